@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(hwtap VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HWTAP_TESTS "Build the tests" OFF)
+option(HWTAP_BENCH "Build the benchmarks" OFF)
+option(HWTAP_WERROR "Treat warnings as errors" OFF)
+set(HWTAP_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+                    -fno-plt -ffunction-sections $<$<BOOL:${HWTAP_WERROR}>:-Werror>)
+# Binding every symbol at load keeps the dynamic linker out of reads in signal handlers.
+add_link_options(-Wl,-z,now,--gc-sections,--as-needed)
+if(HWTAP_SANITIZE)
+  # TSan does not model fences. The ring's payload is atomic, so it needs none to see no race there.
+  add_compile_options(-fsanitize=${HWTAP_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+                      $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  add_link_options(-fsanitize=${HWTAP_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/layer.cmake)
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.2)
+
+add_subdirectory(shm)
+add_subdirectory(consumers)

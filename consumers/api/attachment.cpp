@@ -1,0 +1,149 @@
+#include "consumers/api/attachment.hpp"
+
+#include <utility>
+
+#include "consumers/api/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::api {
+namespace {
+
+// For a handle whose metric this engine lacks: one sample that says so, for as long as the engine lives.
+Binding absent_binding() {
+  static constexpr shm::RingShape kShape{.values = 1, .slots = 1};
+  static const auto& words = []() -> const auto& {
+    static std::array<shm::Word, kShape.bytes() / sizeof(shm::Word)> ring{};
+    const std::array<std::uint64_t, 1> values{};
+    const std::array<shm::Cause, 8> causes{shm::Cause::gone};
+    shm::RingWriter(ring.data(), kShape).publish({.expiry_ns = shm::kNeverExpires}, values, causes);
+    return ring;
+  }
+  ();
+  return {.ring = {words.data(), kShape.slots, kShape.slot_bytes()},
+          .column = shm::Column::at(kShape, 0),
+          .absent = true};
+}
+
+void touch_pages(std::span<const std::byte> bytes) {
+  constexpr std::size_t kSmallestPage = 4096;
+  const auto touch = [&](std::size_t offset) {
+    (void)reinterpret_cast<const volatile shm::Word*>(&bytes[offset])->load(std::memory_order_relaxed);
+  };
+  for (std::size_t offset = 0; offset < bytes.size(); offset += kSmallestPage) touch(offset);
+  touch(bytes.size() - sizeof(shm::Word));
+}
+
+}  // namespace
+
+Attachment::Attachment(Locator locator) : locator_(std::move(locator)) {
+  runs_.push_back({locator_.attach()});
+}
+
+const Binding* Attachment::keep(const Binding& placed) {
+  Binding& binding = runs_.back().bindings.emplace_back(placed);
+  binding.alive_until_ns = &segment().alive_until_ns();
+  binding.clock_offset_ns = segment().clock_offset_ns();
+  binding.run = (runs_.size() - 1) << kRunShift;
+  return &binding;
+}
+
+void Attachment::read_new_groups() {
+  while (const auto mapped = segment().next_group()) {
+    const std::vector<hwtap_metric> handles = catalogue_.add(mapped->group, mapped->shape.slots);
+    Ring& ring = rings_.emplace_back(Ring{mapped->ring_bytes});
+    uses_.resize(catalogue_.size());
+    for (std::uint32_t i = 0; i < handles.size(); ++i) {
+      const shm::Metric& metric = mapped->group.metrics[i];
+      Use& use = uses_[handles[i] - 1];
+      use.ring = &ring;
+      if (use.wanted) want(handles[i]);
+      table_.set(handles[i], keep({.ring = mapped->ring,
+                                   .column = shm::Column::at(mapped->shape, i),
+                                   .is_signed = (metric.flags & shm::kSigned) != 0,
+                                   .scale = metric.scale}));
+    }
+  }
+}
+
+// Takes the page faults of a metric's ring now, so that no read does.
+void Attachment::want(hwtap_metric handle) {
+  Use& use = uses_[handle - 1];
+  use.wanted = true;
+  if (!std::exchange(use.ring->touched, true)) touch_pages(use.ring->bytes);
+}
+
+hwtap_metric Attachment::find(const Pattern& pattern) {
+  const std::scoped_lock lock(mutex_);
+  read_new_groups();
+  hwtap_metric handle = catalogue_.exact(pattern);
+  if (handle == 0) {
+    const std::vector<hwtap_metric> found = catalogue_.match(pattern);
+    if (found.empty())
+      throw Failure(HWTAP_ERROR_NOT_FOUND, catalogue_.explain_miss(pattern, segment().sources()));
+    if (found.size() > 1) {
+      throw Failure(HWTAP_ERROR_AMBIGUOUS,
+                    quote(pattern.text()) + " matches " + std::to_string(found.size()) +
+                        " metrics, among them " + catalogue_.at(found[0]).full_name + " and " +
+                        catalogue_.at(found[1]).full_name + "; add labels, or use hwtap_list");
+    }
+    handle = found[0];
+  }
+  want(handle);
+  return handle;
+}
+
+std::vector<hwtap_metric> Attachment::list(const Pattern& pattern) {
+  const std::scoped_lock lock(mutex_);
+  read_new_groups();
+  std::vector<hwtap_metric> found = catalogue_.match(pattern);
+  for (const hwtap_metric handle : found) want(handle);
+  return found;
+}
+
+std::string Attachment::explain_miss(const Pattern& pattern) {
+  const std::scoped_lock lock(mutex_);
+  return catalogue_.explain_miss(pattern, segment().sources());
+}
+
+const Entry& Attachment::describe(hwtap_metric handle) {
+  const std::scoped_lock lock(mutex_);
+  return catalogue_.at(handle);
+}
+
+bool Attachment::alive() {
+  const std::scoped_lock lock(mutex_);
+  return segment().alive();
+}
+
+bool Attachment::refresh() {
+  const std::scoped_lock lock(mutex_);
+  // An engine started in another default place is no reason to leave a live one.
+  std::unique_ptr<shm::SegmentReader> found;
+  try {
+    found = locator_.attach();
+  } catch (const shm::AttachError&) {
+    if (!segment().alive()) throw;
+  }
+  const bool restarted = found && found->instance() != segment().instance() && found->alive() &&
+                         (found->path() == segment().path() || !segment().alive());
+  if (!restarted) {
+    read_new_groups();
+    if (segment().alive()) return false;
+    throw Failure(HWTAP_ERROR_NO_ENGINE,
+                  "the engine of " + quote(segment().path()) + " has stopped; start hwtapd again");
+  }
+
+  segment().blank();
+  runs_.push_back({std::move(found)});
+  catalogue_.withdraw_all();
+  for (Use& use : uses_) use.ring = nullptr;
+  rings_.clear();
+  read_new_groups();
+  const Binding* absent = keep(absent_binding());
+  for (hwtap_metric handle = 1; handle <= uses_.size(); ++handle) {
+    if (uses_[handle - 1].ring == nullptr) table_.set(handle, absent);
+  }
+  return true;
+}
+
+}  // namespace hwtap::api

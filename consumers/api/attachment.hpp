@@ -1,0 +1,60 @@
+#pragma once
+
+#include <mutex>
+
+#include "consumers/api/bindings.hpp"
+#include "consumers/api/catalogue.hpp"
+#include "consumers/api/locator.hpp"
+
+namespace hwtap::api {
+
+// What is behind an hwtap_reader: handles that outlast an engine. Any thread may call it.
+// It throws Failure, UsageError and shm::AttachError.
+class Attachment {
+ public:
+  explicit Attachment(Locator locator);
+
+  const BindingTable& bindings() const noexcept { return table_; }
+
+  hwtap_metric find(const Pattern& pattern);
+  std::vector<hwtap_metric> list(const Pattern& pattern);
+  std::string explain_miss(const Pattern& pattern);
+  const Entry& describe(hwtap_metric handle);
+
+  bool alive();
+
+  // True if there was a new engine to follow. Throws if there is no live one.
+  bool refresh();
+
+ private:
+  // One segment that this reader has attached to. Old ones stay, blanked, until it closes.
+  struct Run {
+    std::unique_ptr<shm::SegmentReader> segment;
+    std::deque<Binding> bindings;
+  };
+
+  struct Ring {
+    std::span<const std::byte> bytes;
+    bool touched = false;
+  };
+
+  struct Use {
+    Ring* ring = nullptr;  // null while this engine has no such metric
+    bool wanted = false;
+  };
+
+  shm::SegmentReader& segment() { return *runs_.back().segment; }
+  const Binding* keep(const Binding& placed);
+  void read_new_groups();
+  void want(hwtap_metric handle);
+
+  BindingTable table_;
+  std::mutex mutex_;
+  Locator locator_;
+  Catalogue catalogue_;
+  std::deque<Run> runs_;
+  std::deque<Ring> rings_;
+  std::vector<Use> uses_;  // by handle - 1
+};
+
+}  // namespace hwtap::api

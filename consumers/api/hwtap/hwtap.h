@@ -1,0 +1,137 @@
+/* hwtap: read a node's hardware counters from shared memory.
+ *
+ * The hwtap_read functions make no system call, take no lock, allocate nothing and are
+ * async-signal-safe. Every other function may do all of those. A reader may be shared by any
+ * number of threads; only hwtap_close needs the others to have finished. */
+#ifndef HWTAP_HWTAP_H
+#define HWTAP_HWTAP_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int hwtap_status;
+enum {
+  HWTAP_OK = 0,
+  HWTAP_SATURATED = 1,   /* the counter has stuck at its maximum: the value is a lower bound */
+  HWTAP_STALE = 2,       /* the engine or the device has stopped answering: the value is NaN */
+  HWTAP_UNAVAILABLE = 3, /* the engine looked, and there was no value: NaN */
+  HWTAP_RESTARTED = 4,   /* the engine is a new one: counters need new baselines */
+  HWTAP_TOO_OLD = 5,     /* the ring holds no sample from before that time */
+  HWTAP_TOO_NEW = 6,     /* no sample has begun since that time */
+
+  HWTAP_ERROR_ARGUMENT = -1,  /* a null pointer, an unknown handle or a malformed pattern */
+  HWTAP_ERROR_NO_ENGINE = -2, /* there is no such segment, or no live engine to follow */
+  HWTAP_ERROR_ACCESS = -3,    /* the segment may not be read, or its owner is not trusted */
+  HWTAP_ERROR_FORMAT = -4,    /* not a segment, damaged, or too new for this library */
+  HWTAP_ERROR_NOT_FOUND = -5, /* no metric matches */
+  HWTAP_ERROR_AMBIGUOUS = -6, /* more than one metric matches */
+  HWTAP_ERROR_GROUP = -7,     /* the metrics are not of one group */
+  HWTAP_ERROR_SYSTEM = -8     /* out of memory, or the like */
+};
+
+typedef struct hwtap_reader hwtap_reader;
+
+/* Good for the reader that gave it, until hwtap_close. 0 is no metric. */
+typedef uint32_t hwtap_metric;
+
+typedef struct hwtap_value {
+  double value;      /* raw x scale, in the metric's unit */
+  uint64_t raw;      /* two's complement if the metric has HWTAP_SIGNED; 0 when value is NaN */
+  int64_t time_ns;   /* when the engine's read ended, on this process's CLOCK_MONOTONIC */
+  uint64_t sequence; /* rises by one with each sample of the group; 0 if there is no sample */
+} hwtap_value;
+
+/* Which of the engines that this reader has followed took a sample. Subtract two values of a
+ * counter only if this is the same for both. */
+#define HWTAP_RUN(sequence) ((sequence) >> 52)
+
+enum { HWTAP_COUNTER = 0, HWTAP_GAUGE = 1, HWTAP_BITS = 2, HWTAP_INFO = 3 };
+
+enum {
+  HWTAP_SIGNED = 1,
+  HWTAP_HEADLINE = 2,    /* belongs in an overview of the node */
+  HWTAP_DISTURBANCE = 4, /* a rise means that something held the workload up */
+  HWTAP_ENERGY_PART = 8  /* parts never overlap, so they may be summed */
+};
+
+/* Set `size` to sizeof(hwtap_description) before the call. The strings last until hwtap_close. */
+typedef struct hwtap_description {
+  size_t size;
+  const char* full_name; /* "net.rx_bytes{device=lo}": a pattern that finds just this metric */
+  const char* name;      /* "net.rx_bytes" */
+  const char* unit;      /* "bytes"; empty for a plain count */
+  const char* help;
+  const char* group; /* metrics with the same group are sampled together */
+  size_t label_count;
+  const char* const* label_keys;
+  const char* const* label_values;
+  size_t bit_count;
+  const char* const* bit_names; /* for HWTAP_BITS, bit 0 first */
+  double scale;
+  int64_t period_ns;
+  uint32_t history;     /* how many samples the ring keeps */
+  uint32_t kind;        /* HWTAP_COUNTER, ... */
+  uint32_t flags;       /* HWTAP_SIGNED | ... */
+  hwtap_metric divisor; /* if not 0, show this counter's change over that one's */
+} hwtap_description;
+
+/* Attaches to a segment: a file name in /dev/shm, or a path. With NULL it takes $HWTAP_SEGMENT, or
+ * else the first live one of this user's, the service's and root's. It never starts an engine.
+ * On failure *reader is NULL, which every other function refuses safely. */
+hwtap_status hwtap_open(const char* segment, hwtap_reader** reader);
+
+void hwtap_close(hwtap_reader* reader);
+
+/* Follows a restarted engine, keeping every handle. HWTAP_OK: the same engine, and it is alive.
+ * HWTAP_RESTARTED: a new one. After an error the reader stays usable; try again later. */
+hwtap_status hwtap_refresh(hwtap_reader* reader);
+
+/* Finds the one metric that matches, such as "cpu.time{cpu=3,mode=user}". */
+hwtap_status hwtap_find(hwtap_reader* reader, const char* pattern, hwtap_metric* metric);
+
+/* Sets *count to the number of metrics that match (all, for NULL), and stores the first `capacity`. */
+hwtap_status hwtap_list(hwtap_reader* reader, const char* pattern, hwtap_metric* metrics, size_t capacity,
+                        size_t* count);
+
+hwtap_status hwtap_describe(hwtap_reader* reader, hwtap_metric metric, hwtap_description* description);
+
+/* The latest value: HWTAP_OK, HWTAP_SATURATED, HWTAP_STALE or HWTAP_UNAVAILABLE. */
+hwtap_status hwtap_read(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value);
+
+/* The next three take `count` metrics of one group, and give `count` values for each sample.
+ * `statuses` may be NULL; otherwise it gets the status of each value. */
+
+/* The latest values, all from one sample. Returns the highest of their statuses. */
+hwtap_status hwtap_read_group(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                              hwtap_value* values, hwtap_status* statuses);
+
+/* The samples after *cursor, oldest first, and moves the cursor past them. A cursor is the sequence
+ * of the last sample seen; 0 starts at the oldest kept. `values` has room for `capacity` samples.
+ * *samples is how many came, and *lost (if not NULL) how many were overwritten unread.
+ * HWTAP_STALE: nothing came, and nothing will until the engine or the device answers.
+ * HWTAP_RESTARTED: nothing came; the cursor was from an earlier engine, and is now at this one's start. */
+hwtap_status hwtap_read_since(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                              uint64_t* cursor, hwtap_value* values, hwtap_status* statuses, size_t capacity,
+                              size_t* samples, uint64_t* lost);
+
+/* Two samples: the last that had ended at `time_ns` (CLOCK_MONOTONIC), then the first that had not
+ * begun. With HWTAP_TOO_NEW the second is missing. With HWTAP_TOO_OLD the first is, and the second
+ * is the oldest kept. Otherwise it returns the highest status of the values. */
+hwtap_status hwtap_read_around(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                               int64_t time_ns, hwtap_value* values, hwtap_status* statuses);
+
+/* A word or two for any status: "stale". Async-signal-safe. */
+const char* hwtap_status_name(hwtap_status status);
+
+/* The cause and the remedy of this thread's last failure in a function other than the reads. */
+const char* hwtap_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

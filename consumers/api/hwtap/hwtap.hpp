@@ -1,0 +1,142 @@
+// hwtap for C++17 and later: ownership, exceptions for set-up, and statuses for reads.
+// hwtap.h says what each call means.
+#pragma once
+
+#include <hwtap/hwtap.h>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace hwtap {
+
+using Metric = hwtap_metric;
+using Description = hwtap_description;
+
+class Error : public std::runtime_error {
+ public:
+  Error(hwtap_status status, const std::string& message) : std::runtime_error(message), status_(status) {}
+  hwtap_status status() const noexcept { return status_; }
+
+ private:
+  hwtap_status status_;
+};
+
+struct Value : hwtap_value {
+  hwtap_status status;
+
+  explicit operator bool() const noexcept { return status == HWTAP_OK; }
+};
+
+// Samples of some metrics of one group. Keep one and pass it again, and reads stop allocating.
+class Samples {
+ public:
+  std::size_t size() const noexcept { return size_; }
+  std::uint64_t lost() const noexcept { return lost_; }
+
+  // `metric` is a position in the list that was read.
+  Value at(std::size_t sample, std::size_t metric = 0) const {
+    if (sample >= size_ || metric >= width_) throw std::out_of_range("hwtap::Samples::at");
+    return {values_[sample * width_ + metric], statuses_[sample * width_ + metric]};
+  }
+
+ private:
+  friend class Reader;
+
+  void shape(std::size_t samples, std::size_t width) {
+    values_.resize(samples * width);
+    statuses_.resize(samples * width);
+    size_ = samples;
+    width_ = width;
+    lost_ = 0;
+  }
+
+  hwtap_status unless_failed(hwtap_status status) noexcept {
+    if (status < 0) size_ = 0;
+    return status;
+  }
+
+  std::vector<hwtap_value> values_;
+  std::vector<hwtap_status> statuses_;
+  std::size_t size_ = 0;
+  std::size_t width_ = 0;
+  std::uint64_t lost_ = 0;
+};
+
+class Reader {
+ public:
+  Reader() : Reader(nullptr) {}
+  explicit Reader(const std::string& segment) : Reader(segment.c_str()) {}
+  explicit Reader(const char* segment) {
+    hwtap_reader* opened = nullptr;
+    check(hwtap_open(segment, &opened));
+    reader_.reset(opened);
+  }
+
+  Metric find(const std::string& pattern) const {
+    Metric metric = 0;
+    check(hwtap_find(get(), pattern.c_str(), &metric));
+    return metric;
+  }
+
+  std::vector<Metric> list(const std::string& pattern = "*") const {
+    std::vector<Metric> metrics;
+    std::size_t count = 0;
+    do {
+      metrics.resize(count);
+      check(hwtap_list(get(), pattern.c_str(), metrics.data(), metrics.size(), &count));
+    } while (count != metrics.size());
+    return metrics;
+  }
+
+  Description describe(Metric metric) const {
+    Description description{};
+    description.size = sizeof description;
+    check(hwtap_describe(get(), metric, &description));
+    return description;
+  }
+
+  Value read(Metric metric) const noexcept {
+    Value value;
+    value.status = hwtap_read(get(), metric, &value);
+    return value;
+  }
+
+  hwtap_status read_group(const std::vector<Metric>& metrics, Samples& out) const {
+    out.shape(1, metrics.size());
+    return out.unless_failed(
+        hwtap_read_group(get(), metrics.data(), metrics.size(), out.values_.data(), out.statuses_.data()));
+  }
+
+  hwtap_status read_since(const std::vector<Metric>& metrics, std::uint64_t& cursor, Samples& out,
+                          std::size_t most = 1024) const {
+    out.shape(most, metrics.size());
+    return out.unless_failed(hwtap_read_since(get(), metrics.data(), metrics.size(), &cursor,
+                                              out.values_.data(), out.statuses_.data(), most, &out.size_,
+                                              &out.lost_));
+  }
+
+  hwtap_status read_around(const std::vector<Metric>& metrics, std::int64_t time_ns, Samples& out) const {
+    out.shape(2, metrics.size());
+    return out.unless_failed(hwtap_read_around(get(), metrics.data(), metrics.size(), time_ns,
+                                               out.values_.data(), out.statuses_.data()));
+  }
+
+  hwtap_status refresh() noexcept { return hwtap_refresh(get()); }
+
+  hwtap_reader* get() const noexcept { return reader_.get(); }
+
+ private:
+  struct Close {
+    void operator()(hwtap_reader* reader) const noexcept { hwtap_close(reader); }
+  };
+
+  static void check(hwtap_status status) {
+    if (status < 0) throw Error(status, hwtap_last_error());
+  }
+
+  std::unique_ptr<hwtap_reader, Close> reader_;
+};
+
+}  // namespace hwtap

@@ -1,0 +1,60 @@
+#include "consumers/api/locator.hpp"
+
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <filesystem>
+
+#include "shm/names.hpp"
+
+namespace hwtap::api {
+namespace {
+
+// Null when unset or empty, and in a set-id program, whose user must not choose what it trusts.
+const char* setting(const char* name) {
+  const char* value = secure_getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
+}
+
+std::optional<uid_t> trusted_owner() {
+  const char* value = setting("HWTAP_OWNER");
+  if (value == nullptr) return std::nullopt;
+  const std::string_view text = trim(value);
+  uid_t user = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), user);
+  if (error != std::errc{} || end != text.end()) {
+    throw UsageError("HWTAP_OWNER is " + quote(value) + "; give a user's number, as `id -u NAME` prints it");
+  }
+  return user;
+}
+
+}  // namespace
+
+Locator::Locator(const char* name) : owner_(trusted_owner()) {
+  if (name == nullptr) name = setting("HWTAP_SEGMENT");
+  named_ = name != nullptr;
+  paths_ = named_ ? std::vector{std::filesystem::absolute(shm::segment_path(name)).string()}
+                  : shm::default_paths(geteuid());
+}
+
+std::unique_ptr<shm::SegmentReader> Locator::attach() const {
+  using Why = shm::AttachError::Why;
+  std::unique_ptr<shm::SegmentReader> dead;
+  std::optional<shm::AttachError> refusal;
+  for (const std::string& path : paths_) {
+    try {
+      auto segment = std::make_unique<shm::SegmentReader>(path, owner_);
+      if (segment->alive()) return segment;
+      if (!dead) dead = std::move(segment);
+    } catch (const shm::AttachError& error) {
+      if (!refusal && (named_ || error.why() != Why::absent)) refusal = error;
+    }
+  }
+  if (dead) return dead;
+  if (refusal) throw shm::AttachError(*refusal);
+  throw shm::AttachError(Why::absent, "no engine is running (looked for " + join(paths_, ", ") +
+                                          "); start hwtapd, or name its segment in HWTAP_SEGMENT");
+}
+
+}  // namespace hwtap::api

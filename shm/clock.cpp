@@ -1,0 +1,35 @@
+#include "shm/clock.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "shm/support/descriptor.hpp"
+
+namespace hwtap::shm {
+namespace {
+
+std::string first_line(const char* path) {
+  const Descriptor file(open(path, O_RDONLY | O_CLOEXEC));
+  std::array<char, 128> buffer{};
+  if (!file || read(file.get(), buffer.data(), buffer.size() - 1) <= 0) return {};
+  const std::string text(buffer.data());
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace
+
+std::int64_t namespace_offset_ns() {
+  // "monotonic SECONDS NANOSECONDS". Kernels without time namespaces have no such file.
+  const std::string row = first_line("/proc/self/timens_offsets");
+  const std::size_t numbers = row.find(' ');
+  if (numbers == std::string::npos) return 0;
+  char* rest = nullptr;
+  const std::int64_t seconds = std::strtoll(row.c_str() + numbers, &rest, 10);
+  return seconds * 1'000'000'000 + std::strtoll(rest, nullptr, 10);
+}
+
+std::string boot_id() { return first_line("/proc/sys/kernel/random/boot_id"); }
+
+}  // namespace hwtap::shm

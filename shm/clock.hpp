@@ -1,0 +1,24 @@
+// A segment's times are CLOCK_MONOTONIC of the initial time namespace, whoever writes or reads them.
+#pragma once
+
+#include <cstdint>
+#include <ctime>
+#include <string>
+
+namespace hwtap::shm {
+
+inline std::int64_t clock_ns(clockid_t clock) noexcept {
+  timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
+inline std::int64_t monotonic_ns() noexcept { return clock_ns(CLOCK_MONOTONIC); }
+
+// This process's CLOCK_MONOTONIC minus the segment's clock.
+std::int64_t namespace_offset_ns();
+
+// Empty where the kernel does not say.
+std::string boot_id();
+
+}  // namespace hwtap::shm

@@ -1,0 +1,128 @@
+// The bytes of a segment. docs/segment.md is the specification; this is its one copy in code.
+//
+//   | Header | record | record | ... | used_bytes ....................... capacity_bytes |
+//
+//   a group record:  | GroupRecord | MetricRecord x n | text | head | slot | slot | ... |
+//   a slot:          | guard | begin_ns | end_ns | expiry_ns | causes | values |
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace hwtap::shm {
+
+using Word = std::atomic<std::uint64_t>;
+static_assert(Word::is_always_lock_free && sizeof(Word) == 8);
+static_assert(std::endian::native == std::endian::little, "the format is little-endian");
+
+inline constexpr std::array<char, 8> kMagic{'H', 'W', 'T', 'A', 'P', 'S', 'E', 'G'};
+inline constexpr std::uint32_t kVersion = 1;
+
+// Two cache lines: x86 prefetches lines in pairs, and some Arm parts have 128-byte lines.
+inline constexpr std::uint64_t kAlignment = 128;
+inline constexpr std::uint64_t kMaxCapacity = std::uint64_t{1} << 36;
+
+constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) {
+  return (bytes + step - 1) / step * step;
+}
+
+struct Header {
+  std::array<char, 8> magic;
+  std::uint32_t version;
+  std::uint32_t oldest_reader;  // the lowest version whose readers can use this segment
+  std::uint64_t capacity_bytes;
+  std::uint64_t first_record;
+  std::uint64_t instance;  // random, so that a reader can tell this segment from its successor
+  std::uint32_t engine_pid;
+  std::uint32_t engine_cpu;
+  std::array<char, 40> boot_id;
+  alignas(kAlignment) Word used_bytes;
+  alignas(kAlignment) Word alive_until_ns;
+};
+static_assert(offsetof(Header, boot_id) == 48 && offsetof(Header, used_bytes) == 128 &&
+              offsetof(Header, alive_until_ns) == 256 && sizeof(Header) == 384);
+
+enum class RecordType : std::uint32_t { source = 1, group = 2 };
+
+struct Record {
+  RecordType type;
+  std::uint32_t reserved;
+  std::uint64_t bytes;
+};
+
+enum class SourceState : std::uint64_t { starting = 0, sampled = 1, absent = 2, off = 3 };
+
+struct SourceRecord {
+  Record record;
+  std::array<char, 32> name;
+  Word guard;  // odd while the two fields below change
+  Word state;
+  std::array<Word, 56> reason;  // text, padded with NULs
+};
+static_assert(offsetof(SourceRecord, guard) == 48 && sizeof(SourceRecord) == 512);
+
+// Offsets in a group's records count from the start of its GroupRecord.
+struct GroupRecord {
+  Record record;
+  std::uint32_t name;
+  std::uint32_t metric_count;
+  std::uint32_t metrics;
+  std::uint32_t metric_bytes;
+  std::int64_t period_ns;
+  std::uint64_t ring;
+  std::uint32_t slot_count;
+  std::uint32_t slot_bytes;
+  std::uint64_t reserved;
+};
+static_assert(offsetof(GroupRecord, period_ns) == 32 && sizeof(GroupRecord) == 64);
+
+enum class Kind : std::uint8_t { counter = 0, gauge = 1, bits = 2, info = 3 };
+
+enum Flag : std::uint16_t {
+  kSigned = 1,
+  kHeadline = 2,     // belongs in an overview of the node
+  kDisturbance = 4,  // a rise means that something held the workload up
+  kEnergyPart = 8,   // parts never overlap, so their sum is the node's measured energy
+};
+
+inline constexpr std::uint32_t kNoDivisor = UINT32_MAX;
+
+struct MetricRecord {
+  double scale;
+  std::uint32_t name;
+  std::uint32_t unit;
+  std::uint32_t help;
+  std::uint32_t labels;     // key, value, key, value, ...
+  std::uint32_t bit_names;  // bit 0 first
+  std::uint32_t divisor;    // an index in the same group
+  std::uint16_t flags;
+  Kind kind;
+  std::uint8_t label_count;
+  std::uint8_t bit_count;
+  std::array<std::uint8_t, 3> reserved;
+};
+static_assert(offsetof(MetricRecord, flags) == 32 && sizeof(MetricRecord) == 40);
+
+// A value's status. Every code above `saturated`, known or not, means that there is no value.
+enum class Cause : std::uint8_t {
+  ok = 0,
+  saturated = 1,
+  gone = 2,
+  asleep = 3,
+  unset = 4,
+  missing = 5,
+  denied = 6,
+  hidden = 7,
+  empty = 8,
+  garbled = 9,
+  fractional = 10,
+  out_of_range = 11,
+  too_large = 12,
+  failed = 13,
+  gap = 14,
+};
+
+}  // namespace hwtap::shm

@@ -1,0 +1,88 @@
+#include "shm/metric.hpp"
+
+#include <algorithm>
+
+#include "shm/support/text.hpp"
+
+namespace hwtap::shm {
+namespace {
+
+std::string label_value(std::string_view value) {
+  const auto plain = [](char c) { return is_alphanumeric(c) || c == '_' || (c >= '-' && c <= ':'); };
+  if (!value.empty() && std::ranges::all_of(value, plain)) return std::string(value);
+  std::string escaped;
+  for (const char c : value) {
+    if (c == '"' || c == '\\') escaped += '\\';
+    escaped += c;
+  }
+  return '"' + printable(escaped) + '"';
+}
+
+}  // namespace
+
+std::string full_name(std::string_view name, const Labels& labels) {
+  std::string text = printable(name);
+  char separator = '{';
+  for (const Label& label : labels) {
+    text += separator;
+    text += printable(label.key) + '=' + label_value(label.value);
+    separator = ',';
+  }
+  if (!labels.empty()) text += '}';
+  return text;
+}
+
+std::string identity(std::string_view name, Labels labels) {
+  std::sort(labels.begin(), labels.end());
+  return full_name(name, labels);
+}
+
+const char* kind_name(Kind kind) noexcept {
+  switch (kind) {
+    case Kind::counter:
+      return "counter";
+    case Kind::bits:
+      return "bits";
+    case Kind::info:
+      return "info";
+    default:
+      return "gauge";
+  }
+}
+
+const char* explain(Cause cause) noexcept {
+  switch (cause) {
+    case Cause::ok:
+      return "";
+    case Cause::saturated:
+      return "the counter has stuck at its maximum";
+    case Cause::gone:
+      return "the device or row is not there now";
+    case Cause::asleep:
+      return "the device is asleep";
+    case Cause::unset:
+      return "no limit is set";
+    case Cause::missing:
+      return "the file does not exist";
+    case Cause::denied:
+      return "the engine may not read it";
+    case Cause::hidden:
+      return "privileged, and its section does not say public = true";
+    case Cause::empty:
+      return "the file is empty";
+    case Cause::garbled:
+      return "the text is not the number expected";
+    case Cause::fractional:
+      return "it has a fraction; set decimals in its section";
+    case Cause::out_of_range:
+      return "the number is out of range";
+    case Cause::too_large:
+      return "the file is over the size limit";
+    case Cause::gap:
+      return "counts were lost since the last sample";
+    default:
+      return "the read failed";
+  }
+}
+
+}  // namespace hwtap::shm

@@ -1,0 +1,55 @@
+// What the catalogue says of metrics, groups and sources, apart from how it is stored.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shm/layout.hpp"
+
+namespace hwtap::shm {
+
+struct Label {
+  std::string key;
+  std::string value;
+
+  auto operator<=>(const Label&) const = default;
+};
+using Labels = std::vector<Label>;
+
+struct Metric {
+  std::string name;
+  Labels labels;
+  Kind kind = Kind::gauge;
+  std::string unit;  // a base unit in the plural, or empty for a plain count
+  double scale = 1;
+  std::uint16_t flags = 0;
+  std::string help;
+  std::vector<std::string> bit_names;
+  std::uint32_t divisor = kNoDivisor;
+};
+
+struct Group {
+  std::string name;
+  std::chrono::nanoseconds period{};
+  std::vector<Metric> metrics;
+};
+
+struct Source {
+  std::string name;
+  SourceState state = SourceState::starting;
+  std::string reason;
+};
+
+// `name{key=value,...}`: safe to print, and a pattern that finds exactly this metric.
+std::string full_name(std::string_view name, const Labels& labels);
+inline std::string full_name(const Metric& metric) { return full_name(metric.name, metric.labels); }
+
+// The same for two metrics exactly when name and labels are, in any order.
+std::string identity(std::string_view name, Labels labels);
+
+const char* kind_name(Kind kind) noexcept;
+const char* explain(Cause cause) noexcept;
+
+}  // namespace hwtap::shm

@@ -1,0 +1,209 @@
+#include "shm/segment_reader.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include <cmath>
+
+#include "shm/clock.hpp"
+#include "shm/support/descriptor.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::shm {
+namespace {
+
+using Why = AttachError::Why;
+
+constexpr std::size_t kLongestText = 4096;
+constinit const Word kLongAgo{0};
+
+template <std::size_t N>
+std::string text_of(const std::array<char, N>& field) {
+  return {field.data(), strnlen(field.data(), N)};
+}
+
+template <class T>
+T copy_of(const std::byte* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+Descriptor open_trusted(const std::string& path, std::optional<uid_t> owner) {
+  // O_NONBLOCK: anyone can leave a FIFO in /dev/shm.
+  Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) {
+    const int error = errno;
+    if (error == ENOENT || error == ENOTDIR) {
+      throw AttachError(Why::absent,
+                        "there is no segment at " + quote(path) + "; start hwtapd, or check the name");
+    }
+    throw AttachError(Why::denied,
+                      "cannot open the segment " + quote(path) + ": " + error_text(error) +
+                          (error == EACCES ? "; its engine's readers setting must include you" : ""));
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw AttachError(Why::unusable,
+                      quote(path) + " is not a regular file, so not a segment; check the name");
+  }
+  if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != owner) {
+    const std::string user = std::to_string(status.st_uid);
+    throw AttachError(Why::denied, "the segment " + quote(path) + " belongs to user " + user +
+                                       ", who is not you or root; set HWTAP_OWNER=" + user + " to trust it");
+  }
+  return file;
+}
+
+// A file on disk outlives a reboot, and its times then lie in this boot's future. A tmpfs does not,
+// which matters because some containers make up a boot id.
+bool from_another_boot(int fd, const Header& header) {
+  struct statfs where {};
+  if (fstatfs(fd, &where) == 0 && where.f_type == TMPFS_MAGIC) return false;
+  return text_of(header.boot_id) != boot_id();
+}
+
+}  // namespace
+
+SegmentReader::SegmentReader(std::string path, std::optional<uid_t> owner) : path_(std::move(path)) {
+  const Descriptor file = open_trusted(path_, owner);
+  Header copy{};
+  if (pread(file.get(), &copy, sizeof copy, 0) != sizeof copy || copy.magic != kMagic) {
+    throw AttachError(Why::unusable, quote(path_) + " is not an hwtap segment; check the name");
+  }
+  if (copy.oldest_reader > kVersion) {
+    throw AttachError(Why::unusable, "the segment " + quote(path_) + " needs a reader of format " +
+                                         std::to_string(copy.oldest_reader) + ", and this one reads " +
+                                         std::to_string(kVersion) + "; upgrade hwtap");
+  }
+  capacity_ = copy.capacity_bytes;
+  instance_ = copy.instance;
+  next_record_ = copy.first_record;
+  require(capacity_ <= kMaxCapacity && next_record_ >= sizeof(Header) && next_record_ <= capacity_ &&
+              next_record_ % kAlignment == 0,
+          "its header is impossible");
+  try {
+    mapping_.emplace(file.get(), capacity_, Mapping::Access::read);
+  } catch (const std::exception& error) {
+    throw AttachError(Why::denied, "cannot map the segment " + quote(path_) + ": " + error.what() +
+                                       "; raise ulimit -v, or lower the engine's capacity");
+  }
+  // In this order, because the engine grows the file before it raises used_bytes.
+  const std::uint64_t used = header().used_bytes.load(std::memory_order_acquire);
+  struct stat status {};
+  require(fstat(file.get(), &status) == 0 && used <= static_cast<std::uint64_t>(status.st_size),
+          "it has been cut short");
+  clock_offset_ns_ = namespace_offset_ns();
+  alive_until_ns_ = from_another_boot(file.get(), copy) ? &kLongAgo : &header().alive_until_ns;
+}
+
+void SegmentReader::require(bool condition, std::string_view what) const {
+  if (condition) return;
+  throw AttachError(Why::unusable, "the segment " + quote(path_) + " is damaged: " + std::string(what) +
+                                       "; restart its engine");
+}
+
+bool SegmentReader::alive() const noexcept {
+  return clock_ns(CLOCK_MONOTONIC_COARSE) - clock_offset_ns_ <
+         static_cast<std::int64_t>(alive_until_ns_->load(std::memory_order_relaxed));
+}
+
+std::optional<MappedGroup> SegmentReader::next_group() {
+  // Acquire: pairs with the writer's commit, so every record below this size is whole.
+  const std::uint64_t used = header().used_bytes.load(std::memory_order_acquire);
+  require(used <= capacity_ && used % kAlignment == 0, "its size is impossible");
+  std::optional<MappedGroup> found;
+  while (!found && next_record_ < used) {
+    const std::byte* start = mapping_->data() + next_record_;
+    const auto record = copy_of<Record>(start);
+    require(record.bytes > 0 && record.bytes % kAlignment == 0 && record.bytes <= used - next_record_,
+            "a record runs past its end");
+    if (record.type == RecordType::group) {
+      found = decode_group({start, record.bytes});
+    } else if (record.type == RecordType::source) {
+      require(record.bytes >= sizeof(SourceRecord), "a source's record is too short");
+      sources_.push_back(reinterpret_cast<const SourceRecord*>(start));
+    }
+    next_record_ += record.bytes;
+  }
+  return found;
+}
+
+MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const {
+  const auto group = copy_of<GroupRecord>(record.data());
+  const RingShape shape{group.metric_count, group.slot_count};
+  require(group.ring % kAlignment == 0 && group.ring < record.size() && std::has_single_bit(shape.slots) &&
+              group.slot_bytes % 8 == 0 &&
+              group.slot_bytes >= (shape.first_value_word() + shape.values) * 8 &&
+              std::uint64_t{shape.slots} * group.slot_bytes <= record.size() - group.ring - kAlignment,
+          "a ring does not fit its record");
+  require(group.metric_bytes >= sizeof(MetricRecord) && group.period_ns > 0 &&
+              group.metrics + std::uint64_t{shape.values} * group.metric_bytes <= group.ring,
+          "a group's metrics do not fit its record");
+
+  const auto strings = [&](std::uint64_t offset, std::size_t count) {
+    std::vector<std::string> list;
+    while (list.size() < count) {
+      require(offset < group.ring, "text lies outside its record");
+      const char* start = reinterpret_cast<const char*>(record.data()) + offset;
+      const std::size_t room = std::min(group.ring - offset, kLongestText);
+      const std::size_t length = strnlen(start, room);
+      require(length < room, "text has no end");
+      list.emplace_back(start, length);
+      offset += length + 1;
+    }
+    return list;
+  };
+
+  MappedGroup mapped{
+      .group = {.name = strings(group.name, 1)[0], .period = std::chrono::nanoseconds(group.period_ns)},
+      .shape = shape,
+      .ring = {reinterpret_cast<const Word*>(record.data() + group.ring), shape.slots, group.slot_bytes},
+      .ring_bytes = record.subspan(group.ring)};
+  for (std::uint64_t i = 0; i < shape.values; ++i) {
+    const auto metric = copy_of<MetricRecord>(record.data() + group.metrics + i * group.metric_bytes);
+    require(std::isfinite(metric.scale) && (metric.divisor == kNoDivisor || metric.divisor < shape.values),
+            "a metric's scale or divisor is impossible");
+    const std::vector<std::string> pairs = strings(metric.labels, std::size_t{2} * metric.label_count);
+    Labels labels;
+    for (std::size_t j = 0; j < pairs.size(); j += 2) labels.push_back({pairs[j], pairs[j + 1]});
+    mapped.group.metrics.push_back({.name = strings(metric.name, 1)[0],
+                                    .labels = std::move(labels),
+                                    .kind = metric.kind > Kind::info ? Kind::gauge : metric.kind,
+                                    .unit = strings(metric.unit, 1)[0],
+                                    .scale = metric.scale,
+                                    .flags = metric.flags,
+                                    .help = strings(metric.help, 1)[0],
+                                    .bit_names = strings(metric.bit_names, metric.bit_count),
+                                    .divisor = metric.divisor});
+  }
+  return mapped;
+}
+
+std::vector<Source> SegmentReader::sources() const {
+  std::vector<Source> list;
+  for (const SourceRecord* record : sources_) {
+    Source& source = list.emplace_back(Source{.name = text_of(record->name)});
+    // The same protocol as a ring's slot. An engine stopped halfway leaves the state unknown.
+    for (int attempt = 0; attempt < RingView::kAttempts; ++attempt) {
+      const std::uint64_t before = record->guard.load(std::memory_order_acquire);
+      const std::uint64_t state = record->state.load(std::memory_order_relaxed);
+      std::array<char, sizeof record->reason> reason{};
+      for (std::size_t i = 0; i < record->reason.size(); ++i) {
+        const std::uint64_t word = record->reason[i].load(std::memory_order_relaxed);
+        std::memcpy(&reason[i * sizeof word], &word, sizeof word);
+      }
+      std::atomic_thread_fence(std::memory_order_acquire);
+      if (before % 2 != 0 || record->guard.load(std::memory_order_relaxed) != before) continue;
+      source.state = static_cast<SourceState>(state);
+      source.reason = text_of(reason);
+      break;
+    }
+  }
+  return list;
+}
+
+}  // namespace hwtap::shm

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "shm/mapping.hpp"
+#include "shm/metric.hpp"
+#include "shm/ring.hpp"
+
+namespace hwtap::shm {
+
+class AttachError : public std::runtime_error {
+ public:
+  enum class Why { absent, denied, unusable };
+
+  AttachError(Why why, const std::string& message) : std::runtime_error(message), why_(why) {}
+  Why why() const noexcept { return why_; }
+
+ private:
+  Why why_;
+};
+
+struct MappedGroup {
+  Group group;
+  RingShape shape;
+  RingView ring;
+  std::span<const std::byte> ring_bytes;
+};
+
+// One segment, mapped read-only. Every offset is checked before it is followed. Failures throw AttachError.
+class SegmentReader {
+ public:
+  // The file must belong to root, to this user, or to `owner`.
+  SegmentReader(std::string path, std::optional<uid_t> owner);
+
+  const std::string& path() const noexcept { return path_; }
+  std::uint64_t instance() const noexcept { return instance_; }
+
+  // This process's CLOCK_MONOTONIC minus the segment's times.
+  std::int64_t clock_offset_ns() const noexcept { return clock_offset_ns_; }
+
+  // The time after which no value is live, whatever its own expiry.
+  const Word& alive_until_ns() const noexcept { return *alive_until_ns_; }
+  bool alive() const noexcept;
+
+  // The next group that this reader has not yet seen, if the engine has appended one.
+  std::optional<MappedGroup> next_group();
+
+  // Those among the records that next_group() has passed.
+  std::vector<Source> sources() const;
+
+  // Lets go of the file. Every ring seen so far then reads as stale.
+  void blank() noexcept { mapping_->blank(next_record_); }
+
+ private:
+  const Header& header() const noexcept { return *reinterpret_cast<const Header*>(mapping_->data()); }
+  void require(bool condition, std::string_view what) const;
+  MappedGroup decode_group(std::span<const std::byte> record) const;
+
+  std::string path_;
+  std::optional<Mapping> mapping_;
+  std::uint64_t capacity_ = 0;
+  std::uint64_t instance_ = 0;
+  std::uint64_t next_record_ = 0;
+  std::int64_t clock_offset_ns_ = 0;
+  const Word* alive_until_ns_ = nullptr;
+  std::vector<const SourceRecord*> sources_;
+};
+
+}  // namespace hwtap::shm

@@ -1,0 +1,190 @@
+#include "shm/segment_writer.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+#include <random>
+
+#include "shm/clock.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::shm {
+namespace {
+
+// A group's text, with repeats stored once.
+class TextPool {
+ public:
+  explicit TextPool(std::size_t start) : start_(start) {}
+
+  std::uint32_t add(const std::vector<std::string>& strings) {
+    std::string run;
+    for (const std::string& text : strings) run.append(text, 0, text.find('\0')).push_back('\0');
+    const auto [place, added] = offsets_.try_emplace(run, static_cast<std::uint32_t>(end()));
+    if (added) bytes_ += run;
+    return place->second;
+  }
+
+  const std::string& bytes() const { return bytes_; }
+  std::size_t end() const { return start_ + bytes_.size(); }
+
+ private:
+  std::size_t start_;
+  std::string bytes_;
+  std::map<std::string, std::uint32_t> offsets_;
+};
+
+MetricRecord encode(const Metric& metric, TextPool& text) {
+  std::vector<std::string> labels;
+  for (const Label& label : metric.labels) labels.insert(labels.end(), {label.key, label.value});
+  return {.scale = metric.scale,
+          .name = text.add({metric.name}),
+          .unit = text.add({metric.unit}),
+          .help = text.add({metric.help}),
+          .labels = text.add(labels),
+          .bit_names = text.add(metric.bit_names),
+          .divisor = metric.divisor,
+          .flags = metric.flags,
+          .kind = metric.kind,
+          .label_count = static_cast<std::uint8_t>(metric.labels.size()),
+          .bit_count = static_cast<std::uint8_t>(metric.bit_names.size())};
+}
+
+}  // namespace
+
+SegmentWriter::SegmentWriter(SegmentOptions options)
+    : options_(std::move(options)), name_(options_.path + ".new") {
+  // One fixed temporary name, so that an engine killed here leaves nothing that the next does not clear.
+  (void)std::remove(name_.c_str());
+  file_ = Descriptor(open(name_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file_) fail("create", errno, "choose another name with --segment");
+  try {
+    mapping_.emplace(file_.get(), options_.capacity_bytes, Mapping::Access::write);
+    reserve(sizeof(Header));
+  } catch (...) {
+    unlink(name_.c_str());
+    throw;
+  }
+  std::random_device random;
+  Header& head = header();
+  head.magic = kMagic;
+  head.version = kVersion;
+  head.oldest_reader = kVersion;
+  head.capacity_bytes = options_.capacity_bytes;
+  head.first_record = sizeof(Header);
+  head.instance = std::uniform_int_distribution<std::uint64_t>(1)(random);
+  head.engine_pid = static_cast<std::uint32_t>(getpid());
+  head.engine_cpu = options_.engine_cpu;
+  boot_id().copy(head.boot_id.data(), head.boot_id.size() - 1);
+  commit(sizeof(Header));
+}
+
+SegmentWriter::~SegmentWriter() { retire(); }
+
+void SegmentWriter::fail(std::string_view action, int error, std::string_view remedy) const {
+  throw std::runtime_error("cannot " + std::string(action) + " the segment " + quote(options_.path) + ": " +
+                           error_text(error) + "; " + std::string(remedy));
+}
+
+std::byte* SegmentWriter::reserve(std::uint64_t bytes) {
+  if (bytes > options_.capacity_bytes - used_) fail("grow", ENOSPC, "raise capacity, or lower history");
+  // Touching a page that a full file system cannot supply would be a SIGBUS.
+  int error = 0;
+  do {
+    error = posix_fallocate(file_.get(), static_cast<off_t>(used_), static_cast<off_t>(bytes));
+  } while (error == EINTR);
+  if (error != 0) fail("grow", error, "free some space there, or choose another place with --segment");
+  // Takes the page faults now, and not while sampling.
+  std::byte* start = mapping_->data() + used_;
+  std::memset(start, 0, bytes);
+  return start;
+}
+
+void SegmentWriter::commit(std::uint64_t bytes) noexcept {
+  used_ += bytes;
+  // Release: a reader that sees the new size sees the whole record.
+  header().used_bytes.store(used_, std::memory_order_release);
+}
+
+SourceRecord& SegmentWriter::add_source(std::string_view name) {
+  auto& source = *reinterpret_cast<SourceRecord*>(reserve(sizeof(SourceRecord)));
+  source.record = {.type = RecordType::source, .bytes = sizeof(SourceRecord)};
+  name.copy(source.name.data(), source.name.size() - 1);
+  commit(sizeof(SourceRecord));
+  return source;
+}
+
+void SegmentWriter::update(SourceRecord& record, SourceState state, std::string_view reason) noexcept {
+  std::array<std::uint64_t, std::tuple_size_v<decltype(record.reason)>> words{};
+  reason.copy(reinterpret_cast<char*>(words.data()), sizeof words - 1);
+  // The same protocol as a ring's slot.
+  const std::uint64_t guard = record.guard.load(std::memory_order_relaxed);
+  record.guard.store(guard + 1, std::memory_order_relaxed);
+  std::atomic_thread_fence(std::memory_order_release);
+  record.state.store(static_cast<std::uint64_t>(state), std::memory_order_relaxed);
+  for (std::size_t i = 0; i < words.size(); ++i) record.reason[i].store(words[i], std::memory_order_relaxed);
+  record.guard.store(guard + 2, std::memory_order_release);
+}
+
+RingWriter SegmentWriter::add_group(const Group& group, std::uint32_t slots) {
+  const RingShape shape{static_cast<std::uint32_t>(group.metrics.size()), slots};
+  const std::size_t text_start = sizeof(GroupRecord) + shape.values * sizeof(MetricRecord);
+  TextPool text(text_start);
+  const std::uint32_t name = text.add({group.name});
+  std::vector<MetricRecord> metrics;
+  for (const Metric& metric : group.metrics) metrics.push_back(encode(metric, text));
+
+  const std::uint64_t ring = round_up(text.end(), kAlignment);
+  const std::uint64_t bytes = ring + shape.bytes();
+  std::byte* start = reserve(bytes);
+  *reinterpret_cast<GroupRecord*>(start) = {.record = {.type = RecordType::group, .bytes = bytes},
+                                            .name = name,
+                                            .metric_count = shape.values,
+                                            .metrics = sizeof(GroupRecord),
+                                            .metric_bytes = sizeof(MetricRecord),
+                                            .period_ns = group.period.count(),
+                                            .ring = ring,
+                                            .slot_count = slots,
+                                            .slot_bytes = static_cast<std::uint32_t>(shape.slot_bytes())};
+  std::ranges::copy(metrics, reinterpret_cast<MetricRecord*>(start + sizeof(GroupRecord)));
+  std::ranges::copy(text.bytes(), reinterpret_cast<char*>(start + text_start));
+  commit(bytes);
+  return {reinterpret_cast<Word*>(start + ring), shape};
+}
+
+void SegmentWriter::reveal() {
+  if (options_.group && fchown(file_.get(), static_cast<uid_t>(-1), *options_.group) != 0) {
+    fail("set the group of", errno, "name a group of the engine's user in readers");
+  }
+  if (fchmod(file_.get(), options_.mode) != 0 || rename(name_.c_str(), options_.path.c_str()) != 0) {
+    fail("publish", errno, "remove what has that name, or choose another with --segment");
+  }
+  name_ = options_.path;
+}
+
+void SegmentWriter::keep_alive_until(std::int64_t time_ns) noexcept {
+  header().alive_until_ns.store(static_cast<std::uint64_t>(time_ns), std::memory_order_relaxed);
+}
+
+void SegmentWriter::retire() noexcept {
+  keep_alive_until(0);
+  struct stat named {};
+  struct stat ours {};
+  if (lstat(name_.c_str(), &named) == 0 && fstat(file_.get(), &ours) == 0 && named.st_ino == ours.st_ino) {
+    unlink(name_.c_str());
+  }
+}
+
+std::uint64_t SegmentWriter::free_bytes() const noexcept {
+  const std::uint64_t room = options_.capacity_bytes - used_;
+  struct statvfs space {};
+  // A tmpfs with no size limit reports no blocks at all.
+  if (fstatvfs(file_.get(), &space) != 0 || space.f_blocks == 0) return room;
+  return std::min<std::uint64_t>(room, space.f_bavail * space.f_frsize);
+}
+
+}  // namespace hwtap::shm

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace hwtap {
+
+// The user's mistake, in an option, a pattern or the configuration: exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+inline std::string error_text(int error) { return std::generic_category().message(error); }
+
+}  // namespace hwtap

@@ -1,0 +1,39 @@
+// Text that comes from people and devices.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hwtap {
+
+// These ignore the locale, which belongs to whatever program has loaded us.
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
+constexpr bool is_alphanumeric(char c) { return is_digit(c) || is_letter(c); }
+
+// NUL counts as blank, because some sysfs files end in one.
+constexpr bool is_blank(char c) { return c == ' ' || (c >= '\t' && c <= '\r') || c == '\0'; }
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lower_case(std::string_view text);
+
+// Control characters become \xNN, so that the text cannot drive a terminal.
+std::string printable(std::string_view text);
+
+// In single quotes and cut to a length that suits a message.
+std::string quote(std::string_view text);
+
+std::string join(const std::vector<std::string>& items, std::string_view separator);
+
+// Up to `count` candidates, the one with the fewest edits from `word` first. Letter case is ignored.
+std::vector<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates,
+                                 std::size_t count = 1);
+
+}  // namespace hwtap
