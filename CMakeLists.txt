@@ -41,4 +41,5 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.2)
 
 add_subdirectory(shm)
+add_subdirectory(engine)
 add_subdirectory(consumers)

@@ -81,12 +81,11 @@ static_assert(offsetof(GroupRecord, period_ns) == 32 && sizeof(GroupRecord) == 6
 
 enum class Kind : std::uint8_t { counter = 0, gauge = 1, bits = 2, info = 3 };
 
-enum Flag : std::uint16_t {
-  kSigned = 1,
-  kHeadline = 2,     // belongs in an overview of the node
-  kDisturbance = 4,  // a rise means that something held the workload up
-  kEnergyPart = 8,   // parts never overlap, so their sum is the node's measured energy
-};
+inline constexpr std::uint16_t kNoFlags = 0;
+inline constexpr std::uint16_t kSigned = 1;
+inline constexpr std::uint16_t kHeadline = 2;     // belongs in an overview of the node
+inline constexpr std::uint16_t kDisturbance = 4;  // a rise means that something held the workload up
+inline constexpr std::uint16_t kEnergyPart = 8;   // parts never overlap, so they may be summed
 
 inline constexpr std::uint32_t kNoDivisor = UINT32_MAX;
 

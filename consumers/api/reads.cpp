@@ -131,12 +131,13 @@ hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_
   if (selection.check() != HWTAP_OK) return selection.check();
   const Binding& lead = selection.lead();
   const bool fresh = cursor == 0;
-  if (!fresh && (cursor & ~kSampleMask) != lead.run) {
+  const std::uint64_t head = lead.ring.head() & kSampleMask;
+  const std::uint64_t seen = cursor & kSampleMask;
+  // A cursor past the head is from a ring that a later declaration of the metric has replaced.
+  if (!fresh && ((cursor & ~kSampleMask) != lead.run || seen > head)) {
     cursor = lead.run;
     return HWTAP_RESTARTED;
   }
-  const std::uint64_t head = lead.ring.head() & kSampleMask;
-  const std::uint64_t seen = cursor & kSampleMask;
   std::uint64_t next = std::max(seen + 1, lead.ring.oldest(head));
   if (!fresh) progress.lost = next - seen - 1;
   for (; !lead.absent && next <= head && progress.samples < capacity; ++next) {

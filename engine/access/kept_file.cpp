@@ -1,0 +1,189 @@
+#include "engine/access/kept_file.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+
+#include "shm/metric.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+using shm::Cause;
+
+constexpr std::size_t kFirstBufferBytes = 256;
+constexpr std::size_t kSmallestPage = 4096;
+constexpr std::int64_t kFirstPauseNs = 1'000'000;
+constexpr std::int64_t kPathPauseNs = 1'000'000'000;
+constexpr std::int64_t kDevicePauseNs = 5'000'000'000;
+
+long perform(const KeptFile::Request& request) noexcept {
+  using Step = KeptFile::Step;
+  switch (request.step) {
+    case Step::read:
+      return pread(request.fd, request.buffer, request.bytes, static_cast<off_t>(request.offset));
+    case Step::stat_path:
+      return statx(AT_FDCWD, request.path, 0, KeptFile::kStatMask, request.status);
+    case Step::stat_open:
+      return statx(request.fd, "", AT_EMPTY_PATH, KeptFile::kStatMask, request.status);
+    case Step::open:
+      return open(request.path, KeptFile::kOpenFlags);
+    default:
+      return close(request.fd);
+  }
+}
+
+}  // namespace
+
+// No O_NONBLOCK: it bounds no driver's read, and makes io_uring refuse to wait. FIFOs are never opened.
+const int KeptFile::kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
+
+void KeptFile::read(std::int64_t now_ns) noexcept {
+  for (begin(now_ns); !done();) {
+    const long result = perform(request());
+    const int error = errno;
+    const bool opened = step_ == Step::stat_open && result == 0;
+    complete(result < 0 ? -error : result);
+    if (opened && step_ == Step::read) identify_system();
+  }
+}
+
+// io_uring has no fstatfs. A file that it opens on a new device stays unknown, which is the careful way.
+void KeptFile::identify_system() noexcept {
+  struct statfs about {};
+  if (fstatfs(file_.get(), &about) != 0) return;
+  switch (about.f_type) {
+    case PROC_SUPER_MAGIC:
+      system_ = System::procfs;
+      break;
+    case SYSFS_MAGIC:
+      system_ = System::sysfs;
+      break;
+    case CGROUP_SUPER_MAGIC:
+    case CGROUP2_SUPER_MAGIC:
+      system_ = System::other_kernel;
+      break;
+    case DEBUGFS_MAGIC:
+    case TRACEFS_MAGIC:
+      system_ = System::root_only_kernel;
+      break;
+    case FUSE_SUPER_MAGIC:
+      system_ = System::unknown;
+      break;
+    default:
+      system_ = System::ordinary;
+  }
+  if (rules_.world_readable_only && system_ == System::root_only_kernel) stop(Cause::hidden, kPathPauseNs);
+}
+
+void KeptFile::begin(std::int64_t now_ns) noexcept {
+  if (now_ns < retry_ns_) return;
+  began_ns_ = now_ns;
+  size_ = 0;
+  step_ = file_ && is_kernel() && cause_ != Cause::hidden ? Step::read : Step::stat_path;
+}
+
+KeptFile::Request KeptFile::request() noexcept {
+  if (step_ == Step::read && size_ == buffer_.size()) {
+    buffer_.resize(std::min(std::max(2 * size_, kFirstBufferBytes), rules_.limit_bytes + 1));
+  }
+  return {.step = step_,
+          .fd = step_ == Step::close ? file_.release() : file_.get(),
+          .path = path_.c_str(),
+          .status = &status_,
+          .buffer = buffer_.data() + size_,
+          .bytes = static_cast<unsigned>(buffer_.size() - size_),
+          .offset = size_};
+}
+
+void KeptFile::complete(long result) noexcept {
+  if (step_ == Step::close) {
+    step_ = after_close_;
+  } else if (result < 0) {
+    if (result != -EINTR) fail(static_cast<int>(-result));
+  } else if (step_ == Step::read) {
+    after_read(static_cast<std::size_t>(result));
+  } else if (step_ == Step::open) {
+    file_ = Descriptor(static_cast<int>(result));
+    step_ = Step::stat_open;
+  } else {
+    after_stat();
+  }
+}
+
+void KeptFile::after_stat() noexcept {
+  const std::uint64_t device = std::uint64_t{status_.stx_dev_major} << 32 | status_.stx_dev_minor;
+  if (step_ == Step::stat_open) {
+    if (device != device_) system_ = System::unknown;
+    device_ = device;
+    inode_ = status_.stx_ino;
+  }
+  const bool privileged = (status_.stx_mode & S_IROTH) == 0 || system_ == System::root_only_kernel;
+  if (!S_ISREG(status_.stx_mode)) {
+    fail(S_ISDIR(status_.stx_mode) ? EISDIR : ESPIPE);
+  } else if (rules_.world_readable_only && privileged) {
+    stop(Cause::hidden, kPathPauseNs);
+  } else if (!file_) {
+    step_ = Step::open;
+  } else if (device == device_ && status_.stx_ino == inode_) {
+    step_ = Step::read;
+  } else {
+    step_ = Step::close;
+    after_close_ = Step::open;
+  }
+}
+
+void KeptFile::after_read(std::size_t bytes) noexcept {
+  size_ += bytes;
+  if (size_ > rules_.limit_bytes) return stop(Cause::too_large, kPathPauseNs);
+  if (size_ == buffer_.size()) {
+    // Start again with more room, so that a file being rewritten gives no mix of old and new.
+    if (system_ == System::ordinary) {
+      buffer_.resize(std::min(2 * size_, rules_.limit_bytes + 1));
+      size_ = 0;
+    }
+    return;
+  }
+  // A seq_file gives about a page at a time, and only a read of nothing is its end.
+  const bool whole =
+      bytes == 0 || system_ == System::ordinary || (system_ == System::sysfs && bytes < kSmallestPage);
+  if (!whole) return;
+  cause_ = trim({buffer_.data(), size_}).empty() ? Cause::empty : Cause::ok;
+  pause_ns_ = 0;
+  step_ = Step::done;
+}
+
+void KeptFile::fail(int error) noexcept {
+  const bool reading = step_ == Step::read;
+  Cause cause = Cause::failed;
+  if (error == ENOENT || error == ENOTDIR) cause = Cause::missing;
+  if (error == EACCES || error == EPERM) cause = Cause::denied;
+  if (error == ENODEV || error == ESRCH) cause = Cause::gone;
+  stop(cause, reading && cause == Cause::failed ? kDevicePauseNs : kPathPauseNs);
+  error_ = error;
+  if (file_ && (rules_.reopen || !is_kernel())) {
+    step_ = Step::close;
+    after_close_ = Step::done;
+  }
+}
+
+void KeptFile::stop(Cause cause, std::int64_t longest_pause_ns) noexcept {
+  cause_ = cause;
+  size_ = 0;
+  pause_ns_ = std::clamp(2 * pause_ns_, kFirstPauseNs, longest_pause_ns);
+  retry_ns_ = began_ns_ + pause_ns_;
+  step_ = Step::done;
+}
+
+std::string KeptFile::explain() const {
+  std::string why = shm::explain(cause_);
+  if (cause_ == Cause::failed) why = error_ == ESPIPE ? "not a regular file" : error_text(error_);
+  if (cause_ == Cause::too_large) why += " of " + std::to_string(rules_.limit_bytes) + " bytes";
+  return quote(path_) + ": " + why;
+}
+
+}  // namespace hwtap::engine

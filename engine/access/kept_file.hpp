@@ -1,0 +1,89 @@
+// A file that is read again and again through one descriptor.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shm/layout.hpp"
+#include "shm/support/descriptor.hpp"
+
+namespace hwtap::engine {
+
+struct FileRules {
+  std::size_t limit_bytes = std::size_t{16} << 20;
+  // False where a kernel path may come to name another device, so that only rediscovery may open it again.
+  bool reopen = true;
+  bool world_readable_only = false;
+};
+
+// A reading is a series of system calls, any of which may hang. read() makes them itself. An io_uring lane
+// calls begin(), then makes each request() and passes its result to complete(), until done().
+class KeptFile {
+ public:
+  enum class Step { stat_path, open, stat_open, read, close, done };
+
+  struct Request {
+    Step step;
+    int fd;
+    const char* path;
+    struct statx* status;
+    char* buffer;
+    unsigned bytes;
+    std::uint64_t offset;
+  };
+
+  static const int kOpenFlags;
+  static constexpr unsigned kStatMask = STATX_TYPE | STATX_MODE | STATX_INO;
+
+  explicit KeptFile(std::string path, FileRules rules = {}) : path_(std::move(path)), rules_(rules) {}
+
+  void read(std::int64_t now_ns) noexcept;
+
+  void begin(std::int64_t now_ns) noexcept;
+  bool done() const noexcept { return step_ == Step::done; }
+  Request request() noexcept;
+  void complete(long result) noexcept;  // a negative errno on failure
+
+  // Of the last reading. The text is empty unless the cause is ok.
+  shm::Cause cause() const noexcept { return cause_; }
+  std::string_view text() const noexcept { return {buffer_.data(), cause_ == shm::Cause::ok ? size_ : 0}; }
+  std::string explain() const;
+
+  const std::string& path() const noexcept { return path_; }
+  bool is_procfs() const noexcept { return file_ && system_ == System::procfs; }
+
+ private:
+  // The kernel's own file systems make fresh text for each read. On the others a file may be replaced.
+  enum class System { unknown, ordinary, procfs, sysfs, other_kernel, root_only_kernel };
+
+  bool is_kernel() const noexcept { return system_ >= System::procfs; }
+  void identify_system() noexcept;
+  void after_stat() noexcept;
+  void after_read(std::size_t bytes) noexcept;
+  void fail(int error) noexcept;
+  void stop(shm::Cause cause, std::int64_t longest_pause_ns) noexcept;
+
+  std::string path_;
+  FileRules rules_;
+  Descriptor file_;
+  System system_ = System::unknown;
+  Step step_ = Step::done;
+  Step after_close_ = Step::done;
+  shm::Cause cause_ = shm::Cause::failed;
+  int error_ = 0;
+  std::vector<char> buffer_;
+  std::size_t size_ = 0;
+  std::int64_t began_ns_ = 0;
+  std::int64_t pause_ns_ = 0;
+  std::int64_t retry_ns_ = 0;
+  std::uint64_t inode_ = 0;
+  std::uint64_t device_ = 0;
+  struct statx status_ {};
+};
+
+}  // namespace hwtap::engine

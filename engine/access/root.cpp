@@ -1,0 +1,51 @@
+#include "engine/access/root.hpp"
+
+#include <fnmatch.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "engine/access/kept_file.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::engine {
+
+namespace fs = std::filesystem;
+
+Root::Root(const Path& directory) : directory_(resolve(directory)) {
+  std::error_code ignored;
+  if (!fs::is_directory(directory_, ignored)) {
+    throw UsageError(
+        "--root " + quote(directory.native()) +
+        " is not a directory; unpack the capture, and name the directory that holds proc and sys");
+  }
+  struct statfs about {};
+  has_sysfs_ = statfs((directory_ / "sys").c_str(), &about) == 0 && about.f_type == SYSFS_MAGIC;
+}
+
+std::vector<Path> list(const Path& directory, const char* glob) {
+  std::vector<Path> found;
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error), end; !error && entry != end; entry.increment(error)) {
+    if (fnmatch(glob, entry->path().filename().c_str(), 0) == 0) found.push_back(entry->path());
+  }
+  std::sort(found.begin(), found.end(),
+            [](const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  return found;
+}
+
+std::string text_of(const Path& file) {
+  KeptFile reader(file, {.limit_bytes = 65536});
+  reader.read(0);
+  return std::string(trim(reader.text()));
+}
+
+Path resolve(const Path& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+}  // namespace hwtap::engine

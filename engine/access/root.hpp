@@ -1,0 +1,43 @@
+// Looking around a machine, or a captured tree that stands in for one. Nothing here is for the sampling path.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace hwtap::engine {
+
+using Path = std::filesystem::path;
+
+class Root {
+ public:
+  // Throws UsageError unless it is a directory.
+  explicit Root(const Path& directory = "/");
+
+  bool live() const { return directory_ == "/"; }
+
+  // True of a live root, and of a host's file system as a container sees it. False of a capture.
+  bool has_sysfs() const { return has_sysfs_; }
+
+  Path operator/(const Path& relative) const { return directory_ / relative; }
+
+ private:
+  Path directory_;
+  bool has_sysfs_ = false;
+};
+
+// The entries whose names match a shell glob, with cpu9 before cpu10. None if there is no such directory.
+std::vector<Path> list(const Path& directory, const char* glob);
+
+// A small file with the blanks at its ends cut off. Empty if it cannot be read.
+std::string text_of(const Path& file);
+
+// With every link followed. Empty if nothing is there.
+Path resolve(const Path& path);
+
+inline bool present(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,123 @@
+#include "engine/config/config_file.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "engine/config/section.hpp"
+#include "engine/decode/names.hpp"
+#include "engine/decode/numbers.hpp"
+#include "shm/support/quantity.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+constexpr std::size_t kMostDotsInLine = 1000;
+constexpr std::size_t kMostFiles = 1024;
+constexpr std::size_t kLongestName = 100;
+
+toml::table load(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kMostBytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) {
+    throw UsageError("cannot read the configuration " + quote(path) + ": " + error_text(errno) +
+                     "; give --config a TOML file");
+  }
+  text.resize(static_cast<std::size_t>(file.gcount()));
+  if (text.size() > kMostBytes)
+    throw UsageError(quote(path) + " is over the limit of 1 MiB for a configuration");
+  // toml++ recurses once for each part of a dotted key, with no limit of its own.
+  for (std::string_view rest = text; !rest.empty();) {
+    if (static_cast<std::size_t>(std::ranges::count(take_line(rest), '.')) > kMostDotsInLine) {
+      throw UsageError(quote(path) + " has a line with over 1000 dots; split it");
+    }
+  }
+  try {
+    return toml::parse(text, path);
+  } catch (const toml::parse_error& error) {
+    throw UsageError(place_of(error.source()) + printable(error.description()) +
+                     "; the file must be TOML in UTF-8, with text and durations in double quotes");
+  }
+}
+
+std::uint64_t parse_capacity(std::string_view text) {
+  const std::uint64_t bytes = parse_size(text);
+  if (bytes < 65536 || bytes > shm::kMaxCapacity) {
+    throw UsageError(quote(text) + " is out of range; give 64KiB to 64GiB");
+  }
+  return shm::round_up(bytes, 65536);
+}
+
+std::string parse_name(std::string_view typed) {
+  if (trim(typed).empty() || typed.size() > kLongestName) throw UsageError("give 1 to 100 characters");
+  return sanitized(trim(typed));
+}
+
+SourceSettings read_source(const Section& section) {
+  return {.sampling = read_sampling(section),
+          .enabled = section.flag("enabled").value_or(true),
+          .isolated = section.flag("isolated").value_or(false),
+          .include = section.texts("include").value_or(Names{}),
+          .exclude = section.texts("exclude").value_or(Names{})};
+}
+
+FileSettings read_file(const Section& section, const Sampling& defaults) {
+  const bool counter = section.choice("kind", {"gauge", "counter"}) == "counter";
+  FileSettings file{.name = section.required("name", section.parsed("name", parse_name)),
+                    .path = section.required("path", section.path("path")),
+                    .sampling = read_sampling(section, defaults),
+                    .kind = counter ? shm::Kind::counter : shm::Kind::gauge,
+                    .key = section.text("key"),
+                    .scale = section.number("scale").value_or(1),
+                    .unit = lower_case(trim(section.text("unit").value_or(""))),
+                    .bits = section.integer("bits", 1, 64),
+                    .decimals = section.integer("decimals", 0, kMostDecimals),
+                    .is_signed = section.flag("signed")};
+  if (file.bits && !counter) section.refuse("bits", "only a counter wraps; add kind = \"counter\"");
+  if (file.is_signed == true && counter) section.refuse("signed", "a counter is never negative; remove this");
+  return file;
+}
+
+}  // namespace
+
+Settings read_config(const std::string& path, const Names& sources) {
+  const toml::table document = load(path);
+  const Section top(document, {"readers", "wait", "period", "history", "cpu", "segment", "capacity",
+                               "sources", "source", "file"});
+  Settings settings;
+  settings.readers = top.parsed("readers", parse_readers).value_or(settings.readers);
+  settings.spin = top.choice("wait", {"sleep", "spin"}) == "spin";
+  settings.period = top.parsed("period", parse_period).value_or(settings.period);
+  settings.history = top.parsed("history", parse_duration).value_or(settings.history);
+  settings.capacity_bytes = top.parsed("capacity", parse_capacity).value_or(settings.capacity_bytes);
+  settings.cpu = top.parsed("cpu", parse_cpu);
+  settings.segment = top.text("segment").value_or("");
+  if (settings.segment.find('/') != std::string::npos) settings.segment = top.path("segment").value_or("");
+  if (const auto named = top.texts("sources")) {
+    try {
+      settings.sources = parse_sources(*named, sources);
+    } catch (const UsageError& error) {
+      top.refuse("sources", error.what());
+    }
+  }
+  if (const auto all = top.table("source", sources, "source")) {
+    const Names keys = with_sampling_keys({"enabled", "include", "exclude", "isolated"});
+    for (const std::string& name : sources) {
+      if (const auto section = all->table(name, keys)) settings.sections[name] = read_source(*section);
+    }
+  }
+  const Names keys =
+      with_sampling_keys({"name", "path", "kind", "key", "scale", "unit", "bits", "decimals", "signed"});
+  std::set<std::string> names;
+  for (const Section& section : top.tables("file", keys, kMostFiles)) {
+    const FileSettings& file =
+        settings.files.emplace_back(read_file(section, settings.sections["file"].sampling));
+    if (!names.insert(file.name).second) {
+      section.refuse("name", "an earlier [[file]] is named " + quote(file.name) + " too; rename one");
+    }
+  }
+  return settings;
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,69 @@
+// What the options and the configuration file ask for. docs/configuration.md gives the meaning.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "shm/layout.hpp"
+
+namespace hwtap::engine {
+
+using Duration = std::chrono::nanoseconds;
+
+struct Readers {
+  mode_t mode = 0600;
+  std::optional<gid_t> group;
+
+  bool everyone() const { return mode == 0644; }
+};
+
+// What any section may say.
+struct Sampling {
+  std::optional<Duration> period;
+  std::optional<Duration> history;
+  bool is_public = false;
+};
+
+struct SourceSettings {
+  Sampling sampling;
+  bool enabled = true;
+  bool isolated = false;
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+};
+
+struct FileSettings {
+  std::string name;
+  std::string path;
+  Sampling sampling;
+  shm::Kind kind = shm::Kind::gauge;
+  std::optional<std::string> key;
+  double scale = 1;
+  std::string unit;
+  std::optional<int> bits;
+  std::optional<int> decimals;
+  std::optional<bool> is_signed;
+};
+
+struct Settings {
+  std::string segment;
+  std::string root = "/";
+  Readers readers;
+  bool is_private = false;  // started by hwtap, which explains missing values itself
+  bool spin = false;
+  Duration period = std::chrono::milliseconds(100);
+  Duration history = std::chrono::seconds(10);
+  std::uint64_t capacity_bytes = std::uint64_t{256} << 20;
+  std::optional<unsigned> cpu;
+  std::optional<std::set<std::string>> sources;
+  std::map<std::string, SourceSettings> sections;
+  std::vector<FileSettings> files;
+};
+
+}  // namespace hwtap::engine

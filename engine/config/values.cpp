@@ -1,0 +1,64 @@
+#include "engine/config/values.hpp"
+
+#include <grp.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "engine/decode/cpu_list.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/quantity.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::engine {
+
+using namespace std::chrono_literals;
+
+Duration parse_period(std::string_view text) {
+  const Duration period = parse_duration(text);
+  if (period < 100ns || period > 1h) throw UsageError(quote(text) + " is out of range; give 100ns to 1h");
+  return period;
+}
+
+Readers parse_readers(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::string who = lower_case(trim(text.substr(0, colon)));
+  if (colon == std::string_view::npos && who == "owner") return {};
+  if (colon == std::string_view::npos && who == "everyone") return {.mode = 0644};
+  if (colon == std::string_view::npos || who != "group") {
+    throw UsageError(quote(text) + " is not understood; write owner, group:NAME or everyone");
+  }
+  const std::string name(trim(text.substr(colon + 1)));
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet
+  if (const group* found = getgrnam(name.c_str())) return {0640, found->gr_gid};
+  const Reading number = parse_number(name);
+  if (number.ok() && number.raw < static_cast<gid_t>(-1)) return {0640, static_cast<gid_t>(number.raw)};
+  throw UsageError("there is no group " + quote(name) + "; create it with groupadd, or name another");
+}
+
+unsigned parse_cpu(std::string_view text) {
+  const Reading number = parse_number(text);
+  if (!number.ok() || number.raw >= kMostCpus) {
+    throw UsageError(quote(text) + " is not a CPU's number; give one that lscpu lists as online");
+  }
+  return static_cast<unsigned>(number.raw);
+}
+
+std::string choose(std::string_view word, const Names& known, std::string_view what) {
+  std::string wanted = lower_case(trim(word));
+  if (std::ranges::find(known, wanted) != known.end()) return wanted;
+  throw UsageError("unknown " + std::string(what) + ' ' + quote(word) + "; the nearest is '" +
+                   nearest(wanted, known)[0] + "' (of " + join(known, ", ") + ")");
+}
+
+std::set<std::string> parse_sources(const Names& items, const Names& known) {
+  std::set<std::string> sources;
+  std::istringstream list(join(items, ","));
+  for (std::string item; std::getline(list, item, ',');) {
+    if (!trim(item).empty()) sources.insert(choose(item, known, "source"));
+  }
+  if (sources.empty()) throw UsageError("no source is named; choose from " + join(known, ", "));
+  return sources;
+}
+
+}  // namespace hwtap::engine

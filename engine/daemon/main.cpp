@@ -1,0 +1,87 @@
+// hwtapd: the life of the process.
+#include <malloc.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "engine/daemon/engine_lock.hpp"
+#include "engine/daemon/options.hpp"
+#include "engine/sampling/engine.hpp"
+#include "shm/names.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr int kWarningPeriodMs = 2000;
+
+// All of this is inherited, so it comes before the first thread.
+Descriptor prepare_process() {
+  // The usual 50 us of slack would make every deadline that late.
+  prctl(PR_SET_TIMERSLACK, 1UL);
+  // Threads allocate only while they start, and an arena for each would stay resident.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  sigset_t endings;
+  sigemptyset(&endings);
+  sigaddset(&endings, SIGTERM);
+  sigaddset(&endings, SIGINT);
+  // nohup ignores SIGHUP, and a blocked signal would arrive even so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&endings, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  Descriptor signals(signalfd(-1, &endings, SFD_CLOEXEC));
+  if (!signals) throw std::runtime_error("cannot wait for signals: " + error_text(errno));
+  return signals;
+}
+
+void print_warnings(Engine& engine) {
+  for (const std::string& warning : engine.warnings().take()) std::cerr << "hwtapd: " + warning + '\n';
+}
+
+void serve(const Settings& settings) {
+  const Root root(settings.root);
+  const std::string path =
+      shm::segment_path(settings.segment.empty() ? shm::default_name(geteuid()) : settings.segment);
+  const Descriptor signals = prepare_process();
+  const CpuChoice cpus = choose_cpus(settings);
+  const EngineLock lock(path);
+  const auto retire = [](Engine* engine) { engine->retire(); };
+  const std::unique_ptr<Engine, decltype(retire)> engine(new Engine(settings, root, cpus, path));
+  engine->start();
+  print_warnings(*engine);
+  std::cout << "ready" << std::endl;
+
+  // A private engine ends with its standard input, and so with its parent.
+  std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
+  while (poll(endings.data(), endings.size(), kWarningPeriodMs) <= 0) print_warnings(*engine);
+}
+
+int run(int argc, char** argv) noexcept {
+  try {
+    if (const auto settings = parse_options(argc, argv)) serve(*settings);
+    return 0;
+  } catch (const std::exception& error) {
+    std::cerr << "hwtapd: " << error.what() << '\n';
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1;
+  }
+}
+
+}  // namespace
+}  // namespace hwtap::engine
+
+int main(int argc, char** argv) {
+  const int status = hwtap::engine::run(argc, argv);
+  std::cout.flush();
+  // A hung read can keep this process alive, so whoever reads our output must not have to wait for that.
+  close(STDOUT_FILENO);
+  close(STDERR_FILENO);
+  // Not exit(): other threads still run, and use what its destructors would destroy.
+  _exit(status);
+}

@@ -1,0 +1,72 @@
+// Numbers in kernel text. Nothing here allocates, and nothing that is not wholly a number becomes one.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "shm/layout.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::engine {
+
+struct Reading {
+  std::uint64_t raw = 0;
+  shm::Cause cause = shm::Cause::ok;
+
+  bool ok() const noexcept { return cause == shm::Cause::ok; }
+  bool operator==(const Reading&) const = default;
+};
+
+struct NumberFormat {
+  bool is_signed = false;
+  int decimals = 0;  // raw is the number times ten to this power
+};
+
+inline constexpr int kMostDecimals = 9;
+
+// One number with blanks around it: a sign, then decimal digits with a fraction, or 0x and hexadecimal.
+// `max`, a cgroup's word for no limit, is Cause::unset.
+Reading parse_number(std::string_view text, NumberFormat format = {}) noexcept;
+
+// The least format that holds this text, if it is a number.
+std::optional<NumberFormat> format_of(std::string_view text) noexcept;
+
+// Cuts the first line, or the first blank-separated word, off the front of `text`.
+inline std::string_view take_line(std::string_view& text) noexcept {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+inline std::string_view take_word(std::string_view& text) noexcept {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  std::size_t length = 0;
+  while (length < text.size() && !is_blank(text[length])) ++length;
+  const std::string_view word = text.substr(0, length);
+  text.remove_prefix(length);
+  return word;
+}
+
+inline std::size_t count_words(std::string_view text) noexcept {
+  std::size_t count = 0;
+  while (!take_word(text).empty()) ++count;
+  return count;
+}
+
+// parse_number(take_word(text)), with a short way for what kernel tables hold. No word is Cause::empty.
+[[gnu::always_inline]] inline Reading take_unsigned(std::string_view& text) noexcept {
+  constexpr std::ptrdiff_t kSafeDigits = 19;
+  const char* at = text.begin();
+  while (at != text.end() && *at == ' ') ++at;
+  const char* const start = at;
+  std::uint64_t value = 0;
+  for (; at != text.end() && is_digit(*at); ++at) value = value * 10 + static_cast<unsigned>(*at - '0');
+  if (at != start && at - start <= kSafeDigits && (at == text.end() || *at == ' ')) [[likely]] {
+    text = {at, text.end()};
+    return {value};
+  }
+  return parse_number(take_word(text));
+}
+
+}  // namespace hwtap::engine

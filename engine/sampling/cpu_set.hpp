@@ -1,0 +1,34 @@
+// Which CPUs the engine's threads run on.
+#pragma once
+
+#include <sched.h>
+
+#include <array>
+#include <span>
+
+#include "engine/config/settings.hpp"
+#include "engine/decode/cpu_list.hpp"
+
+namespace hwtap::engine {
+
+class CpuSet {
+ public:
+  explicit CpuSet(const std::set<unsigned>& cpus);
+
+  // For the calling thread, and so for each that it starts afterwards.
+  bool apply() const noexcept { return sched_setaffinity(0, sizeof sets_, sets_.data()) == 0; }
+  std::span<const cpu_set_t> mask() const noexcept { return sets_; }
+
+ private:
+  std::array<cpu_set_t, kMostCpus / CPU_SETSIZE> sets_{};
+};
+
+struct CpuChoice {
+  unsigned sampler;
+  CpuSet background;
+};
+
+// Throws UsageError if the sampler may not run where it was told to.
+CpuChoice choose_cpus(const Settings& settings);
+
+}  // namespace hwtap::engine

@@ -1,0 +1,68 @@
+#include "engine/sampling/engine.hpp"
+
+#include "engine/sampling/self_probe.hpp"
+#include "engine/sampling/threads.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Empty if the source is to be sampled.
+std::string why_off(const std::string& name, const Settings& settings) {
+  if (settings.sources) {
+    return settings.sources->contains(name) ? ""
+                                            : name + " is not among the sources that the engine was given";
+  }
+  const auto section = settings.sections.find(name);
+  const bool enabled = section == settings.sections.end() || section->second.enabled;
+  return enabled ? "" : "[source." + name + "] says enabled = false";
+}
+
+}  // namespace
+
+Engine::Engine(const Settings& settings, const Root& root, const CpuChoice& cpus,
+               const std::string& segment_path)
+    : settings_(settings),
+      root_(root),
+      publisher_({.path = segment_path,
+                  .capacity_bytes = settings.capacity_bytes,
+                  .mode = settings.readers.mode,
+                  .group = settings.readers.group,
+                  .engine_cpu = cpus.sampler},
+                 source_names(), warnings_),
+      lanes_(publisher_, settings_, cpus) {}
+
+void Engine::start() {
+  std::vector<Source> sources;
+  for (const Source& source : all_sources()) {
+    const std::string name(source.name);
+    const std::string reason = why_off(name, settings_);
+    if (reason.empty()) {
+      sources.push_back(source);
+    } else {
+      publisher_.set_state(name, shm::SourceState::off, reason);
+    }
+  }
+  const auto now = Countdown::Clock::now();
+  const Surroundings around{settings_,
+                            root_,
+                            publisher_,
+                            lanes_,
+                            warnings_,
+                            surveyed_.emplace(sources.size(), now + 300ms),
+                            tried_.emplace(sources.size(), now + 900ms)};
+  for (const Source& source : sources) {
+    start_thread("hwtap-survey", [source, around] { Supervisor(source, around).run(); });
+  }
+  around.tried.wait();
+  std::uint64_t version = 0;
+  for (const auto& task : lanes_.running(version).value_or(Tasks{})) task->declare_if_unread();
+
+  Plan self = plan_self(lanes_, settings_);
+  const auto task = std::make_shared<Task>(self.name, publisher_, pace_of(self, {}, settings_));
+  lanes_.start(task, std::move(self)).wait();
+  publisher_.reveal();
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,92 @@
+#include "engine/sampling/group.hpp"
+
+#include <algorithm>
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::int64_t kPlacementPauseNs = 1'000'000'000;
+
+}  // namespace
+
+Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields, Sheet::Scope scope)
+    : request_(std::move(request)),
+      scope_(scope),
+      raws_(fields.size()),
+      causes_(shm::round_up(fields.size(), 8)) {
+  for (std::uint32_t i = 0; i < fields.size(); ++i) {
+    request_->group.metrics.push_back(fields[i].metric);
+    if (fields[i].metric.kind == Kind::counter) counters_.push_back({i, Counter(fields[i].wrap)});
+  }
+  fail(Cell::kUnwritten);
+}
+
+void Group::fail(Cause cause) noexcept { std::memset(causes_.data(), static_cast<int>(cause), raws_.size()); }
+
+void Group::place(Publisher& publisher, std::int64_t now_ns) noexcept {
+  if (placement_ || now_ns < next_try_ns_) return;
+  placement_ = publisher.place(request_);
+  next_try_ns_ = now_ns + kPlacementPauseNs;
+}
+
+void Group::displace() noexcept {
+  placement_.reset();
+  next_try_ns_ = 0;
+}
+
+bool Group::all_ok() const noexcept {
+  std::uint64_t any = 0;
+  for (std::size_t i = 0; i < causes_.size(); i += 8) {
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, &causes_[i], sizeof eight);
+    any |= eight;
+  }
+  return any == 0;
+}
+
+bool Group::settle_causes() noexcept {
+  for (auto& [index, counter] : counters_) {
+    if (causes_[index] == Cell::kRenewed || causes_[index] == Cause::gap) counter.forget();
+  }
+  bool written = false;
+  bool failed = false;
+  for (std::size_t i = 0; i < raws_.size(); ++i) {
+    Cause& cause = causes_[i];
+    written |= cause != Cell::kUnwritten;
+    if (cause == Cell::kUnwritten) cause = Cause::gone;
+    if (cause == Cell::kRenewed) cause = Cause::ok;
+    if (cause > Cause::saturated) raws_[i] = 0;
+    failed |= cause >= Cause::missing && cause != Cause::hidden;
+  }
+  if (!written) request_->dormant.store(true, std::memory_order_relaxed);
+  return failed;
+}
+
+void Group::widen() noexcept {
+  const auto has_value = [&](std::uint32_t index) { return causes_[index] <= Cause::saturated; };
+  const bool device_reset =
+      scope_ == Sheet::Scope::device && std::ranges::any_of(counters_, [&](const Tracked& one) {
+        return has_value(one.index) && one.counter.was_reset(raws_[one.index]);
+      });
+  for (Tracked& one : counters_) {
+    if (!has_value(one.index)) continue;
+    cell(one.index).set(one.counter.advance({raws_[one.index], causes_[one.index]}, device_reset));
+  }
+}
+
+bool Group::publish(Publisher& publisher, shm::SampleTimes times) noexcept {
+  bool failed = false;
+  if (!all_ok()) {
+    failed = settle_causes();
+    if (dormant()) times.expiry_ns = shm::kNeverExpires;
+  }
+  widen();
+  if (!placement_) [[unlikely]] {
+    place(publisher, times.end_ns);
+  }
+  if (placement_) placement_->ring.publish(times, raws_, causes_);
+  fail(Cell::kUnwritten);
+  return failed;
+}
+
+}  // namespace hwtap::engine

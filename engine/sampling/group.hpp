@@ -1,0 +1,48 @@
+// The readings of one group, on their way to its ring.
+#pragma once
+
+#include "engine/sampling/counter.hpp"
+#include "engine/sampling/publisher.hpp"
+
+namespace hwtap::engine {
+
+class Group {
+ public:
+  Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields, Sheet::Scope scope);
+
+  Cell cell(std::size_t index) noexcept { return {&raws_[index], &causes_[index]}; }
+  const shm::Metric& metric(std::size_t index) const noexcept { return request_->group.metrics[index]; }
+
+  void fail(Cause cause) noexcept;
+
+  // Widens the counters, publishes, and leaves every cell unwritten. True if a value failed to read.
+  // With no cell written, the sample says so for good, and the group falls dormant.
+  bool publish(Publisher& publisher, shm::SampleTimes times) noexcept;
+
+  bool dormant() const noexcept { return request_->dormant.load(std::memory_order_relaxed); }
+  void wake() noexcept { request_->dormant.store(false, std::memory_order_relaxed); }
+
+  // Finds a ring, unless it has one or has lately failed to.
+  void place(Publisher& publisher, std::int64_t now_ns) noexcept;
+  void displace() noexcept;
+
+ private:
+  struct Tracked {
+    std::uint32_t index;
+    Counter counter;
+  };
+
+  bool all_ok() const noexcept;
+  bool settle_causes() noexcept;
+  void widen() noexcept;
+
+  std::shared_ptr<RingRequest> request_;
+  Sheet::Scope scope_;
+  std::vector<std::uint64_t> raws_;
+  std::vector<Cause> causes_;  // padded to whole words
+  std::vector<Tracked> counters_;
+  std::optional<Placement> placement_;
+  std::int64_t next_try_ns_ = 0;
+};
+
+}  // namespace hwtap::engine

@@ -1,0 +1,54 @@
+// The groups that one probe has declared. They outlast the probe, for a device that returns.
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/decode/names.hpp"
+#include "engine/sampling/group.hpp"
+
+namespace hwtap::engine {
+
+struct Pace {
+  Duration period{};
+  Duration history{};
+  bool history_is_own = false;
+};
+
+// How long after its end a sample, or a heartbeat, is still to be believed.
+constexpr std::int64_t lifetime_ns(Duration period) { return 3 * period.count() + 100'000'000; }
+
+class GroupSheet final : public Sheet {
+ public:
+  GroupSheet(Publisher& publisher, Pace pace) : publisher_(publisher), pace_(pace) {}
+
+  std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) override;
+  void fail(Cause cause) noexcept override;
+
+  // Publishes a sample of each group that is awake. True if a value failed to read.
+  bool publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept;
+
+  // Puts groups in the catalogue without a sample.
+  void announce() noexcept;
+
+  // Any thread may ask.
+  bool empty() const noexcept { return empty_.load(std::memory_order_relaxed); }
+
+ private:
+  struct Place {
+    Group* group;
+    std::size_t index;
+  };
+
+  void follow_segment() noexcept;
+
+  Publisher& publisher_;
+  Pace pace_;
+  std::uint32_t generation_ = publisher_.generation();
+  std::vector<Group*> awake_;
+  std::vector<std::unique_ptr<Group>> groups_;
+  std::unordered_map<std::string, Place> places_;
+  UniqueNames names_;
+  std::atomic<bool> empty_{true};
+};
+
+}  // namespace hwtap::engine

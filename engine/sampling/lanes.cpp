@@ -1,0 +1,61 @@
+#include "engine/sampling/lanes.hpp"
+
+#include "engine/sampling/threads.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+// A read on the pinned thread may take up to this part of the fastest period there.
+constexpr int kShareOfPeriod = 4;
+
+void work(Task& task) {
+  pthread_setname_np(pthread_self(), "hwtap-worker");
+  task.enter(Lane::worker);
+  for (;;) {
+    const timespec deadline = to_timespec(task.due_ns());
+    if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, nullptr) != 0) continue;
+    if (task.end_if_cancelled()) return;
+    task.run(shm::monotonic_ns());
+  }
+}
+
+}  // namespace
+
+void Lanes::expect(Duration period) {
+  const std::scoped_lock lock(mutex_);
+  fastest_pinned_ = std::min(fastest_pinned_, period);
+}
+
+Trial Lanes::start(const std::shared_ptr<Task>& task, Plan plan) {
+  std::promise<std::string> promise;
+  Trial trial = promise.get_future();
+  // The thread waits for this lock, so that a task is started only if it has a thread.
+  const std::scoped_lock lock(mutex_);
+  start_thread("hwtap-trial", [this, task, blocking = plan.blocking, result = std::move(promise)]() mutable {
+    { const std::scoped_lock started(mutex_); }
+    result.set_value(task->try_once());
+    settle(task, blocking);
+  });
+  std::erase_if(tasks_, [](const auto& known) { return known->lane() == Lane::ended; });
+  task->start(std::move(plan.probe));
+  tasks_.push_back(task);
+  ++version_;
+  return trial;
+}
+
+void Lanes::settle(const std::shared_ptr<Task>& task, Blocking blocking) {
+  if (const auto cost = blocking == Blocking::never ? task->time_files() : std::nullopt) {
+    const std::scoped_lock lock(mutex_);
+    if (*cost <= std::min(fastest_pinned_, task->period()) / kShareOfPeriod) return pinned_.adopt(task);
+  }
+  if (task->file(0) == nullptr || !ring_.adopt(task)) work(*task);
+}
+
+std::optional<Tasks> Lanes::running(std::uint64_t& version) {
+  const std::scoped_lock lock(mutex_);
+  if (std::exchange(version, version_) == version_) return std::nullopt;
+  return tasks_;
+}
+
+}  // namespace hwtap::engine

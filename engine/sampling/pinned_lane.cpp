@@ -1,0 +1,81 @@
+#include "engine/sampling/pinned_lane.hpp"
+
+#include <algorithm>
+
+#include "engine/sampling/cpu_set.hpp"
+#include "engine/sampling/threads.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+
+using namespace std::chrono_literals;
+
+PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu)
+    : publisher_(publisher),
+      spin_(settings.spin),
+      beat_period_(std::clamp<Duration>(settings.period, 100ms, 1s)) {
+  sem_init(&bell_, 0, 0);
+  beat(shm::monotonic_ns());
+  start_thread("hwtap-sampler", [this, cpu] {
+    CpuSet({cpu}).apply();
+    run();
+  });
+}
+
+void PinnedLane::adopt(std::shared_ptr<Task> task) {
+  inbox_.put(std::move(task));
+  sem_post(&bell_);
+}
+
+void PinnedLane::beat(std::int64_t now_ns) noexcept {
+  publisher_.keep_alive_until(now_ns + lifetime_ns(beat_period_));
+  next_beat_ns_ = (now_ns / beat_period_.count() + 1) * beat_period_.count();
+}
+
+void PinnedLane::take_inbox() {
+  for (std::shared_ptr<Task>& task : inbox_.take()) {
+    task->enter(Lane::pinned);
+    tasks_.push_back(std::move(task));
+  }
+  // When several are due, the fastest goes first.
+  std::ranges::stable_sort(tasks_, {}, &Task::period);
+}
+
+std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
+  std::int64_t now_ns = shm::monotonic_ns();
+  while (now_ns < deadline_ns && !inbox_.waiting()) {
+    if (!spin_) {
+      // A semaphore, because a condition variable's timed wait costs a second system call.
+      const timespec deadline = to_timespec(deadline_ns);
+      sem_clockwait(&bell_, CLOCK_MONOTONIC, &deadline);
+    }
+    now_ns = shm::monotonic_ns();
+  }
+  return now_ns;
+}
+
+void PinnedLane::run() {
+  for (std::int64_t now_ns = shm::monotonic_ns();;) {
+    if (inbox_.waiting()) {
+      take_inbox();
+      now_ns = shm::monotonic_ns();
+    }
+    std::int64_t next_ns = INT64_MAX;
+    for (auto place = tasks_.begin(); place != tasks_.end();) {
+      Task& task = **place;
+      if (task.due_ns() <= now_ns) {
+        if (task.end_if_cancelled()) {
+          place = tasks_.erase(place);
+          continue;
+        }
+        now_ns = task.run(now_ns);
+      }
+      next_ns = std::min(next_ns, task.due_ns());
+      ++place;
+    }
+    if (now_ns >= next_beat_ns_) beat(now_ns);
+    now_ns = wait_until(std::min(next_ns, next_beat_ns_));
+  }
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,127 @@
+#include "engine/sampling/publisher.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "shm/clock.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::uint64_t kFewestSlots = 8;
+constexpr std::uint64_t kMostSlots = std::uint64_t{1} << 30;
+constexpr std::uint64_t kUsualRingBytes = std::uint64_t{4} << 20;
+
+// No ring takes more than a share of what is free, so later devices get less history, and not no room.
+std::uint32_t slots_for(const RingRequest& request, std::uint64_t free_bytes) {
+  const shm::RingShape shape{static_cast<std::uint32_t>(request.group.metrics.size())};
+  const std::uint64_t bound =
+      request.history_is_own ? free_bytes / 2 : std::min(kUsualRingBytes - shm::kAlignment, free_bytes / 16);
+  // One more to span the time, and one for the slot being written.
+  const auto wanted =
+      std::min(static_cast<std::uint64_t>(request.history / request.group.period) + 2, kMostSlots);
+  const std::uint64_t slots = std::min(std::bit_ceil(wanted), std::bit_floor(bound / shape.slot_bytes()));
+  return static_cast<std::uint32_t>(std::max(slots, kFewestSlots));
+}
+
+Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingRequest& request) {
+  const std::uint64_t before = segment->used_bytes();
+  const shm::RingWriter ring = segment->add_group(request.group, slots_for(request, segment->free_bytes()));
+  request.bytes = segment->used_bytes() - before;
+  return {segment, ring};
+}
+
+}  // namespace
+
+Publisher::Publisher(shm::SegmentOptions options, const std::vector<std::string>& sources, Warnings& warnings)
+    : options_(std::move(options)), warnings_(warnings), clock_offset_ns_(shm::namespace_offset_ns()) {
+  for (const std::string& name : sources) states_.push_back({{name}});
+  start_segment();
+}
+
+// All or nothing: if this throws, the old segment carries on.
+void Publisher::start_segment() {
+  auto segment = std::make_shared<shm::SegmentWriter>(options_);
+  std::vector<State> states = states_;
+  for (State& state : states) {
+    state.record = &segment->add_source(state.source.name);
+    shm::SegmentWriter::update(*state.record, state.source.state, state.source.reason);
+  }
+  std::vector<std::shared_ptr<RingRequest>> kept;
+  std::vector<Placement> placements;
+  for (const auto& request : requests_) {
+    if (request->dormant.load(std::memory_order_relaxed)) continue;
+    placements.push_back(add_ring(segment, *request));
+    kept.push_back(request);
+  }
+
+  const std::scoped_lock lock(beat_mutex_);
+  segment->keep_alive_until(alive_until_ns_);
+  if (revealed_) segment->reveal();
+  if (segment_) segment_->retire();
+  segment_ = std::move(segment);
+  states_ = std::move(states);
+  for (const auto& request : requests_) request->placement.reset();
+  for (std::size_t i = 0; i < kept.size(); ++i) kept[i]->placement = placements[i];
+  requests_ = std::move(kept);
+  generation_.fetch_add(1, std::memory_order_relaxed);
+}
+
+bool Publisher::worth_starting_again() const {
+  std::uint64_t dormant_bytes = 0;
+  for (const auto& request : requests_) {
+    if (request->dormant.load(std::memory_order_relaxed)) dormant_bytes += request->bytes;
+  }
+  return revealed_ && dormant_bytes > segment_->used_bytes() / 8;
+}
+
+std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& request) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (request->placement || retired_) return request->placement;
+  try {
+    try {
+      request->placement = add_ring(segment_, *request);
+    } catch (const std::runtime_error&) {
+      if (!worth_starting_again()) throw;
+      start_segment();
+      request->placement = add_ring(segment_, *request);
+    }
+    requests_.push_back(request);
+  } catch (const std::exception& error) {
+    if (!std::exchange(warned_, true)) {
+      warnings_.add(printable(request->group.name) + " and later groups are left out: " + error.what());
+    }
+  }
+  return request->placement;
+}
+
+void Publisher::set_state(const std::string& source, shm::SourceState state, const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  for (State& known : states_) {
+    if (known.source.name != source || (known.source.state == state && known.source.reason == reason))
+      continue;
+    known.source = {source, state, reason};
+    shm::SegmentWriter::update(*known.record, state, reason);
+  }
+}
+
+void Publisher::keep_alive_until(std::int64_t time_ns) noexcept {
+  const std::scoped_lock lock(beat_mutex_);
+  alive_until_ns_ = segment_time(time_ns);
+  if (!retired_) segment_->keep_alive_until(alive_until_ns_);
+}
+
+void Publisher::reveal() {
+  const std::scoped_lock lock(mutex_);
+  segment_->reveal();
+  revealed_ = true;
+}
+
+void Publisher::retire() noexcept {
+  const std::scoped_lock lock(mutex_, beat_mutex_);
+  retired_ = true;
+  segment_->retire();
+}
+
+}  // namespace hwtap::engine

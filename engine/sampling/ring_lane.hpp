@@ -1,0 +1,38 @@
+// One thread that keeps the deadlines of any number of file probes, whose reads go through io_uring.
+#pragma once
+
+#include <list>
+
+#include "engine/access/file_ring.hpp"
+#include "engine/sampling/cpu_set.hpp"
+#include "engine/sampling/inbox.hpp"
+
+namespace hwtap::engine {
+
+class RingLane {
+ public:
+  explicit RingLane(const CpuSet& cpus) : cpus_(cpus) {}
+
+  // False where there is no io_uring. The first call starts the thread.
+  bool adopt(const std::shared_ptr<Task>& task);
+
+ private:
+  struct Job {
+    std::shared_ptr<Task> task;
+    KeptFile* reading = nullptr;  // the one request outstanding is this file's
+    std::size_t next_file = 0;
+  };
+
+  [[noreturn]] void run();
+  void start_due_jobs(std::int64_t now_ns);
+  void advance(Job& job, std::int64_t now_ns) noexcept;
+
+  CpuSet cpus_;
+  std::once_flag started_;
+  std::unique_ptr<FileRing> ring_;
+  std::list<Job> jobs_;
+  std::int64_t next_due_ns_ = 0;
+  Inbox inbox_;
+};
+
+}  // namespace hwtap::engine

@@ -1,0 +1,129 @@
+#include "engine/sampling/supervisor.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+
+using namespace std::chrono_literals;
+
+void Countdown::arrive() {
+  const std::scoped_lock lock(mutex_);
+  if (--count_ == 0) changed_.notify_all();
+}
+
+void Countdown::wait() {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, deadline_, [&] { return count_ == 0; });
+}
+
+Pace pace_of(const Plan& plan, const Sampling& section, const Settings& settings) {
+  const Sampling& own = plan.sampling ? *plan.sampling : section;
+  const Duration period = own.period.value_or(std::max(settings.period, plan.minimum_period));
+  return {.period = std::min(period * plan.slowdown, plan.maximum_period),
+          .history = own.history.value_or(settings.history),
+          .history_is_own = own.history.has_value()};
+}
+
+Supervisor::Supervisor(const Source& source, Surroundings around) : source_(source), around_(around) {
+  const auto& sections = around_.settings.sections;
+  if (const auto found = sections.find(std::string(source.name)); found != sections.end())
+    section_ = found->second;
+}
+
+Survey Supervisor::survey() const {
+  Survey survey{around_.root, around_.settings, section_};
+  try {
+    source_.discover(survey);
+  } catch (const std::exception& error) {
+    survey.plans.clear();
+    survey.absence = error.what();
+  }
+  return survey;
+}
+
+void Supervisor::reconcile(std::vector<Plan>& plans) {
+  std::map<std::string_view, std::string_view> found;
+  for (const Plan& plan : plans) found.emplace(plan.name, plan.fingerprint);
+  for (const auto& [name, entry] : entries_) {
+    const auto plan = found.find(name);
+    if (plan == found.end() || plan->second != entry.fingerprint) entry.task->cancel();
+  }
+  // An ended task is kept for its device's return, until a new segment leaves its rings behind.
+  const std::uint32_t generation = around_.publisher.generation();
+  if (std::exchange(generation_, generation) != generation) {
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.task->lane() == Lane::ended; });
+  }
+  for (Plan& plan : plans) {
+    Entry& entry = entries_[plan.name];
+    if (!entry.task) {
+      entry.task = std::make_shared<Task>(plan.name, around_.publisher,
+                                          pace_of(plan, section_.sampling, around_.settings));
+    }
+    // A ring has one writer, so a new probe waits for a later survey until the old one has ended.
+    if (entry.task->lane() != Lane::ended) continue;
+    entry.fingerprint = plan.fingerprint;
+    try {
+      entry.trial = around_.lanes.start(entry.task, std::move(plan));
+    } catch (const std::system_error& error) {
+      around_.warnings.add("no thread can be started for " + printable(entry.task->name()) + ": " +
+                           error.what() + "; raise the limit on processes");
+    }
+  }
+}
+
+// Publishes the source's state. True if it has metrics.
+bool Supervisor::report(const std::string& absence, Countdown::Clock::time_point patience, bool aloud) {
+  bool sampled = false;
+  bool waiting = false;
+  std::string reason = absence;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.task->lane() == Lane::ended) continue;
+    if (entry.trial.wait_until(patience) != std::future_status::ready) {
+      waiting = true;
+      continue;
+    }
+    const std::string& problem = entry.trial.get();
+    sampled |= entry.task->has_metrics();
+    if (problem.empty()) continue;
+    reason = problem;
+    if (aloud && source_.finds == Source::Finds::configured) around_.warnings.add(name + ": " + problem);
+  }
+  using State = shm::SourceState;
+  const State state = sampled ? State::sampled : waiting ? State::starting : State::absent;
+  const std::string name(source_.name);
+  around_.publisher.set_state(name, state, state == State::absent ? reason : "");
+  if (aloud && state == State::absent && around_.settings.sources) around_.warnings.add(name + ": " + reason);
+  return sampled;
+}
+
+void Supervisor::run() {
+  for (bool first = true;; first = false) {
+    const std::int64_t start_ns = shm::clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    Survey found = survey();
+    const Duration cost(shm::clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    for (const Plan& plan : found.plans) {
+      if (plan.blocking != Blocking::never) continue;
+      around_.lanes.expect(pace_of(plan, section_.sampling, around_.settings).period);
+    }
+    if (first) {
+      around_.surveyed.arrive();
+      around_.surveyed.wait();
+    }
+    reconcile(found.plans);
+    const auto patience = first ? around_.tried.deadline() : Countdown::Clock::now() + 100ms;
+    const bool sampled = report(found.absence, patience, first && !around_.settings.is_private);
+    if (first) around_.tried.arrive();
+
+    const bool all_started =
+        std::ranges::all_of(entries_, [](const auto& entry) { return entry.second.trial.valid(); });
+    const bool settled = sampled || (source_.finds == Source::Finds::configured && entries_.empty());
+    if (source_.finds != Source::Finds::repeatedly && settled && all_started) return;
+    // Surveys take about a thousandth of a core.
+    std::this_thread::sleep_for(std::clamp<Duration>(1000 * cost, 1s, 10s));
+  }
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <thread>
+
+namespace hwtap::engine {
+
+// The engine's threads are never joined: one may be stuck in a driver for good.
+template <class Body>
+void start_thread(const char* name, Body body) {
+  std::thread([name, work = std::move(body)]() mutable {
+    pthread_setname_np(pthread_self(), name);
+    work();
+  }).detach();
+}
+
+inline timespec to_timespec(std::int64_t time_ns) noexcept {
+  return {time_ns / 1'000'000'000, time_ns % 1'000'000'000};
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,129 @@
+#include "engine/sources/attributes.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::size_t kLongestText = 100;
+
+class Attributes : public Probe {
+ public:
+  Attributes(AttributeGroup group, FileRules rules) : name_(std::move(group.name)) {
+    if (!group.power_state.empty()) power_state_ = &files_.emplace_back(group.power_state, rules);
+    for (Attribute& attribute : group.attributes) {
+      Item& item = items_.emplace_back(Item{.attribute = std::move(attribute)});
+      item.file = &files_.emplace_back(item.attribute.path, rules);
+      if (!item.attribute.fault.empty()) item.fault = &files_.emplace_back(item.attribute.fault, rules);
+    }
+  }
+
+  KeptFile* file(std::size_t index) noexcept override {
+    return index < files_.size() && (index == 0 || !asleep()) ? &files_[index] : nullptr;
+  }
+
+  void declare_unread(Sheet& sheet) override {
+    if (std::exchange(declared_, true)) return;
+    std::vector<Field> fields;
+    for (const Item& item : items_) {
+      if (item.attribute.text_label.empty()) fields.push_back(item.attribute.field);
+    }
+    const std::vector<Cell> cells = sheet.declare(name_, fields, Sheet::Scope::mixed);
+    auto next = cells.begin();
+    for (Item& item : items_) {
+      if (item.attribute.text_label.empty()) item.cell = *next++;
+    }
+  }
+
+  void sample(Sheet& sheet) override {
+    declare_unread(sheet);
+    if (asleep()) return sheet.fail(Cause::asleep);
+    for (Item& item : items_) {
+      if (!item.attribute.text_label.empty()) follow_text(item, sheet);
+      if (item.cell) item.cell->set(reading_of(item));
+    }
+  }
+
+ private:
+  struct Item {
+    Attribute attribute;
+    const KeptFile* file = nullptr;
+    const KeptFile* fault = nullptr;
+    std::optional<Cell> cell;
+    std::string text;
+    std::int64_t last_ns = 0;
+    std::int64_t suspended_ns = 0;
+  };
+
+  bool asleep() const noexcept {
+    return power_state_ != nullptr && power_state_->text().starts_with("suspend");
+  }
+
+  // An info metric is a new one each time that its text changes.
+  void follow_text(Item& item, Sheet& sheet) const {
+    const std::string_view text = trim(item.file->text()).substr(0, kLongestText);
+    if (text.empty() || text == item.text) return;
+    item.text = text;
+    Field field = item.attribute.field;
+    field.metric.labels.push_back({item.attribute.text_label, item.text});
+    item.cell = sheet.declare(name_, {&field, 1}, Sheet::Scope::mixed).front();
+  }
+
+  static Reading reading_of(Item& item) {
+    const Attribute& attribute = item.attribute;
+    if (item.file->cause() != Cause::ok) return {0, item.file->cause()};
+    if (!attribute.text_label.empty()) return {1};
+    if (item.fault != nullptr && trim(item.fault->text()) == "1") return {0, Cause::failed};
+    const bool is_signed = (attribute.field.metric.flags & shm::kSigned) != 0;
+    const Reading reading = attribute.decode ? attribute.decode(item.file->text())
+                                             : parse_number(item.file->text(), {.is_signed = is_signed});
+    return reading.ok() && lost_track(item) ? Reading{0, Cause::gap} : reading;
+  }
+
+  static bool lost_track(Item& item) noexcept {
+    if (item.attribute.longest_gap == Duration::max()) return false;
+    constexpr std::int64_t kShortestSuspendNs = 1'000'000'000;
+    // BOOTTIME runs on while the machine is suspended, and MONOTONIC does not.
+    const std::int64_t now = shm::clock_ns(CLOCK_BOOTTIME);
+    const std::int64_t suspended = now - shm::monotonic_ns();
+    const bool lost = item.last_ns != 0 && (now - item.last_ns > item.attribute.longest_gap.count() ||
+                                            suspended - item.suspended_ns > kShortestSuspendNs);
+    item.last_ns = now;
+    item.suspended_ns = suspended;
+    return lost;
+  }
+
+  std::string name_;
+  std::deque<KeptFile> files_;
+  const KeptFile* power_state_ = nullptr;
+  std::vector<Item> items_;
+  bool declared_ = false;
+};
+
+}  // namespace
+
+void plan_attributes(Survey& survey, AttributeGroup group) {
+  Plan plan{.name = group.name, .minimum_period = group.minimum_period, .slowdown = group.slowdown};
+  std::erase_if(group.attributes, [&](Attribute& attribute) {
+    struct stat status {};
+    if (stat(attribute.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return true;
+    if (!attribute.fault.empty() && !present(attribute.fault)) attribute.fault.clear();
+    plan.fingerprint += attribute.path.native() + shm::full_name(attribute.field.metric);
+    // A device that the kernel has made again has new inodes, and the old descriptors are dead.
+    if (survey.root.has_sysfs()) plan.fingerprint += std::to_string(status.st_ino);
+    plan.maximum_period = std::min(plan.maximum_period, attribute.longest_gap / 2);
+    return false;
+  });
+  if (group.attributes.empty()) return;
+  if (!group.power_state.empty() && !present(group.power_state)) group.power_state.clear();
+  const FileRules rules{.limit_bytes = 65536,
+                        .reopen = false,
+                        .world_readable_only = survey.hides_privileged(survey.section.sampling)};
+  plan.probe = std::make_unique<Attributes>(std::move(group), rules);
+  survey.plans.push_back(std::move(plan));
+}
+
+}  // namespace hwtap::engine

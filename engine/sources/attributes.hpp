@@ -1,0 +1,40 @@
+// A group of sysfs files with one value each.
+#pragma once
+
+#include <functional>
+
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine {
+
+struct Attribute {
+  Path path;
+  Field field;
+
+  // For a file whose text is not just a number, or whose number needs a second look.
+  std::function<Reading(std::string_view text)> decode;
+
+  // A file that reads 1 when this one is not to be trusted.
+  Path fault;
+
+  // For an info metric: the label that takes the file's text.
+  std::string text_label;
+
+  // For a counter: past this time between readings, or a suspend, it may have wrapped unseen.
+  Duration longest_gap = Duration::max();
+};
+
+struct AttributeGroup {
+  std::string name;
+  std::vector<Attribute> attributes;
+  Duration minimum_period;
+  int slowdown = 1;
+
+  // A device's power/runtime_status. Unless it is awake, no other file is read, since a read would wake it.
+  Path power_state;
+};
+
+// Plans a probe for those attributes whose files exist.
+void plan_attributes(Survey& survey, AttributeGroup group);
+
+}  // namespace hwtap::engine

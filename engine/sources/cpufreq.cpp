@@ -1,0 +1,66 @@
+// Each CPU's clock, in kHz in the files. CPUs may share a policy, and so the same files.
+#include "engine/sources/attributes.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Before Linux 5.19 on x86, and still on some other machines, a read interrupts its CPU and may take 10 ms
+// or more. Small groups keep each sample short, and the period grows with the machine.
+constexpr std::uint64_t kCpusInGroup = 16;
+constexpr Duration kPeriodForEachCpu = 10ms;
+
+Attribute frequency(const Path& policy, const std::string& cpu, const std::string& file, const char* help) {
+  return {
+      policy / file,
+      {{.name = "cpufreq." + file, .labels = {{"cpu", cpu}}, .unit = "hertz", .scale = 1000, .help = help}}};
+}
+
+std::vector<Attribute> limits_of(const Path& policy, const std::string& cpu) {
+  return {frequency(policy, cpu, "scaling_min_freq", "The lowest clock that the governor may choose"),
+          frequency(policy, cpu, "scaling_max_freq", "The highest clock that the governor may choose"),
+          frequency(policy, cpu, "cpuinfo_min_freq", "The hardware's lowest clock"),
+          frequency(policy, cpu, "cpuinfo_max_freq", "The hardware's highest clock"),
+          {.path = policy / "scaling_governor",
+           .field = {{.name = "cpufreq.scaling_governor",
+                      .labels = {{"cpu", cpu}},
+                      .kind = Kind::info,
+                      .help = "The governor in use"}},
+           .text_label = "governor"}};
+}
+
+}  // namespace
+
+void discover_cpufreq(Survey& survey) {
+  const std::vector<Path> cpus = survey.look_in("sys/devices/system/cpu", "cpu[0-9]*");
+  survey.absence = "no CPU has cpufreq files, as is usual in a virtual machine";
+  const std::set<unsigned> spared = survey.cpus_to_spare();
+  std::map<std::uint64_t, std::pair<AttributeGroup, AttributeGroup>> groups;
+  for (const Path& directory : cpus) {
+    const std::string cpu = directory.filename().native().substr(3);
+    const Reading number = parse_number(cpu);
+    const Path policy = directory / "cpufreq";
+    // An offline CPU keeps its link to a shared policy, whose clock is then another CPU's.
+    if (!number.ok() || !present(policy) || text_of(directory / "online") == "0") continue;
+    if (!survey.filter().wants({cpu, directory.filename()})) continue;
+    auto& [clocks, limits] = groups[number.raw / kCpusInGroup];
+    if (!spared.contains(static_cast<unsigned>(number.raw))) {
+      clocks.attributes.push_back(
+          frequency(policy, cpu, "scaling_cur_freq", "The clock, as the kernel last knew it"));
+    }
+    for (Attribute& limit : limits_of(policy, cpu)) limits.attributes.push_back(std::move(limit));
+  }
+  for (auto& [index, pair] : groups) {
+    auto& [clocks, limits] = pair;
+    clocks.name = "cpufreq." + std::to_string(index);
+    limits.name = clocks.name + ".limits";
+    clocks.minimum_period = limits.minimum_period =
+        std::max<Duration>(100ms, kPeriodForEachCpu * std::ssize(cpus));
+    limits.slowdown = 10;
+    plan_attributes(survey, std::move(clocks));
+    plan_attributes(survey, std::move(limits));
+  }
+}
+
+}  // namespace hwtap::engine

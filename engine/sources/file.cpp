@@ -1,0 +1,120 @@
+// [[file]]: any file that holds one number, or rows of a key and a number.
+#include <cmath>
+
+#include "engine/sources/rows.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+constexpr std::size_t kMostRows = 4096;
+
+class ConfiguredFile : public Probe, RowReader {
+ public:
+  ConfiguredFile(const FileSettings& entry, const Survey& survey)
+      : RowReader(kMostRows, Repeats::differ),
+        entry_(entry),
+        filter_(survey.filter()),
+        file_(entry.path,
+              {.limit_bytes = kMostBytes, .world_readable_only = survey.hides_privileged(entry.sampling)}) {}
+
+  KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
+
+  void declare_unread(Sheet& sheet) override { declare_single(sheet, format_for("")); }
+
+  void sample(Sheet& sheet) override {
+    std::string_view text = file_.text();
+    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    Cause cause = file_.cause();
+    if (cause == Cause::ok && shape_ == Shape::unknown && !entry_.key && format_of(text)) {
+      shape_ = Shape::number;
+      declare_single(sheet, format_for(text));
+    }
+    if (cause == Cause::ok && shape_ == Shape::number) return read_single(text, sheet);
+    if (cause == Cause::ok) cause = read_rows(text, sheet);
+    if (cause == Cause::ok && (wanted_row_seen_ || !entry_.key)) {
+      shape_ = Shape::rows;
+      return;
+    }
+    // Until the file shows what it holds, there is one metric, which says what is wrong.
+    if (shape_ == Shape::unknown && !single_) declare_single(sheet, format_for(""));
+    sheet.fail(cause == Cause::ok ? Cause::gone : cause);
+  }
+
+ private:
+  enum class Shape { unknown, number, rows };
+
+  // What the section leaves open, the number decides.
+  NumberFormat format_for(std::string_view number) const {
+    const bool huge = parse_number(number).raw > INT64_MAX;
+    return {.is_signed = entry_.is_signed.value_or(entry_.kind == Kind::gauge && !huge),
+            .decimals = entry_.decimals.value_or(format_of(number).value_or(NumberFormat{}).decimals)};
+  }
+
+  Field field_for(NumberFormat format) const {
+    return {{.name = "file." + entry_.name,
+             .kind = entry_.kind,
+             .unit = entry_.unit,
+             .scale = entry_.scale / std::pow(10.0, format.decimals),
+             .flags = static_cast<std::uint16_t>(shm::kHeadline | (format.is_signed ? shm::kSigned : 0)),
+             .help = "From " + entry_.path},
+            entry_.bits ? Wrap::at_bits(Wrap::Rule::always, *entry_.bits) : Wrap{}};
+  }
+
+  void read_single(std::string_view text, Sheet& sheet) {
+    Reading reading = parse_number(text, format_);
+    if (!reading.ok() && entry_.kind == Kind::gauge) {
+      // A gauge has no total to lose, so it can start again in a format that holds the new number.
+      const NumberFormat wider = format_for(text);
+      if (const Reading again = parse_number(text, wider); again.ok()) {
+        declare_single(sheet, wider);
+        reading = again;
+      }
+    }
+    if (single_) single_->set(reading);
+  }
+
+  void declare_single(Sheet& sheet, NumberFormat format) {
+    format_ = format;
+    const Field field = field_for(format_);
+    single_ = sheet.declare(field.metric.name, {&field, 1}, Sheet::Scope::mixed).front();
+  }
+
+  std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
+    if (!entry_.key && format_of(key)) return std::nullopt;
+    if (entry_.key ? key != *entry_.key : !filter_.wants({key})) return RowPlan{};
+    const std::string_view number = take_word(numbers);
+    const bool kibibytes = trim(numbers) == "kB";
+    const NumberFormat format = format_for(number);
+    Field field = field_for(format);
+    if (kibibytes && entry_.unit.empty() && entry_.scale == 1) {
+      field.metric.unit = "bytes";
+      field.metric.scale *= 1024;
+    }
+    if (!entry_.key) field.metric.labels = {{"key", key}};
+    wanted_row_seen_ = true;
+    return RowPlan{
+        .group = field.metric.name, .fields = {field}, .suffix = kibibytes ? "kB" : "", .format = format};
+  }
+
+  FileSettings entry_;
+  Filter filter_;
+  KeptFile file_;
+  Shape shape_ = Shape::unknown;
+  bool wanted_row_seen_ = false;
+  NumberFormat format_;
+  std::optional<Cell> single_;
+};
+
+}  // namespace
+
+void discover_file(Survey& survey) {
+  survey.absence = "the configuration has no [[file]] section";
+  for (const FileSettings& entry : survey.settings.files) {
+    survey.plans.push_back({.name = "file." + entry.name,
+                            .probe = std::make_unique<ConfiguredFile>(entry, survey),
+                            .sampling = entry.sampling});
+  }
+}
+
+}  // namespace hwtap::engine

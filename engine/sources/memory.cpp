@@ -1,0 +1,36 @@
+// /proc/meminfo. Its "kB" is 1024 bytes, and the HugePages_ rows are plain counts.
+#include "engine/decode/names.hpp"
+#include "engine/sources/rows.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+class MemoryTable : public Table {
+ public:
+  MemoryTable(const Path& path, const Survey& survey) : Table(path), filter_(survey.filter()) {}
+
+ private:
+  std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
+    if (!is_letter(key.front())) return std::nullopt;
+    const std::string& name = names_.for_text(key);
+    if (!filter_.wants({key, name})) return RowPlan{};
+    const bool count = key.starts_with("HugePages_") || parse_number(numbers).ok();
+    const bool headline = key == "MemAvailable" || key == "MemTotal";
+    return RowPlan{.group = "memory",
+                   .fields = {{{.name = "memory." + name,
+                                .unit = count ? "" : "bytes",
+                                .scale = count ? 1.0 : 1024.0,
+                                .flags = headline ? shm::kHeadline : shm::kNoFlags,
+                                .help = key + " in /proc/meminfo"}}},
+                   .suffix = count ? "" : "kB"};
+  }
+
+  Filter filter_;
+  UniqueNames names_;
+};
+
+}  // namespace
+
+void discover_memory(Survey& survey) { plan_table<MemoryTable>(survey, "memory", "proc/meminfo"); }
+
+}  // namespace hwtap::engine

@@ -1,0 +1,95 @@
+// /proc/pressure: time that some tasks, or all, were stalled. "some avg10=0.00 avg60=0.00 avg300=0.00
+// total=0"
+#include <algorithm>
+
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::array<std::string_view, 2> kShares{"some", "full"};
+constexpr std::array<std::string_view, 4> kItems{"avg10", "avg60", "avg300", "total"};
+
+Field field_of(const std::string& resource, std::string_view share, std::string_view item) {
+  const std::string who = share == "some" ? "at least one task was" : "all busy tasks were";
+  shm::Metric metric{.name = "pressure." + std::string(item),
+                     .labels = {{"resource", resource}, {"kind", std::string(share)}}};
+  if (item == "total") {
+    metric.kind = Kind::counter;
+    metric.unit = "seconds";
+    metric.scale = 1e-6;
+    metric.flags = share == "some" ? shm::kHeadline | shm::kDisturbance : shm::kDisturbance;
+    metric.help = "Time that " + who + " stalled";
+  } else {
+    metric.unit = "percent";
+    metric.scale = 0.01;
+    metric.help = "Share of about the last " + std::string(item.substr(3)) + " s that " + who + " stalled";
+  }
+  return {metric};
+}
+
+class Pressure : public Probe {
+ public:
+  explicit Pressure(const std::vector<Path>& paths) {
+    for (const Path& path : paths) resources_.push_back({KeptFile(path), path.filename()});
+  }
+
+  KeptFile* file(std::size_t index) noexcept override {
+    return index < resources_.size() ? &resources_[index].file : nullptr;
+  }
+
+  void sample(Sheet& sheet) override {
+    for (Resource& resource : resources_) {
+      const Cause cause = resource.file.cause() == Cause::ok ? Cause::garbled : resource.file.cause();
+      for (const std::vector<Cell>& row : resource.rows) {
+        for (const Cell& cell : row) cell.fail(cause);
+      }
+      for (std::string_view text = resource.file.text(); !text.empty();)
+        read_row(resource, take_line(text), sheet);
+    }
+  }
+
+ private:
+  struct Resource {
+    KeptFile file;
+    std::string name;
+    std::array<std::vector<Cell>, kShares.size()>
+        rows;  // irq has no "some", and an old kernel's cpu no "full"
+  };
+
+  static void read_row(Resource& resource, std::string_view line, Sheet& sheet) {
+    const auto* share = std::ranges::find(kShares, take_word(line));
+    if (share == kShares.end()) return;
+    std::vector<Cell>& cells = resource.rows.at(share - kShares.begin());
+    if (cells.empty()) {
+      std::vector<Field> fields;
+      for (const std::string_view item : kItems) fields.push_back(field_of(resource.name, *share, item));
+      cells =
+          sheet.declare("pressure." + resource.name + '.' + std::string(*share), fields, Sheet::Scope::mixed);
+    }
+    for (std::size_t i = 0; i < kItems.size(); ++i) {
+      const std::string_view word = take_word(line);
+      const std::size_t equals = word.find('=');
+      const bool expected = equals != std::string_view::npos && word.substr(0, equals) == kItems[i];
+      cells[i].set(expected
+                       ? parse_number(word.substr(equals + 1), {.decimals = kItems[i] == "total" ? 0 : 2})
+                       : Reading{0, Cause::garbled});
+    }
+  }
+
+  std::vector<Resource> resources_;
+};
+
+}  // namespace
+
+void discover_pressure(Survey& survey) {
+  std::vector<Path> paths = survey.look_in("proc/pressure", "*");
+  std::erase_if(paths, [&](const Path& path) { return !survey.filter().wants({path.filename()}); });
+  if (paths.empty()) return;
+  survey.plans.push_back({.name = "pressure",
+                          .probe = std::make_unique<Pressure>(paths),
+                          .blocking = Blocking::never,
+                          .minimum_period = std::chrono::milliseconds(10)});
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,111 @@
+// What a source hands the engine, and what it writes its values to. Neither side knows the other's insides.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "engine/access/kept_file.hpp"
+#include "engine/config/settings.hpp"
+#include "engine/decode/numbers.hpp"
+#include "shm/metric.hpp"
+
+namespace hwtap::engine {
+
+using shm::Cause;
+using shm::Kind;
+
+// What it means when a counter reads lower than before.
+struct Wrap {
+  enum class Rule : std::uint8_t {
+    never,      // a reset, or if the step is small, noise
+    hold,       // noise, however large the step
+    plausibly,  // a wrap if that means less than half a turn, and otherwise as for `never`
+    always,     // a wrap
+  };
+
+  Rule rule = Rule::never;
+  std::uint64_t modulus = 0;  // 0 is 2^64
+
+  static constexpr Wrap at_bits(Rule rule, int bits) {
+    return {rule, bits == 64 ? 0 : std::uint64_t{1} << bits};
+  }
+};
+
+struct Field {
+  shm::Metric metric;
+  Wrap wrap;
+};
+
+// Where one metric's next reading goes.
+class Cell {
+ public:
+  // Codes that never reach a segment.
+  static constexpr Cause kRenewed{0xfe};
+  static constexpr Cause kUnwritten{0xff};
+
+  Cell(std::uint64_t* raw, Cause* cause) noexcept : raw_(raw), cause_(cause) {}
+
+  void set(Reading reading) const noexcept {
+    *raw_ = reading.raw;
+    *cause_ = reading.cause;
+  }
+  void fail(Cause cause) const noexcept { set({0, cause}); }
+
+  // After set(): the reading is from another device of the same name, so a counter takes it as its baseline.
+  void renew() const noexcept { *cause_ = *cause_ == Cause::ok ? kRenewed : Cause::gap; }
+
+ private:
+  std::uint64_t* raw_;
+  Cause* cause_;
+};
+
+// All that one probe publishes. A cell that a sample leaves unwritten reads as gone, and must be declared
+// again before it is next written.
+class Sheet {
+ public:
+  // With `device`, all the counters restart together: when one is plainly reset, no other has wrapped.
+  enum class Scope { device, mixed };
+
+  virtual ~Sheet() = default;
+
+  // A cell for each field. A metric that is known, with the same kind, scale and sign, keeps its cell and its
+  // history. The rest make a new group.
+  virtual std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) = 0;
+
+  // Writes every cell in use.
+  virtual void fail(Cause cause) noexcept = 0;
+};
+
+// One reading of one thing, at one period. One thread at a time calls it.
+class Probe {
+ public:
+  virtual ~Probe() = default;
+
+  // The files to read before sample(), in order, then null. The answer may depend on the earlier files' text.
+  virtual KeptFile* file(std::size_t /*index*/) noexcept { return nullptr; }
+
+  // Allocates only when it has something new to declare.
+  virtual void sample(Sheet& sheet) = 0;
+
+  // Called while a first read hangs in one of the files, so that readers see stale metrics rather than none.
+  virtual void declare_unread(Sheet& /*sheet*/) {}
+};
+
+enum class Blocking {
+  never,     // memory, or procfs tables that take no device's lock
+  in_files,  // reading file() may hang
+  in_sample  // sample() itself may
+};
+
+struct Plan {
+  std::string name;         // unique in the engine
+  std::string fingerprint;  // when rediscovery finds another, this probe replaces the running one
+  std::unique_ptr<Probe> probe;
+  Blocking blocking = Blocking::in_files;
+  Duration minimum_period = std::chrono::milliseconds(1);
+  Duration maximum_period = Duration::max();
+  int slowdown = 1;                  // for settings that rarely change, a multiple of the source's period
+  std::optional<Sampling> sampling;  // of an entry in the configuration, in place of its source's
+};
+
+}  // namespace hwtap::engine

@@ -1,0 +1,46 @@
+#include "engine/sources/survey.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "engine/decode/cpu_list.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+bool any_match(const std::vector<std::string>& globs, std::initializer_list<std::string> names) {
+  return std::ranges::any_of(globs, [&](const std::string& glob) {
+    return std::ranges::any_of(
+        names, [&](const std::string& name) { return fnmatch(glob.c_str(), name.c_str(), 0) == 0; });
+  });
+}
+
+}  // namespace
+
+bool Filter::wants(std::initializer_list<std::string> names) const {
+  return (include_.empty() || any_match(include_, names)) && !any_match(exclude_, names);
+}
+
+bool Filter::asks_for(const std::string& name) const { return std::ranges::count(include_, name) > 0; }
+
+std::set<unsigned> isolated_cpus(const Root& root) {
+  const Path directory = root / "sys/devices/system/cpu";
+  return parse_cpu_list(text_of(directory / "isolated") + ',' + text_of(directory / "nohz_full"));
+}
+
+std::set<unsigned> Survey::cpus_to_spare() const {
+  return section.isolated || !root.has_sysfs() ? std::set<unsigned>{} : isolated_cpus(root);
+}
+
+std::vector<Path> Survey::look_in(const Path& directory, const char* glob) {
+  std::vector<Path> found = list(root / directory, glob);
+  absence = found.empty() ? "this machine has no " : "there is nothing to sample in ";
+  absence += (root / directory / glob).native();
+  if (!found.empty() && !(section.include.empty() && section.exclude.empty())) {
+    absence += " that include and exclude allow";
+  }
+  return found;
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,50 @@
+// One look at the machine by one source.
+#pragma once
+
+#include <set>
+
+#include "engine/access/root.hpp"
+#include "engine/sources/probe.hpp"
+
+namespace hwtap::engine {
+
+// A section's `include` and `exclude`.
+class Filter {
+ public:
+  explicit Filter(const SourceSettings& section) : include_(section.include), exclude_(section.exclude) {}
+
+  // `names` are all those of one device.
+  bool wants(std::initializer_list<std::string> names) const;
+  bool asks_for(const std::string& name) const;
+
+ private:
+  std::vector<std::string> include_;
+  std::vector<std::string> exclude_;
+};
+
+struct Survey {
+  const Root& root;
+  const Settings& settings;
+  const SourceSettings& section;
+
+  std::vector<Plan> plans;
+  std::string absence;  // why, if there are no plans
+
+  Filter filter() const { return Filter(section); }
+
+  // Whether values that the kernel keeps from ordinary users must stay out of the segment.
+  bool hides_privileged(const Sampling& sampling) const {
+    return settings.readers.everyone() && !sampling.is_public;
+  }
+
+  // The isolated and nohz_full CPUs, unless the section allows reads that interrupt them.
+  // Reading a capture interrupts none.
+  std::set<unsigned> cpus_to_spare() const;
+
+  // The entries that match, with `absence` set in case nothing comes of them.
+  std::vector<Path> look_in(const Path& directory, const char* glob);
+};
+
+std::set<unsigned> isolated_cpus(const Root& root);
+
+}  // namespace hwtap::engine

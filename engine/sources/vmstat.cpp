@@ -1,0 +1,56 @@
+// /proc/vmstat. The file tells neither a row's kind nor its unit.
+#include <algorithm>
+
+#include "engine/decode/names.hpp"
+#include "engine/sources/rows.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+bool is_among(std::string_view key, std::initializer_list<std::string_view> keys) {
+  return std::ranges::count(keys, key) > 0;
+}
+
+// Rows named nr_ are amounts, but for these few. All others count events, but for one.
+bool counts_up(const std::string& key) {
+  if (!key.starts_with("nr_")) return key != "workingset_nodes";
+  return key.starts_with("nr_foll_pin_") || key.starts_with("nr_tlb_") ||
+         is_among(key, {"nr_dirtied", "nr_written", "nr_throttled_written", "nr_vmscan_write",
+                        "nr_vmscan_immediate_reclaim"});
+}
+
+std::uint16_t flags_of(const std::string& key) {
+  if (key == "pgfault") return shm::kHeadline;
+  const bool stall = key.starts_with("allocstall") ||
+                     is_among(key, {"pswpin", "pswpout", "pgmajfault", "compact_stall", "oom_kill"});
+  return stall ? shm::kDisturbance : 0;
+}
+
+class VmstatTable : public Table {
+ public:
+  VmstatTable(const Path& path, const Survey& survey) : Table(path), filter_(survey.filter()) {}
+
+ private:
+  std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
+    if (!is_letter(key.front())) return std::nullopt;
+    if (!filter_.wants({key})) return RowPlan{};
+    const bool kibibytes = is_among(key, {"pgpgin", "pgpgout", "nr_kernel_stack", "nr_shadow_call_stack"});
+    return RowPlan{.group = "vmstat",
+                   .fields = {{{.name = "vmstat." + names_.for_text(key),
+                                .kind = counts_up(key) ? Kind::counter : Kind::gauge,
+                                .unit = kibibytes ? "bytes" : "",
+                                .scale = kibibytes ? 1024.0 : 1.0,
+                                .flags = flags_of(key),
+                                .help = key + " in /proc/vmstat" + (kibibytes ? "" : ": pages or events")}}},
+                   .suffix = ""};
+  }
+
+  Filter filter_;
+  UniqueNames names_;
+};
+
+}  // namespace
+
+void discover_vmstat(Survey& survey) { plan_table<VmstatTable>(survey, "vmstat", "proc/vmstat"); }
+
+}  // namespace hwtap::engine
