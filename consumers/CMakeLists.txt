@@ -14,3 +14,17 @@ endif()
 set_target_properties(hwtap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 install(TARGETS hwtap)
 install(DIRECTORY api/hwtap TYPE INCLUDE)
+
+hwtap_layer(hwtap_launch consumers/launch
+  private_engine.cpp
+  USES hwtap_shm)
+hwtap_layer(hwtap_cli consumers/cli
+  commands.cpp connection.cpp formats.cpp observer.cpp request.cpp table.cpp units.cpp
+  USES hwtap_api hwtap_launch CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
+
+add_executable(hwtap_program cli/main.cpp)
+target_link_libraries(hwtap_program PRIVATE hwtap_cli)
+set_target_properties(hwtap_program PROPERTIES OUTPUT_NAME hwtap)
+add_dependencies(hwtap_program hwtapd)
+install(TARGETS hwtap_program)

@@ -1,0 +1,132 @@
+#include "consumers/cli/commands.hpp"
+
+#include <fmt/chrono.h>
+#include <sys/ioctl.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "consumers/cli/connection.hpp"
+#include "consumers/cli/formats.hpp"
+#include "shm/clock.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::runtime_error("cannot write the output: " + error_text(errno));
+  }
+}
+
+std::string page(const std::vector<std::string>& lines) { return join(lines, "\n") + '\n'; }
+
+void list(const Request& request, Connection& connection) {
+  Entries entries;
+  for (const hwtap_metric metric : connection.select(request.patterns)) {
+    entries.push_back(&connection.reader().describe(metric));
+  }
+  print(request.format == Format::json ? entries_json(entries) : page(entries_table(entries)));
+}
+
+void get(const Request& request, Connection& connection) {
+  const std::vector<hwtap_metric> metrics = connection.select(request.patterns);
+  Observer observer(connection.reader());
+  if (request.format == Format::json) return print(values_json(observer.observe(metrics)));
+  observer.await_rates(metrics);
+  print(page(values_table(observer.observe(metrics))));
+}
+
+std::vector<hwtap_metric> watched(const Request& request, Connection& connection) {
+  const std::vector<hwtap_metric> all = connection.select(request.patterns);
+  std::vector<hwtap_metric> headlines = all;
+  std::erase_if(headlines, [&](hwtap_metric metric) {
+    return (connection.reader().describe(metric).metric.flags & shm::kHeadline) == 0;
+  });
+  return request.patterns.empty() && !headlines.empty() ? headlines : all;
+}
+
+// On a terminal each update replaces the last, and is cut to fit. Elsewhere they follow one another.
+std::string frame(std::vector<std::string> lines, bool first) {
+  const std::string clock = fmt::format("{:%F %T}", fmt::localtime(std::time(nullptr)));
+  winsize window{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0) return (first ? "" : "\n") + clock + '\n' + page(lines);
+  const std::size_t room = window.ws_row > 4 ? window.ws_row - 2U : lines.size();
+  if (lines.size() > room) {
+    const std::size_t hidden = lines.size() - room + 1;
+    lines.resize(room);
+    lines.back() = fmt::format("... and {} more; narrow the pattern, or pipe the output", hidden);
+  }
+  // Home, clear, and no wrapping until the frame ends.
+  return "\x1b[H\x1b[J\x1b[?7l" + clock + "  (Ctrl-C ends)\n" + page(lines) + "\x1b[?7h";
+}
+
+// False if one of the signals came first.
+bool sleep_until(std::int64_t deadline_ns, const sigset_t& signals) {
+  for (;;) {
+    const std::int64_t left_ns = std::max<std::int64_t>(deadline_ns - shm::monotonic_ns(), 0);
+    const timespec left{left_ns / 1'000'000'000, left_ns % 1'000'000'000};
+    if (sigtimedwait(&signals, nullptr, &left) > 0) return false;
+    if (errno != EINTR) return true;
+  }
+}
+
+// Signals wait only while we sleep, so that Ctrl-C still works when the output is blocked.
+bool pause_until(std::int64_t deadline_ns) {
+  sigset_t endings;
+  sigemptyset(&endings);
+  sigaddset(&endings, SIGINT);
+  sigaddset(&endings, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  const bool slept = sleep_until(deadline_ns, endings);
+  if (slept) pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);
+  return slept;
+}
+
+void watch(const Request& request, Connection& connection) {
+  Observer observer(connection.reader());
+  observer.await_rates(watched(request, connection));
+  if (request.format == Format::csv) print(kCsvHeader);
+  std::int64_t deadline_ns = shm::monotonic_ns();
+  for (std::uint64_t updates = 1;; ++updates) {
+    const Observations seen = observer.observe(watched(request, connection));
+    const std::int64_t wall_offset_ns = shm::clock_ns(CLOCK_REALTIME) - shm::monotonic_ns();
+    switch (request.format) {
+      case Format::table:
+        print(frame(values_table(seen), updates == 1));
+        break;
+      case Format::json:
+        print(update_json(seen, wall_offset_ns));
+        break;
+      case Format::csv:
+        print(update_csv(seen, wall_offset_ns));
+        break;
+    }
+    deadline_ns = std::max(deadline_ns + request.interval.count(), shm::monotonic_ns());
+    if (updates == request.count || !pause_until(deadline_ns)) return;
+    try {
+      connection.reader().refresh();
+    } catch (const std::runtime_error&) {
+      // The values show as stale until there is an engine again.
+    }
+  }
+}
+
+}  // namespace
+
+void carry_out(const Request& request) {
+  Connection connection(request);
+  connection.require(request.patterns);
+  switch (request.command) {
+    case Command::list:
+      return list(request, connection);
+    case Command::get:
+      return get(request, connection);
+    case Command::watch:
+      return watch(request, connection);
+  }
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,58 @@
+#include "consumers/cli/connection.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_set>
+
+namespace hwtap::cli {
+namespace {
+
+std::unique_ptr<api::Attachment> attach_running(const Request& request) {
+  if (!request.engine_options.empty()) return nullptr;
+  const api::Locator locator(request.segment ? request.segment->c_str() : nullptr);
+  try {
+    auto reader = std::make_unique<api::Attachment>(locator);
+    return locator.named() || reader->alive() ? std::move(reader) : nullptr;
+  } catch (const shm::AttachError&) {
+    if (locator.named()) throw;
+    return nullptr;
+  }
+}
+
+// Groups are declared in whatever order their threads ran. Within a group, the order is the kernel's.
+void sort_by_group(api::Attachment& reader, std::vector<hwtap_metric>& metrics) {
+  std::ranges::stable_sort(metrics, [&](hwtap_metric a, hwtap_metric b) {
+    const std::string& first = reader.describe(a).group;
+    const std::string& second = reader.describe(b).group;
+    if (first.starts_with("engine") != second.starts_with("engine")) return second.starts_with("engine");
+    return strverscmp(first.c_str(), second.c_str()) < 0;
+  });
+}
+
+}  // namespace
+
+Connection::Connection(const Request& request) : reader_(attach_running(request)) {
+  if (reader_) return;
+  const std::string& segment = engine_.emplace(request.engine_options).segment();
+  reader_ = std::make_unique<api::Attachment>(api::Locator(segment.c_str()));
+}
+
+std::vector<hwtap_metric> Connection::select(const std::vector<api::Pattern>& patterns) {
+  std::vector<hwtap_metric> selected;
+  std::unordered_set<hwtap_metric> seen;
+  for (const api::Pattern& pattern : patterns.empty() ? std::vector{api::Pattern("*")} : patterns) {
+    std::vector<hwtap_metric> found = reader_->list(pattern);
+    sort_by_group(*reader_, found);
+    std::ranges::copy_if(found, std::back_inserter(selected),
+                         [&](hwtap_metric metric) { return seen.insert(metric).second; });
+  }
+  return selected;
+}
+
+void Connection::require(const std::vector<api::Pattern>& patterns) {
+  for (const api::Pattern& pattern : patterns) {
+    if (reader_->list(pattern).empty()) throw std::runtime_error(reader_->explain_miss(pattern));
+  }
+}
+
+}  // namespace hwtap::cli

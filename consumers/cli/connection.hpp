@@ -1,0 +1,27 @@
+// The engine that a command reads: the one named, one that is running, or a private one.
+#pragma once
+
+#include "consumers/api/attachment.hpp"
+#include "consumers/cli/request.hpp"
+#include "consumers/launch/private_engine.hpp"
+
+namespace hwtap::cli {
+
+class Connection {
+ public:
+  explicit Connection(const Request& request);
+
+  api::Attachment& reader() { return *reader_; }
+
+  // What the patterns match, each metric once, in the patterns' order. With no pattern, all.
+  std::vector<hwtap_metric> select(const std::vector<api::Pattern>& patterns);
+
+  // Throws if a pattern matches nothing.
+  void require(const std::vector<api::Pattern>& patterns);
+
+ private:
+  std::optional<launch::PrivateEngine> engine_;
+  std::unique_ptr<api::Attachment> reader_;
+};
+
+}  // namespace hwtap::cli

@@ -1,0 +1,148 @@
+#include "consumers/cli/formats.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "consumers/cli/table.hpp"
+#include "consumers/cli/units.hpp"
+#include "shm/clock.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using Align = Table::Align;
+
+const char* status_name(hwtap_status status) {
+  constexpr std::array kNames{"ok", "saturated", "stale", "unavailable"};
+  return kNames.at(status >= HWTAP_OK && status <= HWTAP_UNAVAILABLE ? status : HWTAP_UNAVAILABLE);
+}
+
+std::string seconds(std::int64_t time_ns) { return readable(static_cast<double>(time_ns) * 1e-9, "seconds"); }
+
+std::string json_text(const std::string& text) {
+  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+}
+
+std::string number_or(const std::optional<double>& number, const char* none) {
+  return number && std::isfinite(*number) ? exact(*number) : none;
+}
+
+std::string value_or(const Observation& seen, const char* none) {
+  return seen.has_value() && std::isfinite(seen.value.value) ? exact(seen.entry->metric, seen.value) : none;
+}
+
+// Objects are put together here, since no JSON library holds a 64-bit count times its scale exactly.
+std::string identity_members(const shm::Metric& metric) {
+  std::vector<std::string> labels;
+  for (const shm::Label& label : metric.labels)
+    labels.push_back(json_text(label.key) + ':' + json_text(label.value));
+  return fmt::format(R"("name":{},"labels":{{{}}})", json_text(metric.name), join(labels, ","));
+}
+
+std::string value_members(const Observation& seen) {
+  const shm::Metric& metric = seen.entry->metric;
+  return fmt::format(R"({},"value":{},"unit":{},"kind":"{}","status":"{}","age_ns":{})",
+                     identity_members(metric), value_or(seen, "null"), json_text(metric.unit),
+                     shm::kind_name(metric.kind), status_name(seen.status),
+                     seen.age_ns ? std::to_string(*seen.age_ns) : "null");
+}
+
+std::string json_array(const std::vector<std::string>& objects) {
+  return objects.empty() ? "[]\n" : "[\n  " + join(objects, ",\n  ") + "\n]\n";
+}
+
+// That of the sample if it has a value, and otherwise that of the look which found none.
+std::string wall_time(const Observation& seen, std::int64_t wall_offset_ns) {
+  const std::int64_t time_us =
+      ((seen.has_value() ? seen.value.time_ns : shm::monotonic_ns()) + wall_offset_ns) / 1000;
+  return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
+}
+
+// A spreadsheet runs a cell that begins like a formula, quoted or not.
+std::string csv_text(const std::string& raw) {
+  std::string text = printable(raw);
+  if (text.find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+std::string trend_of(const Observation& seen) {
+  const std::string& unit = seen.entry->metric.unit;
+  if (seen.entry->divisor == 0) return seen.rate ? readable_rate(*seen.rate, unit) : "";
+  if (!seen.ratio) return "";
+  return unit.empty() ? readable(100 * *seen.ratio, "percent") : readable(*seen.ratio, unit) + " each";
+}
+
+std::string note_on(const Observation& seen) {
+  if (seen.status == HWTAP_STALE) return "the engine or the device is not answering";
+  if (seen.status == HWTAP_SATURATED) return "saturated: at least this much";
+  return seen.status == HWTAP_OK ? "" : shm::explain(seen.cause);
+}
+
+}  // namespace
+
+std::vector<std::string> entries_table(const Entries& entries) {
+  Table table({{"METRIC"}, {"KIND"}, {"UNIT"}, {"PERIOD", Align::right}, {"MEANING"}});
+  for (const api::Entry* entry : entries) {
+    const shm::Metric& metric = entry->metric;
+    table.add({entry->full_name, shm::kind_name(metric.kind), metric.unit, seconds(entry->period.count()),
+               metric.help});
+  }
+  return table.lines();
+}
+
+std::string entries_json(const Entries& entries) {
+  std::vector<std::string> objects;
+  for (const api::Entry* entry : entries) {
+    const shm::Metric& metric = entry->metric;
+    objects.push_back(fmt::format(R"({{{},"unit":{},"kind":"{}","group":{},"period_ns":{},"help":{}}})",
+                                  identity_members(metric), json_text(metric.unit),
+                                  shm::kind_name(metric.kind), json_text(entry->group), entry->period.count(),
+                                  json_text(metric.help)));
+  }
+  return json_array(objects);
+}
+
+std::vector<std::string> values_table(const Observations& observations) {
+  Table table({{"METRIC"}, {"VALUE", Align::right}, {"RATE", Align::right}, {"AGE", Align::right}, {"NOTE"}});
+  for (const Observation& seen : observations) {
+    table.add({seen.entry->full_name,
+               seen.has_value() ? readable(seen.entry->metric, seen.value) : status_name(seen.status),
+               trend_of(seen), seen.age_ns ? seconds(*seen.age_ns) : "", note_on(seen)});
+  }
+  return table.lines();
+}
+
+std::string values_json(const Observations& observations) {
+  std::vector<std::string> objects;
+  for (const Observation& seen : observations) objects.push_back('{' + value_members(seen) + '}');
+  return json_array(objects);
+}
+
+std::string update_json(const Observations& observations, std::int64_t wall_offset_ns) {
+  std::vector<std::string> objects;
+  for (const Observation& seen : observations) {
+    objects.push_back(fmt::format(R"({{{},"time":{},"rate":{},"ratio":{}}})", value_members(seen),
+                                  wall_time(seen, wall_offset_ns), number_or(seen.rate, "null"),
+                                  number_or(seen.ratio, "null")));
+  }
+  return '[' + join(objects, ",") + "]\n";
+}
+
+std::string update_csv(const Observations& observations, std::int64_t wall_offset_ns) {
+  std::string rows;
+  for (const Observation& seen : observations) {
+    rows +=
+        fmt::format("{},{},{},{},{},{},{}\n", wall_time(seen, wall_offset_ns),
+                    csv_text(seen.entry->full_name), value_or(seen, ""), csv_text(seen.entry->metric.unit),
+                    number_or(seen.rate, ""), number_or(seen.ratio, ""), status_name(seen.status));
+  }
+  return rows;
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,53 @@
+// Takes the latest values, each group's from one sample, and works out counters' rates.
+#pragma once
+
+#include <unordered_map>
+
+#include "consumers/api/attachment.hpp"
+
+namespace hwtap::cli {
+
+struct Observation {
+  const api::Entry* entry = nullptr;
+  hwtap_value value{};
+  hwtap_status status = HWTAP_STALE;
+  shm::Cause cause{};  // why it is unavailable
+  std::optional<std::int64_t> age_ns;
+  std::optional<double> rate;   // for each second
+  std::optional<double> ratio;  // for each unit of its divisor
+
+  bool has_value() const { return status == HWTAP_OK || status == HWTAP_SATURATED; }
+};
+
+class Observer {
+ public:
+  explicit Observer(api::Attachment& reader) : reader_(reader) {}
+
+  // A rate covers the time since the last call that saw another sample, or at first up to a second of
+  // history.
+  std::vector<Observation> observe(const std::vector<hwtap_metric>& metrics);
+
+  // Gives a new engine a moment to take the second sample that a rate needs.
+  void await_rates(const std::vector<hwtap_metric>& metrics);
+
+ private:
+  struct Point {
+    hwtap_value value{};
+    hwtap_value divisor{};
+  };
+
+  struct Trend {
+    const api::Entry* entry = nullptr;
+    Point last;
+    std::optional<double> rate;
+    std::optional<double> ratio;
+  };
+
+  std::optional<Point> from_history(hwtap_metric metric, hwtap_metric divisor, std::int64_t time_ns) const;
+  void follow(hwtap_metric metric, const Point& now, Observation& observation);
+
+  api::Attachment& reader_;
+  std::unordered_map<hwtap_metric, Trend> trends_;
+};
+
+}  // namespace hwtap::cli

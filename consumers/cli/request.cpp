@@ -1,0 +1,162 @@
+#include "consumers/cli/request.hpp"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <map>
+
+#include "shm/support/error.hpp"
+#include "shm/support/quantity.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kExamples = R"(Examples:
+  hwtap watch                                 an overview of this node, live
+  hwtap list 'net.*'
+  hwtap get memory.MemAvailable 'cpu.time{cpu=0}'
+  hwtap get 'net.?x_bytes{device=lo}' --json
+  hwtap watch 'disk.*_bytes' --period 10ms -i 100ms -n 50 --csv
+
+A pattern is a shell glob on the name, with any of the labels in braces. Quote it.
+If no engine is running, or an engine option is given, hwtap starts a private one.)";
+
+struct EngineOption {
+  const char* name;
+  const char* type;
+  const char* help;
+};
+
+constexpr std::array<EngineOption, 6> kEngineOptions{{
+    {"--config", "FILE", "A TOML configuration"},
+    {"--root", "DIR", "Read proc and sys under this directory"},
+    {"--period", "TIME", "Time between samples, where a source allows it (default 100ms)"},
+    {"--cpu", "N", "The CPU for the sampling thread"},
+    {"--sources", "A,B", "Only these sources"},
+    {"--readers", "WHO", "owner (default), group:NAME or everyone"},
+}};
+
+// The text of each option, wherever on the line it stood.
+struct Typed {
+  std::multimap<std::string, std::string> options;
+  std::vector<std::string> patterns;
+
+  CLI::Option* add(CLI::App& app, const std::string& names, const char* type, const char* help) {
+    const std::string name = names.substr(names.find("--"));
+    return app.add_option(names)->description(help)->type_name(type)->take_all()->each(
+        [this, name](const std::string& value) { options.emplace(name, value); });
+  }
+
+  std::optional<std::string> last(const std::string& name) const {
+    const auto [first, end] = options.equal_range(name);
+    return first == end ? std::nullopt : std::optional(std::prev(end)->second);
+  }
+};
+
+void add_common(CLI::App& app, Typed& typed) {
+  typed.add(app, "--segment", "NAME", "The engine to read (default: $HWTAP_SEGMENT, else a running one)");
+  for (const EngineOption& option : kEngineOptions) {
+    typed.add(app, option.name, option.type, option.help)->group("Engine options");
+  }
+}
+
+CLI::App& add_command(CLI::App& app, Typed& typed, const char* name, const char* help, const char* patterns) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("PATTERN", typed.patterns, patterns)->type_name("");
+  command.add_flag("--json")->description("Print JSON");
+  add_common(command, typed);
+  return command;
+}
+
+std::chrono::nanoseconds parse_interval(const std::string& text) {
+  try {
+    const std::chrono::nanoseconds interval = parse_duration(text);
+    if (interval < 100us || interval > 24h)
+      throw UsageError(quote(text) + " is out of range; give 100us to 24h");
+    return interval;
+  } catch (const UsageError& error) {
+    throw UsageError(std::string("--interval: ") + error.what());
+  }
+}
+
+std::uint64_t parse_count(std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc{} || end != text.end() || count == 0) {
+    throw UsageError("--count: " + quote(text) + " is not understood; give a whole number from 1");
+  }
+  return count;
+}
+
+void refuse_extras(const CLI::App& app) {
+  const std::vector<std::string> extras = app.remaining(true);
+  const bool has_command = !app.get_subcommands().empty();
+  const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
+  if (extra == extras.end()) {
+    if (has_command) return;
+    throw UsageError("name a command: list, get or watch; see hwtap --help");
+  }
+  std::vector<std::string> known;
+  if (!extra->starts_with('-')) {
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+    throw UsageError("unknown command " + quote(*extra) + "; the nearest is '" + nearest(*extra, known)[0] +
+                     "' (of " + join(known, ", ") + ")");
+  }
+  const CLI::App& scope = has_command ? *app.get_subcommands().front() : app;
+  for (const CLI::Option* option : scope.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  const std::string guess = nearest(*extra, known)[0];
+  if (guess == *extra) throw UsageError(guess + " belongs after the command; move it there");
+  throw UsageError("unknown option " + quote(*extra) + "; the nearest is " + guess + ", and hwtap " +
+                   (has_command ? scope.get_name() + ' ' : "") + "--help lists all");
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(int argc, char** argv) {
+  CLI::App app("Shows this node's hardware counters, which hwtapd samples into shared memory.", "hwtap");
+  app.footer(kExamples);
+  app.set_version_flag("--version", "hwtap " HWTAP_VERSION);
+  app.require_subcommand(0, 1)->allow_extras();
+  Typed typed;
+  add_common(app, typed);
+  const CLI::App& list = add_command(app, typed, "list", "Describe metrics", "Which metrics (default: all)");
+  add_command(app, typed, "get", "Print the latest values", "Which metrics (default: all)");
+  CLI::App& watch = add_command(app, typed, "watch", "Print values and rates as they change",
+                                "Which metrics (default: an overview)");
+  watch.add_flag("--csv")->description("Print CSV, a row for each value")->excludes("--json");
+  typed.add(watch, "-i,--interval", "TIME", "Time between updates (default 1s)");
+  typed.add(watch, "-n,--count", "N", "Stop after this many updates");
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(printable(error.what()) + "; see hwtap --help");
+  }
+  refuse_extras(app);
+
+  Request request;
+  request.command = list.parsed() ? Command::list : watch.parsed() ? Command::watch : Command::get;
+  if (app.get_subcommands().front()->count("--json") > 0) request.format = Format::json;
+  if (watch.count("--csv") > 0) request.format = Format::csv;
+  for (const std::string& pattern : typed.patterns) request.patterns.emplace_back(pattern);
+  if (const auto interval = typed.last("--interval")) request.interval = parse_interval(*interval);
+  if (const auto count = typed.last("--count")) request.count = parse_count(*count);
+  request.segment = typed.last("--segment");
+  for (const auto& [name, value] : typed.options) {
+    if (std::ranges::count(kEngineOptions, name, &EngineOption::name) == 0) continue;
+    if (request.segment) {
+      throw UsageError(name +
+                       " starts a private engine, and --segment reads a running one; give one or the other");
+    }
+    request.engine_options.insert(request.engine_options.end(), {name, value});
+  }
+  return request;
+}
+
+}  // namespace hwtap::cli

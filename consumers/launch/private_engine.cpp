@@ -1,0 +1,87 @@
+#include "consumers/launch/private_engine.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <filesystem>
+#include <random>
+
+#include "shm/names.hpp"
+
+namespace hwtap::launch {
+namespace {
+
+constexpr int kEndPatienceMs = 2000;
+constexpr int kReapPatienceMs = 100;
+
+struct Pipe {
+  Pipe() {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
+      throw std::runtime_error("cannot make a pipe: " + error_text(errno));
+    from = Descriptor(ends[0]);
+    to = Descriptor(ends[1]);
+  }
+
+  Descriptor from;
+  Descriptor to;
+};
+
+pid_t spawn(std::vector<std::string> words, int input, int output) {
+  std::vector<char*> argv(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  // In its own process group, so that Ctrl-C reaches only us, and we can still read as we end.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  pid_t pid = 0;
+  const int error = posix_spawn(&pid, argv[0], &actions, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) {
+    throw std::runtime_error("cannot start " + quote(words[0]) + ": " + error_text(error) +
+                             "; install hwtapd beside hwtap");
+  }
+  return pid;
+}
+
+}  // namespace
+
+PrivateEngine::PrivateEngine(const std::vector<std::string>& options)
+    : segment_(shm::default_name(geteuid()) + ".private." + std::to_string(std::random_device()())) {
+  const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("hwtapd");
+  std::vector<std::string> words{program, "--private", "--segment", segment_};
+  words.insert(words.end(), options.begin(), options.end());
+  {
+    Pipe input;
+    Pipe output;
+    pid_ = spawn(words, input.from.get(), output.to.get());
+    input_ = std::move(input.to);
+    output_ = std::move(output.from);
+  }
+  std::array<char, 64> ready{};
+  if (TEMP_FAILURE_RETRY(read(output_.get(), ready.data(), ready.size())) > 0) return;
+  int status = 0;
+  waitpid(pid_, &status, 0);
+  if (WIFEXITED(status) && WEXITSTATUS(status) != 0) throw EngineRefused(WEXITSTATUS(status));
+  throw std::runtime_error("the private hwtapd died before it was ready; run hwtapd itself to see why");
+}
+
+PrivateEngine::~PrivateEngine() {
+  input_.reset();
+  // It closes its output once the segment is gone. The process itself may be stuck in a driver for good.
+  pollfd closed{output_.get(), 0};
+  poll(&closed, 1, kEndPatienceMs);
+  for (int waited_ms = 0; waited_ms < kReapPatienceMs && waitpid(pid_, nullptr, WNOHANG) == 0; ++waited_ms) {
+    poll(nullptr, 0, 1);
+  }
+}
+
+}  // namespace hwtap::launch
