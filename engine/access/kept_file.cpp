@@ -45,14 +45,11 @@ const int KeptFile::kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
 void KeptFile::read(std::int64_t now_ns) noexcept {
   for (begin(now_ns); !done();) {
     const long result = perform(request());
-    const int error = errno;
-    const bool opened = step_ == Step::stat_open && result == 0;
-    complete(result < 0 ? -error : result);
-    if (opened && step_ == Step::read) identify_system();
+    complete(result < 0 ? -errno : result);
+    if (step_ == Step::read && system_ == System::unknown) identify_system();
   }
 }
 
-// io_uring has no fstatfs. A file that it opens on a new device stays unknown, which is the careful way.
 void KeptFile::identify_system() noexcept {
   struct statfs about {};
   if (fstatfs(file_.get(), &about) != 0) return;
@@ -72,7 +69,7 @@ void KeptFile::identify_system() noexcept {
       system_ = System::root_only_kernel;
       break;
     case FUSE_SUPER_MAGIC:
-      system_ = System::unknown;
+      system_ = System::fuse;
       break;
     default:
       system_ = System::ordinary;

@@ -22,7 +22,8 @@ struct FileRules {
 };
 
 // A reading is a series of system calls, any of which may hang. read() makes them itself. An io_uring lane
-// calls begin(), then makes each request() and passes its result to complete(), until done().
+// calls begin(), then makes each request() and passes its result to complete(), until done(),
+// or until the file no longer suits_io_uring().
 class KeptFile {
  public:
   enum class Step { stat_path, open, stat_open, read, close, done };
@@ -57,9 +58,15 @@ class KeptFile {
   const std::string& path() const noexcept { return path_; }
   bool is_procfs() const noexcept { return file_ && system_ == System::procfs; }
 
+  // io_uring retries a short read by itself. On a FUSE file with direct_io, Linux 7.3 retries at the same
+  // offset, and "42" reads as "4242". Only read() can tell which file system a file is on.
+  bool suits_io_uring() const noexcept {
+    return !file_ || step_ == Step::stat_open || system_ >= System::ordinary;
+  }
+
  private:
   // The kernel's own file systems make fresh text for each read. On the others a file may be replaced.
-  enum class System { unknown, ordinary, procfs, sysfs, other_kernel, root_only_kernel };
+  enum class System { unknown, fuse, ordinary, procfs, sysfs, other_kernel, root_only_kernel };
 
   bool is_kernel() const noexcept { return system_ >= System::procfs; }
   void identify_system() noexcept;

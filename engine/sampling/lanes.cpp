@@ -1,24 +1,13 @@
 #include "engine/sampling/lanes.hpp"
 
 #include "engine/sampling/threads.hpp"
-#include "shm/clock.hpp"
+#include "engine/sampling/worker_lane.hpp"
 
 namespace hwtap::engine {
 namespace {
 
 // A read on the pinned thread may take up to this part of the fastest period there.
 constexpr int kShareOfPeriod = 4;
-
-void work(Task& task) {
-  pthread_setname_np(pthread_self(), "hwtap-worker");
-  task.enter(Lane::worker);
-  for (;;) {
-    const timespec deadline = to_timespec(task.due_ns());
-    if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, nullptr) != 0) continue;
-    if (task.end_if_cancelled()) return;
-    task.run(shm::monotonic_ns());
-  }
-}
 
 }  // namespace
 
@@ -49,7 +38,8 @@ void Lanes::settle(const std::shared_ptr<Task>& task, Blocking blocking) {
     const std::scoped_lock lock(mutex_);
     if (*cost <= std::min(fastest_pinned_, task->period()) / kShareOfPeriod) return pinned_.adopt(task);
   }
-  if (task->file(0) == nullptr || !ring_.adopt(task)) work(*task);
+  const KeptFile* first = task->file(0);
+  if (first == nullptr || !first->suits_io_uring() || !ring_.adopt(task)) work(*task);
 }
 
 std::optional<Tasks> Lanes::running(std::uint64_t& version) {

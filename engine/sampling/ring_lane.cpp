@@ -3,7 +3,7 @@
 #include <future>
 
 #include "engine/sampling/threads.hpp"
-#include "shm/clock.hpp"
+#include "engine/sampling/worker_lane.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -41,7 +41,19 @@ void RingLane::advance(Job& job, std::int64_t now_ns) noexcept {
     }
     job.reading->begin(now_ns);
   }
-  ring_->queue(job.reading->request(), &job);
+  if (job.reading->suits_io_uring()) return ring_->queue(job.reading->request(), &job);
+  job.reading = nullptr;
+  job.leaving = true;
+  next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
+}
+
+bool RingLane::hand_to_worker(const Job& job) noexcept {
+  try {
+    start_thread("hwtap-worker", [task = job.task] { work(*task); });
+    return true;
+  } catch (const std::exception&) {
+    return false;  // the group is stale until a later tick finds a thread
+  }
 }
 
 void RingLane::start_due_jobs(std::int64_t now_ns) {
@@ -51,7 +63,7 @@ void RingLane::start_due_jobs(std::int64_t now_ns) {
     if (job.reading != nullptr) continue;
     if (job.task->due_ns() > now_ns) {
       next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
-    } else if (job.task->end_if_cancelled()) {
+    } else if (job.task->end_if_cancelled() || (job.leaving && hand_to_worker(job))) {
       jobs_.erase(std::prev(place));
     } else {
       job.task->begin(now_ns);

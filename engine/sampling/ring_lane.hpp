@@ -21,10 +21,12 @@ class RingLane {
     std::shared_ptr<Task> task;
     KeptFile* reading = nullptr;  // the one request outstanding is this file's
     std::size_t next_file = 0;
+    bool leaving = false;  // for a thread of its own
   };
 
   [[noreturn]] void run();
   void start_due_jobs(std::int64_t now_ns);
+  static bool hand_to_worker(const Job& job) noexcept;
   void advance(Job& job, std::int64_t now_ns) noexcept;
 
   CpuSet cpus_;
