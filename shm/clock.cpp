@@ -1,5 +1,7 @@
 #include "shm/clock.hpp"
 
+#include <dlfcn.h>
+
 #include <fcntl.h>
 
 #include <array>
@@ -8,6 +10,25 @@
 #include "shm/support/descriptor.hpp"
 
 namespace hwtap::shm {
+
+constinit GetTime get_time_directly = clock_gettime;
+
+namespace {
+
+// At load, before any thread can be reading.
+[[gnu::constructor]] void find_vdso_clock() noexcept {
+  void* vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
+#if defined(__aarch64__)
+  void* found = vdso == nullptr ? nullptr : dlvsym(vdso, "__kernel_clock_gettime", "LINUX_2.6.39");
+#elif defined(__x86_64__)
+  void* found = vdso == nullptr ? nullptr : dlvsym(vdso, "__vdso_clock_gettime", "LINUX_2.6");
+#else
+  void* found = nullptr;  // elsewhere the vDSO may not follow the C calling convention
+#endif
+  if (found != nullptr) get_time_directly = reinterpret_cast<GetTime>(found);
+}
+
+}  // namespace
 namespace {
 
 std::string first_line(const char* path) {

@@ -15,6 +15,16 @@ inline std::int64_t clock_ns(clockid_t clock) noexcept {
 
 inline std::int64_t monotonic_ns() noexcept { return clock_ns(CLOCK_MONOTONIC); }
 
+// The vDSO's clock_gettime, which saves a read a call through libc. libc's own where there is none.
+using GetTime = int (*)(clockid_t, timespec*);
+[[gnu::visibility("hidden")]] extern GetTime get_time_directly;
+
+inline std::int64_t coarse_ns() noexcept {
+  timespec now;
+  get_time_directly(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
+
 // This process's CLOCK_MONOTONIC minus the segment's clock.
 std::int64_t namespace_offset_ns();
 

@@ -107,7 +107,7 @@ void SegmentReader::require(bool condition, std::string_view what) const {
 }
 
 bool SegmentReader::alive() const noexcept {
-  return clock_ns(CLOCK_MONOTONIC_COARSE) - clock_offset_ns_ <
+  return coarse_ns() - clock_offset_ns_ <
          static_cast<std::int64_t>(alive_until_ns_->load(std::memory_order_relaxed));
 }
 

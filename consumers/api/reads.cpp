@@ -108,7 +108,7 @@ std::uint64_t first_sample(const Selection& selection, std::uint64_t low, std::u
 hwtap_status read_group(const BindingTable& table, Metrics metrics, Output out) noexcept {
   const Selection selection(table, metrics);
   if (selection.check() != HWTAP_OK) return selection.fill(out, selection.check());
-  const std::int64_t coarse_ns = shm::clock_ns(CLOCK_MONOTONIC_COARSE);
+  const std::int64_t coarse_ns = shm::coarse_ns();
   for (int attempt = 0; attempt < shm::RingView::kAttempts; ++attempt) {
     const std::uint64_t sample = selection.lead().ring.head();
     const auto times = selection.times(sample);
@@ -150,7 +150,7 @@ hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_
   cursor = lead.run | (next - 1);
   if (progress.samples > 0) return HWTAP_OK;
   const auto times = selection.times(head);
-  if (times && !is_live(lead, shm::clock_ns(CLOCK_MONOTONIC_COARSE), times->expiry_ns)) return HWTAP_STALE;
+  if (times && !is_live(lead, shm::coarse_ns(), times->expiry_ns)) return HWTAP_STALE;
   return lead.absent ? HWTAP_UNAVAILABLE : HWTAP_OK;
 }
 

@@ -62,7 +62,7 @@ shm::Cause latest_cause(const Binding& binding) noexcept;
 [[gnu::always_inline]] inline hwtap_status read_latest(const BindingTable& table, hwtap_metric metric,
                                                        hwtap_value& out) noexcept {
   // First, so that nothing else has to be kept in registers across the call.
-  const std::int64_t coarse_ns = shm::clock_ns(CLOCK_MONOTONIC_COARSE);
+  const std::int64_t coarse_ns = shm::coarse_ns();
   const Binding* binding = table.find(metric);
   if (binding != nullptr) [[likely]] {
     const std::uint64_t sample = binding->ring.head();

@@ -54,19 +54,7 @@ inline std::size_t count_words(std::string_view text) noexcept {
   return count;
 }
 
-// parse_number(take_word(text)), with a short way for what kernel tables hold. No word is Cause::empty.
-[[gnu::always_inline]] inline Reading take_unsigned(std::string_view& text) noexcept {
-  constexpr std::ptrdiff_t kSafeDigits = 19;
-  const char* at = text.begin();
-  while (at != text.end() && *at == ' ') ++at;
-  const char* const start = at;
-  std::uint64_t value = 0;
-  for (; at != text.end() && is_digit(*at); ++at) value = value * 10 + static_cast<unsigned>(*at - '0');
-  if (at != start && at - start <= kSafeDigits && (at == text.end() || *at == ' ')) [[likely]] {
-    text = {at, text.end()};
-    return {value};
-  }
-  return parse_number(take_word(text));
-}
+// No word is Cause::empty.
+inline Reading take_unsigned(std::string_view& text) noexcept { return parse_number(take_word(text)); }
 
 }  // namespace hwtap::engine

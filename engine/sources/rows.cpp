@@ -9,7 +9,8 @@
 namespace hwtap::engine {
 
 Cause RowReader::read_rows(std::string_view text, Sheet& sheet) {
-  if (state_ != Cause::ok || !fill(text)) {
+  const auto store = [hole = holes_.data()](std::uint64_t number) mutable { hole++->set({number}); };
+  if (state_ != Cause::ok || !(stencil_.match(text, store) || fill(text))) {
     // The first try may have written rows that are no longer there.
     sheet.fail(Cell::kUnwritten);
     lay_out(text, sheet);
@@ -35,8 +36,7 @@ bool RowReader::fill(std::string_view text) noexcept {
 void RowReader::fill_row(Row& row, std::string_view numbers) noexcept {
   bool complete = true;
   for (const Cell& cell : row.cells) {
-    const Reading reading =
-        row.format ? parse_number(take_word(numbers), *row.format) : take_unsigned(numbers);
+    const Reading reading = parse_number(take_word(numbers), row.format.value_or(NumberFormat{}));
     cell.set(reading);
     complete = reading.cause != Cause::empty;
   }
@@ -86,6 +86,23 @@ void RowReader::lay_out(std::string_view text, Sheet& sheet) {
   // Text with no good row at all is garbage, and its words make no metrics.
   if (state_ != Cause::ok) return rows_.clear();
   declare(added, sheet);
+  cut_stencil();
+}
+
+void RowReader::cut_stencil() {
+  stencil_ = {};
+  holes_.clear();
+  // An empty stencil matches nothing.
+  if (std::ranges::any_of(
+          rows_, [](const Row& row) { return row.format || (row.whole_line && !row.cells.empty()); }))
+    return;
+  for (const Row& row : rows_) {
+    stencil_.add_text(row.lead);
+    stencil_.add_numbers(row.cells.size());
+    holes_.insert(holes_.end(), row.cells.begin(), row.cells.end());
+    if (!row.whole_line && !row.suffix) stencil_.skip_to_newline();
+    stencil_.add_text(row.suffix && !row.suffix->empty() ? ' ' + *row.suffix + '\n' : "\n");
+  }
 }
 
 void RowReader::declare(NewRows& added, Sheet& sheet) {

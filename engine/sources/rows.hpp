@@ -1,6 +1,7 @@
 // Files of rows, each a key and some numbers, whose set of rows may change at any time.
 #pragma once
 
+#include "engine/decode/stencil.hpp"
 #include "engine/sources/survey.hpp"
 
 namespace hwtap::engine {
@@ -53,11 +54,14 @@ class RowReader {
   static void fill_row(Row& row, std::string_view numbers) noexcept;
   void lay_out(std::string_view text, Sheet& sheet);
   void declare(NewRows& added, Sheet& sheet);
+  void cut_stencil();
 
   std::size_t most_rows_;
   Repeats repeats_;
   Cause state_ = Cause::garbled;
   std::vector<Row> rows_;
+  Stencil stencil_;          // the same rows again, for the usual sample
+  std::vector<Cell> holes_;  // in the stencil's order
 };
 
 // A probe for one of the kernel's tables.

@@ -1,0 +1,45 @@
+find_package(GTest REQUIRED)
+pkg_check_modules(fuse REQUIRED IMPORTED_TARGET fuse3)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+include(GoogleTest)
+
+add_executable(hung_fs standins/hung_fs.cpp)
+target_link_libraries(hung_fs PkgConfig::fuse)
+
+# The ring with its sequence check taken out, to show that the test for torn samples can fail.
+set(ring ${PROJECT_SOURCE_DIR}/shm/ring.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ring})
+file(READ ${ring} checked)
+string(REPLACE "return before == 2 * sample && after == before;" "return (void)before, (void)after, true;"
+       unchecked "${checked}")
+if(unchecked STREQUAL checked)
+  message(FATAL_ERROR "The sequence check in ${ring} has changed; change its copy here too")
+endif()
+file(GENERATE OUTPUT unchecked/ring.hpp CONTENT "${unchecked}")
+add_executable(tear_race standins/tear_race.cpp)
+add_executable(tear_race_unchecked standins/tear_race.cpp)
+target_compile_definitions(tear_race PRIVATE RING_HEADER="shm/ring.hpp")
+target_compile_definitions(tear_race_unchecked PRIVATE RING_HEADER="ring.hpp")
+target_include_directories(tear_race_unchecked SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/unchecked)
+target_link_libraries(tear_race hwtap_shm)
+target_link_libraries(tear_race_unchecked hwtap_shm)
+
+add_executable(hwtap_tests
+  support/captures.cpp support/running_engine.cpp support/sandbox.cpp
+  system/captures_test.cpp system/cli_test.cpp system/file_source_test.cpp system/hang_test.cpp
+  system/install_test.cpp system/life_test.cpp system/network_test.cpp system/sensors_test.cpp
+  system/tables_test.cpp
+  unit/config_test.cpp unit/counter_test.cpp unit/display_test.cpp unit/kept_file_test.cpp
+  unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp)
+target_link_libraries(hwtap_tests
+  hwtap_support hwtap hwtap_cli hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
+# Unoptimized, since these spend their time compiling and waiting.
+target_compile_options(hwtap_tests PRIVATE -O0)
+target_compile_definitions(hwtap_tests PRIVATE
+  HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
+  TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=$<BOOL:${HWTAP_SANITIZE}>
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
+add_dependencies(hwtap_tests hung_fs tear_race tear_race_unchecked)
+set_target_properties(hwtap_tests hung_fs tear_race tear_race_unchecked PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)

@@ -1,0 +1,105 @@
+#include "tests/support/running_engine.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::test {
+
+using ::testing::AssertionFailure;
+using ::testing::AssertionResult;
+using ::testing::AssertionSuccess;
+
+RunningEngine::RunningEngine(const Words& options, const std::string& config, std::function<void()> prepare)
+    : words_(Words{HWTAPD, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
+             options),
+      prepare_(std::move(prepare)) {
+  start();
+  reader_.emplace(segment_);
+}
+
+RunningEngine::~RunningEngine() {
+  if (!process_) return;
+  const Outcome outcome = stop(SIGTERM);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+void RunningEngine::start() {
+  if (process_.emplace(words_, prepare_).line() != "ready") {
+    throw std::runtime_error("hwtapd did not start: " + stop(SIGKILL).err);
+  }
+}
+
+Outcome RunningEngine::stop(int signal) {
+  process_->signal(signal);
+  process_->signal(SIGCONT);
+  Outcome outcome = process_->wait();
+  process_.reset();
+  return outcome;
+}
+
+Value RunningEngine::read(const std::string& pattern) { return reader_->read(reader_->find(pattern)); }
+
+AssertionResult RunningEngine::await(const std::string& pattern,
+                                     const std::function<bool(const Value&)>& wanted) {
+  std::string last;
+  const bool came = eventually([&] {
+    try {
+      reader_->refresh();
+      const Value value = read(pattern);
+      last = hwtap_status_name(value.status) + (' ' + std::to_string(value.value));
+      return wanted(value);
+    } catch (const Error& error) {
+      last = error.what();
+      return false;
+    }
+  });
+  return came ? AssertionSuccess() : AssertionFailure() << pattern << " stayed " << last;
+}
+
+AssertionResult RunningEngine::shows(const std::string& pattern, double expected) {
+  return await(pattern, [&](const Value& value) {
+    return value.status == HWTAP_OK && std::abs(value.value - expected) <= std::abs(expected) * 1e-14;
+  });
+}
+
+AssertionResult RunningEngine::turns(const std::string& pattern, hwtap_status expected) {
+  return await(pattern, [&](const Value& value) {
+    return value.status == expected && std::isnan(value.value) == (expected > HWTAP_SATURATED);
+  });
+}
+
+Value RunningEngine::next(const std::string& pattern) {
+  const std::int64_t now_ns = shm::monotonic_ns();
+  const Metric metric = reader_->find(pattern);
+  Samples pair;
+  EXPECT_TRUE(eventually([&] {
+    reader_->read_around({metric}, now_ns, pair);
+    return pair.at(1).sequence != 0;
+  }));
+  return pair.at(1);
+}
+
+std::string file_section(const std::string& name, const std::string& path, const std::string& more) {
+  return "[[file]]\nname = '" + name + "'\npath = '" + path + "'\n" + more + '\n';
+}
+
+std::string data_path(const std::string& name) {
+  const char* directory = secure_getenv("HWTAP_TEST_DATA");
+  return std::string(directory != nullptr ? directory : SOURCE_DIR "/../shared/data") + '/' + name;
+}
+
+AssertionResult refused(const Outcome& outcome, int status, const Words& words) {
+  const bool all_there = std::ranges::all_of(
+      words, [&](const std::string& word) { return outcome.err.find(word) != std::string::npos; });
+  if (outcome.status == status && outcome.out.empty() && std::ranges::count(outcome.err, '\n') == 1 &&
+      all_there) {
+    return AssertionSuccess();
+  }
+  return AssertionFailure() << "status " << outcome.status << ", output '" << outcome.out << "', and "
+                            << outcome.err;
+}
+
+}  // namespace hwtap::test

@@ -1,0 +1,74 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "consumers/api/pattern.hpp"
+#include "consumers/cli/table.hpp"
+#include "consumers/cli/units.hpp"
+#include "shm/support/error.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+bool matches(const std::string& text, const std::string& name, const shm::Labels& labels) {
+  const api::Pattern pattern(text);
+  return pattern.matches_name(name) && pattern.matches_labels(labels);
+}
+
+TEST(Patterns, TakeGlobsAndAnySubsetOfLabels) {
+  const shm::Labels labels{{"cpu", "13"}, {"mode", "user"}};
+  for (const char* text :
+       {"cpu.time", "cpu.*", "*{cpu=13}", "cpu.time{ mode = \"user\", cpu=1? }", "{mode=user}"}) {
+    EXPECT_TRUE(matches(text, "cpu.time", labels)) << text;
+  }
+  for (const char* text : {"cpu", "cpu.time{cpu=1}", "cpu.time{core=13}", "cpu.time{mode=\"us*\"}"}) {
+    EXPECT_FALSE(matches(text, "cpu.time", labels)) << text;
+  }
+}
+
+TEST(Patterns, MalformedOnesAreRefused) {
+  for (const char* text : {"", "a{", "a{b}", "a{=1}", "a{b=\"1}", "a{b=1}c", "a,b", "cpu.timecpu=0"}) {
+    EXPECT_THROW(api::Pattern{text}, UsageError) << text;
+  }
+}
+
+TEST(Patterns, AnyFullNameFindsItsOwnMetric) {
+  std::mt19937 random(4);
+  for (int round = 0; round < 3000; ++round) {
+    std::string value(random() % 8, '\0');
+    for (char& c : value)
+      c = random() % 2 == 0 ? "\"\\,{}=* x"[random() % 9] : static_cast<char>(1 + random() % 255);
+    const std::string full = shm::full_name("a.b", {{"key", value}});
+    ASSERT_TRUE(matches(full, "a.b", {{"key", value}})) << full;
+    ASSERT_FALSE(matches(full, "a.b", {{"key", value + "x"}})) << full;
+  }
+}
+
+TEST(Units, AreShortForPeople) {
+  EXPECT_EQ(readable(1536, "bytes"), "1.50 KiB");
+  EXPECT_EQ(readable(1023.9, "bytes"), "1.00 KiB");
+  EXPECT_EQ(readable(7, "bytes"), "7 B");
+  EXPECT_EQ(readable(2.5e-4, "seconds"), "250 us");
+  EXPECT_EQ(readable(86400, "seconds"), "86400 s");
+  EXPECT_EQ(readable(999.9e6, "hertz"), "1.00 GHz");
+  EXPECT_EQ(readable(-44, "celsius"), "-44.0 C");
+  EXPECT_EQ(readable_rate(0.25, "seconds"), "25.0 %");
+  EXPECT_EQ(readable_rate(120, "joules"), "120 W");
+  EXPECT_EQ(readable_rate(12345, ""), "12.3 k/s");
+}
+
+TEST(Units, AreExactForPrograms) {
+  EXPECT_EQ(exact({.scale = 1024}, {.raw = UINT64_MAX}), "18889465931478580853760");
+  EXPECT_EQ(exact({.flags = shm::kSigned}, {.raw = UINT64_MAX}), "-1");
+  EXPECT_EQ(exact({.scale = 0.1}, {.value = 3 * 0.1, .raw = 3}), "0.3");
+}
+
+TEST(Columns, AreAlignedAndEscapeControls) {
+  Table table({{"NAME"}, {"N", Table::Align::right}, {"EMPTY"}});
+  table.add({"\u00e9", "100"});
+  table.add({"a\x1b", "7"});
+  EXPECT_EQ(table.lines(), (std::vector<std::string>{"NAME     N", "\u00e9      100", "a\\x1b    7"}));
+}
+
+}  // namespace
+}  // namespace hwtap::cli

@@ -1,0 +1,194 @@
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <cmath>
+#include <hwtap/hwtap.hpp>
+#include <thread>
+
+#include "tests/support/sandbox.hpp"
+#include "tests/support/scratch.hpp"
+#include "tests/support/written_segment.hpp"
+
+namespace hwtap::test {
+namespace {
+
+using shm::Cause;
+using testing::HasSubstr;
+
+class Library : public testing::Test {
+ protected:
+  hwtap_status status_of_find(const char* pattern) {
+    Metric metric = 0;
+    return hwtap_find(reader_.get(), pattern, &metric);
+  }
+
+  void restart() { segment_ = std::make_unique<WrittenSegment>(path_); }
+
+  Scratch scratch_{"/dev/shm"};
+  std::string path_ = scratch_ / "segment";
+  std::unique_ptr<WrittenSegment> segment_ = std::make_unique<WrittenSegment>(path_);
+  Reader reader_{path_};
+  Metric a_ = reader_.find("t.a");
+  Metric b_ = reader_.find("t.b{x=1}");
+  Samples samples_;
+};
+
+TEST_F(Library, ReadsTheLatestValueScaled) {
+  segment_->publish_all(1, 3);
+  const Value b = reader_.read(b_);
+  EXPECT_EQ(b.status, HWTAP_OK);
+  EXPECT_EQ(b.value, -1.5);
+  EXPECT_EQ(b.raw, UINT64_MAX - 2);
+  EXPECT_EQ(b.time_ns, 310 + shm::namespace_offset_ns());
+  EXPECT_EQ(b.sequence, 3U);
+}
+
+TEST_F(Library, GivesNoNumberThatIsNotLive) {
+  const auto expect_none = [&](hwtap_status status) {
+    const Value b = reader_.read(b_);
+    EXPECT_EQ(b.status, status);
+    EXPECT_TRUE(std::isnan(b.value));
+    EXPECT_EQ(b.raw, 0U);
+  };
+  expect_none(HWTAP_STALE);
+  segment_->publish(1, Cause::garbled);
+  expect_none(HWTAP_UNAVAILABLE);
+  EXPECT_EQ(reader_.read(a_).value, 1);
+  segment_->publish(2, Cause::ok, 1);
+  expect_none(HWTAP_STALE);
+  segment_->publish(3);
+  segment_->writer.keep_alive_until(1);
+  expect_none(HWTAP_STALE);
+}
+
+TEST_F(Library, ASaturatedValueIsALowerBound) {
+  segment_->publish(4, Cause::saturated);
+  EXPECT_EQ(reader_.read(b_).status, HWTAP_SATURATED);
+  EXPECT_EQ(reader_.read(b_).value, -2);
+}
+
+TEST_F(Library, FindWantsExactlyOneMatch) {
+  EXPECT_EQ(status_of_find("t.*"), HWTAP_ERROR_AMBIGUOUS);
+  EXPECT_EQ(status_of_find("t.{"), HWTAP_ERROR_ARGUMENT);
+  EXPECT_EQ(status_of_find("t.aa"), HWTAP_ERROR_NOT_FOUND);
+  EXPECT_THAT(hwtap_last_error(), HasSubstr("the nearest name is t.a"));
+  EXPECT_EQ(reader_.list("t.*"), (std::vector{a_, b_}));
+}
+
+TEST_F(Library, DescribesAMetric) {
+  const Description b = reader_.describe(b_);
+  EXPECT_STREQ(b.full_name, "t.b{x=1}");
+  EXPECT_STREQ(b.group, "g");
+  ASSERT_EQ(b.label_count, 1U);
+  EXPECT_STREQ(b.label_values[0], "1");
+  EXPECT_EQ(b.period_ns, 1'000'000);
+  EXPECT_EQ(b.flags, unsigned{HWTAP_SIGNED});
+  EXPECT_STREQ(reader_.describe(a_).unit, "bytes");
+}
+
+TEST_F(Library, RefusesNullsAndUnknownHandles) {
+  hwtap_value value{};
+  EXPECT_EQ(hwtap_read(nullptr, a_, &value), HWTAP_ERROR_ARGUMENT);
+  EXPECT_EQ(hwtap_read(reader_.get(), a_, nullptr), HWTAP_ERROR_ARGUMENT);
+  EXPECT_EQ(hwtap_read(reader_.get(), 0, &value), HWTAP_ERROR_ARGUMENT);
+  EXPECT_EQ(hwtap_read(reader_.get(), 99, &value), HWTAP_ERROR_ARGUMENT);
+  EXPECT_TRUE(std::isnan(value.value));
+}
+
+TEST_F(Library, ReadsOnlyOneGroupAtATime) {
+  segment_->writer.add_group({"h", std::chrono::seconds(1), {{.name = "u.c"}}}, 8);
+  segment_->publish(6);
+  ASSERT_EQ(reader_.read_group({b_, a_}, samples_), HWTAP_OK);
+  EXPECT_EQ(samples_.at(0, 0).value, -3);
+  EXPECT_EQ(samples_.at(0, 1).value, 6);
+  EXPECT_EQ(reader_.read_group({a_, reader_.find("u.c")}, samples_), HWTAP_ERROR_GROUP);
+}
+
+TEST_F(Library, ACursorGetsEachSampleOnceAndCountsTheOverwritten) {
+  std::uint64_t cursor = 0;
+  segment_->publish_all(1, 3);
+  reader_.read_since({a_}, cursor, samples_, 2);
+  EXPECT_EQ(samples_.size(), 2U);
+  reader_.read_since({a_}, cursor, samples_);
+  ASSERT_EQ(samples_.size(), 1U);
+  EXPECT_EQ(samples_.at(0).value, 3);
+  // Eight slots keep 13 to 20, so 4 to 12 are lost.
+  segment_->publish_all(4, 20);
+  reader_.read_since({a_}, cursor, samples_);
+  ASSERT_EQ(samples_.size(), 8U);
+  EXPECT_EQ(samples_.at(0).value, 13);
+  EXPECT_EQ(samples_.lost(), 9U);
+  segment_->writer.keep_alive_until(0);
+  EXPECT_EQ(reader_.read_since({a_}, cursor, samples_), HWTAP_STALE);
+}
+
+TEST_F(Library, FindsTheSamplesEitherSideOfATime) {
+  segment_->publish_all(1, 20);
+  const auto around = [&](std::int64_t time_ns) {
+    const hwtap_status status = reader_.read_around({a_}, time_ns + shm::namespace_offset_ns(), samples_);
+    return std::tuple<int, int, int>(status, samples_.at(0).raw, samples_.at(1).raw);
+  };
+  EXPECT_EQ(around(1550), std::tuple(+HWTAP_OK, 15, 16));
+  EXPECT_EQ(around(1505), std::tuple(+HWTAP_OK, 14, 16));  // sample 15 was being read
+  EXPECT_EQ(around(2050), std::tuple(+HWTAP_TOO_NEW, 20, 0));
+  EXPECT_EQ(around(500), std::tuple(+HWTAP_TOO_OLD, 0, 13));
+}
+
+TEST_F(Library, RefreshFollowsANewEngineWithTheSameHandles) {
+  segment_->publish_all(1, 5);
+  std::uint64_t cursor = reader_.read(a_).sequence;
+  EXPECT_EQ(reader_.refresh(), HWTAP_OK);
+  segment_.reset();
+  EXPECT_EQ(reader_.refresh(), HWTAP_ERROR_NO_ENGINE);
+  restart();
+  segment_->publish(1);
+  EXPECT_EQ(reader_.read(a_).status, HWTAP_STALE);
+  EXPECT_EQ(reader_.refresh(), HWTAP_RESTARTED);
+  EXPECT_EQ(reader_.read(a_).value, 1);
+  EXPECT_NE(HWTAP_RUN(reader_.read(a_).sequence), HWTAP_RUN(cursor));
+  EXPECT_EQ(reader_.read_since({a_}, cursor, samples_), HWTAP_RESTARTED);
+  EXPECT_EQ(reader_.read_since({a_}, cursor, samples_), HWTAP_OK);
+  EXPECT_EQ(samples_.size(), 1U);
+}
+
+TEST_F(Library, RefreshIsSafeBesideReads) {
+  std::atomic<bool> done = false;
+  std::atomic<int> good = 0;
+  std::thread other([&] {
+    while (!done) {
+      const Value a = reader_.read(a_);
+      if (a.status == HWTAP_OK ? a.value != 7 : !std::isnan(a.value)) ADD_FAILURE() << a.value;
+      good += a.status == HWTAP_OK ? 1 : 0;
+    }
+  });
+  for (int round = 0; round < 100; ++round) {
+    restart();
+    segment_->publish(7);
+    EXPECT_EQ(reader_.refresh(), HWTAP_RESTARTED);
+    for (good = 0; good == 0;) std::this_thread::yield();
+  }
+  done = true;
+  other.join();
+}
+
+TEST_F(Library, NoReadMakesASystemCall) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer makes calls of its own";
+  segment_->publish_all(1, 5);
+  const pid_t child = fork();
+  if (child == 0) {
+    std::array<hwtap_value, 8> values{};
+    std::uint64_t cursor = 0;
+    std::size_t count = 0;
+    forbid_system_calls();
+    _exit(hwtap_read(reader_.get(), a_, values.data()) |
+          hwtap_read_group(reader_.get(), &a_, 1, values.data(), nullptr) |
+          hwtap_read_since(reader_.get(), &a_, 1, &cursor, values.data(), nullptr, 8, &count, nullptr) |
+          hwtap_read_around(reader_.get(), &a_, 1, values[1].time_ns, values.data(), nullptr));
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+}  // namespace
+}  // namespace hwtap::test
