@@ -8,7 +8,7 @@
 
 namespace hwtap::bench {
 
-using test::operator+;
+using namespace test;
 
 double quantile(Series values, double share) {
   std::ranges::sort(values);

@@ -33,13 +33,14 @@ add_executable(hwtap_tests
   unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp)
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
+string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)
 # Unoptimized, since these spend their time compiling and waiting.
 target_compile_options(hwtap_tests PRIVATE -O0)
 target_compile_definitions(hwtap_tests PRIVATE
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
-  TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=$<BOOL:${HWTAP_SANITIZE}>
+  TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 add_dependencies(hwtap_tests hung_fs tear_race tear_race_unchecked)
 set_target_properties(hwtap_tests hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 180)

@@ -12,7 +12,8 @@ std::unique_ptr<api::Attachment> attach_running(const Request& request) {
   const api::Locator locator(request.segment ? request.segment->c_str() : nullptr);
   try {
     auto reader = std::make_unique<api::Attachment>(locator);
-    return locator.named() || reader->alive() ? std::move(reader) : nullptr;
+    if (!locator.named() && !reader->alive()) reader.reset();
+    return reader;
   } catch (const shm::AttachError&) {
     if (locator.named()) throw;
     return nullptr;

@@ -19,7 +19,6 @@ void raise(Costs::Figure& figure, std::int64_t level) noexcept {
 }  // namespace
 
 void Task::start(std::unique_ptr<Probe> probe) noexcept {
-  const std::scoped_lock lock(trial_mutex_);
   probe_ = std::move(probe);
   unread_ = true;
   cancelled_.store(false, relaxed);

@@ -71,7 +71,7 @@ class Task {
   Costs costs_;
 
   std::mutex trial_mutex_;
-  bool unread_ = false;
+  std::atomic<bool> unread_{false};
 };
 
 }  // namespace hwtap::engine
