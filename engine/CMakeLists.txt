@@ -1,23 +1,25 @@
 hwtap_layer(hwtap_access engine/access
-  file_ring.cpp kept_file.cpp root.cpp
-  USES hwtap_shm PkgConfig::uring)
+  ethtool.cpp file_ring.cpp fwctl.cpp kept_file.cpp mapped_range.cpp root.cpp
+  USES hwtap_shm fmt::fmt PkgConfig::uring)
 hwtap_layer(hwtap_decode engine/decode
-  numbers.cpp
+  numbers.cpp registers.cpp
+  prm/builtin.cpp prm/constants.cpp prm/header.cpp prm/layout.cpp prm/meaning.cpp prm/outline.cpp
+  prm/tokens.cpp
   USES hwtap_shm)
 hwtap_layer(hwtap_config engine/config
-  config_file.cpp section.cpp values.cpp
+  config_file.cpp input.cpp mmio_section.cpp section.cpp values.cpp
   USES hwtap_decode fmt::fmt tomlplusplus::tomlplusplus)
 hwtap_layer(hwtap_sources engine/sources
   attributes.cpp rows.cpp survey.cpp table.cpp
-  cpu.cpp cpufreq.cpp disk.cpp file.cpp hwmon.cpp memory.cpp net.cpp powercap.cpp pressure.cpp thermal.cpp
-  vmstat.cpp
+  cpu.cpp cpufreq.cpp disk.cpp ethtool.cpp file.cpp hwmon.cpp infiniband.cpp memory.cpp mlx5.cpp mmio.cpp
+  net.cpp powercap.cpp pressure.cpp thermal.cpp vmstat.cpp
   USES hwtap_access hwtap_config hwtap_decode)
 hwtap_layer(hwtap_sampling engine/sampling
   cpu_set.cpp engine.cpp group.cpp group_sheet.cpp lanes.cpp pinned_lane.cpp publisher.cpp ring_lane.cpp
   self_probe.cpp supervisor.cpp task.cpp
   USES hwtap_sources Threads::Threads)
 hwtap_layer(hwtap_daemon engine/daemon
-  engine_lock.cpp options.cpp
+  decode_command.cpp engine_lock.cpp options.cpp
   USES hwtap_sampling CLI11::CLI11)
 target_compile_definitions(hwtap_daemon PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
 

@@ -57,7 +57,7 @@ MetricRecord encode(const Metric& metric, TextPool& text) {
 }  // namespace
 
 SegmentWriter::SegmentWriter(SegmentOptions options)
-    : options_(std::move(options)), name_(options_.path + ".new") {
+    : options_(std::move(options)), name_(options_.path + ".hwtap-new") {
   // One fixed temporary name, so that an engine killed here leaves nothing that the next does not clear.
   (void)std::remove(name_.c_str());
   file_ = Descriptor(open(name_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

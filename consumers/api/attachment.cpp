@@ -1,5 +1,6 @@
 #include "consumers/api/attachment.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "consumers/api/error.hpp"
@@ -43,7 +44,7 @@ const Binding* Attachment::keep(const Binding& placed) {
   Binding& binding = runs_.back().bindings.emplace_back(placed);
   binding.alive_until_ns = &segment().alive_until_ns();
   binding.clock_offset_ns = segment().clock_offset_ns();
-  binding.run = (runs_.size() - 1) << kRunShift;
+  if (binding.run == 0) binding.run = run_ << kRunShift;
   return &binding;
 }
 
@@ -52,6 +53,11 @@ void Attachment::read_new_groups() {
     const std::vector<hwtap_metric> handles = catalogue_.add(mapped->group, mapped->shape.slots);
     Ring& ring = rings_.emplace_back(Ring{mapped->ring_bytes});
     uses_.resize(catalogue_.size());
+    // A metric declared again starts a run of its own: its cursors and raw values mean nothing in the new
+    // ring.
+    const bool again =
+        std::ranges::any_of(handles, [&](hwtap_metric one) { return uses_[one - 1].ring != nullptr; });
+    const std::uint64_t run = again ? ++last_run_ << kRunShift : 0;
     for (std::uint32_t i = 0; i < handles.size(); ++i) {
       const shm::Metric& metric = mapped->group.metrics[i];
       Use& use = uses_[handles[i] - 1];
@@ -60,7 +66,8 @@ void Attachment::read_new_groups() {
       table_.set(handles[i], keep({.ring = mapped->ring,
                                    .column = shm::Column::at(mapped->shape, i),
                                    .is_signed = (metric.flags & shm::kSigned) != 0,
-                                   .scale = metric.scale}));
+                                   .scale = metric.scale,
+                                   .run = run}));
     }
   }
 }
@@ -135,6 +142,7 @@ bool Attachment::refresh() {
 
   segment().blank();
   runs_.push_back({std::move(found)});
+  run_ = ++last_run_;
   catalogue_.withdraw_all();
   for (Use& use : uses_) use.ring = nullptr;
   rings_.clear();

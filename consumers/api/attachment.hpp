@@ -53,6 +53,8 @@ class Attachment {
   Locator locator_;
   Catalogue catalogue_;
   std::deque<Run> runs_;
+  std::uint64_t run_ = 0;
+  std::uint64_t last_run_ = 0;
   std::deque<Ring> rings_;
   std::vector<Use> uses_;  // by handle - 1
 };

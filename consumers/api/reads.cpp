@@ -19,8 +19,9 @@ class Selection {
         return;
       }
       if (lead_ == nullptr || (lead_->absent && !binding->absent)) lead_ = binding;
-      // Two runs mean that a refresh is halfway through the table, which is no mistake of the caller's.
-      if (!binding->absent && binding->run == lead_->run && binding->ring != lead_->ring) mixed_ = true;
+      // Two segments mean that a refresh is halfway through the table, which is no mistake of the caller's.
+      const bool same_segment = binding->alive_until_ns == lead_->alive_until_ns;
+      if (!binding->absent && same_segment && binding->ring != lead_->ring) mixed_ = true;
     }
   }
 
@@ -133,7 +134,6 @@ hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_
   const bool fresh = cursor == 0;
   const std::uint64_t head = lead.ring.head() & kSampleMask;
   const std::uint64_t seen = cursor & kSampleMask;
-  // A cursor past the head is from a ring that a later declaration of the metric has replaced.
   if (!fresh && ((cursor & ~kSampleMask) != lead.run || seen > head)) {
     cursor = lead.run;
     return HWTAP_RESTARTED;

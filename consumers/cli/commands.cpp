@@ -87,7 +87,7 @@ bool pause_until(std::int64_t deadline_ns) {
 
 void watch(const Request& request, Connection& connection) {
   Observer observer(connection.reader());
-  observer.await_rates(watched(request, connection));
+  if (request.format == Format::table) observer.await_rates(watched(request, connection));
   if (request.format == Format::csv) print(kCsvHeader);
   std::int64_t deadline_ns = shm::monotonic_ns();
   for (std::uint64_t updates = 1;; ++updates) {

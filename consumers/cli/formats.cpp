@@ -71,9 +71,8 @@ std::string csv_text(const std::string& raw) {
   return quoted + '"';
 }
 
-std::string trend_of(const Observation& seen) {
+std::string ratio_of(const Observation& seen) {
   const std::string& unit = seen.entry->metric.unit;
-  if (seen.entry->divisor == 0) return seen.rate ? readable_rate(*seen.rate, unit) : "";
   if (!seen.ratio) return "";
   return unit.empty() ? readable(100 * *seen.ratio, "percent") : readable(*seen.ratio, unit) + " each";
 }
@@ -109,11 +108,17 @@ std::string entries_json(const Entries& entries) {
 }
 
 std::vector<std::string> values_table(const Observations& observations) {
-  Table table({{"METRIC"}, {"VALUE", Align::right}, {"RATE", Align::right}, {"AGE", Align::right}, {"NOTE"}});
+  Table table({{"METRIC"},
+               {"VALUE", Align::right},
+               {"RATE", Align::right},
+               {"RATIO", Align::right},
+               {"AGE", Align::right},
+               {"NOTE"}});
   for (const Observation& seen : observations) {
     table.add({seen.entry->full_name,
                seen.has_value() ? readable(seen.entry->metric, seen.value) : status_name(seen.status),
-               trend_of(seen), seen.age_ns ? seconds(*seen.age_ns) : "", note_on(seen)});
+               seen.rate ? readable_rate(*seen.rate, seen.entry->metric.unit) : "", ratio_of(seen),
+               seen.age_ns ? seconds(*seen.age_ns) : "", note_on(seen)});
   }
   return table.lines();
 }

@@ -89,12 +89,14 @@ void Observer::follow(hwtap_metric metric, const Point& now, Observation& observ
 }
 
 void Observer::await_rates(const std::vector<hwtap_metric>& metrics) {
-  const auto deadline = std::chrono::steady_clock::now() + 400ms;
+  const auto deadline = std::chrono::steady_clock::now() + 1600ms;
   for (const hwtap_metric metric : metrics) {
     const api::Entry& entry = reader_.describe(metric);
-    if (entry.metric.kind != shm::Kind::counter || entry.period > 250ms) continue;
+    if (entry.metric.kind != shm::Kind::counter || entry.period > 1s) continue;
+    // CPU times move in steps of 10 ms, so a shorter span gives rates that are far off.
+    const auto samples = static_cast<std::uint64_t>(std::max<std::int64_t>(500ms / entry.period, 1));
     for (hwtap_value value{}; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(5ms)) {
-      if (api::read_latest(reader_.bindings(), metric, value) != HWTAP_OK || value.sequence > 1) break;
+      if (api::read_latest(reader_.bindings(), metric, value) != HWTAP_OK || value.sequence > samples) break;
     }
   }
 }

@@ -27,7 +27,7 @@ class Observer {
   // history.
   std::vector<Observation> observe(const std::vector<hwtap_metric>& metrics);
 
-  // Gives a new engine a moment to take the second sample that a rate needs.
+  // Gives a new engine a moment to take the samples that a rate needs.
   void await_rates(const std::vector<hwtap_metric>& metrics);
 
  private:

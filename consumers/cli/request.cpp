@@ -98,6 +98,7 @@ void refuse_extras(const CLI::App& app) {
     if (has_command) return;
     throw UsageError("name a command: list, get or watch; see hwtap --help");
   }
+  if (*extra == "help") throw UsageError("help is an option here; run hwtap --help, or hwtap COMMAND --help");
   std::vector<std::string> known;
   if (!extra->starts_with('-')) {
     for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
@@ -108,6 +109,8 @@ void refuse_extras(const CLI::App& app) {
   for (const CLI::Option* option : scope.get_options()) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
+  if (has_command && *extra == "--csv")
+    throw UsageError("only watch prints CSV; for one reading, use watch -n 1 --csv");
   const std::string guess = nearest(*extra, known)[0];
   if (guess == *extra) throw UsageError(guess + " belongs after the command; move it there");
   throw UsageError("unknown option " + quote(*extra) + "; the nearest is " + guess + ", and hwtap " +

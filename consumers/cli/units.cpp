@@ -80,6 +80,7 @@ std::string exact(const shm::Metric& metric, const hwtap_value& value) {
 
 std::string readable(double number, std::string_view unit) {
   if (unit == "bytes") return in_bytes(number);
+  if (unit == "bytes_per_second") return in_bytes(number) + "/s";
   const Symbol* known = std::ranges::find(kSymbols, unit, &Symbol::unit);
   if (known != kSymbols.end()) return with_prefix(number, known->symbol, known->lowest, known->highest);
   return std::string(trim(with_prefix(number, "", 0, 6) + ' ' + std::string(unit)));
@@ -87,7 +88,8 @@ std::string readable(double number, std::string_view unit) {
 
 std::string readable(const shm::Metric& metric, const hwtap_value& value) {
   if (metric.kind == shm::Kind::bits) return bit_names(metric, value.raw);
-  if (metric.unit == "bytes" || std::ranges::count(kSymbols, metric.unit, &Symbol::unit) > 0) {
+  if (metric.unit == "bytes" || metric.unit == "bytes_per_second" ||
+      std::ranges::count(kSymbols, metric.unit, &Symbol::unit) > 0) {
     return readable(value.value, metric.unit);
   }
   return std::string(trim(exact(metric, value) + ' ' + metric.unit));

@@ -82,6 +82,10 @@ PrivateEngine::~PrivateEngine() {
   for (int waited_ms = 0; waited_ms < kReapPatienceMs && waitpid(pid_, nullptr, WNOHANG) == 0; ++waited_ms) {
     poll(nullptr, 0, 1);
   }
+  // In case it was killed.
+  const std::string path = shm::segment_path(segment_);
+  unlink(path.c_str());
+  unlink(shm::lock_path(path).c_str());
 }
 
 }  // namespace hwtap::launch

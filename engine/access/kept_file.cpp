@@ -81,7 +81,8 @@ void KeptFile::begin(std::int64_t now_ns) noexcept {
   if (now_ns < retry_ns_) return;
   began_ns_ = now_ns;
   size_ = 0;
-  step_ = file_ && is_kernel() && cause_ != Cause::hidden ? Step::read : Step::stat_path;
+  const bool trusted = is_kernel() && rules_.follow != FileRules::Follow::path && cause_ != Cause::hidden;
+  step_ = file_ && trusted ? Step::read : Step::stat_path;
 }
 
 KeptFile::Request KeptFile::request() noexcept {
@@ -162,7 +163,7 @@ void KeptFile::fail(int error) noexcept {
   if (error == ENODEV || error == ESRCH) cause = Cause::gone;
   stop(cause, reading && cause == Cause::failed ? kDevicePauseNs : kPathPauseNs);
   error_ = error;
-  if (file_ && (rules_.reopen || !is_kernel())) {
+  if (file_ && (rules_.follow != FileRules::Follow::descriptor || !is_kernel())) {
     step_ = Step::close;
     after_close_ = Step::done;
   }

@@ -16,8 +16,13 @@ namespace hwtap::engine {
 
 struct FileRules {
   std::size_t limit_bytes = std::size_t{16} << 20;
-  // False where a kernel path may come to name another device, so that only rediscovery may open it again.
-  bool reopen = true;
+  // For a kernel's file. Any other is always followed by its path.
+  enum class Follow {
+    descriptor,  // the path may come to name another device, so only rediscovery may open it again
+    errors,      // opened again after a failure
+    path,        // looked up at each reading, since a rename leaves the old descriptor working
+  };
+  Follow follow = Follow::errors;
   bool world_readable_only = false;
 };
 

@@ -1,10 +1,9 @@
 #include "engine/config/config_file.hpp"
 
 #include <algorithm>
-#include <fstream>
 
-#include "engine/config/section.hpp"
-#include "engine/decode/names.hpp"
+#include "engine/config/input.hpp"
+#include "engine/config/mmio_section.hpp"
 #include "engine/decode/numbers.hpp"
 #include "shm/support/quantity.hpp"
 
@@ -14,17 +13,9 @@ namespace {
 constexpr std::size_t kMostBytes = std::size_t{1} << 20;
 constexpr std::size_t kMostDotsInLine = 1000;
 constexpr std::size_t kMostFiles = 1024;
-constexpr std::size_t kLongestName = 100;
 
 toml::table load(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMostBytes + 1, '\0');
-  file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) {
-    throw UsageError("cannot read the configuration " + quote(path) + ": " + error_text(errno) +
-                     "; give --config a TOML file");
-  }
-  text.resize(static_cast<std::size_t>(file.gcount()));
+  const std::string text = read_start(path, kMostBytes + 1, "configuration");
   if (text.size() > kMostBytes)
     throw UsageError(quote(path) + " is over the limit of 1 MiB for a configuration");
   // toml++ recurses once for each part of a dotted key, with no limit of its own.
@@ -47,11 +38,6 @@ std::uint64_t parse_capacity(std::string_view text) {
     throw UsageError(quote(text) + " is out of range; give 64KiB to 64GiB");
   }
   return shm::round_up(bytes, 65536);
-}
-
-std::string parse_name(std::string_view typed) {
-  if (trim(typed).empty() || typed.size() > kLongestName) throw UsageError("give 1 to 100 characters");
-  return sanitized(trim(typed));
 }
 
 SourceSettings read_source(const Section& section) {
@@ -84,7 +70,7 @@ FileSettings read_file(const Section& section, const Sampling& defaults) {
 Settings read_config(const std::string& path, const Names& sources) {
   const toml::table document = load(path);
   const Section top(document, {"readers", "wait", "period", "history", "cpu", "segment", "capacity",
-                               "sources", "source", "file"});
+                               "sources", "source", "file", "mmio"});
   Settings settings;
   settings.readers = top.parsed("readers", parse_readers).value_or(settings.readers);
   settings.spin = top.choice("wait", {"sleep", "spin"}) == "spin";
@@ -117,6 +103,7 @@ Settings read_config(const std::string& path, const Names& sources) {
       section.refuse("name", "an earlier [[file]] is named " + quote(file.name) + " too; rename one");
     }
   }
+  settings.mmio = read_mmio(top, settings.sections["mmio"].sampling, sources);
   return settings;
 }
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "shm/support/quantity.hpp"
 #include "shm/support/text.hpp"
 
@@ -61,7 +59,8 @@ std::optional<bool> Section::flag(const std::string& key) const {
 std::optional<double> Section::number(const std::string& key) const {
   if (!has(key)) return std::nullopt;
   const std::optional<double> value = nodes_.at(key)->value<double>();
-  if (!value || !std::isfinite(*value) || *value <= 0) refuse(key, "write a number above 0, with no quotes");
+  if (!value || !(*value >= 1e-30 && *value <= 1e30))
+    refuse(key, "write a number above 0 (1e-30 to 1e30), with no quotes");
   return value;
 }
 

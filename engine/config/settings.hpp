@@ -10,7 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "shm/layout.hpp"
+#include "engine/decode/registers.hpp"
+#include "shm/metric.hpp"
 
 namespace hwtap::engine {
 
@@ -51,6 +52,23 @@ struct FileSettings {
   std::optional<bool> is_signed;
 };
 
+struct RegisterSettings {
+  Register where;
+  shm::Metric metric;
+  bool clear_on_read = false;
+  bool saturates = false;
+};
+
+struct MmioSettings {
+  std::string name;
+  std::string path;
+  std::uint64_t offset = 0;
+  unsigned map = 0;
+  Sampling sampling;
+  std::uint64_t bytes = 0;
+  std::vector<RegisterSettings> registers;
+};
+
 struct Settings {
   std::string segment;
   std::string root = "/";
@@ -64,6 +82,7 @@ struct Settings {
   std::optional<std::set<std::string>> sources;
   std::map<std::string, SourceSettings> sections;
   std::vector<FileSettings> files;
+  std::vector<MmioSettings> mmio;
 };
 
 }  // namespace hwtap::engine

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "engine/decode/cpu_list.hpp"
+#include "engine/decode/names.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/quantity.hpp"
 #include "shm/support/text.hpp"
@@ -42,6 +43,11 @@ unsigned parse_cpu(std::string_view text) {
     throw UsageError(quote(text) + " is not a CPU's number; give one that lscpu lists as online");
   }
   return static_cast<unsigned>(number.raw);
+}
+
+std::string parse_name(std::string_view typed) {
+  if (trim(typed).empty() || typed.size() > 100) throw UsageError("give 1 to 100 characters");
+  return sanitized(trim(typed));
 }
 
 std::string choose(std::string_view word, const Names& known, std::string_view what) {

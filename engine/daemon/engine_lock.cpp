@@ -7,6 +7,7 @@
 #include <future>
 
 #include "engine/sampling/threads.hpp"
+#include "shm/layout.hpp"
 #include "shm/names.hpp"
 #include "shm/support/descriptor.hpp"
 
@@ -25,6 +26,22 @@ void clear_if_planted(const std::string& path) {
   if (lstat(path.c_str(), &status) != 0 || (S_ISREG(status.st_mode) && status.st_uid == geteuid())) return;
   if (geteuid() != 0 || (std::remove(path.c_str()) != 0 && errno != ENOENT)) {
     refuse(quote(path) + " is not a lock file of this user's");
+  }
+}
+
+// A slip in --segment must not cost a user a file. What lies in /dev/shm is fair game.
+void spare_what_is_there(const std::string& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) return;
+  if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+    refuse(quote(path) + " is a device, which the segment would replace");
+  if (!S_ISREG(status.st_mode) || status.st_size == 0 || status.st_uid != geteuid() ||
+      path.starts_with("/dev/shm/"))
+    return;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::array<char, shm::kMagic.size()> magic{};
+  if (read(file.get(), magic.data(), magic.size()) < 0 || magic != shm::kMagic) {
+    refuse(quote(path) + " is a file of yours and no segment, so it is left alone");
   }
 }
 
@@ -56,10 +73,7 @@ std::uint64_t acquire(const std::string& segment) {
 }  // namespace
 
 EngineLock::EngineLock(const std::string& segment_path) : path_(shm::lock_path(segment_path)) {
-  struct stat status {};
-  if (lstat(segment_path.c_str(), &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
-    refuse(quote(segment_path) + " is a device, which the segment would replace");
-  }
+  spare_what_is_there(segment_path);
   std::promise<std::uint64_t> promise;
   std::future<std::uint64_t> locked = promise.get_future();
   start_thread("hwtap-lock", [segment_path, result = std::move(promise)]() mutable {

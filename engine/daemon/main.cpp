@@ -65,7 +65,12 @@ void serve(const Settings& settings) {
 
 int run(int argc, char** argv) noexcept {
   try {
-    if (const auto settings = parse_options(argc, argv)) serve(*settings);
+    const Request request = parse_options(argc, argv);
+    if (const auto* settings = std::get_if<Settings>(&request)) serve(*settings);
+    if (const auto* decoding = std::get_if<DecodeRequest>(&request)) std::cout << decode_dump(*decoding);
+    if (std::holds_alternative<DecodeRequest>(request) && !std::cout.flush()) {
+      throw std::runtime_error("cannot write the output: " + error_text(errno));
+    }
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "hwtapd: " << error.what() << '\n';

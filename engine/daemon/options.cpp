@@ -15,9 +15,33 @@ constexpr const char* kExamples = R"(Examples:
   hwtapd --period 1ms --cpu 1 --sources cpu,net
   sudo hwtapd --readers everyone           one engine for all users of the node
   hwtapd --config hwtap.toml --segment lab
+  hwtapd decode --struct ppcnt_reg dump.bin
 
 It stays in the foreground, and prints "ready" once every group has been tried.
 Options override the configuration file.)";
+
+constexpr const char* kDecodeExamples = R"(Examples:
+  hwtapd decode --struct arbelprm_performance_counters_st dump.bin
+  hwtapd decode --header mlx5_ifc.h --struct mlx5_ifc_cmd_hca_cap_bits --json caps.bin
+  hwtapd decode --struct ppcnt_reg --field grp --field '*.phys_layer_cntrs.*' ppcnt.bin)";
+
+const CLI::App& add_decode(CLI::App& app, DecodeRequest& request) {
+  CLI::App& decode = *app.add_subcommand("decode", "Print the fields of a captured PRM structure");
+  decode.footer(kDecodeExamples);
+  decode
+      .add_option("--header", request.header,
+                  "A vendor's header, or a pasted layout (default: those built in)")
+      ->type_name("FILE");
+  decode.add_option("--struct", request.type, "The structure's name")->type_name("NAME")->required();
+  decode.add_option("--field", request.fields, "Only these fields; may be repeated")
+      ->type_name("GLOB")
+      ->allow_extra_args(false);
+  decode.add_flag("--json", request.json, "Print one JSON object");
+  decode.add_option("DUMP", request.dump, "The raw bytes, or - for standard input")
+      ->type_name("")
+      ->required();
+  return decode;
+}
 
 // Puts an option's value in place, if it was given, and its name in any refusal.
 template <class Target, class Parse>
@@ -32,7 +56,7 @@ void take(const CLI::App& app, const std::string& name, Target& target, Parse pa
 
 }  // namespace
 
-std::optional<Settings> parse_options(int argc, char** argv) {
+Request parse_options(int argc, char** argv) {
   CLI::App app("Samples this node's hardware counters into shared memory, for hwtap and libhwtap to read.",
                "hwtapd");
   app.footer(kExamples);
@@ -48,14 +72,18 @@ std::optional<Settings> parse_options(int argc, char** argv) {
   add("--sources", "A,B", "Only these of " + join(source_names(), ", "))->take_all();
   add("--readers", "WHO", "owner (default), group:NAME or everyone");
   app.add_flag("--private")->group("");
+  DecodeRequest decoding;
+  const CLI::App& decode = add_decode(app, decoding);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
-    return std::nullopt;
+    return {};
   } catch (const CLI::ParseError& error) {
-    throw UsageError(printable(error.what()) + "; see hwtapd --help");
+    throw UsageError(printable(error.what()) +
+                     (decode.parsed() ? "; see hwtapd decode --help" : "; see hwtapd --help"));
   }
+  if (decode.parsed()) return decoding;
 
   Settings settings;
   if (app.count("--config") > 0) settings = read_config(app["--config"]->results().back(), source_names());

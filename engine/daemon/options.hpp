@@ -1,10 +1,14 @@
 #pragma once
 
+#include <variant>
+
 #include "engine/config/settings.hpp"
+#include "engine/daemon/decode_command.hpp"
 
 namespace hwtap::engine {
 
-// Nothing after --help or --version. Throws UsageError.
-std::optional<Settings> parse_options(int argc, char** argv);
+// The first after --help or --version. Throws UsageError.
+using Request = std::variant<std::monostate, Settings, DecodeRequest>;
+Request parse_options(int argc, char** argv);
 
 }  // namespace hwtap::engine

@@ -9,6 +9,8 @@ class Counter {
  public:
   explicit Counter(Wrap wrap) noexcept : wrap_(wrap) {}
 
+  bool is_above(std::uint64_t reading) const noexcept { return reading < last_; }
+
   // Whether a reading can only mean that the counter began again.
   bool was_reset(std::uint64_t reading) const noexcept {
     return reading < last_ && !forgotten_ && !wrapped(reading) && !is_noise(reading);
@@ -16,6 +18,10 @@ class Counter {
 
   // `device_reset`: another counter of the same device was reset, so a fall here is a reset too.
   Reading advance(Reading reading, bool device_reset = false) noexcept {
+    // Only a reading that fits can be followed round.
+    if (wrap_.rule == Wrap::Rule::always && reading.raw > wrap_.modulus - 1) [[unlikely]] {
+      return {0, Cause::out_of_range};
+    }
     std::uint64_t step = reading.raw - last_;
     if (reading.raw < last_ || forgotten_) [[unlikely]] {
       const bool continues = !std::exchange(forgotten_, false) && !device_reset;
@@ -27,7 +33,8 @@ class Counter {
         if (continues && is_noise(reading.raw)) reading.raw = last_;
       }
     }
-    last_ = reading.raw;
+    last_ = wrap_.rule == Wrap::Rule::cleared ? 0 : reading.raw;
+    interrupted_ = false;
     if (__builtin_add_overflow(total_, step, &total_)) [[unlikely]] {
       total_ = UINT64_MAX;
       full_ = true;
@@ -35,17 +42,22 @@ class Counter {
     return {total_, full_ ? Cause::saturated : reading.cause};
   }
 
-  // The next reading is only a baseline.
-  void forget() noexcept { forgotten_ = true; }
+  // The next reading is only a baseline, unless it is the first.
+  void forget() noexcept { forgotten_ = total_ != 0; }
+
+  // A sample had no value. The device may have been away, and have started again.
+  void interrupt() noexcept { interrupted_ = true; }
 
  private:
   bool wrapped(std::uint64_t reading) const noexcept {
     if (wrap_.modulus != 0 && last_ > wrap_.modulus) return false;
-    if (wrap_.rule == Wrap::Rule::always) return true;
-    return wrap_.rule == Wrap::Rule::plausibly && reading - last_ + wrap_.modulus <= (wrap_.modulus - 1) / 2;
+    const std::uint64_t forward = reading - last_ + wrap_.modulus;
+    if (wrap_.rule == Wrap::Rule::always) return !interrupted_ || forward <= (wrap_.modulus - 1) / 16 + 1;
+    return wrap_.rule == Wrap::Rule::plausibly && forward <= (wrap_.modulus - 1) / 2;
   }
 
   bool is_noise(std::uint64_t reading) const noexcept {
+    if (wrap_.rule == Wrap::Rule::reset || wrap_.rule == Wrap::Rule::always) return false;
     return wrap_.rule == Wrap::Rule::hold || last_ - reading <= last_ / 8;
   }
 
@@ -53,6 +65,7 @@ class Counter {
   std::uint64_t last_ = 0;
   std::uint64_t total_ = 0;
   bool forgotten_ = false;
+  bool interrupted_ = false;
   bool full_ = false;
 };
 

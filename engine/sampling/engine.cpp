@@ -9,10 +9,14 @@ namespace {
 using namespace std::chrono_literals;
 
 // Empty if the source is to be sampled.
-std::string why_off(const std::string& name, const Settings& settings) {
+std::string why_off(const Source& source, const Settings& settings, const Root& root) {
+  const std::string name(source.name);
   if (settings.sources) {
     return settings.sources->contains(name) ? ""
                                             : name + " is not among the sources that the engine was given";
+  }
+  if (source.from == Source::From::live_kernel && !root.live()) {
+    return name + " asks the running kernel, so --root turns it off; name it in --sources to have it";
   }
   const auto section = settings.sections.find(name);
   const bool enabled = section == settings.sections.end() || section->second.enabled;
@@ -34,11 +38,16 @@ Engine::Engine(const Settings& settings, const Root& root, const CpuChoice& cpus
       lanes_(publisher_, settings_, cpus) {}
 
 void Engine::start() {
+  if (!present(root_ / "proc") && !present(root_ / "sys")) {
+    warnings_.add("--root " + quote(settings_.root) +
+                  " holds neither proc nor sys; name the directory that does");
+  }
   std::vector<Source> sources;
   for (const Source& source : all_sources()) {
     const std::string name(source.name);
-    const std::string reason = why_off(name, settings_);
+    const std::string reason = why_off(source, settings_, root_);
     if (reason.empty()) {
+      if (source.verify != nullptr) source.verify(settings_);
       sources.push_back(source);
     } else {
       publisher_.set_state(name, shm::SourceState::off, reason);

@@ -46,7 +46,11 @@ bool Group::all_ok() const noexcept {
 
 bool Group::settle_causes() noexcept {
   for (auto& [index, counter] : counters_) {
-    if (causes_[index] == Cell::kRenewed || causes_[index] == Cause::gap) counter.forget();
+    if (causes_[index] == Cell::kRenewed || causes_[index] == Cause::gap) {
+      counter.forget();
+    } else if (causes_[index] > Cause::saturated) {
+      counter.interrupt();
+    }
   }
   bool written = false;
   bool failed = false;
@@ -64,10 +68,14 @@ bool Group::settle_causes() noexcept {
 
 void Group::widen() noexcept {
   const auto has_value = [&](std::uint32_t index) { return causes_[index] <= Cause::saturated; };
-  const bool device_reset =
-      scope_ == Sheet::Scope::device && std::ranges::any_of(counters_, [&](const Tracked& one) {
-        return has_value(one.index) && one.counter.was_reset(raws_[one.index]);
-      });
+  bool device_reset = false;
+  held_ = false;
+  if (scope_ == Sheet::Scope::device) {
+    for (const Tracked& one : counters_) {
+      if (!one.counter.is_above(raws_[one.index]) || !has_value(one.index)) continue;
+      (one.counter.was_reset(raws_[one.index]) ? device_reset : held_) = true;
+    }
+  }
   for (Tracked& one : counters_) {
     if (!has_value(one.index)) continue;
     cell(one.index).set(one.counter.advance({raws_[one.index], causes_[one.index]}, device_reset));

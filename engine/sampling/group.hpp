@@ -19,6 +19,8 @@ class Group {
   // With no cell written, the sample says so for good, and the group falls dormant.
   bool publish(Publisher& publisher, shm::SampleTimes times) noexcept;
 
+  bool held_a_counter() const noexcept { return held_; }
+
   bool dormant() const noexcept { return request_->dormant.load(std::memory_order_relaxed); }
   void wake() noexcept { request_->dormant.store(false, std::memory_order_relaxed); }
 
@@ -43,6 +45,7 @@ class Group {
   std::vector<Tracked> counters_;
   std::optional<Placement> placement_;
   std::int64_t next_try_ns_ = 0;
+  bool held_ = false;
 };
 
 }  // namespace hwtap::engine

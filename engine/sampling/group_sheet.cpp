@@ -66,9 +66,11 @@ bool GroupSheet::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
   const shm::SampleTimes times{publisher_.segment_time(begin_ns), end, end + lifetime_ns(pace_.period)};
   bool failed = false;
   bool any_dormant = false;
+  held_ = false;
   for (Group* group : awake_) {
     failed |= group->publish(publisher_, times);
     any_dormant |= group->dormant();
+    held_ |= group->held_a_counter();
   }
   if (any_dormant) std::erase_if(awake_, [](const Group* group) { return group->dormant(); });
   return failed;

@@ -23,6 +23,7 @@ class GroupSheet final : public Sheet {
 
   std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) override;
   void fail(Cause cause) noexcept override;
+  bool held_a_counter() const noexcept override { return held_; }
 
   // Publishes a sample of each group that is awake. True if a value failed to read.
   bool publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept;
@@ -48,6 +49,7 @@ class GroupSheet final : public Sheet {
   std::vector<std::unique_ptr<Group>> groups_;
   std::unordered_map<std::string, Place> places_;
   UniqueNames names_;
+  bool held_ = false;
   std::atomic<bool> empty_{true};
 };
 

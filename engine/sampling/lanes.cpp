@@ -21,10 +21,11 @@ Trial Lanes::start(const std::shared_ptr<Task>& task, Plan plan) {
   Trial trial = promise.get_future();
   // The thread waits for this lock, so that a task is started only if it has a thread.
   const std::scoped_lock lock(mutex_);
-  start_thread("hwtap-trial", [this, task, blocking = plan.blocking, result = std::move(promise)]() mutable {
+  start_thread("hwtap-trial", [this, task, blocking = plan.blocking, cost = plan.cost,
+                               result = std::move(promise)]() mutable {
     { const std::scoped_lock started(mutex_); }
     result.set_value(task->try_once());
-    settle(task, blocking);
+    settle(task, blocking, cost);
   });
   std::erase_if(tasks_, [](const auto& known) { return known->lane() == Lane::ended; });
   task->start(std::move(plan.probe));
@@ -33,13 +34,18 @@ Trial Lanes::start(const std::shared_ptr<Task>& task, Plan plan) {
   return trial;
 }
 
-void Lanes::settle(const std::shared_ptr<Task>& task, Blocking blocking) {
+void Lanes::settle(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost) {
   if (const auto cost = blocking == Blocking::never ? task->time_files() : std::nullopt) {
     const std::scoped_lock lock(mutex_);
-    if (*cost <= std::min(fastest_pinned_, task->period()) / kShareOfPeriod) return pinned_.adopt(task);
+    // Registers that set the pace have no better place, however long they take.
+    const bool sets_the_pace = task->file(0) == nullptr && task->period() <= fastest_pinned_;
+    if (sets_the_pace || *cost + sample_cost <= std::min(fastest_pinned_, task->period()) / kShareOfPeriod) {
+      return pinned_.adopt(task);
+    }
   }
   const KeptFile* first = task->file(0);
-  if (first == nullptr || !first->suits_io_uring() || !ring_.adopt(task)) work(*task);
+  if (blocking == Blocking::in_sample || first == nullptr || !first->suits_io_uring() || !ring_.adopt(task))
+    work(*task);
 }
 
 std::optional<Tasks> Lanes::running(std::uint64_t& version) {

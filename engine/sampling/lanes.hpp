@@ -26,7 +26,7 @@ class Lanes {
   std::optional<Tasks> running(std::uint64_t& version);
 
  private:
-  void settle(const std::shared_ptr<Task>& task, Blocking blocking);
+  void settle(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost);
 
   PinnedLane pinned_;
   RingLane ring_;

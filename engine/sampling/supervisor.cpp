@@ -33,8 +33,8 @@ Supervisor::Supervisor(const Source& source, Surroundings around) : source_(sour
     section_ = found->second;
 }
 
-Survey Supervisor::survey() const {
-  Survey survey{around_.root, around_.settings, section_};
+Survey Supervisor::survey() {
+  Survey survey{around_.root, around_.settings, section_, notes_};
   try {
     source_.discover(survey);
   } catch (const std::exception& error) {
@@ -89,7 +89,7 @@ bool Supervisor::report(const std::string& absence, Countdown::Clock::time_point
     sampled |= entry.task->has_metrics();
     if (problem.empty()) continue;
     reason = problem;
-    if (aloud && source_.finds == Source::Finds::configured) around_.warnings.add(name + ": " + problem);
+    if (aloud && source_.from == Source::From::configuration) around_.warnings.add(name + ": " + problem);
   }
   using State = shm::SourceState;
   const State state = sampled ? State::sampled : waiting ? State::starting : State::absent;
@@ -114,15 +114,24 @@ void Supervisor::run() {
     }
     reconcile(found.plans);
     const auto patience = first ? around_.tried.deadline() : Countdown::Clock::now() + 100ms;
-    const bool sampled = report(found.absence, patience, first && !around_.settings.is_private);
+    const bool aloud = first && !around_.settings.is_private;
+    const bool sampled = report(found.absence, patience, aloud);
+    // With no metric at all, a source that was named has just said the same.
+    if (aloud && (sampled || !around_.settings.sources)) {
+      for (const std::string& warning : found.warnings) around_.warnings.add(warning);
+    }
     if (first) around_.tried.arrive();
 
     const bool all_started =
         std::ranges::all_of(entries_, [](const auto& entry) { return entry.second.trial.valid(); });
-    const bool settled = sampled || (source_.finds == Source::Finds::configured && entries_.empty());
-    if (source_.finds != Source::Finds::repeatedly && settled && all_started) return;
-    // Surveys take about a thousandth of a core.
-    std::this_thread::sleep_for(std::clamp<Duration>(1000 * cost, 1s, 10s));
+    if (source_.from == Source::From::configuration && entries_.empty()) return;
+    if (source_.finds == Source::Finds::once && sampled && all_started) return;
+    // Most sources find nothing on most machines, and waking for each would cost more than all the sampling.
+    Duration pause = entries_.empty() && around_.root.live() ? 4s : 1s;
+    if (source_.finds == Source::Finds::often) pause = 100ms;
+    // Surveys take at most about a thousandth of a core, and are due together with other work.
+    pause *= std::clamp<std::int64_t>(1000 * cost / pause, 1, std::min<std::int64_t>(10s / pause, 10));
+    std::this_thread::sleep_for(pause - Countdown::Clock::now().time_since_epoch() % pause);
   }
 }
 

@@ -50,13 +50,14 @@ class Supervisor {
     Trial trial;
   };
 
-  Survey survey() const;
+  Survey survey();
   void reconcile(std::vector<Plan>& plans);
   bool report(const std::string& absence, Countdown::Clock::time_point patience, bool aloud);
 
   Source source_;
   Surroundings around_;
   SourceSettings section_;
+  std::map<std::string, std::string> notes_;
   std::map<std::string, Entry> entries_;
   std::uint32_t generation_ = 0;
 };

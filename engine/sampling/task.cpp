@@ -40,7 +40,7 @@ std::string Task::try_once() {
   unread_ = false;
   finish();
   const KeptFile* first = file(0);
-  if (first == nullptr) return "";
+  if (first == nullptr || !probe_->problem().empty()) return probe_->problem();
   if (first->cause() != Cause::ok) return first->explain();
   return has_metrics() ? "" : quote(first->path()) + " has no row that is understood and wanted";
 }

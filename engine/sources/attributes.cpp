@@ -120,7 +120,7 @@ void plan_attributes(Survey& survey, AttributeGroup group) {
   if (group.attributes.empty()) return;
   if (!group.power_state.empty() && !present(group.power_state)) group.power_state.clear();
   const FileRules rules{.limit_bytes = 65536,
-                        .reopen = false,
+                        .follow = FileRules::Follow::descriptor,
                         .world_readable_only = survey.hides_privileged(survey.section.sampling)};
   plan.probe = std::make_unique<Attributes>(std::move(group), rules);
   survey.plans.push_back(std::move(plan));

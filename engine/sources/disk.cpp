@@ -55,9 +55,9 @@ class DiskTable : public Table {
     return plan_device("disk", key, std::span(kColumns).first(columns), is_whole_disk(key));
   }
 
-  std::uint64_t identity_of(const std::string& /*key*/, std::string_view line) override {
-    const std::uint64_t major_number = take_unsigned(line).raw;
-    return major_number << 32 | take_unsigned(line).raw;
+  std::uint64_t identity_of(const std::string& /*key*/, std::string_view lead) override {
+    const std::uint64_t major_number = take_unsigned(lead).raw;
+    return major_number << 32 | take_unsigned(lead).raw;
   }
 
   Filter filter_;

@@ -15,8 +15,9 @@ class ConfiguredFile : public Probe, RowReader {
       : RowReader(kMostRows, Repeats::differ),
         entry_(entry),
         filter_(survey.filter()),
-        file_(entry.path,
-              {.limit_bytes = kMostBytes, .world_readable_only = survey.hides_privileged(entry.sampling)}) {}
+        file_(entry.path, {.limit_bytes = kMostBytes,
+                           .follow = FileRules::Follow::path,
+                           .world_readable_only = survey.hides_privileged(entry.sampling)}) {}
 
   KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
 

@@ -2,7 +2,6 @@
 // device.
 #include <algorithm>
 
-#include "engine/decode/names.hpp"
 #include "engine/sources/attributes.hpp"
 
 namespace hwtap::engine {
@@ -92,7 +91,19 @@ std::set<std::string> cores_to_spare(const Survey& survey, const std::string& de
   return labels;
 }
 
-void plan_chip(Survey& survey, const Path& node, UniqueNames& devices) {
+// Chips may be alike in name and device. Each keeps its suffix for as long as it is there.
+std::string unique_name(Survey& survey, const Path& node, const std::string& name) {
+  std::string& given = survey.notes[node];
+  const auto is_taken = [&](const std::string& candidate) {
+    return std::ranges::any_of(survey.notes, [&](const auto& note) { return note.second == candidate; });
+  };
+  if (given == name || given.starts_with(name + '_')) return given;
+  std::string candidate = name;
+  for (int repeat = 2; is_taken(candidate); ++repeat) candidate = name + '_' + std::to_string(repeat);
+  return given = candidate;
+}
+
+void plan_chip(Survey& survey, const Path& node) {
   const Path parent = resolve(node / "device");
   // Older drivers keep their files on the device.
   const Path home =
@@ -100,8 +111,7 @@ void plan_chip(Survey& survey, const Path& node, UniqueNames& devices) {
   std::string chip = text_of(home / "name");
   if (chip.empty()) chip = node.filename();
   const std::string device = parent.filename();
-  // One device may have several nodes with one name.
-  const std::string unique = devices.next(chip + (device.empty() ? "" : "." + device));
+  const std::string unique = unique_name(survey, node, chip + (device.empty() ? "" : "." + device));
   // Reading drivetemp keeps some disks from ever spinning down.
   const Filter filter = survey.filter();
   if (!filter.wants({chip, device}) || (chip == "drivetemp" && !filter.asks_for(chip))) return;
@@ -137,8 +147,10 @@ void plan_chip(Survey& survey, const Path& node, UniqueNames& devices) {
 }  // namespace
 
 void discover_hwmon(Survey& survey) {
-  UniqueNames devices;
-  for (const Path& node : survey.look_in("sys/class/hwmon", "hwmon*")) plan_chip(survey, node, devices);
+  const std::vector<Path> nodes = survey.look_in("sys/class/hwmon", "hwmon*");
+  std::erase_if(survey.notes,
+                [&](const auto& note) { return std::ranges::count(nodes, Path(note.first)) == 0; });
+  for (const Path& node : nodes) plan_chip(survey, node);
 }
 
 }  // namespace hwtap::engine

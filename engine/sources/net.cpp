@@ -51,7 +51,7 @@ class NetTable : public Table {
     return plan;
   }
 
-  std::uint64_t identity_of(const std::string& key, std::string_view /*line*/) override {
+  std::uint64_t identity_of(const std::string& key, std::string_view /*lead*/) override {
     ifreq request{};
     key.copy(request.ifr_name, IFNAMSIZ - 1);
     return socket_ && ioctl(socket_.get(), SIOCGIFINDEX, &request) == 0 ? request.ifr_ifindex : 0;

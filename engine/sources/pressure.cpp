@@ -63,6 +63,7 @@ class Pressure : public Probe {
     std::vector<Cell>& cells = resource.rows.at(share - kShares.begin());
     if (cells.empty()) {
       std::vector<Field> fields;
+      fields.reserve(kItems.size());
       for (const std::string_view item : kItems) fields.push_back(field_of(resource.name, *share, item));
       cells =
           sheet.declare("pressure." + resource.name + '.' + std::string(*share), fields, Sheet::Scope::mixed);

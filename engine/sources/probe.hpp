@@ -20,7 +20,9 @@ struct Wrap {
     never,      // a reset, or if the step is small, noise
     hold,       // noise, however large the step
     plausibly,  // a wrap if that means less than half a turn, and otherwise as for `never`
-    always,     // a wrap
+    always,     // a wrap; but after samples with no value, only if it means a sixteenth of a turn or less
+    reset,      // a reset, however small the step
+    cleared,    // nothing: each read clears it, so readings add up
   };
 
   Rule rule = Rule::never;
@@ -74,6 +76,9 @@ class Sheet {
 
   // Writes every cell in use.
   virtual void fail(Cause cause) noexcept = 0;
+
+  // Whether the last sample held a counter of a device at its old mark, taking a small fall for noise.
+  virtual bool held_a_counter() const noexcept = 0;
 };
 
 // One reading of one thing, at one period. One thread at a time calls it.
@@ -86,6 +91,9 @@ class Probe {
 
   // Allocates only when it has something new to declare.
   virtual void sample(Sheet& sheet) = 0;
+
+  // After a first sample that went wrong other than in a file: the cause and the remedy.
+  virtual std::string problem() const { return ""; }
 
   // Called while a first read hangs in one of the files, so that readers see stale metrics rather than none.
   virtual void declare_unread(Sheet& /*sheet*/) {}
@@ -104,6 +112,7 @@ struct Plan {
   Blocking blocking = Blocking::in_files;
   Duration minimum_period = std::chrono::milliseconds(1);
   Duration maximum_period = Duration::max();
+  Duration cost{};                   // an estimate for sample(), where that is more than parsing
   int slowdown = 1;                  // for settings that rarely change, a multiple of the source's period
   std::optional<Sampling> sampling;  // of an entry in the configuration, in place of its source's
 };

@@ -10,7 +10,12 @@ namespace hwtap::engine {
 
 Cause RowReader::read_rows(std::string_view text, Sheet& sheet) {
   const auto store = [hole = holes_.data()](std::uint64_t number) mutable { hole++->set({number}); };
-  if (state_ != Cause::ok || !(stencil_.match(text, store) || fill(text))) {
+  // A device made again between two samples leaves the layout as it was, and only its fall gives it away.
+  bool renewed = false;
+  if (sheet.held_a_counter()) [[unlikely]] {
+    for (Row& row : rows_) renewed |= identify(row);
+  }
+  if (state_ != Cause::ok || !((!renewed && stencil_.match(text, store)) || fill(text))) {
     // The first try may have written rows that are no longer there.
     sheet.fail(Cell::kUnwritten);
     lay_out(text, sheet);
@@ -55,6 +60,7 @@ void RowReader::lay_out(std::string_view text, Sheet& sheet) {
   for (const Row& row : old_rows) {
     if (!row.whole_line) by_key.emplace(row.key, &row);
   }
+  remember_departed(old_rows);
   state_ = Cause::garbled;
   UniqueNames keys;
   NewRows added;
@@ -68,12 +74,11 @@ void RowReader::lay_out(std::string_view text, Sheet& sheet) {
     const std::string_view numbers = line.substr(lead);
     if (const auto known = by_key.find(name); known != by_key.end()) {
       row = *known->second;
-      const std::uint64_t identity = row.cells.empty() ? 0 : identity_of(name, line);
-      row.renewed = std::exchange(row.identity, identity) != identity;
       if (!row.cells.empty()) state_ = Cause::ok;
     } else if (auto plan = plan_row(name, numbers)) {
       row = {.suffix = plan->suffix, .format = plan->format, .key = name};
-      if (!plan->fields.empty()) row.identity = identity_of(name, line);
+      if (const auto earlier = identities_.find(name); earlier != identities_.end())
+        row.identity = earlier->second;
       added.emplace_back(rows_.size() - 1, std::move(*plan));
     } else {
       continue;
@@ -86,7 +91,24 @@ void RowReader::lay_out(std::string_view text, Sheet& sheet) {
   // Text with no good row at all is garbage, and its words make no metrics.
   if (state_ != Cause::ok) return rows_.clear();
   declare(added, sheet);
+  for (Row& row : rows_) identify(row);
   cut_stencil();
+}
+
+bool RowReader::identify(Row& row) {
+  const std::uint64_t identity = row.cells.empty() ? 0 : identity_of(row.key, row.lead);
+  if (identity == 0) return false;
+  row.renewed |= row.identity != 0 && row.identity != identity;
+  row.identity = identity;
+  return row.renewed;
+}
+
+void RowReader::remember_departed(const std::vector<Row>& old_rows) {
+  // A forgotten device that returns still has its falls taken for resets, unless they are small.
+  if (identities_.size() > most_rows_) identities_.clear();
+  for (const Row& row : old_rows) {
+    if (row.identity != 0) identities_[row.key] = row.identity;
+  }
 }
 
 void RowReader::cut_stencil() {

@@ -34,8 +34,8 @@ class RowReader {
   // Nothing if the line does not have the shape of a row.
   virtual std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) = 0;
 
-  // Differs between two devices that have had the same key.
-  virtual std::uint64_t identity_of(const std::string& /*key*/, std::string_view /*line*/) { return 0; }
+  // Differs between two devices that have had the same key. 0 is unknown.
+  virtual std::uint64_t identity_of(const std::string& /*key*/, std::string_view /*lead*/) { return 0; }
 
  private:
   struct Row {
@@ -55,13 +55,16 @@ class RowReader {
   void lay_out(std::string_view text, Sheet& sheet);
   void declare(NewRows& added, Sheet& sheet);
   void cut_stencil();
+  bool identify(Row& row);
+  void remember_departed(const std::vector<Row>& old_rows);
 
   std::size_t most_rows_;
   Repeats repeats_;
   Cause state_ = Cause::garbled;
   std::vector<Row> rows_;
-  Stencil stencil_;          // the same rows again, for the usual sample
-  std::vector<Cell> holes_;  // in the stencil's order
+  std::map<std::string, std::uint64_t> identities_;  // of earlier rows, for when they return
+  Stencil stencil_;                                  // the same rows again, for the usual sample
+  std::vector<Cell> holes_;                          // in the stencil's order
 };
 
 // A probe for one of the kernel's tables.

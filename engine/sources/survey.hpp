@@ -27,7 +27,11 @@ struct Survey {
   const Settings& settings;
   const SourceSettings& section;
 
+  // Whatever the source wants to keep from one survey to the next.
+  std::map<std::string, std::string>& notes;
+
   std::vector<Plan> plans;
+  std::vector<std::string> warnings;
   std::string absence;  // why, if there are no plans
 
   Filter filter() const { return Filter(section); }

@@ -4,10 +4,13 @@ namespace hwtap::engine {
 
 using Discover = void(Survey&);
 Discover discover_cpu, discover_memory, discover_vmstat, discover_net, discover_disk, discover_pressure,
-    discover_cpufreq, discover_thermal, discover_hwmon, discover_powercap, discover_file;
+    discover_cpufreq, discover_thermal, discover_hwmon, discover_powercap, discover_infiniband,
+    discover_ethtool, discover_mlx5, discover_file, discover_mmio;
+void verify_mmio(const Settings& settings);
 
 std::span<const Source> all_sources() {
   using enum Source::Finds;
+  using enum Source::From;
   static constexpr auto kSources = std::to_array<Source>({
       {"cpu", discover_cpu, once},
       {"memory", discover_memory, once},
@@ -19,7 +22,11 @@ std::span<const Source> all_sources() {
       {"thermal", discover_thermal, repeatedly},
       {"hwmon", discover_hwmon, repeatedly},
       {"powercap", discover_powercap, repeatedly},
-      {"file", discover_file, configured},
+      {"infiniband", discover_infiniband, repeatedly},
+      {"ethtool", discover_ethtool, repeatedly, live_kernel},
+      {"mlx5", discover_mlx5, repeatedly, live_kernel},
+      {"file", discover_file, once, configuration},
+      {"mmio", discover_mmio, often, configuration, verify_mmio},
   });
   return kSources;
 }

@@ -118,6 +118,8 @@ TEST_F(Cli, MistakesGetOneMessage) {
   EXPECT_TRUE(refused(with({"get", "--segment", scratch_ / "none"}), 1, {"no segment", "start hwtapd"}));
   EXPECT_TRUE(
       refused(with({"get", "cpu.ctxt", "cpu.tim", "--sources", "cpu"}), 1, {"'cpu.tim'", "cpu.time"}));
+  EXPECT_THAT(with({"get", "--json", "--root", scratch_.path()}).err, HasSubstr("neither proc nor sys"));
+  scratch_.write("proc/version", "");
   EXPECT_TRUE(refused(with({"list", "hwmon.*", "--root", scratch_.path()}), 1, {"sys/class/hwmon"}));
 }
 

@@ -110,6 +110,9 @@ TEST(Life, BadOptionsGetOneMessage) {
   EXPECT_TRUE(refused(with({"--colour"}), 2, {"--colour", "--help"}));
   EXPECT_TRUE(refused(run({HWTAPD, "--segment", scratch / "no/such"}), 1, {"No such file", "--segment"}));
   EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+  scratch.write("s", "results");
+  EXPECT_TRUE(refused(with({}), 1, {"left alone"}));
+  EXPECT_EQ(contents(scratch / "s"), "results");
 }
 
 }  // namespace

@@ -1,6 +1,12 @@
 // The real kernel's interfaces, in a network namespace of the test's own.
+#include <net/if.h>
 #include <netinet/in.h>
+#include <netpacket/packet.h>
 #include <sched.h>
+#include <sys/mount.h>
+
+#include <csignal>
+#include <fstream>
 
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
@@ -44,6 +50,58 @@ TEST_F(Network, BytesSentOverLoopbackShowAsTheKernelsFileSays) {
   // Each datagram has 28 bytes of IP and UDP headers.
   EXPECT_TRUE(engine_->shows("net.rx_bytes{device=lo}", before + 500 * 1028));
   EXPECT_TRUE(engine_->shows("net.rx_bytes{device=lo}", loopback_bytes_in_the_kernels_file()));
+}
+
+TEST_F(Network, AFileFollowsItsPathWhenAnInterfaceIsRenamed) {
+  const Scratch sysfs;
+  if (!enter_namespaces(CLONE_NEWNS) || mount("none", sysfs.path().c_str(), "sysfs", 0, nullptr) != 0) {
+    GTEST_SKIP() << "this user may not mount";
+  }
+  ip({"link", "add", "a0", "mtu", "1111", "type", "veth"});
+  RunningEngine engine({"--period", "5ms", "--sources", "file"},
+                       file_section("mtu", sysfs / "class/net/a0/mtu"));
+  EXPECT_TRUE(engine.shows("file.mtu", 1111));
+  ip({"link", "set", "a0", "name", "old"});
+  EXPECT_TRUE(engine.turns("file.mtu", HWTAP_UNAVAILABLE));
+  ip({"link", "add", "a0", "mtu", "2222", "type", "veth"});
+  EXPECT_TRUE(engine.shows("file.mtu", 2222));
+  umount2(sysfs.path().c_str(), MNT_DETACH);
+}
+
+// Its count is then a little under the old one, which for the same interface would be noise.
+TEST_F(Network, AnInterfaceMadeAgainHasItsTrafficCounted) {
+  std::ofstream("/proc/sys/net/ipv6/conf/default/disable_ipv6") << 1;
+  const auto make = [] {
+    ip({"link", "add", "a0", "up", "type", "veth", "peer", "name", "a1"});
+    ip({"link", "set", "a1", "up"});
+  };
+  const auto send_frames = [](int count) {
+    const Descriptor raw(socket(AF_PACKET, SOCK_RAW, 0));
+    const sockaddr_ll to{.sll_family = AF_PACKET, .sll_ifindex = static_cast<int>(if_nametoindex("a0"))};
+    const std::array<char, 1000> frame{};
+    for (int i = 0; i < count; ++i)
+      sendto(raw.get(), frame.data(), frame.size(), 0, reinterpret_cast<const sockaddr*>(&to), sizeof to);
+  };
+  make();
+  send_frames(100);
+  double total = 100'000;
+  int frames = 100;
+  ASSERT_TRUE(engine_->shows("net.tx_bytes{device=a0}", total));
+  for (const bool seen_to_go : {true, false}) {
+    if (!seen_to_go) engine_->process().signal(SIGSTOP);
+    ip({"link", "del", "a0"});
+    if (seen_to_go) {
+      ASSERT_TRUE(engine_->turns("net.tx_bytes{device=a0}", HWTAP_UNAVAILABLE));
+      engine_->process().signal(SIGSTOP);
+    }
+    make();
+    send_frames(frames -= 5);
+    engine_->process().signal(SIGCONT);
+    engine_->next("net.tx_bytes{device=a0}");
+    EXPECT_EQ(engine_->next("net.tx_bytes{device=a0}").value, total);
+    send_frames(2);
+    EXPECT_TRUE(engine_->shows("net.tx_bytes{device=a0}", total += 2000));
+  }
 }
 
 TEST_F(Network, AnAddedInterfaceAppearsAndTheReaderKeepsItsHandlesAndHistory) {

@@ -100,6 +100,15 @@ TEST_F(Sensors, AChipThatReturnsUnderANewNumberKeepsItsHandleAndHistory) {
   EXPECT_GT(engine.reader().read(metric).sequence, before);
 }
 
+TEST_F(Sensors, AChipDoesNotTakeOverTheHandleOfItsVanishedTwin) {
+  write(kChip, {{"name", "acpitz"}, {"temp1_input", "30000"}});
+  write("sys/class/hwmon/hwmon1", {{"name", "acpitz"}, {"temp1_input", "80000"}});
+  RunningEngine& engine = start("hwmon");
+  root_.remove(kChip);
+  EXPECT_TRUE(engine.turns("engine.reads{group=hwmon.acpitz}", HWTAP_UNAVAILABLE));
+  EXPECT_EQ(engine.next("hwmon.temp{chip=acpitz_2}").value, 80);
+}
+
 TEST_F(Sensors, EnergyWrapsAtTheZonesOwnRangeAndPartsDoNotOverlap) {
   write(kPackage,
         {{"name", "package-0"}, {"energy_uj", "262143000000"}, {"max_energy_range_uj", "262143328850"}});

@@ -151,6 +151,20 @@ TEST_F(Library, RefreshFollowsANewEngineWithTheSameHandles) {
   EXPECT_EQ(samples_.size(), 1U);
 }
 
+TEST_F(Library, ACursorIsNotCarriedIntoAMetricDeclaredAgain) {
+  segment_->publish_all(1, 2);
+  std::uint64_t cursor = reader_.read(a_).sequence;
+  const shm::RingWriter again =
+      segment_->writer.add_group({"h", std::chrono::seconds(1), {{.name = "t.a"}}}, 8);
+  for (std::uint64_t n = 1; n <= 5; ++n)
+    again.publish({.expiry_ns = shm::kNeverExpires}, {&n, 1}, std::array<Cause, 8>{});
+  reader_.refresh();
+  EXPECT_EQ(reader_.read_since({a_}, cursor, samples_), HWTAP_RESTARTED);
+  reader_.read_since({a_}, cursor, samples_);
+  EXPECT_EQ(samples_.size(), 5U);
+  EXPECT_EQ(reader_.read_group({a_, b_}, samples_), HWTAP_ERROR_GROUP);
+}
+
 TEST_F(Library, RefreshIsSafeBesideReads) {
   std::atomic<bool> done = false;
   std::atomic<int> good = 0;

@@ -45,8 +45,8 @@ typedef struct hwtap_value {
   uint64_t sequence; /* rises by one with each sample of the group; 0 if there is no sample */
 } hwtap_value;
 
-/* Which of the engines that this reader has followed took a sample. Subtract two values of a
- * counter only if this is the same for both. */
+/* Changes when the engine restarts, or declares the metric again. Subtract two values of a counter
+ * only if this is the same for both. */
 #define HWTAP_RUN(sequence) ((sequence) >> 52)
 
 enum { HWTAP_COUNTER = 0, HWTAP_GAUGE = 1, HWTAP_BITS = 2, HWTAP_INFO = 3 };

@@ -1,0 +1,122 @@
+// What `ethtool -S` shows: each driver's own statistics. A read takes the kernel's network lock, and on many
+// cards is a firmware command.
+#include "engine/access/ethtool.hpp"
+
+#include <net/if.h>
+
+#include "engine/decode/names.hpp"
+#include "engine/decode/statistics.hpp"
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+// The same number of statistics does not prove the same names.
+constexpr int kSamplesBetweenNames = 16;
+constexpr int kAttempts = 3;
+
+// The kernel wakes a card to ask it.
+Path power_state_of(const Root& root, const std::string& interface) {
+  return root / "sys/class/net" / interface / "device/power/runtime_status";
+}
+
+Field field_of(const std::string& interface, const std::string& name, const std::string& original) {
+  const bool counter = is_event_count(name);
+  return {{.name = "ethtool." + name,
+           .labels = {{"device", interface}},
+           .kind = counter ? Kind::counter : Kind::gauge,
+           .unit = counts_bytes(name) ? "bytes" : "",
+           .flags = counter && mentions(name, {"err", "drop", "discard", "out_of_buffer"}) ? shm::kDisturbance
+                                                                                           : shm::kNoFlags,
+           .help = "The driver's statistic " + original},
+          Wrap::at_bits(Wrap::Rule::plausibly, 32)};
+}
+
+class Statistics : public Probe {
+ public:
+  Statistics(std::string interface, unsigned index, const Path& power_state)
+      : interface_(std::move(interface)), index_(index) {
+    if (present(power_state)) power_state_.emplace(power_state);
+  }
+
+  KeptFile* file(std::size_t index) noexcept override {
+    return index == 0 && power_state_ ? &*power_state_ : nullptr;
+  }
+
+  void sample(Sheet& sheet) override {
+    if (power_state_ && power_state_->text().starts_with("suspend")) return sheet.fail(Cause::asleep);
+    if (!ethtool_) ethtool_.emplace(interface_);
+    std::span<const std::uint64_t> values;
+    int error = EAGAIN;
+    for (int attempt = 0; attempt < kAttempts && error == EAGAIN; ++attempt) {
+      error = attempt > 0 || samples_ % kSamplesBetweenNames == 0 ? learn_names(*ethtool_, sheet) : 0;
+      if (error == 0) error = ethtool_->values(values);
+    }
+    // By now the name may be another interface's.
+    if (error == 0 && ethtool_->index() != index_) error = ENODEV;
+    samples_ = error == 0 ? samples_ + 1 : 0;
+    if (error != 0) return sheet.fail(error == ENODEV ? Cause::gone : Cause::failed);
+    const bool renewed = std::exchange(renewed_, false);
+    for (std::size_t i = 0; i < cells_.size(); ++i) {
+      cells_[i].set({values[i]});
+      if (renewed) cells_[i].renew();
+    }
+  }
+
+ private:
+  int learn_names(Ethtool& ethtool, Sheet& sheet) {
+    std::vector<std::string> names;
+    if (const int error = ethtool.names(names); error != 0 || names == names_) return error;
+    // A card that has been set up anew may have started any of them again.
+    renewed_ |= !names_.empty();
+    names_ = std::move(names);
+    UniqueNames unique;
+    std::vector<Field> fields;
+    for (const std::string& name : names_) {
+      fields.push_back(field_of(interface_, unique.next(sanitized(trim(name))), std::string(trim(name))));
+    }
+    cells_ = sheet.declare("ethtool." + interface_, fields, Sheet::Scope::device);
+    return 0;
+  }
+
+  std::string interface_;
+  unsigned index_;
+  std::optional<KeptFile> power_state_;
+  std::optional<Ethtool> ethtool_;
+  std::vector<std::string> names_;
+  std::vector<Cell> cells_;
+  std::uint64_t samples_ = 0;
+  bool renewed_ = false;
+};
+
+}  // namespace
+
+void discover_ethtool(Survey& survey) {
+  survey.absence = "no interface that is awake and wanted has a driver with statistics";
+  const std::unique_ptr<struct if_nameindex, decltype(&if_freenameindex)> all(if_nameindex(),
+                                                                              if_freenameindex);
+  // Each interface is asked once whether it has any.
+  const std::map<std::string, std::string> asked = std::exchange(survey.notes, {});
+  for (const struct if_nameindex* one = all.get(); one != nullptr && one->if_index != 0; ++one) {
+    const std::string name = one->if_name;
+    const std::string identity = name + ' ' + std::to_string(one->if_index);
+    if (!survey.filter().wants({name})) continue;
+    const Path power_state = power_state_of(survey.root, name);
+    if (const auto known = asked.find(identity); known != asked.end()) {
+      survey.notes.insert(*known);
+    } else if (std::uint32_t count = 0;
+               !text_of(power_state).starts_with("suspend") && Ethtool(name).count(count) == 0) {
+      survey.notes[identity] = std::to_string(count);
+    } else {
+      continue;
+    }
+    if (survey.notes[identity] == "0") continue;
+    survey.plans.push_back({.name = "ethtool." + name,
+                            .fingerprint = identity,
+                            .probe = std::make_unique<Statistics>(name, one->if_index, power_state),
+                            .blocking = Blocking::in_sample,
+                            .minimum_period = std::chrono::seconds(1)});
+  }
+}
+
+}  // namespace hwtap::engine

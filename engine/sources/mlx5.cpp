@@ -1,0 +1,159 @@
+// A ConnectX adapter's port (PPCNT) and PCIe (MPCNT) counters. Each group is one firmware command.
+#include "engine/access/fwctl.hpp"
+#include "engine/decode/prm/meaning.hpp"
+#include "engine/sources/survey.hpp"
+#include "shm/support/error.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+enum class Link { any, ethernet, infiniband };
+
+struct Choice {
+  const char* label;
+  const char* layout;
+  Link link;
+  CounterGroup group;
+  std::uint8_t priorities = 1;
+};
+
+constexpr auto kPort = CounterGroup::Of::port;
+constexpr auto kChoices = std::to_array<Choice>({
+    {"ieee_802_3", "eth_802_3_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x00}},
+    {"rfc_2863", "eth_2863_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x01}},
+    {"rfc_2819", "eth_2819_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x02}},
+    {"rfc_3635", "eth_3635_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x03}},
+    {"ethernet_extended", "eth_extended_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x05}},
+    {"per_priority", "eth_per_prio_grp_data_layout", Link::ethernet, {kPort, 0x10}, 8},
+    {"physical", "phys_layer_cntrs", Link::any, {kPort, 0x12}},
+    {"physical_statistical", "phys_layer_statistical_cntrs", Link::any, {kPort, 0x16}},
+    {"infiniband", "ib_port_cntrs_grp_data_layout", Link::infiniband, {kPort, 0x20}},
+    {"infiniband_extended", "ib_ext_port_cntrs_grp_data_layout", Link::infiniband, {kPort, 0x21}},
+    {"pcie", "pcie_perf_cntrs_grp_data_layout", Link::any, {CounterGroup::Of::pcie, 0x00}},
+});
+
+constexpr int kLongestPause = 64;  // in samples
+
+class Adapter : public Probe {
+ public:
+  Adapter(Path node, std::string pci, Link link) : node_(std::move(node)), pci_(std::move(pci)) {
+    for (const Choice& choice : kChoices) {
+      if (choice.link != Link::any && choice.link != link) continue;
+      for (std::uint8_t priority = 0; priority < choice.priorities; ++priority) {
+        sets_.push_back({&choice, {choice.group.of, choice.group.group, priority}});
+      }
+    }
+  }
+
+  void sample(Sheet& sheet) override {
+    if (const int error = device_.is_open() ? 0 : device_.open(node_); error != 0) {
+      problem_ = "cannot use " + quote(node_.native()) + ": " + error_text(error) +
+                 (error == EACCES ? "; run the engine as root" : "");
+      return;
+    }
+    for (Set& set : sets_) {
+      if (set.wait > 0) {
+        --set.wait;
+      } else {
+        read(set, sheet);
+      }
+      if (set.cause == Cause::ok) continue;
+      for (const Cell& cell : set.cells) cell.fail(set.cause);
+    }
+  }
+
+  std::string problem() const override { return problem_; }
+
+ private:
+  struct Set {
+    const Choice* choice;
+    CounterGroup group;
+    std::optional<RegisterReader> reader;  // once the firmware has answered for it
+    std::vector<Cell> cells;
+    std::vector<std::uint64_t> ceilings;  // where each saturates, or 0
+    Cause cause = Cause::ok;
+    int pause = 0;
+    int wait = 0;
+  };
+
+  void read(Set& set, Sheet& sheet) {
+    Fwctl::Counters counters{};
+    if (const int error = device_.read(set.group, counters); error != 0) {
+      set.cause = error == ENODEV ? Cause::gone : Cause::failed;
+      set.wait = std::exchange(set.pause, std::clamp(2 * set.pause, 1, kLongestPause));
+      if (problem_.empty())
+        problem_ = "the adapter at " + printable(pci_) + " gives no counters: " + error_text(error);
+      return;
+    }
+    set.cause = Cause::ok;
+    set.pause = 0;
+    RegisterReader& reader = set.reader ? *set.reader : declare(set, sheet);
+    reader.read(reinterpret_cast<const std::byte*>(counters.data()));
+    for (std::size_t i = 0; i < set.cells.size(); ++i) {
+      const bool stuck = set.ceilings[i] != 0 && reader.value(i) == set.ceilings[i];
+      set.cells[i].set({reader.value(i), stuck ? Cause::saturated : Cause::ok});
+    }
+  }
+
+  RegisterReader& declare(Set& set, Sheet& sheet) const {
+    const prm::Layout layout = prm::layout_of(prm::builtin_types(), set.choice->layout);
+    std::string name = "mlx5." + pci_ + '.' + set.choice->label;
+    shm::Labels labels{{"pci", pci_}, {"group", set.choice->label}};
+    if (set.choice->priorities > 1) {
+      labels.push_back({"priority", std::to_string(set.group.priority)});
+      name += '.' + labels.back().value;
+    }
+    std::vector<Field> fields;
+    for (const prm::Meaning& meaning : prm::meanings_of(layout, "mlx5")) {
+      const Register& where = layout.values[fields.size()].where;
+      // Other tools can clear a group at any time.
+      const bool wraps = where.bits == 32 && !meaning.saturates;
+      fields.push_back(
+          {meaning.metric, wraps ? Wrap::at_bits(Wrap::Rule::plausibly, 32) : Wrap{Wrap::Rule::reset}});
+      fields.back().metric.labels = labels;
+      set.ceilings.push_back(meaning.saturates ? where.mask() : 0);
+    }
+    set.cells = sheet.declare(name, fields, Sheet::Scope::device);
+    return set.reader.emplace(layout.registers());
+  }
+
+  Path node_;
+  std::string pci_;
+  Fwctl device_;
+  std::vector<Set> sets_;
+  std::string problem_;
+};
+
+}  // namespace
+
+void discover_mlx5(Survey& survey) {
+  const std::vector<Path> nodes = survey.look_in("sys/class/fwctl", "fwctl*");
+  if (nodes.empty())
+    survey.absence +=
+        ", which takes Linux 6.15 and the module mlx5_fwctl; ethtool.* has many of the same counters";
+  if (!nodes.empty() && survey.hides_privileged(survey.section.sampling)) {
+    survey.absence =
+        "only root may ask the firmware, so it is left out while readers is \"everyone\"; "
+        "set public = true in [source.mlx5] to publish it";
+    return;
+  }
+  for (const Path& node : nodes) {
+    const Path function = resolve(node / "device");
+    const std::string vendor = text_of(function / "vendor");
+    const std::string pci = function.empty() ? node.filename() : function.filename();
+    if ((!vendor.empty() && vendor != "0x15b3") || !survey.filter().wants({pci})) continue;
+    const std::vector<Path> verbs = list(function / "infiniband", "*");
+    const bool infiniband = !verbs.empty() && text_of(verbs[0] / "ports/1/link_layer") == "InfiniBand";
+    const Path device = survey.root / "dev/fwctl" / node.filename();
+    struct stat status {};
+    stat(device.c_str(), &status);
+    survey.plans.push_back(
+        {.name = "mlx5." + pci,
+         .fingerprint = std::to_string(status.st_ino) + (infiniband ? " infiniband" : ""),
+         .probe = std::make_unique<Adapter>(device, pci, infiniband ? Link::infiniband : Link::ethernet),
+         .blocking = Blocking::in_sample,
+         .minimum_period = std::chrono::seconds(1)});
+  }
+}
+
+}  // namespace hwtap::engine

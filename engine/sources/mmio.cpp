@@ -1,0 +1,186 @@
+// [[mmio]]: registers read straight from a mapping, with no system call.
+#include <algorithm>
+
+#include "engine/access/mapped_range.hpp"
+#include "engine/sources/survey.hpp"
+#include "shm/clock.hpp"
+#include "shm/support/error.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t kRetryNs = 1'000'000;
+constexpr Duration kDeviceLoadTime = 1us;
+
+Range range_of(const MmioSettings& block) { return {block.path, block.offset, block.bytes, block.map}; }
+
+Field field_of(const RegisterSettings& one) {
+  Field field{one.metric};
+  field.metric.flags |= shm::kHeadline;
+  // A counter this wide that falls far has been reset: it could not have gone round.
+  constexpr int kTooWideToLap = 48;
+  field.wrap = Wrap::at_bits(one.where.bits < kTooWideToLap ? Wrap::Rule::always : Wrap::Rule::plausibly,
+                             one.where.bits);
+  if (one.saturates) field.wrap = {Wrap::Rule::reset};
+  if (one.clear_on_read) field.wrap = {Wrap::Rule::cleared};
+  return field;
+}
+
+class Registers : public Probe {
+ public:
+  explicit Registers(const MmioSettings& block) : block_(block) {}
+
+  void sample(Sheet& sheet) override {
+    if (!reader_) set_up(sheet);
+    if (!range_) return sheet.fail(failure_);
+    if (retry_ns_ != 0 && (shm::monotonic_ns() < retry_ns_ || !range_->is_whole()))
+      return wait_to_retry(sheet);
+    RegisterReader& reader = *reader_;
+    if (!range_->guarded([&](const volatile std::byte* base) { return reader.read(base); }))
+      return wait_to_retry(sheet);
+    retry_ns_ = 0;
+
+    const std::span<const std::uint64_t> words = reader.words();
+    std::size_t ones = 0;
+    bool fell = false;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      Word& word = words_[i];
+      ones += words[i] == word.all_ones ? 1 : 0;
+      fell |= words[i] < word.last;
+      word.newly_ones = words[i] == word.all_ones && (word.last != word.all_ones || was_gone_);
+      word.last = words[i];
+    }
+    // A file cut short inside a page reads as zeros there, with no fault.
+    if (fell && range_->is_plain_file() && ends_in_zero(reader) && !range_->is_whole())
+      return wait_to_retry(sheet);
+    // A PCI device that has gone, or is powered off, reads as all ones.
+    was_gone_ = ones == words.size();
+    if (was_gone_) return sheet.fail(Cause::gone);
+    for (std::size_t i = 0; i < items_.size(); ++i)
+      items_[i].cell.set(reading_of(items_[i], reader.value(i), ones > 0));
+  }
+
+  std::string problem() const override { return problem_; }
+
+ private:
+  struct Word {
+    std::uint64_t all_ones;
+    std::uint64_t last = all_ones;
+    bool newly_ones = false;
+  };
+
+  struct Item {
+    Cell cell;
+    const RegisterSettings* settings;
+    const Word* word;
+    bool plain;  // its bits are its value
+  };
+
+  void set_up(Sheet& sheet) {
+    std::vector<Register> registers;
+    std::vector<Field> fields;
+    for (const RegisterSettings& one : block_.registers) {
+      registers.push_back(one.where);
+      fields.push_back(field_of(one));
+    }
+    const RegisterReader& reader = reader_.emplace(registers);
+    for (const Load& load : reader.loads()) words_.push_back({load.all_ones()});
+    last_word_ = std::ranges::max_element(reader.loads(), {}, &Load::end) - reader.loads().begin();
+    for (const Cell& cell : sheet.declare(block_.name, fields, Sheet::Scope::mixed)) {
+      const RegisterSettings& one = block_.registers[items_.size()];
+      const bool plain = !one.saturates && (one.metric.flags & shm::kSigned) == 0;
+      items_.push_back({cell, &one, &words_[reader.word_of(items_.size())], plain});
+    }
+    try {
+      retry_ns_ = range_.emplace(range_of(block_)).is_whole() ? 0 : 1;
+    } catch (const MapError& error) {
+      failure_ = error.cause();
+      problem_ = error.what();
+    }
+  }
+
+  bool ends_in_zero(const RegisterReader& reader) const noexcept {
+    const Load& load = reader.loads()[last_word_];
+    const std::uint64_t word = reader.words()[last_word_];
+    return (word & (load.big_endian ? 0xff : load.all_ones() ^ load.all_ones() >> 8)) == 0;
+  }
+
+  void wait_to_retry(Sheet& sheet) noexcept {
+    if (const std::int64_t now_ns = shm::monotonic_ns(); now_ns >= retry_ns_) retry_ns_ = now_ns + kRetryNs;
+    sheet.fail(Cause::gone);
+  }
+
+  static Reading reading_of(const Item& item, std::uint64_t value, bool any_ones) noexcept {
+    if (item.plain && !any_ones) [[likely]] {
+      return {value};
+    }
+    // The device may have gone halfway through this sample, so all ones counts only when it is seen twice.
+    const RegisterSettings& one = *item.settings;
+    if (item.word->newly_ones || (one.clear_on_read && item.word->last == item.word->all_ones))
+      return {0, Cause::gone};
+    if (one.saturates && value == one.where.mask()) return {value, Cause::saturated};
+    const bool negative = (one.metric.flags & shm::kSigned) != 0 && value >> (one.where.bits - 1) != 0;
+    return {negative ? value | ~one.where.mask() : value};
+  }
+
+  const MmioSettings& block_;
+  std::optional<RegisterReader> reader_;
+  std::optional<MappedRange> range_;
+  std::vector<Word> words_;
+  std::vector<Item> items_;
+  std::size_t last_word_ = 0;
+  std::int64_t retry_ns_ = 0;
+  bool was_gone_ = false;
+  Cause failure_ = Cause::failed;
+  std::string problem_;
+};
+
+bool is_hidden(const MmioSettings& block, const Settings& settings) {
+  return settings.readers.everyone() && !block.sampling.is_public;
+}
+
+}  // namespace
+
+// A path that is not there may be a card that has yet to come. Any other refusal will not mend itself.
+void verify_mmio(const Settings& settings) {
+  for (const MmioSettings& block : settings.mmio) {
+    try {
+      if (!is_hidden(block, settings)) MappedRange(range_of(block)).check_size();
+    } catch (const MapError& error) {
+      const std::string message = "[[mmio]] " + block.name + ": " + error.what();
+      if (error.cause() == Cause::out_of_range) throw UsageError(message);
+      if (error.cause() != Cause::missing) throw std::runtime_error(message);
+    }
+  }
+}
+
+void discover_mmio(Survey& survey) {
+  survey.absence = "the configuration has no [[mmio]] section";
+  for (const MmioSettings& block : survey.settings.mmio) {
+    if (is_hidden(block, survey.settings)) {
+      survey.absence = "[[mmio]] " + block.name +
+                       " is left out, since readers is \"everyone\"; set public = true in it to publish it";
+      survey.warnings.push_back(survey.absence);
+      continue;
+    }
+    // A mapping outlives its file's name, and would go on showing the old numbers.
+    struct stat status {};
+    const bool there = stat(block.path.c_str(), &status) == 0;
+    const bool cut =
+        S_ISREG(status.st_mode) && static_cast<std::uint64_t>(status.st_size) < block.offset + block.bytes;
+    const bool is_memory = S_ISREG(status.st_mode) && !resolve(block.path).native().starts_with("/sys/");
+    survey.plans.push_back(
+        {.name = block.name,
+         .fingerprint =
+             std::to_string(status.st_dev) + ' ' + std::to_string(status.st_ino) + (cut ? " cut" : ""),
+         .probe = std::make_unique<Registers>(block),
+         .blocking = !there || pages_may_block(block.path) ? Blocking::in_sample : Blocking::never,
+         .minimum_period = 1us,
+         .cost = std::ssize(block.registers) * (is_memory ? Duration(10) : kDeviceLoadTime),
+         .sampling = block.sampling});
+  }
+}
+
+}  // namespace hwtap::engine

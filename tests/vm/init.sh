@@ -1,0 +1,142 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The guest's first process. Each expected value comes from the emulated device's specification, or from the
+# kernel through another tool.
+/bin/busybox --install -s /bin
+mount -t proc none /proc
+mount -t sysfs none /sys
+mount -t securityfs none /sys/kernel/security
+mount -t devtmpfs none /dev
+mkdir /dev/shm && mount -t tmpfs none /dev/shm
+pci=/sys/bus/pci/devices/0000:00
+failures=0
+
+check() {
+  if "$@" >/tmp/said 2>&1; then echo "ok    $1 $(cat /tmp/said)"; else
+    echo "FAIL  $1"
+    cat /tmp/said /tmp/engine
+    failures=$((failures + 1))
+  fi
+}
+
+eventually() {
+  for _ in $(seq 300); do
+    "$@" && return
+    sleep 0.2
+  done
+  echo "never true: $*; last seen: $(cat /tmp/last)"
+  return 1
+}
+
+# member NAME PATTERN
+member() { hwtap get "$2" --json 2>&1 | tee /tmp/last | sed -n "s/.*\"$1\":\"\{0,1\}\([^,\"]*\).*/\1/p"; }
+shows() { [ "$(member value "$1")" = "$2" ]; }
+is() { [ "$(member status "$1")" = "$2" ]; }
+
+# rate_is PATTERN HERTZ SECONDS: within 1 %, against the kernel's clock.
+rate_is() {
+  hwtap watch "$1" --csv -i "$3s" -n 2 | awk -F, -v hertz="$2" '
+    NR == 2 { time = $1; value = $3 }
+    NR == 3 { rate = ($3 - value) / ($1 - time); printf "%.0f counts at %.1f Hz", $3 - value, rate }
+    END { exit !(rate > 0.99 * hertz && rate < 1.01 * hertz) }'
+}
+
+hpet_counts_at_100_mhz() { rate_is hpet.count 100000000 5; }
+
+# It goes round every 2.048 s.
+xhci_counts_at_8_khz_across_wraps() { rate_is xhci.frame 8000 9; }
+
+ethtool_agrees() { shows "ethtool.$2{device=$1}" "$(ethtool -S "$1" | sed -n "s/^ *$2: //p")"; }
+
+e1000_statistics_follow_traffic() {
+  eventually grep -q 1 /sys/class/net/eth0/carrier
+  arping -q -c 3 -I eth0 10.0.0.9
+  eventually shows 'ethtool.tx_broadcast{device=eth0}' 3 && eventually shows 'ethtool.rx_packets{device=eth1}' 3 &&
+    eventually ethtool_agrees eth0 tx_bytes
+}
+
+soft_roce_appears_and_counts_a_link_going_down() {
+  rdma link add rxe0 type rxe netdev eth1 && eventually shows 'infiniband.state{device=rxe0,port=1}' 4 &&
+    eventually shows 'infiniband.link_downed{device=rxe0}' 0 && ip link set eth1 down &&
+    eventually shows 'infiniband.state{device=rxe0}' 1 &&
+    eventually shows 'infiniband.link_downed{device=rxe0}' "$(cat /sys/class/infiniband/rxe0/ports/1/hw_counters/link_downed)" &&
+    ! shows 'infiniband.link_downed{device=rxe0}' 0 &&
+    rdma link del rxe0 && eventually is 'infiniband.state{device=rxe0}' unavailable
+}
+
+# The register is half degrees in its top nine bits, and SMBus sends the low byte first.
+lm75_gives_the_temperature_that_was_set() {
+  i2cset -y 0 0x48 0 0x8019 w && echo lm75 0x48 >/sys/bus/i2c/devices/i2c-0/new_device &&
+    eventually shows 'hwmon.temp{chip=lm75}' 25.5 &&
+    i2cset -y 0 0x48 0 0x00f6 w && eventually shows 'hwmon.temp{chip=lm75}' -10
+}
+
+# The first register of QEMU's edu device is 0x010000ed.
+uio_maps_a_register() { shows uio.id 16777453; }
+
+a_removed_pci_device_is_unavailable_until_it_returns() {
+  shows edu.id 16777453 && echo 1 >$pci:04.0/remove && eventually is edu.id unavailable && is hpet.count ok &&
+    echo 1 >/sys/bus/pci/rescan && eventually shows edu.id 16777453
+}
+
+# section NAME PATH OFFSET REGISTER
+section() { printf '[[mmio]]\nname = "%s"\npath = "%s"\noffset = %s\nregisters = [{offset = 0, %s}]\n' "$@"; }
+
+# refused PATH OFFSET WORDS [COMMAND...]
+refused() {
+  section x "$1" "$2" 'name = "x"' >/tmp/x.toml
+  local words="$3"
+  shift 3
+  ! "$@" timeout 60 hwtapd --config /tmp/x.toml --segment x 2>/tmp/why && grep -q "$words" /tmp/why && return
+  cat /tmp/why
+  return 1
+}
+
+as_nobody() { echo 'nobody:x:65534:65534::/:/bin/sh' >/etc/passwd && su nobody -c "$*"; }
+
+a_range_past_the_bar_is_refused() { refused $pci:04.0/resource0 0x100000 'past the 1048576 bytes of the BAR'; }
+an_io_port_bar_is_refused() { refused $pci:06.0/resource1 0 'I/O ports'; }
+a_bound_drivers_bar_needs_iomem_relaxed() { refused $pci:03.0/resource0 0 iomem=relaxed; }
+an_ordinary_user_lacks_the_privilege() { refused $pci:04.0/resource0 0 privilege as_nobody; }
+
+lockdown_is_named() {
+  echo integrity >/sys/kernel/security/lockdown && refused $pci:04.0/resource0 0 'kernel is in lockdown'
+}
+
+while read -r module; do
+  case $module in
+    i2c-stub.ko) insmod "/modules/$module" chip_addr=0x48 ;;
+    *) insmod "/modules/$module" ;;
+  esac
+done </modules/order
+: >/tmp/engine
+
+if [ "${checks:?}" = devices ]; then
+  ip link set eth0 up && ip link set eth1 up && ip addr add 10.0.0.1/24 dev eth0
+  echo uio_pci_generic >$pci:05.0/driver_override && echo 0000:00:05.0 >/sys/bus/pci/drivers_probe
+  {
+    section hpet /dev/hpet 0xf0 'name = "count", bits = 64, kind = "counter"'
+    section xhci $pci:03.0/resource0 0x1000 'name = "frame", bits = 14, kind = "counter"'
+    section uio /dev/uio0 0 'name = "id"'
+    section edu $pci:04.0/resource0 0 'name = "id"'
+    echo 'period = "2ms"'
+  } >/tmp/hwtap.toml
+  hwtapd --config /tmp/hwtap.toml --segment vm >/tmp/engine 2>&1 &
+  export HWTAP_SEGMENT=vm
+  eventually is hpet.count ok
+  check hpet_counts_at_100_mhz
+  check xhci_counts_at_8_khz_across_wraps
+  check uio_maps_a_register
+  check e1000_statistics_follow_traffic
+  check soft_roce_appears_and_counts_a_link_going_down
+  check lm75_gives_the_temperature_that_was_set
+  check a_removed_pci_device_is_unavailable_until_it_returns
+else
+  check a_range_past_the_bar_is_refused
+  check an_io_port_bar_is_refused
+  check a_bound_drivers_bar_needs_iomem_relaxed
+  check an_ordinary_user_lacks_the_privilege
+  check lockdown_is_named
+fi
+[ $failures = 0 ] && echo "all checks passed: $checks"
+poweroff -f
