@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "shm/clock.hpp"
-
 namespace hwtap::bench {
 
 using namespace test;

@@ -3,6 +3,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include "shm/clock.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -12,6 +13,14 @@ using Series = std::vector<double>;
 
 double quantile(Series values, double share);
 inline double median(Series values) { return quantile(std::move(values), 0.5); }
+
+template <class Body>
+double nanoseconds_each(Body body) {
+  constexpr int kCalls = 200'000;
+  const std::int64_t start_ns = shm::monotonic_ns();
+  for (int i = 0; i < kCalls; ++i) body();
+  return static_cast<double>(shm::monotonic_ns() - start_ns) / kCalls;
+}
 
 // Sets the counters `hwtap_UNIT` and `floor_UNIT` (medians), and `ratio` with its quartiles, over the pairs.
 void report(benchmark::State& state, const std::string& unit, const Series& ours, const Series& floors);

@@ -43,14 +43,6 @@ struct BareRing {
   }
 };
 
-template <class Body>
-double nanoseconds_each(Body body) {
-  constexpr int kCalls = 200'000;
-  const std::int64_t start_ns = shm::monotonic_ns();
-  for (int i = 0; i < kCalls; ++i) body();
-  return static_cast<double>(shm::monotonic_ns() - start_ns) / kCalls;
-}
-
 // Floor: a bare seqlock read, and libc's coarse clock.
 void read_latest_value(benchmark::State& state) {
   const auto [engine_cpu, our_cpu] = two_cpus();

@@ -54,6 +54,35 @@ const std::map<std::string, std::string> kSensors{{"temp_celsius", "temp"},
                                                   {"fan_target_rpm", "fan_target"},
                                                   {"intrusion_alarm", "intrusion_alarm"}};
 
+const std::map<std::string, std::string> kInfiniband{
+    {"legacy_data_received_bytes_total", "port_rcv_data_64"},
+    {"legacy_data_transmitted_bytes_total", "port_xmit_data_64"},
+    {"legacy_multicast_packets_received_total", "port_multicast_rcv_packets"},
+    {"legacy_multicast_packets_transmitted_total", "port_multicast_xmit_packets"},
+    {"legacy_packets_received_total", "port_rcv_packets_64"},
+    {"legacy_packets_transmitted_total", "port_xmit_packets_64"},
+    {"legacy_unicast_packets_received_total", "port_unicast_rcv_packets"},
+    {"legacy_unicast_packets_transmitted_total", "port_unicast_xmit_packets"},
+    {"link_downed_total", "link_downed"},
+    {"link_error_recovery_total", "link_error_recovery"},
+    {"multicast_packets_received_total", "multicast_rcv_packets"},
+    {"multicast_packets_transmitted_total", "multicast_xmit_packets"},
+    {"physical_state_id", "phys_state"},
+    {"port_constraint_errors_received_total", "port_rcv_constraint_errors"},
+    {"port_constraint_errors_transmitted_total", "port_xmit_constraint_errors"},
+    {"port_data_received_bytes_total", "port_rcv_data"},
+    {"port_data_transmitted_bytes_total", "port_xmit_data"},
+    {"port_discards_received_total", "port_rcv_discards"},
+    {"port_discards_transmitted_total", "port_xmit_discards"},
+    {"port_errors_received_total", "port_rcv_errors"},
+    {"port_packets_received_total", "port_rcv_packets"},
+    {"port_packets_transmitted_total", "port_xmit_packets"},
+    {"port_transmit_wait_total", "port_xmit_wait"},
+    {"rate_bytes_per_second", "rate"},
+    {"state_id", "state"},
+    {"unicast_packets_received_total", "unicast_rcv_packets"},
+    {"unicast_packets_transmitted_total", "unicast_xmit_packets"}};
+
 // Cuts these off the ends of `text`, if it has both.
 bool strip(std::string& text, const std::string& prefix, const std::string& suffix = "") {
   if (!text.starts_with(prefix) || !text.ends_with(suffix)) return false;
@@ -83,6 +112,8 @@ Translation translate(const Series& theirs) {
   if (name == "disk_discarded_sectors_total") return Series{"disk.discard_bytes", theirs.labels, value * 512};
   if (name == "cpu_scaling_governor" && value == 1)
     return Series{"cpufreq.scaling_governor", theirs.labels, 1};
+  if (name != "infiniband_info" && strip(name, "infiniband_"))
+    return Series{"infiniband." + kInfiniband.at(name), theirs.labels, value};
   if (strip(name, "hwmon_")) return translate_sensor(name, theirs);
   if (strip(name, "vmstat_"))
     return Series{"vmstat." + name, {}, value * (name.starts_with("pgpg") ? 1024 : 1)};
@@ -119,7 +150,7 @@ TEST_F(Captures, NodeExportersTreeAgreesWithItsExpectedFile) {
     sources.insert(expected->name.substr(0, expected->name.find('.')));
   }
   EXPECT_EQ(join({sources.begin(), sources.end()}, " "),
-            "cpu cpufreq disk hwmon memory powercap pressure thermal vmstat");
+            "cpu cpufreq disk hwmon infiniband memory powercap pressure thermal vmstat");
 }
 
 TEST_F(Captures, EveryOneLoadsWithItsCpus) {

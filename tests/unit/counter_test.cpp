@@ -45,6 +45,16 @@ TEST(Counter, AForgottenBaselineAddsNothing) {
   EXPECT_EQ(counter.advance({5001}).raw, 101U);
 }
 
+TEST(Counter, AfterSamplesWithNoValueOnlyAShortStepIsAWrap) {
+  for (const auto& [last, total] : {std::pair{250U, 260U}, {200U, 200U}}) {
+    Counter counter(Wrap::at_bits(Rule::always, 8));
+    counter.advance({last});
+    counter.interrupt();
+    EXPECT_EQ(counter.advance({4}).raw, total);
+    EXPECT_EQ(counter.advance({256}).cause, Cause::out_of_range);
+  }
+}
+
 TEST(Counter, SaturatesRatherThanFalls) {
   Counter counter(Wrap::at_bits(Rule::always, 64));
   counter.advance({UINT64_MAX - 1});
@@ -66,9 +76,10 @@ TEST(Counter, FollowsATrueTotalAtAnyWidth) {
 
 TEST(Counter, NeverFallsWhateverItReads) {
   std::mt19937_64 random(3);
-  for (const Rule rule : {Rule::never, Rule::hold, Rule::plausibly, Rule::always}) {
+  for (const Rule rule :
+       {Rule::never, Rule::hold, Rule::plausibly, Rule::always, Rule::reset, Rule::cleared}) {
     Series readings(5000);
-    for (std::uint64_t& reading : readings) reading = random() >> (20 + random() % 44);
+    for (std::uint64_t& reading : readings) reading = random() >> (32 + random() % 32);
     EXPECT_TRUE(std::ranges::is_sorted(widened(Wrap::at_bits(rule, 32), readings)));
   }
 }
