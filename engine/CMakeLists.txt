@@ -2,7 +2,7 @@ hwtap_layer(hwtap_access engine/access
   ethtool.cpp file_ring.cpp fwctl.cpp kept_file.cpp mapped_range.cpp root.cpp
   USES hwtap_shm fmt::fmt PkgConfig::uring)
 hwtap_layer(hwtap_decode engine/decode
-  numbers.cpp registers.cpp
+  numbers.cpp register_passes.cpp registers.cpp
   prm/builtin.cpp prm/constants.cpp prm/header.cpp prm/layout.cpp prm/meaning.cpp prm/outline.cpp
   prm/tokens.cpp
   USES hwtap_shm)

@@ -1,51 +1,52 @@
 #include "engine/decode/registers.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <map>
+
+#include "engine/decode/register_passes.hpp"
 
 namespace hwtap::engine {
 namespace {
 
 using Width = Load::Width;
 
-constexpr int kSplitAttempts = 16;
+// The first three are all that a PRM structure has.
+enum class Loop { cut_dwords, whole_dwords, splits, any };
 
-template <class Word>
-Word load_at(const volatile std::byte* base, std::uint32_t offset) noexcept {
-  return *reinterpret_cast<const volatile Word*>(base + offset);
-}
+struct Word {
+  Load load;
+  std::vector<std::size_t> wholes;  // positions among the registers
+  std::vector<std::size_t> parts;
+  Loop loop = Loop::any;
+};
 
-std::uint64_t dword_at(const volatile std::byte* base, std::uint32_t offset, bool big_endian) noexcept {
-  const auto dword = load_at<std::uint32_t>(base, offset);
-  return big_endian ? __builtin_bswap32(dword) : dword;
-}
-
-// The low half belongs with a high half that is the same before and after it.
-[[gnu::always_inline]] inline bool read_split(const volatile std::byte* base, const Load& load,
-                                              bool big_endian, std::uint64_t& word) noexcept {
-  auto high = load_at<std::uint32_t>(base, load.offset);
-  for (int attempt = 0; attempt < kSplitAttempts; ++attempt) {
-    // Device memory keeps the order of loads. Ordinary memory on Arm does not.
-    std::atomic_thread_fence(std::memory_order_acquire);
-    const std::uint64_t low = load_at<std::uint32_t>(base, load.low_offset);
-    std::atomic_thread_fence(std::memory_order_acquire);
-    const auto again = load_at<std::uint32_t>(base, load.offset);
-    if (again == high) [[likely]] {
-      word = big_endian ? __builtin_bswap64(low << 32 | high) : std::uint64_t{high} << 32 | low;
-      return true;
-    }
-    high = again;
+std::vector<Word> words_of(std::span<const Register> registers) {
+  std::map<Load, Word> by_load;
+  for (std::size_t i = 0; i < registers.size(); ++i) {
+    Word& word = by_load.try_emplace(registers[i].load, Word{registers[i].load}).first->second;
+    (registers[i].mask() == word.load.all_ones() ? word.wholes : word.parts).push_back(i);
   }
-  return false;
+  const auto is_dword = [](const Load& load) { return load.big_endian && load.width == Width::dword; };
+  const auto count = [&](bool cut) {
+    return std::ranges::count_if(
+        by_load, [&](const auto& one) { return is_dword(one.first) && one.second.parts.empty() != cut; });
+  };
+  // A few whole dwords among cut ones are cheaper in the same pass than in their own.
+  const bool together = count(false) < count(true);
+  std::vector<Word> words;
+  for (auto& [load, word] : by_load) {
+    if (is_dword(load)) word.loop = together || !word.parts.empty() ? Loop::cut_dwords : Loop::whole_dwords;
+    if (load.big_endian && load.width == Width::split) word.loop = Loop::splits;
+    words.push_back(std::move(word));
+  }
+  std::ranges::stable_sort(words, {}, &Word::loop);
+  return words;
 }
 
-int loop_of(const Load& load) noexcept {
-  if (load.big_endian && load.width == Width::dword) return 0;
-  return load.big_endian && load.width == Width::split ? 1 : 2;
-}
-
-bool comes_before(const Load& a, const Load& b) noexcept {
-  return loop_of(a) != loop_of(b) ? loop_of(a) < loop_of(b) : a < b;
+Pass::Run run_of(Loop loop, std::size_t count) {
+  if (loop == Loop::any) return any_load_pass;
+  if (loop == Loop::splits) return splits_pass(count);
+  return loop == Loop::cut_dwords ? cut_dwords_pass(count) : whole_dwords_pass(count);
 }
 
 }  // namespace
@@ -59,70 +60,51 @@ std::uint64_t Load::end() const noexcept {
   return std::uint64_t{offset} + (1U << static_cast<int>(width));
 }
 
-RegisterReader::RegisterReader(std::span<const Register> registers) {
-  for (const Register& one : registers) loads_.push_back(one.load);
-  std::sort(loads_.begin(), loads_.end(), comes_before);
-  loads_.erase(std::unique(loads_.begin(), loads_.end()), loads_.end());
-  for (const Load& load : loads_) {
-    if (loop_of(load) == 0) dword_offsets_.push_back(load.offset);
-    if (loop_of(load) <= 1) ++splits_end_;
-  }
-  for (const Register& one : registers) {
-    const auto found = std::lower_bound(loads_.begin(), loads_.end(), one.load, comes_before);
-    const auto word = static_cast<std::uint32_t>(found - loads_.begin());
-    const bool whole = one.mask() == one.load.all_ones();
-    places_.push_back({word, whole ? word : static_cast<std::uint32_t>(loads_.size() + parts_.size())});
-    if (!whole) parts_.push_back({word, static_cast<std::uint32_t>(one.shift), one.mask()});
-  }
-  values_.resize(loads_.size() + parts_.size());
-  only_dwords_ = values_.size() == dword_offsets_.size();
-}
-
-bool RegisterReader::read(const volatile std::byte* base) noexcept {
-  std::uint64_t* word = values_.data();
-#pragma GCC unroll 4
-  for (const std::uint32_t offset : dword_offsets_) *word++ = dword_at(base, offset, true);
-  return only_dwords_ || read_rest(base);
-}
-
-[[gnu::noinline]] bool RegisterReader::read_rest(const volatile std::byte* base) noexcept {
-  std::uint64_t* const words = values_.data();
-  const Load* const loads = loads_.data();
-  const std::size_t count = loads_.size();
-  const std::size_t splits_end = splits_end_;
-  std::size_t i = dword_offsets_.size();
-  for (; i < splits_end; ++i) {
-    if (!read_split(base, loads[i], true, words[i])) return false;
-  }
-  for (; i < count; ++i) {
-    const Load& load = loads[i];
-    switch (load.width) {
-      case Width::byte:
-        words[i] = load_at<std::uint8_t>(base, load.offset);
-        break;
-      case Width::half:
-        words[i] = load_at<std::uint16_t>(base, load.offset);
-        if (load.big_endian) words[i] = __builtin_bswap16(static_cast<std::uint16_t>(words[i]));
-        break;
-      case Width::dword:
-        words[i] = dword_at(base, load.offset, false);
-        break;
-      case Width::qword:
-        words[i] = load_at<std::uint64_t>(base, load.offset);
-        if (load.big_endian) words[i] = __builtin_bswap64(words[i]);
-        break;
-      case Width::split:
-        if (!read_split(base, load, false, words[i])) return false;
-        break;
-      case Width::split_once:
-        words[i] = dword_at(base, load.low_offset, load.big_endian);
-        words[i] |= dword_at(base, load.offset, load.big_endian) << 32;
+RegisterReader::RegisterReader(std::span<const Register> registers) : places_(registers.size()) {
+  const std::vector<Word> words = words_of(registers);
+  // Word i of the cut dwords has Cuts i. Any other Cuts come after those, each with its word noted here.
+  const auto own_cuts = static_cast<std::size_t>(std::ranges::count(words, Loop::cut_dwords, &Word::loop));
+  std::vector<std::size_t> more_cuts;
+  cuts_.resize(own_cuts);
+  for (std::uint32_t word = 0; word < words.size(); ++word) {
+    loads_.push_back(words[word].load);
+    for (const std::size_t i : words[word].wholes) places_[i] = {word, word};
+    std::size_t cuts = word;
+    std::size_t lane = word < own_cuts ? 0 : Cuts::kCount;
+    for (const std::size_t i : words[word].parts) {
+      if (lane == Cuts::kCount) {
+        cuts = cuts_.size();
+        lane = 0;
+        cuts_.emplace_back();
+        more_cuts.push_back(word);
+      }
+      cuts_[cuts].shifts[lane] = registers[i].shift;
+      cuts_[cuts].masks[lane] = registers[i].mask();
+      places_[i] = {word, static_cast<std::uint32_t>(words.size() + Cuts::kCount * cuts + lane++)};
     }
   }
-  std::uint64_t* value = words + count;
-#pragma GCC unroll 4
-  for (const Part& part : parts_) *value++ = words[part.word] >> part.shift & part.mask;
-  return true;
+  values_.resize(words.size() + Cuts::kCount * cuts_.size());
+
+  const auto add_pass = [&](Pass::Run run, std::size_t word, std::size_t cuts) {
+    passes_.push_back({run, &loads_[word], &values_[word], cuts_.data() + cuts,
+                       values_.data() + words.size() + Cuts::kCount * cuts});
+  };
+  for (std::size_t first = 0, end = 0; first < words.size(); first = end) {
+    const Loop loop = words[first].loop;
+    const std::size_t limit = std::min(first + (loop == Loop::any ? 1 : kLongestPass), words.size());
+    while (end < limit && words[end].loop == loop) ++end;
+    add_pass(run_of(loop, end - first), first, loop == Loop::cut_dwords ? first : 0);
+  }
+  for (std::size_t i = 0; i < more_cuts.size(); ++i) add_pass(more_cuts_pass, more_cuts[i], own_cuts + i);
+  if (passes_.size() == 1 && loads_[0].width != Width::split) only_ = passes_[0];
+}
+
+bool RegisterReader::run_again(const volatile std::byte* base, const Pass& pass) noexcept {
+  constexpr int kAttempts = 16;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    if (pass.run(base, pass)) return true;
+  }
+  return false;
 }
 
 }  // namespace hwtap::engine

@@ -38,13 +38,41 @@ struct Register {
   std::uint64_t mask() const noexcept { return UINT64_MAX >> (64 - bits); }
 };
 
+// Up to four narrow values of one word.
+struct Cuts {
+  static constexpr std::size_t kCount = 4;
+
+  std::array<std::uint64_t, kCount> shifts{};
+  std::array<std::uint64_t, kCount> masks{};
+};
+
+// Some loads of one kind, and where their results go.
+struct Pass {
+  // False if a split register carried meanwhile.
+  using Run = bool (*)(const volatile std::byte* base, const Pass& pass) noexcept;
+
+  Run run;
+  const Load* loads;
+  std::uint64_t* words;
+  const Cuts* cuts;
+  std::uint64_t* parts;
+};
+
 // Each word is loaded once, however many registers lie in it.
 class RegisterReader {
  public:
   explicit RegisterReader(std::span<const Register> registers);
+  RegisterReader(const RegisterReader&) = delete;
+  RegisterReader& operator=(const RegisterReader&) = delete;
 
   // False if a split register would not hold still. `base` is aligned to the widest load.
-  bool read(const volatile std::byte* base) noexcept;
+  bool read(const volatile std::byte* base) noexcept {
+    if (only_.run != nullptr) return only_.run(base, only_);
+    for (const Pass& pass : passes_) {
+      if (!pass.run(base, pass) && !run_again(base, pass)) return false;
+    }
+    return true;
+  }
 
   // By a register's position as given.
   std::uint64_t value(std::size_t index) const noexcept { return values_[places_[index].value]; }
@@ -59,21 +87,12 @@ class RegisterReader {
     std::uint32_t value;
   };
 
-  struct Part {
-    std::uint32_t word;
-    std::uint32_t shift;
-    std::uint64_t mask;
-  };
+  [[gnu::cold]] static bool run_again(const volatile std::byte* base, const Pass& pass) noexcept;
 
-  bool read_rest(const volatile std::byte* base) noexcept;
-
-  // Big-endian dwords come first, then big-endian splits. These are all that a PRM structure has, so each has
-  // a loop of its own.
+  Pass only_{};  // if there is one pass, and it cannot fail
+  std::vector<Pass> passes_;
   std::vector<Load> loads_;
-  std::vector<std::uint32_t> dword_offsets_;
-  std::size_t splits_end_ = 0;
-  bool only_dwords_ = false;
-  std::vector<Part> parts_;
+  std::vector<Cuts> cuts_;
   std::vector<std::uint64_t> values_;  // the words, then the parts
   std::vector<Place> places_;
 };

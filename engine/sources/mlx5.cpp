@@ -68,7 +68,7 @@ class Adapter : public Probe {
   struct Set {
     const Choice* choice;
     CounterGroup group;
-    std::optional<RegisterReader> reader;  // once the firmware has answered for it
+    std::unique_ptr<RegisterReader> reader;  // once the firmware has answered for it
     std::vector<Cell> cells;
     std::vector<std::uint64_t> ceilings;  // where each saturates, or 0
     Cause cause = Cause::ok;
@@ -114,7 +114,8 @@ class Adapter : public Probe {
       set.ceilings.push_back(meaning.saturates ? where.mask() : 0);
     }
     set.cells = sheet.declare(name, fields, Sheet::Scope::device);
-    return set.reader.emplace(layout.registers());
+    set.reader = std::make_unique<RegisterReader>(layout.registers());
+    return *set.reader;
   }
 
   Path node_;

@@ -68,7 +68,7 @@ soft_roce_appears_and_counts_a_link_going_down() {
 lm75_gives_the_temperature_that_was_set() {
   i2cset -y 0 0x48 0 0x8019 w && echo lm75 0x48 >/sys/bus/i2c/devices/i2c-0/new_device &&
     eventually shows 'hwmon.temp{chip=lm75}' 25.5 &&
-    i2cset -y 0 0x48 0 0x00f6 w && eventually shows 'hwmon.temp{chip=lm75}' -10
+    i2cset -f -y 0 0x48 0 0x00f6 w && eventually shows 'hwmon.temp{chip=lm75}' -10
 }
 
 # The first register of QEMU's edu device is 0x010000ed.
