@@ -120,7 +120,7 @@ MappedRange::~MappedRange() { munmap(pages_, page_bytes_); }
 
 void MappedRange::refuse_size(std::uint64_t size, const char* what) const {
   throw MapError(Cause::out_of_range, fmt::format("{0} bytes at offset {1:#x} ({1}) end at {2}, past the {3} "
-                                                  "bytes of the {4} {5}; correct the offset",
+                                                  "bytes of the {4} {5}; correct an offset",
                                                   range_.bytes, range_.offset, range_.offset + range_.bytes,
                                                   size, what, quote(range_.path)));
 }

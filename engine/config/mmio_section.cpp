@@ -75,7 +75,6 @@ RegisterSettings read_register(const Section& section, const MmioSettings& block
 }
 
 void add_struct(const Section& section, const std::string& name, Headers& headers, MmioSettings& block) {
-  require_aligned(section, block.offset, 4);
   const std::optional<std::string> header = section.path("header");
   const Names fields = section.texts("fields").value_or(Names{});
   const std::optional<Kind> kind = read_kind(section);
@@ -119,6 +118,10 @@ MmioSettings read_block(const Section& section, const Sampling& defaults, Header
       .offset = static_cast<std::uint64_t>(section.integer("offset", 0, INT64_MAX / 2).value_or(0)),
       .map = static_cast<unsigned>(section.integer("map", 0, 255).value_or(0)),
       .sampling = read_sampling(section, defaults)};
+  if (block.offset % 4 != 0) {
+    section.refuse("offset", fmt::format("{0:#x} ({0}) is not aligned to 4 bytes; give {1:#x}", block.offset,
+                                         block.offset / 4 * 4));
+  }
   if (const auto name = section.text("struct")) add_struct(section, *name, headers, block);
   for (const char* key : {"header", "fields"}) {
     if (section.has(key) && !section.has("struct")) section.refuse(key, "this needs a struct; name one");

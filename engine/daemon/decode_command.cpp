@@ -15,15 +15,16 @@ namespace {
 // The output of xxd or hexdump would otherwise decode into numbers that look real.
 bool is_hexadecimal_text(std::string_view dump, std::uint64_t struct_bytes) {
   const auto is_text = [](char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t'; };
-  return dump.size() >= std::min<std::uint64_t>(2 * struct_bytes, 32) && dump.size() >= 8 &&
-         std::ranges::all_of(dump, is_text) &&
-         dump.substr(0, 8).find_first_not_of("0123456789abcdefABCDEFx:, \t") == std::string_view::npos &&
+  const bool lines = dump.find('\n') != std::string_view::npos;
+  const bool digits = dump.find_first_not_of("0123456789abcdefABCDEFx:, \t") == std::string_view::npos;
+  return dump.size() >= std::clamp<std::uint64_t>(2 * struct_bytes, 8, 32) &&
+         std::ranges::all_of(dump, is_text) && (lines || digits) &&
          dump.find_first_not_of(dump[0]) != std::string_view::npos;
 }
 
 std::vector<std::uint32_t> read_dump(const std::string& path, const prm::Layout& layout) {
   const std::string dump =
-      read_start(path == "-" ? "/dev/stdin" : path, std::max<std::uint64_t>(layout.bytes, 64), "dump");
+      read_start(path == "-" ? "/dev/stdin" : path, std::max<std::uint64_t>(layout.bytes, 256), "dump");
   if (is_hexadecimal_text(dump, layout.bytes)) {
     throw std::runtime_error("the dump " + quote(path) +
                              " is hexadecimal text; turn it into bytes first, as with xxd -r");

@@ -15,9 +15,9 @@ inline bool mentions(const std::string& name, std::initializer_list<std::string_
 }
 
 inline bool is_level(const std::string& name) {
-  return mentions(name,
-                  {"active_", "watermark", "temp", "pending", "inuse", "in_use", "inflight", "queued", "max_",
-                   "_max", "min_", "avg", "_cur", "cur_", "per_", "_rate", "posted", "avail", "limit"});
+  return mentions(name, {"active_", "watermark", "temp",  "pending", "inuse", "in_use", "inflight",
+                         "queued",  "max_",      "_max",  "min_",    "avg",   "_cur",   "curr",
+                         "cur_",    "per_",      "_rate", "posted",  "avail", "limit"});
 }
 
 // A gauge taken for a counter would be widened into a wrong number, while a counter taken for a gauge only

@@ -52,8 +52,9 @@ class Counter {
   bool wrapped(std::uint64_t reading) const noexcept {
     if (wrap_.modulus != 0 && last_ > wrap_.modulus) return false;
     const std::uint64_t forward = reading - last_ + wrap_.modulus;
-    if (wrap_.rule == Wrap::Rule::always) return !interrupted_ || forward <= (wrap_.modulus - 1) / 16 + 1;
-    return wrap_.rule == Wrap::Rule::plausibly && forward <= (wrap_.modulus - 1) / 2;
+    if (wrap_.rule != Wrap::Rule::always && wrap_.rule != Wrap::Rule::plausibly) return false;
+    if (interrupted_) return forward <= (wrap_.modulus - 1) / 16 + 1;
+    return wrap_.rule == Wrap::Rule::always || forward <= (wrap_.modulus - 1) / 2;
   }
 
   bool is_noise(std::uint64_t reading) const noexcept {

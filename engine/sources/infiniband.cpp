@@ -86,6 +86,12 @@ void add_standard(AttributeGroup& group, const Path& port, const shm::Labels& la
   }
 }
 
+// mlx5 keeps these in 32 bits of firmware, and does not widen them.
+bool is_queue_counter(const std::string& name) {
+  return name.starts_with("req_") || name.starts_with("resp_") || name.starts_with("roce_") ||
+         name.starts_with("out_of_") || name.ends_with("_err") || name.ends_with("_requests");
+}
+
 void add_drivers_own(AttributeGroup& group, const Path& directory, const shm::Labels& labels,
                      UniqueNames& names) {
   for (const Path& file : list(directory / "hw_counters", "*")) {
@@ -94,15 +100,15 @@ void add_drivers_own(AttributeGroup& group, const Path& directory, const shm::La
     const bool level = is_level(name) && !mentions(name, {"_err"});
     const bool trouble =
         !level && mentions(name, {"err", "out_of_", "retrans", "timeout", "cnp", "ecn_marked", "drop"});
-    group.attributes.push_back({file,
-                                {{.name = "infiniband." + names.next(sanitized(name)),
-                                  .labels = labels,
-                                  .kind = level ? Kind::gauge : Kind::counter,
-                                  .unit = counts_bytes(name) ? "bytes" : "",
-                                  .flags = trouble ? shm::kDisturbance : shm::kNoFlags,
-                                  .help = "The driver's statistic " + name},
-                                 // Many are 32 bits in firmware.
-                                 Wrap::at_bits(Wrap::Rule::plausibly, 32)}});
+    group.attributes.push_back(
+        {file,
+         {{.name = "infiniband." + names.next(sanitized(name)),
+           .labels = labels,
+           .kind = level ? Kind::gauge : Kind::counter,
+           .unit = counts_bytes(name) ? "bytes" : "",
+           .flags = trouble ? shm::kDisturbance : shm::kNoFlags,
+           .help = "The driver's statistic " + name},
+          is_queue_counter(name) ? Wrap::at_bits(Wrap::Rule::plausibly, 32) : Wrap{Wrap::Rule::reset}}});
   }
 }
 

@@ -19,8 +19,8 @@ Range range_of(const MmioSettings& block) { return {block.path, block.offset, bl
 Field field_of(const RegisterSettings& one) {
   Field field{one.metric};
   field.metric.flags |= shm::kHeadline;
-  // A counter this wide that falls far has been reset: it could not have gone round.
-  constexpr int kTooWideToLap = 48;
+  // A counter this wide that falls by less than half a turn has more likely been reset than gone round.
+  constexpr int kTooWideToLap = 32;
   field.wrap = Wrap::at_bits(one.where.bits < kTooWideToLap ? Wrap::Rule::always : Wrap::Rule::plausibly,
                              one.where.bits);
   if (one.saturates) field.wrap = {Wrap::Rule::reset};
@@ -88,7 +88,7 @@ class Registers : public Probe {
     const RegisterReader& reader = reader_.emplace(registers);
     for (const Load& load : reader.loads()) words_.push_back({load.all_ones()});
     last_word_ = std::ranges::max_element(reader.loads(), {}, &Load::end) - reader.loads().begin();
-    for (const Cell& cell : sheet.declare(block_.name, fields, Sheet::Scope::mixed)) {
+    for (const Cell& cell : sheet.declare(block_.name, fields, Sheet::Scope::device)) {
       const RegisterSettings& one = block_.registers[items_.size()];
       const bool plain = !one.saturates && (one.metric.flags & shm::kSigned) == 0;
       items_.push_back({cell, &one, &words_[reader.word_of(items_.size())], plain});

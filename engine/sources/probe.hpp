@@ -14,13 +14,14 @@ namespace hwtap::engine {
 using shm::Cause;
 using shm::Kind;
 
-// What it means when a counter reads lower than before.
+// What it means when a counter reads lower than before. After samples with no value, a fall is a wrap
+// only if that means a sixteenth of a turn or less.
 struct Wrap {
   enum class Rule : std::uint8_t {
     never,      // a reset, or if the step is small, noise
     hold,       // noise, however large the step
     plausibly,  // a wrap if that means less than half a turn, and otherwise as for `never`
-    always,     // a wrap; but after samples with no value, only if it means a sixteenth of a turn or less
+    always,     // a wrap
     reset,      // a reset, however small the step
     cleared,    // nothing: each read clears it, so readings add up
   };

@@ -55,10 +55,13 @@ TEST_F(Infiniband, GivesTheLinkAndTheDriversOwnCounters) {
   write("hw_counters/lifespan", "10");
   write("hw_counters/out_of_buffer", "4294967290");
   write("hw_counters/SwLinkUp,32", "3");
+  write("hw_counters/rx_bytes", "3000000000");
   RunningEngine& engine = start();
   EXPECT_TRUE(engine.shows("infiniband.state", 4));
   EXPECT_TRUE(engine.shows("infiniband.rate", 312'500'000));
   EXPECT_TRUE(engine.shows("infiniband.SwLinkUp_32", 3));
+  write("hw_counters/rx_bytes", "0");
+  EXPECT_EQ(engine.next("infiniband.rx_bytes").value, 3e9);
   write("hw_counters/out_of_buffer", "4");
   EXPECT_TRUE(engine.shows("infiniband.out_of_buffer", 4294967300));
   EXPECT_TRUE(engine.reader().list("*lifespan").empty());

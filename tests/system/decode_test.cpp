@@ -112,11 +112,11 @@ TEST_F(Decode, FollowsIncludesAndChoosesFields) {
   const std::string dump("\0\1\0\2\3\0\0\0\0\0\0\0", 12);
   EXPECT_TRUE(
       refused(decode(dump, {"--header", header, "--struct", "s"}), 2, {"line 2", "56 bits wide at bit 40"}));
-  EXPECT_EQ(
-      json::parse(
-          decode(dump, {"--header", header, "--struct", "s", "--json", "--field", "a", "--field", "b"}).out)
-          .dump(),
-      R"({"a[0].x[0]":1,"a[0].x[1]":2,"b":3})");
+  EXPECT_EQ(json::parse(decode(dump, {"--header", header, "--struct", "s", "--json", "--field", "a[0].*",
+                                      "--field", "b"})
+                            .out)
+                .dump(),
+            R"({"a[0].x[0]":1,"a[0].x[1]":2,"b":3})");
 }
 
 TEST_F(Decode, MistakesGetOneMessage) {
@@ -128,7 +128,7 @@ TEST_F(Decode, MistakesGetOneMessage) {
       refused(decode("", {"--struct", "s", "--header", scratch_ / "none.h"}), 2, {"none.h", "No such file"}));
   EXPECT_TRUE(refused(decode("", {}), 2, {"--struct"}));
   const std::string text = run({"od", "-v", "-tx1", scratch_.write("raw", std::string(256, '\1'))}).out;
-  EXPECT_TRUE(refused(decode(text, {"--struct", "ppcnt_reg"}), 1, {"hexadecimal text"}));
+  EXPECT_TRUE(refused(decode("Offset\tValues\n" + text, {"--struct", "ppcnt_reg"}), 1, {"hexadecimal text"}));
 }
 
 }  // namespace

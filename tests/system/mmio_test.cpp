@@ -98,6 +98,14 @@ TEST_F(Mmio, ANarrowCounterIsWidenedOverManyWraps) {
   }
 }
 
+TEST_F(Mmio, AWriterThatStartsAgainAddsNothing) {
+  store(0, htobe64(std::uint64_t{1000} << 32 | 3'000'000'000));
+  RunningEngine& engine = start(kArbel);
+  store(0, htobe64(0x500000005));
+  EXPECT_EQ(engine.next("hca.sqpc_access_cnt").value, 1000);
+  EXPECT_EQ(engine.next("hca.sqpc_miss_cnt").value, 3e9);
+}
+
 TEST_F(Mmio, ASplitCounterIsNeverTorn) {
   RunningEngine& engine = start("registers = [{name = 'n', offset = 0, bits = 64, endian = 'big'}]", "20us");
   std::atomic<bool> done = false;

@@ -53,6 +53,9 @@ TEST(Header, IsReadAsPeopleReallyPasteIt) {
         "__packed;\r\n#endif",
         "typedef struct {\npseudo_bit_t \ta [0x00020]\npseudo_bit_t \tb_h [0x00020]\npseudo_bit_t \tb_l "
         "[0x00020]\n} s;",
+        "extern \"C\" {\ntypedef struct __attribute__((packed)) { u8 a[32]; u8 b[64]; } "
+        "__attribute__((packed)) s;\n}",
+        "Data Fields pseudo_bit_t a [0x20]; pseudo_bit_t b_h [0x20];\n+\tpseudo_bit_t\nb_l [0x20]",
         "00012 struct s {\n00013 pseudo_bit_t a[0x20];\n00014 /* - */\n00015 pseudo_bit_t b[0x40];\n00016 };",
         "pseudo_bit_t \ta [0x00020]\n\xc2\xa0\npseudo_bit_t\xc2\xa0\tb_h [0x00020]\n \npseudo_bit_t \tb_l "
         "[0x00020]",
@@ -94,6 +97,11 @@ TEST(Header, WhatCannotBeFollowedIsRefusedWithItsLine) {
            {"\n/* struct s", "line 2: this comment never ends"},
            {"u8 a [0x20]\nuint32_t b\nu8 c [0x20]", "line 2: the type 'uint32_t'"},
            {"struct sa { u8 a[1]; }; struct other { u8 a[1]; };", "the nearest are sa"},
+           {"seudo_bit_t a [0x20]\npseudo_bit_t b [0x20]", "line 1: the type 'seudo_bit_t'"},
+           {"foo_st a\npseudo_bit_t b [0x20]", "line 1: the type 'foo_st'"},
+           {"u8 a[1];\n#if 0\nu8 b[1];\n#endif", "line 2: #if inside"},
+           {"struct s {\nu8 module; };", "line 2: 'module' has no width"},
+           {"u8 query(struct dev *d, u8 port);", "no struct at all"},
            {"", "no struct at all"}}) {
     EXPECT_THAT(refusal(text), HasSubstr(expected)) << text;
   }

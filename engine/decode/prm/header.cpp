@@ -31,6 +31,7 @@ class Parser {
   Types parse() && {
     // A Doxygen page has no braces: a title, the members on a line each, then prose that repeats them.
     std::optional<std::string> page = "";
+    std::optional<std::size_t> conditional;
     while (at_ < tokens_.size()) {
       const std::size_t start = at_;
       if (opens_body()) {
@@ -45,12 +46,19 @@ class Parser {
         type.place = tokens_.place_of(peek());
       } else if (peek().is("Documentation") || (peek().is("Detailed") && peek(1).is("Description"))) {
         if (page && types_.contains(*page) && !types_[*page].members.empty()) page.reset();
-      } else if (peek().is("{")) {
+      } else if (peek().kind == Token::Kind::conditional) {
+        // A guard around the whole file does no harm.
+        const bool begun = page && types_.contains(*page) && !types_[*page].members.empty();
+        if (begun || !(peek().is("ifndef") || peek().is("endif"))) conditional = at_;
+      } else if (peek().is("{") && (at_ == 0 || !tokens_[at_ - 1].is("\"C\""))) {
         at_ = closers_[at_];
       }
-      if (page && is_loose_member(start, types_.contains(*page))) {
+      if (page && is_loose_member(start)) {
         at_ = start;
-        noting_errors(types_[*page], [&] { parse_member(types_[*page], 0); });
+        noting_errors(types_[*page], [&] {
+          if (conditional) refuse_conditional(tokens_[*conditional]);
+          parse_member(types_[*page], 0);
+        });
       }
       at_ = std::max(at_, start + 1);
     }
@@ -64,15 +72,24 @@ class Parser {
   }
 
   // Any line that could be a member must be taken as one, or every later offset would be wrong.
-  bool is_loose_member(std::size_t start, bool begun) const {
+  bool is_loose_member(std::size_t start) const {
     const Token& first = tokens_[start];
-    if (!first.starts_line || !first.is_word()) return false;
+    const std::string_view before = start == 0 ? "" : tokens_[start - 1].text;
+    if (!first.is_word() || before == "(" || before == "," || before == "typedef") return false;
     if (is_aggregate(first) && tokens_[start + 1].is("{")) return true;
     const std::size_t name = start + (is_aggregate(first) ? 2 : 1);
-    if (!tokens_[name].is_word() || tokens_[name].starts_line || tokens_[name + 1].is("::")) return false;
-    return is_bit(first) || is_aggregate(first) ||
-           (begun && (tokens_[name + 1].is("[") || first.text.ends_with("_t") ||
-                      first.text.ends_with("_st") || first.text.ends_with("_bits")));
+    const Token& after = tokens_[name + 1];
+    if (!tokens_[name].is_word() || after.is("::") || after.is("(")) return false;
+    if (is_bit(first)) return true;
+    const bool ends = after.is("[") || after.is(";") || after.starts_line;
+    if (tokens_[name].starts_line || !ends) return false;
+    return is_aggregate(first) || after.is("[") || first.text.ends_with("_t") ||
+           first.text.ends_with("_st") || first.text.ends_with("_bits");
+  }
+
+  [[noreturn]] void refuse_conditional(const Token& token) const {
+    tokens_.refuse(token,
+                   "#" + std::string(token.text) + " inside a struct leaves its offsets in doubt; remove it");
   }
 
   template <class Parse>
@@ -96,7 +113,6 @@ class Parser {
       while (at_ < close) parse_member(type, depth);
     });
     at_ = close + 1;
-    while (peek().is("__packed")) ++at_;
     if (typedefed && peek().is_word() && peek().text != name) define(std::string(peek().text), type);
     define(name, std::move(type));
     return name;
@@ -112,10 +128,7 @@ class Parser {
     const Token& first = peek();
     // A listing on the web has a number on each line.
     if (first.is(";") || (first.kind == Token::Kind::number && first.starts_line)) return void(++at_);
-    if (first.kind == Token::Kind::conditional) {
-      tokens_.refuse(
-          first, "#" + std::string(first.text) + " inside a struct leaves its offsets in doubt; remove it");
-    }
+    if (first.kind == Token::Kind::conditional) refuse_conditional(first);
     if (first.is("DECLARE_FLEX_ARRAY") || first.is("__DECLARE_FLEX_ARRAY")) {
       while (!peek().is(")") && !peek().is("}") && at_ < tokens_.size()) ++at_;
       return void(at_ += peek().is(")") ? 1 : 0);
@@ -135,7 +148,7 @@ class Parser {
       owner.members.push_back(parse_declarator(member));
       if (!peek().is(",")) break;
     }
-    if (!peek().is(";") && !peek().is("}") && !peek().starts_line) {
+    if (!peek().is(";") && !peek().is("}") && !peek().starts_line && !is_bit(peek())) {
       tokens_.refuse(peek(), quote(peek().text) + " is not understood after " +
                                  quote(owner.members.back().name) + "; a field looks like `u8 name[0x20];`");
     }
@@ -149,8 +162,14 @@ class Parser {
       member.counts.push_back(tokens_[++at_].is("]") ? 0 : tokens_.evaluate(at_));
     }
     if (!member.type.empty()) return member;
-    member.width = member.counts.empty() ? 1 : member.counts.back();
-    if (!member.counts.empty()) member.counts.pop_back();
+    if (member.counts.empty() && (peek().is(";") || peek().is(",") || peek().starts_line)) {
+      throw UsageError(
+          member.place + quote(member.name) +
+          " has no width in brackets, so this is a struct of bytes and no PRM layout; name another");
+    }
+    if (member.counts.empty()) return member;
+    member.width = member.counts.back();
+    member.counts.pop_back();
     return member;
   }
 

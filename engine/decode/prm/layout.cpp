@@ -30,15 +30,15 @@ std::optional<Value> joined(const Leaf& high, const Leaf& low) {
   if (!brief && !high.name.ends_with("_high")) return std::nullopt;
   const std::string stem = high.name.substr(0, high.name.rfind('_'));
   if (stem.empty() || low.name != stem + (brief ? "_l" : "_low")) return std::nullopt;
-  return Value{stem, wide(high.offset, low.offset), high.among_counters};
+  return Value{stem, wide(high.offset, low.offset), high.among};
 }
 
 void add_leaf(const Leaf& leaf, std::vector<Value>& values) {
   const bool whole_dwords = leaf.offset % 32 == 0 && leaf.width % 32 == 0;
   if (leaf.offset % 32 + leaf.width <= 32) {
-    values.push_back({leaf.name, narrow(leaf.offset, leaf.width, leaf.member->dialect), leaf.among_counters});
+    values.push_back({leaf.name, narrow(leaf.offset, leaf.width, leaf.member->dialect), leaf.among});
   } else if (whole_dwords && leaf.width == 64) {
-    values.push_back({leaf.name, wide(leaf.offset, leaf.offset + 32), leaf.among_counters});
+    values.push_back({leaf.name, wide(leaf.offset, leaf.offset + 32), leaf.among});
   } else if (whole_dwords) {
     for (std::uint64_t i = 0; i < leaf.width / 32; ++i) {
       values.push_back(
@@ -54,8 +54,11 @@ void add_leaf(const Leaf& leaf, std::vector<Value>& values) {
 
 // A name matches its own elements and members too.
 bool matches(const std::string& glob, const std::string& name) {
+  // Brackets are an array's, and not a set of characters.
+  std::string escaped;
+  for (const char c : glob) escaped += c == '[' ? "\\[" : std::string(1, c);
   return name == glob || name.starts_with(glob + '[') || name.starts_with(glob + '.') ||
-         fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+         fnmatch(escaped.c_str(), name.c_str(), 0) == 0;
 }
 
 }  // namespace
@@ -121,7 +124,7 @@ Layout layout_of(const Types& types, std::string_view typed, const std::vector<s
   for (Value& value : layout.values) {
     value.name = unique.next(value.name);
     // Members pasted with no title are of the type that the user names.
-    value.among_counters |= name.empty() && layout.name.ends_with("_counters_st");
+    if (name.empty()) value.among = std::max(value.among, among_in(layout.name));
   }
   return layout;
 }

@@ -6,13 +6,18 @@
 
 namespace hwtap::engine::prm {
 
+// What the names of the types around a field say of it.
+enum class Among { anything, counters, saturating_counters };
+
+Among among_in(std::string_view type);
+
 // A run of bits as it was declared.
 struct Leaf {
   std::string name;  // as C would reach it: "a.b[2].c"
   std::uint64_t offset = 0;
   std::uint64_t width = 0;
   const Member* member = nullptr;
-  bool among_counters = false;  // a type around it is named for counters
+  Among among = Among::anything;
 };
 
 struct Outline {
@@ -23,7 +28,7 @@ struct Outline {
 struct Value {
   std::string name;
   Register where;
-  bool among_counters = false;
+  Among among = Among::anything;
 };
 
 struct Layout {

@@ -58,8 +58,8 @@ std::vector<Meaning> meanings_of(const Layout& layout, const std::string& prefix
     shm::Metric metric = named(prefix, value.name);
     const std::string last = metric.name.substr(metric.name.rfind('.') + 1);
     metric.help = "A field of " + layout.name.substr(0, 200);
-    metric.kind = kind.value_or(value.among_counters ? Kind::counter : Kind::gauge);
-    if (value.among_counters) {
+    metric.kind = kind.value_or(value.among != Among::anything ? Kind::counter : Kind::gauge);
+    if (value.among != Among::anything) {
       if (last.find("_octets") != std::string::npos) metric.unit = "bytes";
       if (const Known* known = std::ranges::find(kKnown, last, &Known::name); known != kKnown.end()) {
         metric.kind = known->kind == Kind::gauge ? Kind::gauge : metric.kind;
@@ -75,9 +75,7 @@ std::vector<Meaning> meanings_of(const Layout& layout, const std::string& prefix
       metric.divisor = found->second;
       metric.help = "Cache misses; their ratio to " + std::string(accesses) + " is the miss ratio";
     }
-    // InfiniBand's own counters stop at all ones.
-    const bool infiniband = (layout.name + value.name).find("ib_port_cntrs") != std::string::npos;
-    const bool saturates = infiniband && metric.kind == Kind::counter;
+    const bool saturates = value.among == Among::saturating_counters && metric.kind == Kind::counter;
     meanings.push_back({std::move(metric), saturates});
   }
   return meanings;

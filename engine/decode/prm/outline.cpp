@@ -40,7 +40,7 @@ class Outliner {
       throw UsageError(types_.at(name).place + quote(name) +
                        " is over the limit of 65536 fields; name a part of it");
     }
-    walk(name, "", 0, false);
+    walk(name, "", 0, Among::anything);
     return {size.bits, std::move(leaves_)};
   }
 
@@ -91,31 +91,30 @@ class Outliner {
     return size;
   }
 
-  void walk(const std::string& name, const std::string& path, std::uint64_t offset, bool counters) {
+  void walk(const std::string& name, const std::string& path, std::uint64_t offset, Among among) {
     const Type& type = types_.at(name);
-    counters |= name.ends_with("_counters_st") || name.ends_with("_cntrs_bits") ||
-                name.ends_with("_grp_data_layout_bits");
+    among = std::max(among, among_in(name));
     for (const Member& member : type.members) {
       const Size size = size_of(member, 0);
       const std::string inner = path + (path.empty() || member.name.empty() ? "" : ".") + member.name;
-      if (size.dwords > 0) walk(member, inner, offset, size.bits, 0, counters);
+      if (size.dwords > 0) walk(member, inner, offset, size.bits, 0, among);
       if (!type.is_union) offset += size.bits;
     }
   }
 
   void walk(const Member& member, const std::string& path, std::uint64_t offset, std::uint64_t bits,
-            std::size_t dimension, bool counters) {
+            std::size_t dimension, Among among) {
     if (path.size() > kLongestPath)
       throw UsageError(member.place + "a field's full name is over 1000 characters");
     if (dimension < member.counts.size()) {
       const std::uint64_t each = bits / member.counts[dimension];
       for (std::uint64_t i = 0; i < member.counts[dimension]; ++i) {
-        walk(member, path + '[' + std::to_string(i) + ']', offset + i * each, each, dimension + 1, counters);
+        walk(member, path + '[' + std::to_string(i) + ']', offset + i * each, each, dimension + 1, among);
       }
     } else if (member.type.empty()) {
-      leaves_.push_back({path, offset, bits, &member, counters});
+      leaves_.push_back({path, offset, bits, &member, among});
     } else {
-      walk(member.type, path, offset, counters);
+      walk(member.type, path, offset, among);
     }
   }
 
@@ -126,6 +125,14 @@ class Outliner {
 };
 
 }  // namespace
+
+Among among_in(std::string_view type) {
+  // InfiniBand's own counters stop at all ones.
+  if (type == "mlx5_ifc_ib_port_cntrs_grp_data_layout_bits") return Among::saturating_counters;
+  const bool counters = type.ends_with("_counters_st") || type.ends_with("_cntrs_bits") ||
+                        type.ends_with("_grp_data_layout_bits");
+  return counters ? Among::counters : Among::anything;
+}
 
 Outline outline_of(const Types& types, const std::string& name) { return Outliner(types).outline(name); }
 

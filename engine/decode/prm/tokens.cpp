@@ -1,6 +1,7 @@
 #include "engine/decode/prm/tokens.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <utility>
 
@@ -24,6 +25,17 @@ std::size_t length_of_token(std::string_view text) {
   if (text[0] != '"') return 1;
   const std::size_t close = text.find_first_of("\"\n", 1);
   return close != npos && text[close] == '"' ? close + 1 : 1;
+}
+
+// Packing changes nothing in a struct of bytes.
+void drop_packed(std::vector<Token>& tokens) {
+  constexpr std::array<std::string_view, 6> kAttribute{"__attribute__", "(", "(", "packed", ")", ")"};
+  if (!tokens.empty() && tokens.back().is("__packed")) tokens.pop_back();
+  if (tokens.size() < kAttribute.size()) return;
+  const auto start = tokens.end() - kAttribute.size();
+  if (std::ranges::equal(start, tokens.end(), kAttribute.begin(), kAttribute.end(), {}, &Token::text)) {
+    tokens.erase(start, tokens.end());
+  }
 }
 
 }  // namespace
@@ -81,6 +93,7 @@ void Tokens::scan(const std::string& path, std::string text, const Loader& load)
                                                : Token::Kind::mark;
       (!directive.empty() || (next.starts_line && next.is("#")) ? directive : tokens_).push_back(next);
       next.starts_line = false;
+      drop_packed(tokens_);
     }
     rest.remove_prefix(length);
   }
