@@ -162,7 +162,7 @@ class RandomLayout {
     const std::uint64_t from_top = low_first
                                        ? field.offset / 32 * 32 + 31 - (field.offset % 32 + significance)
                                        : field.offset + field.width - 1 - significance;
-    if (on) bytes[from_top / 8] |= 0x80 >> from_top % 8;
+    if (on) bytes[from_top / 8] |= static_cast<unsigned char>(0x80 >> from_top % 8);
   }
 
   std::string fresh() { return 'n' + std::to_string(++names_); }
