@@ -40,7 +40,12 @@ Outcome RunningEngine::stop(int signal) {
   return outcome;
 }
 
-Value RunningEngine::read(const std::string& pattern) { return reader_->read(reader_->find(pattern)); }
+Value RunningEngine::read(const std::string& pattern) {
+  const Metric metric = reader_->find(pattern);
+  Value value{};
+  eventually([&] { return (value = reader_->read(metric)).status != HWTAP_STALE; });
+  return value;
+}
 
 AssertionResult RunningEngine::await(const std::string& pattern,
                                      const std::function<bool(const Value&)>& wanted) {
@@ -48,7 +53,7 @@ AssertionResult RunningEngine::await(const std::string& pattern,
   const bool came = eventually([&] {
     try {
       reader_->refresh();
-      const Value value = read(pattern);
+      const Value value = reader_->read(reader_->find(pattern));
       last = hwtap_status_name(value.status) + (' ' + std::to_string(value.value));
       return wanted(value);
     } catch (const Error& error) {

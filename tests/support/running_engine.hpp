@@ -31,6 +31,7 @@ class RunningEngine {
   void start();
   Outcome stop(int signal);
 
+  // A busy machine can make any value stale for a moment, so these wait that out.
   Value read(const std::string& pattern);
   double value(const std::string& pattern) { return read(pattern).value; }
 

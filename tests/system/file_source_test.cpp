@@ -31,7 +31,8 @@ TEST_F(FileSource, FollowsANumberWhateverItBecomes) {
   write("0.25");
   EXPECT_TRUE(engine.shows("file.x", 0.25));
   write("18446744073709551615");
-  EXPECT_TRUE(eventually([&] { return engine.read("file.x").raw == UINT64_MAX; }));
+  EXPECT_TRUE(
+      eventually([&] { return engine.reader().read(engine.reader().find("file.x")).raw == UINT64_MAX; }));
 }
 
 TEST_F(FileSource, ABadFileIsUnavailableAndTheRestCarryOn) {
