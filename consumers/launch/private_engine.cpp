@@ -55,7 +55,9 @@ pid_t spawn(std::vector<std::string> words, int input, int output) {
 }  // namespace
 
 PrivateEngine::PrivateEngine(const std::vector<std::string>& options)
-    : segment_(shm::default_name(geteuid()) + ".private." + std::to_string(std::random_device()())) {
+    : segment_(shm::segment_path(shm::default_name(geteuid()) + ".private." +
+                                 std::to_string(std::random_device()()))),
+      lock_(shm::lock_path(segment_)) {
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("hwtapd");
   std::vector<std::string> words{program, "--private", "--segment", segment_};
   words.insert(words.end(), options.begin(), options.end());
@@ -83,9 +85,8 @@ PrivateEngine::~PrivateEngine() {
     poll(nullptr, 0, 1);
   }
   // In case it was killed.
-  const std::string path = shm::segment_path(segment_);
-  unlink(path.c_str());
-  unlink(shm::lock_path(path).c_str());
+  unlink(segment_.c_str());
+  unlink(lock_.c_str());
 }
 
 }  // namespace hwtap::launch

@@ -33,6 +33,7 @@ class PrivateEngine {
 
  private:
   std::string segment_;
+  std::string lock_;
   pid_t pid_ = 0;
   Descriptor input_;
   Descriptor output_;

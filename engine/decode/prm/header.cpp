@@ -114,14 +114,13 @@ class Parser {
     });
     at_ = close + 1;
     if (typedefed && peek().is_word() && peek().text != name) define(std::string(peek().text), type);
-    define(name, std::move(type));
+    define(name, type);
     return name;
   }
 
-  void define(const std::string& name, Type type) {
-    const std::string place = type.place;
-    const auto [known, added] = types_.try_emplace(name, std::move(type));
-    if (!added) known->second.error = place + quote(name) + " is defined twice; keep one";
+  void define(const std::string& name, const Type& type) {
+    const auto [known, added] = types_.try_emplace(name, type);
+    if (!added) known->second.error = type.place + quote(name) + " is defined twice; keep one";
   }
 
   void parse_member(Type& owner, int depth) {
