@@ -58,9 +58,7 @@ class Attributes : public Probe {
     std::int64_t suspended_ns = 0;
   };
 
-  bool asleep() const noexcept {
-    return power_state_ != nullptr && power_state_->text().starts_with("suspend");
-  }
+  bool asleep() const noexcept { return power_state_ != nullptr && is_asleep(power_state_->text()); }
 
   // An info metric is a new one each time that its text changes.
   void follow_text(Item& item, Sheet& sheet) const {
@@ -121,7 +119,7 @@ void plan_attributes(Survey& survey, AttributeGroup group) {
   if (!group.power_state.empty() && !present(group.power_state)) group.power_state.clear();
   const FileRules rules{.limit_bytes = 65536,
                         .follow = FileRules::Follow::descriptor,
-                        .world_readable_only = survey.hides_privileged(survey.section.sampling)};
+                        .world_readable_only = hides_privileged(survey.settings, survey.section.sampling)};
   plan.probe = std::make_unique<Attributes>(std::move(group), rules);
   survey.plans.push_back(std::move(plan));
 }

@@ -44,7 +44,7 @@ class Statistics : public Probe {
   }
 
   void sample(Sheet& sheet) override {
-    if (power_state_ && power_state_->text().starts_with("suspend")) return sheet.fail(Cause::asleep);
+    if (power_state_ && is_asleep(power_state_->text())) return sheet.fail(Cause::asleep);
     if (!ethtool_) ethtool_.emplace(interface_);
     std::span<const std::uint64_t> values;
     int error = EAGAIN;
@@ -104,8 +104,7 @@ void discover_ethtool(Survey& survey) {
     const Path power_state = power_state_of(survey.root, name);
     if (const auto known = asked.find(identity); known != asked.end()) {
       survey.notes.insert(*known);
-    } else if (std::uint32_t count = 0;
-               !text_of(power_state).starts_with("suspend") && Ethtool(name).count(count) == 0) {
+    } else if (std::uint32_t count = 0; !is_asleep(text_of(power_state)) && Ethtool(name).count(count) == 0) {
       survey.notes[identity] = std::to_string(count);
     } else {
       continue;

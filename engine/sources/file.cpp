@@ -17,7 +17,7 @@ class ConfiguredFile : public Probe, RowReader {
         filter_(survey.filter()),
         file_(entry.path, {.limit_bytes = kMostBytes,
                            .follow = FileRules::Follow::path,
-                           .world_readable_only = survey.hides_privileged(entry.sampling)}) {}
+                           .world_readable_only = hides_privileged(survey.settings, entry.sampling)}) {}
 
   KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
 

@@ -132,7 +132,7 @@ void discover_mlx5(Survey& survey) {
   if (nodes.empty())
     survey.absence +=
         ", which takes Linux 6.15 and the module mlx5_fwctl; ethtool.* has many of the same counters";
-  if (!nodes.empty() && survey.hides_privileged(survey.section.sampling)) {
+  if (!nodes.empty() && hides_privileged(survey.settings, survey.section.sampling)) {
     survey.absence =
         "only root may ask the firmware, so it is left out while readers is \"everyone\"; "
         "set public = true in [source.mlx5] to publish it";

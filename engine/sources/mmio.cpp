@@ -137,17 +137,13 @@ class Registers : public Probe {
   std::string problem_;
 };
 
-bool is_hidden(const MmioSettings& block, const Settings& settings) {
-  return settings.readers.everyone() && !block.sampling.is_public;
-}
-
 }  // namespace
 
 // A path that is not there may be a card that has yet to come. Any other refusal will not mend itself.
 void verify_mmio(const Settings& settings) {
   for (const MmioSettings& block : settings.mmio) {
     try {
-      if (!is_hidden(block, settings)) MappedRange(range_of(block)).check_size();
+      if (!hides_privileged(settings, block.sampling)) MappedRange(range_of(block)).check_size();
     } catch (const MapError& error) {
       const std::string message = "[[mmio]] " + block.name + ": " + error.what();
       if (error.cause() == Cause::out_of_range) throw UsageError(message);
@@ -159,7 +155,7 @@ void verify_mmio(const Settings& settings) {
 void discover_mmio(Survey& survey) {
   survey.absence = "the configuration has no [[mmio]] section";
   for (const MmioSettings& block : survey.settings.mmio) {
-    if (is_hidden(block, survey.settings)) {
+    if (hides_privileged(survey.settings, block.sampling)) {
       survey.absence = "[[mmio]] " + block.name +
                        " is left out, since readers is \"everyone\"; set public = true in it to publish it";
       survey.warnings.push_back(survey.absence);

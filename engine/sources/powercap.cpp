@@ -34,7 +34,7 @@ Attribute energy_of(const Path& zone, const std::string& name) {
 
 void discover_powercap(Survey& survey) {
   const std::vector<Path> zones = survey.look_in("sys/class/powercap", "*:*");
-  if (!zones.empty() && survey.hides_privileged(survey.section.sampling)) {
+  if (!zones.empty() && hides_privileged(survey.settings, survey.section.sampling)) {
     survey.absence =
         "energy is a side channel, so it is left out while readers is \"everyone\"; "
         "set public = true in [source.powercap] to publish it";

@@ -22,6 +22,14 @@ class Filter {
   std::vector<std::string> exclude_;
 };
 
+// Whether values that the kernel keeps from ordinary users must stay out of the segment.
+inline bool hides_privileged(const Settings& settings, const Sampling& sampling) {
+  return settings.readers.everyone() && !sampling.is_public;
+}
+
+// From the text of a device's power/runtime_status.
+inline bool is_asleep(std::string_view power_state) { return power_state.starts_with("suspend"); }
+
 struct Survey {
   const Root& root;
   const Settings& settings;
@@ -35,11 +43,6 @@ struct Survey {
   std::string absence;  // why, if there are no plans
 
   Filter filter() const { return Filter(section); }
-
-  // Whether values that the kernel keeps from ordinary users must stay out of the segment.
-  bool hides_privileged(const Sampling& sampling) const {
-    return settings.readers.everyone() && !sampling.is_public;
-  }
 
   // The isolated and nohz_full CPUs, unless the section allows reads that interrupt them.
   // Reading a capture interrupts none.
