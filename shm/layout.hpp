@@ -24,6 +24,7 @@ inline constexpr std::uint32_t kVersion = 1;
 // Two cache lines: x86 prefetches lines in pairs, and some Arm parts have 128-byte lines.
 inline constexpr std::uint64_t kAlignment = 128;
 inline constexpr std::uint64_t kMaxCapacity = std::uint64_t{1} << 36;
+inline constexpr std::size_t kMostTextBytes = 4096;  // with the NUL
 
 constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) {
   return (bytes + step - 1) / step * step;

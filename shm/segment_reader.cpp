@@ -17,7 +17,6 @@ namespace {
 
 using Why = AttachError::Why;
 
-constexpr std::size_t kLongestText = 4096;
 constinit const Word kLongAgo{0};
 
 template <std::size_t N>
@@ -149,7 +148,7 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
     while (list.size() < count) {
       require(offset < group.ring, "text lies outside its record");
       const char* start = reinterpret_cast<const char*>(record.data()) + offset;
-      const std::size_t room = std::min(group.ring - offset, kLongestText);
+      const std::size_t room = std::min(group.ring - offset, kMostTextBytes);
       const std::size_t length = strnlen(start, room);
       require(length < room, "text has no end");
       list.emplace_back(start, length);

@@ -23,7 +23,9 @@ class TextPool {
 
   std::uint32_t add(const std::vector<std::string>& strings) {
     std::string run;
-    for (const std::string& text : strings) run.append(text, 0, text.find('\0')).push_back('\0');
+    for (const std::string& text : strings) {
+      run.append(text, 0, std::min(text.find('\0'), kMostTextBytes - 1)).push_back('\0');
+    }
     const auto [place, added] = offsets_.try_emplace(run, static_cast<std::uint32_t>(end()));
     if (added) bytes_ += run;
     return place->second;

@@ -94,6 +94,15 @@ TEST_F(FileSource, ACounterRidesOutAWrapAndAGap) {
   EXPECT_TRUE(engine.shows("file.x", 65550));
 }
 
+TEST_F(FileSource, AKeyTooLongForTheSegmentIsCutAndSpoilsNothing) {
+  write("a 1\n" + std::string(5000, 'k') + " 2\n");
+  RunningEngine& engine = start();
+  EXPECT_EQ(engine.value("file.x{key=a}"), 1);
+  EXPECT_EQ(engine.value("file.x{key=k*}"), 2);
+  const Description cut = engine.reader().describe(engine.reader().find("file.x{key=k*}"));
+  EXPECT_EQ(cut.label_values[0], std::string(4095, 'k'));
+}
+
 TEST_F(FileSource, TooManyRowsAreRefused) {
   std::string rows;
   for (int i = 0; i <= 4096; ++i) rows += "k" + std::to_string(i) + " 1\n";
