@@ -39,16 +39,26 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.2)
+pkg_check_modules(drm REQUIRED libdrm)
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
 add_subdirectory(shm)
 add_subdirectory(engine)
 add_subdirectory(consumers)
 
 if(HWTAP_TESTS OR HWTAP_BENCH)
+  # Under the real library's name, in a directory of its own.
+  function(add_fake_nvml target)
+    add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/tests/standins/fake_nvml.cpp)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${target})
+  endfunction()
+  add_fake_nvml(fake_nvml)
   hwtap_layer(hwtap_support tests/support process.cpp scratch.cpp USES hwtap_shm)
   target_compile_definitions(hwtap_support PUBLIC
-    HWTAP="$<TARGET_FILE:hwtap_program>" HWTAPD="$<TARGET_FILE:hwtapd>")
-  add_dependencies(hwtap_support hwtap_program)
+    HWTAP="$<TARGET_FILE:hwtap_program>" HWTAPD="$<TARGET_FILE:hwtapd>"
+    FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
+  add_dependencies(hwtap_support hwtap_program fake_nvml)
 endif()
 if(HWTAP_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
 
-add_executable(hwtap_bench engine_bench.cpp harness.cpp read_bench.cpp register_bench.cpp)
-target_link_libraries(hwtap_bench hwtap_support hwtap_config hwtap benchmark::benchmark_main)
+add_executable(hwtap_bench accelerator_bench.cpp engine_bench.cpp harness.cpp read_bench.cpp register_bench.cpp)
+target_link_libraries(hwtap_bench hwtap_support hwtap_sampling hwtap benchmark::benchmark_main)
 set_target_properties(hwtap_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

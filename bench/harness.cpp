@@ -55,10 +55,13 @@ std::int64_t cpu_time_ns(pid_t process) {
   return shm::clock_ns(clock);
 }
 
-Engine::Engine(const test::Words& options, const std::string& config)
+Engine::Engine(const test::Words& options, const std::string& config, const std::function<void()>& prepare)
     : process_(test::Words{HWTAPD, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
                    options,
-               [] { sched_setaffinity(0, sizeof kAllowed, &kAllowed); }) {
+               [&] {
+                 sched_setaffinity(0, sizeof kAllowed, &kAllowed);
+                 if (prepare) prepare();
+               }) {
   if (process_.line() != "ready") throw std::runtime_error("hwtapd did not start: " + process_.wait().err);
 }
 

@@ -35,7 +35,8 @@ std::int64_t cpu_time_ns(pid_t process);
 // The real hwtapd, ready.
 class Engine {
  public:
-  explicit Engine(const test::Words& options, const std::string& config = "");
+  explicit Engine(const test::Words& options, const std::string& config = "",
+                  const std::function<void()>& prepare = {});
 
   const std::string& segment() const { return segment_; }
   pid_t pid() const { return process_.pid(); }

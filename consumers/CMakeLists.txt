@@ -18,9 +18,16 @@ install(DIRECTORY api/hwtap TYPE INCLUDE)
 hwtap_layer(hwtap_launch consumers/launch
   private_engine.cpp
   USES hwtap_shm)
+hwtap_layer(hwtap_display consumers/display
+  observer.cpp table.cpp units.cpp
+  USES hwtap_api fmt::fmt)
+hwtap_layer(hwtap_top consumers/top
+  page.cpp snapshot.cpp terminal.cpp top.cpp
+  cpus.cpp engine.cpp fpgas.cpp gpus.cpp network.cpp overview.cpp
+  USES hwtap_display PkgConfig::ncurses)
 hwtap_layer(hwtap_cli consumers/cli
-  commands.cpp connection.cpp formats.cpp observer.cpp request.cpp table.cpp units.cpp
-  USES hwtap_api hwtap_launch CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+  commands.cpp connection.cpp formats.cpp request.cpp
+  USES hwtap_display hwtap_launch hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
 
 add_executable(hwtap_program cli/main.cpp)

@@ -1,8 +1,10 @@
 hwtap_layer(hwtap_access engine/access
-  ethtool.cpp file_ring.cpp fwctl.cpp kept_file.cpp mapped_range.cpp root.cpp
-  USES hwtap_shm fmt::fmt PkgConfig::uring)
+  amdgpu_info.cpp ethtool.cpp file_ring.cpp fwctl.cpp kept_file.cpp mapped_range.cpp nvml.cpp root.cpp
+  USES hwtap_shm fmt::fmt PkgConfig::uring ${CMAKE_DL_LIBS})
+target_include_directories(hwtap_access SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
 hwtap_layer(hwtap_decode engine/decode
-  numbers.cpp register_passes.cpp registers.cpp
+  numbers.cpp register_passes.cpp registers.cpp xrt.cpp
+  gpu_metrics/layouts.cpp gpu_metrics/meaning.cpp gpu_metrics/shape.cpp
   prm/builtin.cpp prm/constants.cpp prm/header.cpp prm/layout.cpp prm/meaning.cpp prm/outline.cpp
   prm/tokens.cpp
   USES hwtap_shm)
@@ -12,7 +14,9 @@ hwtap_layer(hwtap_config engine/config
 hwtap_layer(hwtap_sources engine/sources
   attributes.cpp rows.cpp survey.cpp table.cpp
   cpu.cpp cpufreq.cpp disk.cpp ethtool.cpp file.cpp hwmon.cpp infiniband.cpp memory.cpp mlx5.cpp mmio.cpp
-  net.cpp powercap.cpp pressure.cpp thermal.cpp vmstat.cpp
+  net.cpp powercap.cpp pressure.cpp thermal.cpp vmstat.cpp gpu.cpp
+  amdgpu/discover.cpp amdgpu/probe.cpp amdgpu/sensors.cpp amdgpu/summary.cpp amdgpu/tables.cpp
+  nvidia/discover.cpp nvidia/groups.cpp nvidia/probe.cpp xrt/bitstream.cpp xrt/discover.cpp xrt/sensors.cpp xrt/usage.cpp
   USES hwtap_access hwtap_config hwtap_decode)
 hwtap_layer(hwtap_sampling engine/sampling
   cpu_set.cpp engine.cpp group.cpp group_sheet.cpp lanes.cpp pinned_lane.cpp publisher.cpp ring_lane.cpp

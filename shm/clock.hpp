@@ -15,6 +15,13 @@ inline std::int64_t clock_ns(clockid_t clock) noexcept {
 
 inline std::int64_t monotonic_ns() noexcept { return clock_ns(CLOCK_MONOTONIC); }
 
+inline timespec to_timespec(std::int64_t time_ns) noexcept {
+  return {time_ns / 1'000'000'000, time_ns % 1'000'000'000};
+}
+
+// How long after its end a sample, or a heartbeat, is still to be believed.
+constexpr std::int64_t lifetime_ns(std::int64_t period_ns) { return 3 * period_ns + 100'000'000; }
+
 // The vDSO's clock_gettime, which saves a read a call through libc. libc's own where there is none.
 using GetTime = int (*)(clockid_t, timespec*);
 [[gnu::visibility("hidden")]] extern GetTime get_time_directly;

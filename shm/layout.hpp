@@ -123,6 +123,13 @@ enum class Cause : std::uint8_t {
   too_large = 12,
   failed = 13,
   gap = 14,
+  unsupported = 15,
+  unknown_revision = 16,
+  truncated = 17,
+  impossible = 18,
+  resetting = 19,
+  frozen = 20,
+  too_soon = 21,
 };
 
 }  // namespace hwtap::shm

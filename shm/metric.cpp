@@ -80,6 +80,20 @@ const char* explain(Cause cause) noexcept {
       return "the file is over the size limit";
     case Cause::gap:
       return "counts were lost since the last sample";
+    case Cause::unsupported:
+      return "the device or its driver does not provide it";
+    case Cause::unknown_revision:
+      return "the device's table has an unknown revision";
+    case Cause::truncated:
+      return "the device's table is truncated";
+    case Cause::impossible:
+      return "the device's table has an impossible count, size or type";
+    case Cause::resetting:
+      return "the device is suspended, being reset, or needs a reset";
+    case Cause::frozen:
+      return "the device's firmware has stopped updating its table";
+    case Cause::too_soon:
+      return "it takes two different samples to tell";
     default:
       return "the read failed";
   }

@@ -42,6 +42,9 @@ struct Source {
   std::string reason;
 };
 
+// The sources that also publish gpu.*.
+inline constexpr std::array kGpuSources{"amdgpu", "nvidia"};
+
 // `name{key=value,...}`: safe to print, and a pattern that finds exactly this metric.
 std::string full_name(std::string_view name, const Labels& labels);
 inline std::string full_name(const Metric& metric) { return full_name(metric.name, metric.labels); }

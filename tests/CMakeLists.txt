@@ -6,8 +6,11 @@ include(GoogleTest)
 add_executable(hung_fs standins/hung_fs.cpp)
 target_link_libraries(hung_fs PkgConfig::fuse)
 
+add_library(fake_amdgpu MODULE standins/fake_amdgpu.cpp)
 add_library(fake_fwctl MODULE standins/fake_fwctl.cpp)
-set_target_properties(fake_fwctl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(fake_amdgpu fake_fwctl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_fake_nvml(fake_old_nvml)
+target_compile_definitions(fake_old_nvml PRIVATE OLD_DRIVER)
 
 # The ring with its sequence check taken out, to show that the test for torn samples can fail.
 set(ring ${PROJECT_SOURCE_DIR}/shm/ring.hpp)
@@ -28,23 +31,26 @@ target_link_libraries(tear_race hwtap_shm)
 target_link_libraries(tear_race_unchecked hwtap_shm)
 
 add_executable(hwtap_tests
-  support/captures.cpp support/running_engine.cpp support/sandbox.cpp
+  support/captures.cpp support/fpga_tree.cpp support/gpu_tables.cpp support/running_engine.cpp support/sandbox.cpp
+  system/amdgpu_tables_test.cpp system/amdgpu_test.cpp system/nvidia_test.cpp system/top_test.cpp system/xrt_test.cpp
   system/captures_test.cpp system/cli_test.cpp system/file_source_test.cpp system/hang_test.cpp
   system/install_test.cpp system/life_test.cpp system/network_test.cpp system/sensors_test.cpp
   system/tables_test.cpp system/adapters_test.cpp system/decode_test.cpp system/mmio_test.cpp
   unit/config_test.cpp unit/counter_test.cpp unit/display_test.cpp unit/kept_file_test.cpp
-  unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp)
+  unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
+  unit/device_tables_test.cpp)
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
 string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)
 # Unoptimized, since these spend their time compiling and waiting.
-target_compile_options(hwtap_tests PRIVATE -O0)
+target_compile_options(hwtap_tests PRIVATE -O0 -Wno-dangling-else)
 target_compile_definitions(hwtap_tests PRIVATE
-  FAKE_FWCTL="$<TARGET_FILE:fake_fwctl>"
+  FAKE_AMDGPU="$<TARGET_FILE:fake_amdgpu>" FAKE_FWCTL="$<TARGET_FILE:fake_fwctl>"
+  FAKE_OLD_NVML="$<TARGET_FILE_DIR:fake_old_nvml>"
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
-add_dependencies(hwtap_tests fake_fwctl hung_fs tear_race tear_race_unchecked)
+add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs tear_race tear_race_unchecked)
 set_target_properties(hwtap_tests hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 180)

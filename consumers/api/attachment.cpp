@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "consumers/api/error.hpp"
+#include "consumers/api/reads.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::api {
@@ -53,6 +54,7 @@ void Attachment::read_new_groups() {
     const std::vector<hwtap_metric> handles = catalogue_.add(mapped->group, mapped->shape.slots);
     Ring& ring = rings_.emplace_back(Ring{mapped->ring_bytes});
     uses_.resize(catalogue_.size());
+    ++generation_;
     // A metric declared again starts a run of its own: its cursors and raw values mean nothing in the new
     // ring.
     const bool again =
@@ -84,7 +86,14 @@ hwtap_metric Attachment::find(const Pattern& pattern) {
   read_new_groups();
   hwtap_metric handle = catalogue_.exact(pattern);
   if (handle == 0) {
-    const std::vector<hwtap_metric> found = catalogue_.match(pattern);
+    std::vector<hwtap_metric> found = catalogue_.match(pattern);
+    // Those that have been replaced, as by a new xclbin or governor, do not make their successor ambiguous.
+    const auto is_there = [&](hwtap_metric one) {
+      return latest_cause(*table_.find(one)) != shm::Cause::gone;
+    };
+    if (found.size() > 1 && std::ranges::count_if(found, is_there) == 1) {
+      found = {*std::ranges::find_if(found, is_there)};
+    }
     if (found.empty())
       throw Failure(HWTAP_ERROR_NOT_FOUND, catalogue_.explain_miss(pattern, segment().sources()));
     if (found.size() > 1) {
@@ -99,10 +108,14 @@ hwtap_metric Attachment::find(const Pattern& pattern) {
   return handle;
 }
 
-std::vector<hwtap_metric> Attachment::list(const Pattern& pattern) {
+std::vector<hwtap_metric> Attachment::list(const Pattern& pattern, std::uint16_t any_of_flags) {
   const std::scoped_lock lock(mutex_);
   read_new_groups();
   std::vector<hwtap_metric> found = catalogue_.match(pattern);
+  if (any_of_flags != 0) {
+    std::erase_if(found,
+                  [&](hwtap_metric one) { return (catalogue_.at(one).metric.flags & any_of_flags) == 0; });
+  }
   for (const hwtap_metric handle : found) want(handle);
   return found;
 }
@@ -115,6 +128,18 @@ std::string Attachment::explain_miss(const Pattern& pattern) {
 const Entry& Attachment::describe(hwtap_metric handle) {
   const std::scoped_lock lock(mutex_);
   return catalogue_.at(handle);
+}
+
+std::vector<shm::Source> Attachment::sources() {
+  const std::scoped_lock lock(mutex_);
+  read_new_groups();
+  return segment().sources();
+}
+
+std::uint64_t Attachment::generation() {
+  const std::scoped_lock lock(mutex_);
+  read_new_groups();
+  return generation_;
 }
 
 bool Attachment::alive() {

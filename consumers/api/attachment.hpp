@@ -17,9 +17,13 @@ class Attachment {
   const BindingTable& bindings() const noexcept { return table_; }
 
   hwtap_metric find(const Pattern& pattern);
-  std::vector<hwtap_metric> list(const Pattern& pattern);
+  std::vector<hwtap_metric> list(const Pattern& pattern, std::uint16_t any_of_flags = 0);
   std::string explain_miss(const Pattern& pattern);
   const Entry& describe(hwtap_metric handle);
+  std::vector<shm::Source> sources();
+
+  // Changes whenever the catalogue does.
+  std::uint64_t generation();
 
   bool alive();
 
@@ -55,6 +59,7 @@ class Attachment {
   std::deque<Run> runs_;
   std::uint64_t run_ = 0;
   std::uint64_t last_run_ = 0;
+  std::uint64_t generation_ = 0;
   std::deque<Ring> rings_;
   std::vector<Use> uses_;  // by handle - 1
 };

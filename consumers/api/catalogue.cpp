@@ -104,6 +104,14 @@ std::string Catalogue::explain_miss(const Pattern& pattern, const std::vector<sh
     return miss + ": none has those labels; the nearest is " + nearest(pattern.text(), with_that_name)[0];
   }
   const std::string wanted = pattern.name().substr(0, pattern.name().find_first_of(".*"));
+  if (wanted == "gpu" && std::ranges::count(names, "gpu.power") == 0) {
+    std::vector<std::string> reasons;
+    for (const shm::Source& source : sources) {
+      if (std::ranges::count(shm::kGpuSources, source.name) == 0 || source.reason.empty()) continue;
+      reasons.push_back(printable(source.reason));
+    }
+    if (!reasons.empty()) return miss + ": " + join(reasons, "; ");
+  }
   for (const shm::Source& source : sources) {
     if (source.name != wanted) continue;
     if (source.state == shm::SourceState::absent || source.state == shm::SourceState::off) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "shm/support/device_ids.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
@@ -53,6 +54,10 @@ void Pattern::parse_labels(std::string_view rest) {
       condition.glob = has_wildcard(value);
       rest.remove_prefix(value.size());
     }
+    if (const auto address = key == "pci" ? pci_address(condition.label.value) : std::nullopt) {
+      condition.label.value = *address;
+      condition.glob = has_wildcard(*address);
+    }
     conditions_.push_back(std::move(condition));
     rest = trim(rest);
     if (rest.starts_with(',')) {
@@ -96,8 +101,12 @@ bool Pattern::matches_name(const std::string& name) const { return glob_matches(
 bool Pattern::matches_labels(const shm::Labels& labels) const {
   return std::ranges::all_of(conditions_, [&](const Condition& wanted) {
     return std::ranges::any_of(labels, [&](const shm::Label& label) {
-      return wanted.glob ? label.key == wanted.label.key && glob_matches(wanted.label.value, label.value)
-                         : label == wanted.label;
+      const auto same = [&](const std::string& ours, const std::string& theirs) {
+        return wanted.glob ? glob_matches(ours, theirs) : ours == theirs;
+      };
+      if (label.key != wanted.label.key) return false;
+      return same(wanted.label.value, label.value) ||
+             (label.key == "uuid" && same(bare_uuid(wanted.label.value), bare_uuid(label.value)));
     });
   });
 }

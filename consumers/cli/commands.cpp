@@ -8,12 +8,15 @@
 
 #include "consumers/cli/connection.hpp"
 #include "consumers/cli/formats.hpp"
+#include "consumers/top/top.hpp"
 #include "shm/clock.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
+
+using display::Observer;
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
@@ -67,7 +70,7 @@ std::string frame(std::vector<std::string> lines, bool first) {
 bool sleep_until(std::int64_t deadline_ns, const sigset_t& signals) {
   for (;;) {
     const std::int64_t left_ns = std::max<std::int64_t>(deadline_ns - shm::monotonic_ns(), 0);
-    const timespec left{left_ns / 1'000'000'000, left_ns % 1'000'000'000};
+    const timespec left = shm::to_timespec(left_ns);
     if (sigtimedwait(&signals, nullptr, &left) > 0) return false;
     if (errno != EINTR) return true;
   }
@@ -114,6 +117,16 @@ void watch(const Request& request, Connection& connection) {
   }
 }
 
+void show_top(const Request& request, Connection& connection) {
+  const top::Options options{request.interval, request.card};
+  if (!request.once && isatty(STDOUT_FILENO) != 0) {
+    if (request.card) connection.await_sources();
+    return top::run_on_terminal(connection.reader(), options);
+  }
+  connection.await_sources();
+  print(top::plain_text(connection.reader(), options));
+}
+
 }  // namespace
 
 void carry_out(const Request& request) {
@@ -126,6 +139,8 @@ void carry_out(const Request& request) {
       return get(request, connection);
     case Command::watch:
       return watch(request, connection);
+    case Command::top:
+      return show_top(request, connection);
   }
 }
 

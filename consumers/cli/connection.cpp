@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <thread>
 #include <unordered_set>
 
 namespace hwtap::cli {
@@ -50,8 +51,18 @@ std::vector<hwtap_metric> Connection::select(const std::vector<api::Pattern>& pa
   return selected;
 }
 
+void Connection::await_sources() {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  while (engine_ && std::chrono::steady_clock::now() < deadline &&
+         std::ranges::count(reader_->sources(), shm::SourceState::starting, &shm::Source::state) > 0) {
+    std::this_thread::sleep_for(20ms);
+  }
+}
+
 void Connection::require(const std::vector<api::Pattern>& patterns) {
   for (const api::Pattern& pattern : patterns) {
+    if (reader_->list(pattern).empty()) await_sources();
     if (reader_->list(pattern).empty()) throw std::runtime_error(reader_->explain_miss(pattern));
   }
 }

@@ -16,6 +16,9 @@ class Connection {
   // What the patterns match, each metric once, in the patterns' order. With no pattern, all.
   std::vector<hwtap_metric> select(const std::vector<api::Pattern>& patterns);
 
+  // A vendor's library may take seconds to start. This waits for those of a private engine.
+  void await_sources();
+
   // Throws if a pattern matches nothing.
   void require(const std::vector<api::Pattern>& patterns);
 

@@ -5,14 +5,17 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "consumers/cli/table.hpp"
-#include "consumers/cli/units.hpp"
+#include "consumers/display/table.hpp"
+#include "consumers/display/units.hpp"
 #include "shm/clock.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
 
+using display::exact;
+using display::readable;
+using display::Table;
 using Align = Table::Align;
 
 const char* status_name(hwtap_status status) {
@@ -71,9 +74,16 @@ std::string csv_text(const std::string& raw) {
   return quoted + '"';
 }
 
+// A sum of percentages means something only for each of its ticks.
+std::string rate_of(const Observation& seen) {
+  const std::string& unit = seen.entry->metric.unit;
+  return seen.rate && unit != "percent" ? display::readable_rate(*seen.rate, unit) : "";
+}
+
 std::string ratio_of(const Observation& seen) {
   const std::string& unit = seen.entry->metric.unit;
   if (!seen.ratio) return "";
+  if (unit == "percent") return readable(*seen.ratio, unit);
   return unit.empty() ? readable(100 * *seen.ratio, "percent") : readable(*seen.ratio, unit) + " each";
 }
 
@@ -117,8 +127,7 @@ std::vector<std::string> values_table(const Observations& observations) {
   for (const Observation& seen : observations) {
     table.add({seen.entry->full_name,
                seen.has_value() ? readable(seen.entry->metric, seen.value) : status_name(seen.status),
-               seen.rate ? readable_rate(*seen.rate, seen.entry->metric.unit) : "", ratio_of(seen),
-               seen.age_ns ? seconds(*seen.age_ns) : "", note_on(seen)});
+               rate_of(seen), ratio_of(seen), seen.age_ns ? seconds(*seen.age_ns) : "", note_on(seen)});
   }
   return table.lines();
 }

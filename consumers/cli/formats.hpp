@@ -1,10 +1,11 @@
 // Metrics and their values as tables, JSON and CSV.
 #pragma once
 
-#include "consumers/cli/observer.hpp"
+#include "consumers/display/observer.hpp"
 
 namespace hwtap::cli {
 
+using display::Observation;
 using Entries = std::vector<const api::Entry*>;
 using Observations = std::vector<Observation>;
 

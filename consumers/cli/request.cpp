@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* kExamples = R"(Examples:
-  hwtap watch                                 an overview of this node, live
+  hwtap top                                   an overview of this node, live
   hwtap list 'net.*'
   hwtap get memory.MemAvailable 'cpu.time{cpu=0}'
   hwtap get 'net.?x_bytes{device=lo}' --json
@@ -70,7 +70,10 @@ CLI::App& add_command(CLI::App& app, Typed& typed, const char* name, const char*
   return command;
 }
 
-std::chrono::nanoseconds parse_interval(const std::string& text) {
+std::chrono::nanoseconds parse_interval(std::string text, Command command) {
+  // As in xbutil top.
+  const std::string_view number = trim(text);
+  if (command == Command::top && !number.empty() && is_digit(number.back())) text = std::string(number) + 's';
   try {
     const std::chrono::nanoseconds interval = parse_duration(text);
     if (interval < 100us || interval > 24h)
@@ -96,10 +99,14 @@ void refuse_extras(const CLI::App& app) {
   const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
   if (extra == extras.end()) {
     if (has_command) return;
-    throw UsageError("name a command: list, get or watch; see hwtap --help");
+    throw UsageError("name a command: top, list, get or watch; see hwtap --help");
   }
   if (*extra == "help") throw UsageError("help is an option here; run hwtap --help, or hwtap COMMAND --help");
   std::vector<std::string> known;
+  if (!extra->starts_with('-') && has_command) {
+    throw UsageError("hwtap " + app.get_subcommands().front()->get_name() + " takes no argument such as " +
+                     quote(*extra) + "; see its --help");
+  }
   if (!extra->starts_with('-')) {
     for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
     throw UsageError("unknown command " + quote(*extra) + "; the nearest is '" + nearest(*extra, known)[0] +
@@ -126,6 +133,11 @@ std::optional<Request> parse_request(int argc, char** argv) {
   app.require_subcommand(0, 1)->allow_extras();
   Typed typed;
   add_common(app, typed);
+  CLI::App& top = *app.add_subcommand("top", "Show the node live, with a page for each kind of device");
+  typed.add(top, "-i,--interval", "SECONDS", "Time between updates (default 1)");
+  typed.add(top, "-d,--card", "CARD", "Open the FPGA page, on the card with this number or PCI address");
+  top.add_flag("--once")->description("Print every page once, as plain text");
+  add_common(top, typed);
   const CLI::App& list = add_command(app, typed, "list", "Describe metrics", "Which metrics (default: all)");
   add_command(app, typed, "get", "Print the latest values", "Which metrics (default: all)");
   CLI::App& watch = add_command(app, typed, "watch", "Print values and rates as they change",
@@ -145,10 +157,14 @@ std::optional<Request> parse_request(int argc, char** argv) {
 
   Request request;
   request.command = list.parsed() ? Command::list : watch.parsed() ? Command::watch : Command::get;
-  if (app.get_subcommands().front()->count("--json") > 0) request.format = Format::json;
+  if (top.parsed()) request.command = Command::top;
+  if (!top.parsed() && app.get_subcommands().front()->count("--json") > 0) request.format = Format::json;
+  request.once = top.count("--once") > 0;
+  request.card = typed.last("--card");
   if (watch.count("--csv") > 0) request.format = Format::csv;
   for (const std::string& pattern : typed.patterns) request.patterns.emplace_back(pattern);
-  if (const auto interval = typed.last("--interval")) request.interval = parse_interval(*interval);
+  if (const auto interval = typed.last("--interval"))
+    request.interval = parse_interval(*interval, request.command);
   if (const auto count = typed.last("--count")) request.count = parse_count(*count);
   request.segment = typed.last("--segment");
   for (const auto& [name, value] : typed.options) {

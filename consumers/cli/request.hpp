@@ -10,7 +10,7 @@
 
 namespace hwtap::cli {
 
-enum class Command { list, get, watch };
+enum class Command { list, get, watch, top };
 enum class Format { table, json, csv };
 
 struct Request {
@@ -21,6 +21,8 @@ struct Request {
   std::vector<std::string> engine_options;
   std::chrono::nanoseconds interval = std::chrono::seconds(1);
   std::optional<std::uint64_t> count;
+  std::optional<std::string> card;
+  bool once = false;
 };
 
 // Nothing after --help or --version. Throws UsageError.

@@ -86,8 +86,10 @@ void KeptFile::begin(std::int64_t now_ns) noexcept {
 }
 
 KeptFile::Request KeptFile::request() noexcept {
-  if (step_ == Step::read && size_ == buffer_.size()) {
-    buffer_.resize(std::min(std::max(2 * size_, kFirstBufferBytes), rules_.limit_bytes + 1));
+  const std::size_t least_room = rules_.pieces == FileRules::Pieces::any ? 1 : kSmallestPage;
+  if (step_ == Step::read && size_ + least_room > buffer_.size()) {
+    buffer_.resize(
+        std::min(std::max({2 * size_, size_ + least_room, kFirstBufferBytes}), rules_.limit_bytes + 1));
   }
   return {.step = step_,
           .fd = step_ == Step::close ? file_.release() : file_.get(),
@@ -147,10 +149,12 @@ void KeptFile::after_read(std::size_t bytes) noexcept {
     return;
   }
   // A seq_file gives about a page at a time, and only a read of nothing is its end.
-  const bool whole =
-      bytes == 0 || system_ == System::ordinary || (system_ == System::sysfs && bytes < kSmallestPage);
-  if (!whole) return;
-  cause_ = trim({buffer_.data(), size_}).empty() ? Cause::empty : Cause::ok;
+  const bool short_is_end = rules_.pieces == FileRules::Pieces::one ||
+                            (rules_.pieces == FileRules::Pieces::any && system_ == System::sysfs);
+  if (bytes != 0 && system_ != System::ordinary && !(short_is_end && bytes < kSmallestPage)) return;
+  const std::string_view content(buffer_.data(), size_);
+  cause_ = (rules_.binary ? content : trim(content)).empty() ? Cause::empty : Cause::ok;
+  error_ = 0;
   pause_ns_ = 0;
   step_ = Step::done;
 }
@@ -171,9 +175,10 @@ void KeptFile::fail(int error) noexcept {
 
 void KeptFile::stop(Cause cause, std::int64_t longest_pause_ns) noexcept {
   cause_ = cause;
+  error_ = 0;
   size_ = 0;
   pause_ns_ = std::clamp(2 * pause_ns_, kFirstPauseNs, longest_pause_ns);
-  retry_ns_ = began_ns_ + pause_ns_;
+  if (rules_.backs_off) retry_ns_ = began_ns_ + pause_ns_;
   step_ = Step::done;
 }
 

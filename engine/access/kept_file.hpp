@@ -24,6 +24,14 @@ struct FileRules {
   };
   Follow follow = Follow::errors;
   bool world_readable_only = false;
+  enum class Pieces {
+    any,
+    one,    // each read asks the device anew, or ignores its offset
+    pages,  // a short read is not the end, and a read into less than a page may seem to be
+  };
+  Pieces pieces = Pieces::any;
+  bool binary = false;    // so blanks and NULs are content
+  bool backs_off = true;  // after a failure
 };
 
 // A reading is a series of system calls, any of which may hang. read() makes them itself. An io_uring lane
@@ -58,6 +66,7 @@ class KeptFile {
   // Of the last reading. The text is empty unless the cause is ok.
   shm::Cause cause() const noexcept { return cause_; }
   std::string_view text() const noexcept { return {buffer_.data(), cause_ == shm::Cause::ok ? size_ : 0}; }
+  int error() const noexcept { return error_; }  // 0 unless a call failed
   std::string explain() const;
 
   const std::string& path() const noexcept { return path_; }

@@ -61,7 +61,11 @@ std::set<std::string> parse_sources(const Names& items, const Names& known) {
   std::set<std::string> sources;
   std::istringstream list(join(items, ","));
   for (std::string item; std::getline(list, item, ',');) {
-    if (!trim(item).empty()) sources.insert(choose(item, known, "source"));
+    if (lower_case(trim(item)) == "gpu") {
+      sources.insert(shm::kGpuSources.begin(), shm::kGpuSources.end());
+    } else if (!trim(item).empty()) {
+      sources.insert(choose(item, known, "source"));
+    }
   }
   if (sources.empty()) throw UsageError("no source is named; choose from " + join(known, ", "));
   return sources;

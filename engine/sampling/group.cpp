@@ -7,6 +7,11 @@ namespace {
 
 constexpr std::int64_t kPlacementPauseNs = 1'000'000'000;
 
+constexpr bool is_failure(Cause cause) {
+  return cause >= Cause::missing && cause != Cause::hidden && cause != Cause::unsupported &&
+         cause != Cause::too_soon;
+}
+
 }  // namespace
 
 Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields, Sheet::Scope scope)
@@ -22,6 +27,12 @@ Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields
 }
 
 void Group::fail(Cause cause) noexcept { std::memset(causes_.data(), static_cast<int>(cause), raws_.size()); }
+
+void Group::inherit(std::size_t index, const Group& other, std::size_t other_index) noexcept {
+  const auto own = std::ranges::lower_bound(counters_, index, {}, &Tracked::index);
+  if (own == counters_.end() || own->index != index) return;
+  own->counter = std::ranges::lower_bound(other.counters_, other_index, {}, &Tracked::index)->counter;
+}
 
 void Group::place(Publisher& publisher, std::int64_t now_ns) noexcept {
   if (placement_ || now_ns < next_try_ns_) return;
@@ -60,7 +71,7 @@ bool Group::settle_causes() noexcept {
     if (cause == Cell::kUnwritten) cause = Cause::gone;
     if (cause == Cell::kRenewed) cause = Cause::ok;
     if (cause > Cause::saturated) raws_[i] = 0;
-    failed |= cause >= Cause::missing && cause != Cause::hidden;
+    failed |= is_failure(cause);
   }
   if (!written) request_->dormant.store(true, std::memory_order_relaxed);
   return failed;

@@ -15,6 +15,9 @@ class Group {
 
   void fail(Cause cause) noexcept;
 
+  // If the metric is a counter, it carries on from where it stood in another group.
+  void inherit(std::size_t index, const Group& other, std::size_t other_index) noexcept;
+
   // Widens the counters, publishes, and leaves every cell unwritten. True if a value failed to read.
   // With no cell written, the sample says so for good, and the group falls dormant.
   bool publish(Publisher& publisher, shm::SampleTimes times) noexcept;

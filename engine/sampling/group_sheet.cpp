@@ -2,45 +2,59 @@
 
 #include <algorithm>
 
+#include "shm/clock.hpp"
+
 namespace hwtap::engine {
 namespace {
 
 bool same_meaning(const shm::Metric& a, const shm::Metric& b) {
   return a.kind == b.kind && a.scale == b.scale && a.unit == b.unit &&
-         ((a.flags ^ b.flags) & shm::kSigned) == 0;
+         ((a.flags ^ b.flags) & (shm::kSigned | shm::kEnergyPart)) == 0;
 }
 
 }  // namespace
 
+Group& GroupSheet::add_group(const std::string& name, std::span<const Field> fields, Scope scope) {
+  empty_.store(false, std::memory_order_relaxed);
+  auto request = std::make_shared<RingRequest>();
+  request->group = {names_.next(name), pace_.period};
+  request->history = pace_.history;
+  request->history_is_own = pace_.history_is_own;
+  Group& group = *groups_.emplace_back(std::make_unique<Group>(std::move(request), fields, scope));
+  awake_.push_back(&group);
+  return group;
+}
+
 std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const Field> fields, Scope scope) {
-  std::vector<Field> added;
   std::vector<Place*> places;
+  places.reserve(fields.size());
+  bool has_divisors = false;
+  bool scattered = false;
   for (const Field& field : fields) {
-    Place& place = places_[shm::identity(field.metric.name, field.metric.labels)];
-    places.push_back(&place);
-    if (place.group == nullptr || !same_meaning(place.group->metric(place.index), field.metric)) {
-      place = {nullptr, added.size()};
-      added.push_back(field);
-    } else if (place.group->dormant()) {
-      place.group->wake();
-      awake_.push_back(place.group);
-    }
+    Place& place = *places.emplace_back(&places_[shm::identity(field.metric.name, field.metric.labels)]);
+    if (place.group != nullptr && !same_meaning(place.group->metric(place.index), field.metric)) place = {};
+    has_divisors |= field.metric.divisor != shm::kNoDivisor;
+    scattered |= place.group == nullptr || place.group != places.front()->group;
   }
-  if (!added.empty()) {
-    // A divisor is an index among the fields as given.
-    for (Field& field : added) {
-      if (added.size() != fields.size()) field.metric.divisor = shm::kNoDivisor;
-    }
-    empty_.store(false, std::memory_order_relaxed);
-    auto request = std::make_shared<RingRequest>();
-    request->group = {names_.next(group), pace_.period};
-    request->history = pace_.history;
-    request->history_is_own = pace_.history_is_own;
-    awake_.push_back(groups_.emplace_back(std::make_unique<Group>(std::move(request), added, scope)).get());
+  // A counter and its divisor must come from one sample, so then the known metrics move as well.
+  const auto moves = [&](const Place* place) {
+    return place->group == nullptr || (has_divisors && scattered);
+  };
+  std::vector<Field> moving;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (moves(places[i])) moving.push_back(fields[i]);
   }
+  Group* added = moving.empty() ? nullptr : &add_group(group, moving, scope);
   std::vector<Cell> cells;
+  std::size_t next = 0;
   for (Place* place : places) {
-    if (place->group == nullptr) place->group = groups_.back().get();
+    if (moves(place)) {
+      if (place->group != nullptr) added->inherit(next, *place->group, place->index);
+      *place = {added, next++};
+    } else if (place->group->dormant()) {
+      place->group->wake();
+      awake_.push_back(place->group);
+    }
     cells.push_back(place->group->cell(place->index));
   }
   return cells;
@@ -63,7 +77,8 @@ bool GroupSheet::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
     follow_segment();
   }
   const std::int64_t end = publisher_.segment_time(end_ns);
-  const shm::SampleTimes times{publisher_.segment_time(begin_ns), end, end + lifetime_ns(pace_.period)};
+  const shm::SampleTimes times{publisher_.segment_time(begin_ns), end,
+                               end + shm::lifetime_ns(pace_.period.count())};
   bool failed = false;
   bool any_dormant = false;
   held_ = false;

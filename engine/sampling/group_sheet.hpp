@@ -14,9 +14,6 @@ struct Pace {
   bool history_is_own = false;
 };
 
-// How long after its end a sample, or a heartbeat, is still to be believed.
-constexpr std::int64_t lifetime_ns(Duration period) { return 3 * period.count() + 100'000'000; }
-
 class GroupSheet final : public Sheet {
  public:
   GroupSheet(Publisher& publisher, Pace pace) : publisher_(publisher), pace_(pace) {}
@@ -36,10 +33,11 @@ class GroupSheet final : public Sheet {
 
  private:
   struct Place {
-    Group* group;
-    std::size_t index;
+    Group* group = nullptr;
+    std::size_t index = 0;
   };
 
+  Group& add_group(const std::string& name, std::span<const Field> fields, Scope scope);
   void follow_segment() noexcept;
 
   Publisher& publisher_;

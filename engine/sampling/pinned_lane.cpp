@@ -28,7 +28,7 @@ void PinnedLane::adopt(std::shared_ptr<Task> task) {
 }
 
 void PinnedLane::beat(std::int64_t now_ns) noexcept {
-  publisher_.keep_alive_until(now_ns + lifetime_ns(beat_period_));
+  publisher_.keep_alive_until(now_ns + shm::lifetime_ns(beat_period_.count()));
   next_beat_ns_ = (now_ns / beat_period_.count() + 1) * beat_period_.count();
 }
 
@@ -46,7 +46,7 @@ std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
   while (now_ns < deadline_ns && !inbox_.waiting()) {
     if (!spin_) {
       // A semaphore, because a condition variable's timed wait costs a second system call.
-      const timespec deadline = to_timespec(deadline_ns);
+      const timespec deadline = shm::to_timespec(deadline_ns);
       sem_clockwait(&bell_, CLOCK_MONOTONIC, &deadline);
     }
     now_ns = shm::monotonic_ns();

@@ -34,7 +34,7 @@ Supervisor::Supervisor(const Source& source, Surroundings around) : source_(sour
 }
 
 Survey Supervisor::survey() {
-  Survey survey{around_.root, around_.settings, section_, notes_};
+  Survey survey{around_.root, around_.settings, section_, notes_, kept_};
   try {
     source_.discover(survey);
   } catch (const std::exception& error) {
@@ -65,6 +65,7 @@ void Supervisor::reconcile(std::vector<Plan>& plans) {
     // A ring has one writer, so a new probe waits for a later survey until the old one has ended.
     if (entry.task->lane() != Lane::ended) continue;
     entry.fingerprint = plan.fingerprint;
+    entry.warns = plan.warns || source_.from == Source::From::configuration;
     try {
       entry.trial = around_.lanes.start(entry.task, std::move(plan));
     } catch (const std::system_error& error) {
@@ -89,7 +90,7 @@ bool Supervisor::report(const std::string& absence, Countdown::Clock::time_point
     sampled |= entry.task->has_metrics();
     if (problem.empty()) continue;
     reason = problem;
-    if (aloud && source_.from == Source::From::configuration) around_.warnings.add(name + ": " + problem);
+    if (aloud && entry.warns) around_.warnings.add(name + ": " + problem);
   }
   using State = shm::SourceState;
   const State state = sampled ? State::sampled : waiting ? State::starting : State::absent;

@@ -48,6 +48,7 @@ class Supervisor {
     std::shared_ptr<Task> task;
     std::string fingerprint;
     Trial trial;
+    bool warns = false;
   };
 
   Survey survey();
@@ -58,6 +59,7 @@ class Supervisor {
   Surroundings around_;
   SourceSettings section_;
   std::map<std::string, std::string> notes_;
+  std::any kept_;
   std::map<std::string, Entry> entries_;
   std::uint32_t generation_ = 0;
 };

@@ -15,8 +15,4 @@ void start_thread(const char* name, Body body) {
   }).detach();
 }
 
-inline timespec to_timespec(std::int64_t time_ns) noexcept {
-  return {time_ns / 1'000'000'000, time_ns % 1'000'000'000};
-}
-
 }  // namespace hwtap::engine

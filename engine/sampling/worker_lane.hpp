@@ -12,7 +12,7 @@ inline void work(Task& task) {
   pthread_setname_np(pthread_self(), "hwtap-worker");
   task.enter(Lane::worker);
   for (;;) {
-    const timespec deadline = to_timespec(task.due_ns());
+    const timespec deadline = shm::to_timespec(task.due_ns());
     if (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, nullptr) != 0) continue;
     if (task.end_if_cancelled()) return;
     task.run(shm::monotonic_ns());

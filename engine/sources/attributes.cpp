@@ -106,12 +106,9 @@ class Attributes : public Probe {
 void plan_attributes(Survey& survey, AttributeGroup group) {
   Plan plan{.name = group.name, .minimum_period = group.minimum_period, .slowdown = group.slowdown};
   std::erase_if(group.attributes, [&](Attribute& attribute) {
-    struct stat status {};
-    if (stat(attribute.path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return true;
+    if (std::error_code ignored; !std::filesystem::is_regular_file(attribute.path, ignored)) return true;
     if (!attribute.fault.empty() && !present(attribute.fault)) attribute.fault.clear();
-    plan.fingerprint += attribute.path.native() + shm::full_name(attribute.field.metric);
-    // A device that the kernel has made again has new inodes, and the old descriptors are dead.
-    if (survey.root.has_sysfs()) plan.fingerprint += std::to_string(status.st_ino);
+    plan.fingerprint += survey.fingerprint(attribute.path) + shm::full_name(attribute.field.metric);
     plan.maximum_period = std::min(plan.maximum_period, attribute.longest_gap / 2);
     return false;
   });

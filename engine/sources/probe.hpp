@@ -57,10 +57,19 @@ class Cell {
   // After set(): the reading is from another device of the same name, so a counter takes it as its baseline.
   void renew() const noexcept { *cause_ = *cause_ == Cause::ok ? kRenewed : Cause::gap; }
 
+  bool ok() const noexcept { return *cause_ == Cause::ok; }
+
  private:
   std::uint64_t* raw_;
   Cause* cause_;
 };
+
+// Those that have no value keep their reason.
+inline void renew(std::span<const Cell> cells) noexcept {
+  for (const Cell& cell : cells) {
+    if (cell.ok()) cell.renew();
+  }
+}
 
 // All that one probe publishes. A cell that a sample leaves unwritten reads as gone, and must be declared
 // again before it is next written.
@@ -72,7 +81,7 @@ class Sheet {
   virtual ~Sheet() = default;
 
   // A cell for each field. A metric that is known, with the same kind, scale and sign, keeps its cell and its
-  // history. The rest make a new group.
+  // history. The rest make a new group; if any field has a divisor, all join it. No field may be there twice.
   virtual std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) = 0;
 
   // Writes every cell in use.
@@ -114,6 +123,7 @@ struct Plan {
   Duration minimum_period = std::chrono::milliseconds(1);
   Duration maximum_period = Duration::max();
   Duration cost{};                   // an estimate for sample(), where that is more than parsing
+  bool warns = false;                // its problem() is worth a warning at start-up
   int slowdown = 1;                  // for settings that rarely change, a multiple of the source's period
   std::optional<Sampling> sampling;  // of an entry in the configuration, in place of its source's
 };

@@ -43,4 +43,16 @@ std::vector<Path> Survey::look_in(const Path& directory, const char* glob) {
   return found;
 }
 
+std::string Survey::number(const std::string& pci_address) {
+  using Numbers = std::map<std::string, std::size_t>;
+  Numbers& known = kept.has_value() ? std::any_cast<Numbers&>(kept) : kept.emplace<Numbers>();
+  return std::to_string(known.try_emplace(pci_address, known.size()).first->second);
+}
+
+std::string Survey::fingerprint(const Path& file) const {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) return "";
+  return file.native() + (root.has_sysfs() ? std::to_string(status.st_ino) : "");
+}
+
 }  // namespace hwtap::engine

@@ -1,6 +1,7 @@
 // One look at the machine by one source.
 #pragma once
 
+#include <any>
 #include <set>
 
 #include "engine/access/root.hpp"
@@ -37,6 +38,7 @@ struct Survey {
 
   // Whatever the source wants to keep from one survey to the next.
   std::map<std::string, std::string>& notes;
+  std::any& kept;
 
   std::vector<Plan> plans;
   std::vector<std::string> warnings;
@@ -50,6 +52,13 @@ struct Survey {
 
   // The entries that match, with `absence` set in case nothing comes of them.
   std::vector<Path> look_in(const Path& directory, const char* glob);
+
+  // Numbers devices in the order that it first hears of them. Each keeps its own, whichever others come and
+  // go.
+  std::string number(const std::string& pci_address);
+
+  // Differs when the kernel has made a file again, which leaves the old descriptors dead.
+  std::string fingerprint(const Path& file) const;
 };
 
 std::set<unsigned> isolated_cpus(const Root& root);

@@ -5,7 +5,8 @@ namespace hwtap::engine {
 using Discover = void(Survey&);
 Discover discover_cpu, discover_memory, discover_vmstat, discover_net, discover_disk, discover_pressure,
     discover_cpufreq, discover_thermal, discover_hwmon, discover_powercap, discover_infiniband,
-    discover_ethtool, discover_mlx5, discover_file, discover_mmio;
+    discover_ethtool, discover_mlx5, discover_amdgpu, discover_nvidia, discover_xrt, discover_file,
+    discover_mmio;
 void verify_mmio(const Settings& settings);
 
 std::span<const Source> all_sources() {
@@ -25,6 +26,9 @@ std::span<const Source> all_sources() {
       {"infiniband", discover_infiniband, repeatedly},
       {"ethtool", discover_ethtool, repeatedly, live_kernel},
       {"mlx5", discover_mlx5, repeatedly, live_kernel},
+      {"amdgpu", discover_amdgpu, repeatedly},
+      {"nvidia", discover_nvidia, repeatedly, live_kernel},
+      {"xrt", discover_xrt, repeatedly},
       {"file", discover_file, once, configuration},
       {"mmio", discover_mmio, often, configuration, verify_mmio},
   });

@@ -87,6 +87,11 @@ Value RunningEngine::next(const std::string& pattern) {
   return pair.at(1);
 }
 
+void preload(const char* library) {
+  setenv("LD_PRELOAD", library, 1);                       // NOLINT(concurrency-mt-unsafe)
+  setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);  // NOLINT(concurrency-mt-unsafe)
+}
+
 std::string file_section(const std::string& name, const std::string& path, const std::string& more) {
   return "[[file]]\nname = '" + name + "'\npath = '" + path + "'\n" + more + '\n';
 }

@@ -54,6 +54,9 @@ class RunningEngine {
   std::optional<Reader> reader_;
 };
 
+// For a child process, before its program starts.
+void preload(const char* library);
+
 // A [[file]] section.
 std::string file_section(const std::string& name, const std::string& path, const std::string& more = "");
 

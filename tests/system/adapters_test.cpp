@@ -73,11 +73,8 @@ class Mlx5 : public testing::Test {
     root_.write("dev/fwctl/fwctl0", "plugged in");
     root_.write("sys/devices/0000:3b:00.0/infiniband/mlx5_0/ports/1/link_layer", link_layer);
     root_.link("sys/class/fwctl/fwctl0/device", "sys/devices/0000:3b:00.0");
-    return engine_.emplace(
-        Words{"--root", root_.path(), "--sources", "mlx5"}, "[source.mlx5]\nperiod = '2ms'", [] {
-          setenv("LD_PRELOAD", FAKE_FWCTL, 1);                    // NOLINT(concurrency-mt-unsafe)
-          setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);  // NOLINT(concurrency-mt-unsafe)
-        });
+    return engine_.emplace(Words{"--root", root_.path(), "--sources", "mlx5"},
+                           "[source.mlx5]\nperiod = '2ms'", [] { preload(FAKE_FWCTL); });
   }
 
   Scratch root_;

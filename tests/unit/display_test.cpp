@@ -3,11 +3,11 @@
 #include <random>
 
 #include "consumers/api/pattern.hpp"
-#include "consumers/cli/table.hpp"
-#include "consumers/cli/units.hpp"
+#include "consumers/display/table.hpp"
+#include "consumers/display/units.hpp"
 #include "shm/support/error.hpp"
 
-namespace hwtap::cli {
+namespace hwtap::display {
 namespace {
 
 bool matches(const std::string& text, const std::string& name, const shm::Labels& labels) {
@@ -71,4 +71,4 @@ TEST(Columns, AreAlignedAndEscapeControls) {
 }
 
 }  // namespace
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

@@ -4,7 +4,11 @@
 #include <string>
 #include <vector>
 
-namespace hwtap::cli {
+namespace hwtap::display {
+
+// Both count UTF-8 characters. Text that has been cut ends in a tilde.
+std::size_t width_of(std::string_view text);
+std::string cut_to(std::string_view text, std::size_t width);
 
 class Table {
  public:
@@ -27,4 +31,4 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

@@ -5,7 +5,7 @@
 
 #include "consumers/api/attachment.hpp"
 
-namespace hwtap::cli {
+namespace hwtap::display {
 
 struct Observation {
   const api::Entry* entry = nullptr;
@@ -30,6 +30,10 @@ class Observer {
   // Gives a new engine a moment to take the samples that a rate needs.
   void await_rates(const std::vector<hwtap_metric>& metrics);
 
+  // Call it between rounds. A counter that the last round left out then takes its rate from the history
+  // again, and not from its last look, which may be long past.
+  void forget_the_unobserved();
+
  private:
   struct Point {
     hwtap_value value{};
@@ -41,6 +45,7 @@ class Observer {
     Point last;
     std::optional<double> rate;
     std::optional<double> ratio;
+    bool observed = false;
   };
 
   std::optional<Point> from_history(hwtap_metric metric, hwtap_metric divisor, std::int64_t time_ns) const;
@@ -50,4 +55,4 @@ class Observer {
   std::unordered_map<hwtap_metric, Trend> trends_;
 };
 
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

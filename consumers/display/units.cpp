@@ -1,4 +1,4 @@
-#include "consumers/cli/units.hpp"
+#include "consumers/display/units.hpp"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 
 #include "shm/support/text.hpp"
 
-namespace hwtap::cli {
+namespace hwtap::display {
 namespace {
 
 __extension__ using Wide = __int128;
@@ -24,7 +24,8 @@ struct Symbol {
   int highest;
 };
 
-constexpr std::array<Symbol, 8> kSymbols{{{"seconds", "s", -3, 0},
+constexpr std::array<Symbol, 9> kSymbols{{{"transfers_per_second", "T/s", 0, 3},
+                                          {"seconds", "s", -3, 0},
                                           {"joules", "J", -2, 3},
                                           {"watts", "W", -2, 2},
                                           {"hertz", "Hz", 0, 3},
@@ -101,4 +102,4 @@ std::string readable_rate(double per_second, std::string_view unit) {
   return readable(per_second, unit) + "/s";
 }
 
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

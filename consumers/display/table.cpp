@@ -1,21 +1,28 @@
-#include "consumers/cli/table.hpp"
+#include "consumers/display/table.hpp"
 
 #include <algorithm>
 
 #include "shm/support/text.hpp"
 
-namespace hwtap::cli {
+namespace hwtap::display {
 namespace {
 
 // One long cell must not push every other row off the screen.
 constexpr std::size_t kWidestColumn = 80;
 
-// In UTF-8 characters.
-std::size_t width_of(const std::string& text) {
-  return std::ranges::count_if(text, [](char c) { return (static_cast<unsigned char>(c) & 0xc0) != 0x80; });
-}
+bool starts_character(char c) { return (static_cast<unsigned char>(c) & 0xc0) != 0x80; }
 
 }  // namespace
+
+std::size_t width_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+
+std::string cut_to(std::string_view text, std::size_t width) {
+  if (width_of(text) <= width) return std::string(text);
+  std::size_t characters = 0;
+  const auto* end =
+      std::ranges::find_if(text, [&](char c) { return starts_character(c) && ++characters >= width; });
+  return std::string(text.begin(), end) + '~';
+}
 
 Table::Table(const std::vector<Heading>& headings) : rows_(1) {
   for (const Heading& heading : headings) {
@@ -48,4 +55,4 @@ std::vector<std::string> Table::lines() const {
   return lines;
 }
 
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

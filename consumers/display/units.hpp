@@ -8,7 +8,7 @@
 
 #include "shm/metric.hpp"
 
-namespace hwtap::cli {
+namespace hwtap::display {
 
 // Every digit if the scale is whole. Otherwise 15, so that 0.1 x 3 is 0.3.
 std::string exact(const shm::Metric& metric, const hwtap_value& value);
@@ -21,4 +21,4 @@ std::string readable(const shm::Metric& metric, const hwtap_value& value);
 // "1.50 GiB/s"; watts for joules, and percent for seconds.
 std::string readable_rate(double per_second, std::string_view unit);
 
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

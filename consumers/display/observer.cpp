@@ -1,4 +1,4 @@
-#include "consumers/cli/observer.hpp"
+#include "consumers/display/observer.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "consumers/api/reads.hpp"
 
-namespace hwtap::cli {
+namespace hwtap::display {
 namespace {
 
 using namespace std::chrono_literals;
@@ -84,8 +84,14 @@ void Observer::follow(hwtap_metric metric, const Point& now, Observation& observ
     }
   }
   trend.last = now;
+  trend.observed = true;
   observation.rate = trend.rate;
   observation.ratio = trend.ratio;
+}
+
+void Observer::forget_the_unobserved() {
+  std::erase_if(trends_, [](const auto& known) { return !known.second.observed; });
+  for (auto& [metric, trend] : trends_) trend.observed = false;
 }
 
 void Observer::await_rates(const std::vector<hwtap_metric>& metrics) {
@@ -101,4 +107,4 @@ void Observer::await_rates(const std::vector<hwtap_metric>& metrics) {
   }
 }
 
-}  // namespace hwtap::cli
+}  // namespace hwtap::display

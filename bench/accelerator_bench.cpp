@@ -1,0 +1,144 @@
+// What accelerators cost: the largest table, a driver that is slow or stuck, and top.
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
+#include <hwtap/hwtap.hpp>
+#include <thread>
+
+#include "engine/sampling/group_sheet.hpp"
+#include "engine/sources/amdgpu/tables.hpp"
+#include "harness.hpp"
+#include "tests/support/fake_gpus.hpp"
+
+namespace hwtap::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Revision 1.8, with every value of all eight partitions set.
+std::string largest_table() {
+  std::string table(3872, '\1');
+  table.replace(0, 4, "\x20\x0f\x01\x08");
+  table.replace(338, 2, std::string("\x08\0", 2));
+  return table;
+}
+
+// Floor: storing as many words in a ring, with nothing decoded or widened.
+void decode_and_publish_the_largest_gpu_table(benchmark::State& state) {
+  pin(two_cpus().second);
+  const test::Scratch scratch("/dev/shm");
+  engine::Warnings warnings;
+  engine::Publisher publisher({.path = scratch / "segment"}, {}, warnings);
+  publisher.reveal();
+  publisher.keep_alive_until(shm::kNeverExpires / 2);
+  engine::GroupSheet sheet(publisher, {100ms, 10s});
+  engine::amdgpu::Tables tables({.live = true});
+  std::string table = largest_table();
+  const engine::amdgpu::Tables::Content content{table};
+  std::uint64_t timestamp = 1;
+  const auto sample = [&] {
+    std::memcpy(&table[288], &++timestamp, sizeof timestamp);
+    if (tables.publish({&content, 1}, sheet) != shm::Cause::ok) std::abort();
+    sheet.publish(0, 0);
+  };
+  sample();
+  const std::size_t values = Reader(scratch / "segment").list().size();
+  shm::SegmentWriter bare({.path = scratch / "bare"});
+  const shm::RingWriter ring = bare.add_group({"bare", 100ms, std::vector<shm::Metric>(values)}, 128);
+  const std::vector<std::uint64_t> raws(values);
+  const std::vector<shm::Cause> causes(shm::round_up(values, 8));
+  Series ours;
+  Series floors;
+  while (state.KeepRunning()) {
+    ours.push_back(nanoseconds_each(sample) / 1e3);
+    floors.push_back(nanoseconds_each([&] { ring.publish({}, raws, causes); }) / 1e3);
+  }
+  report(state, "us", ours, floors);
+  state.counters["values"] = static_cast<double>(values);
+}
+BENCHMARK(decode_and_publish_the_largest_gpu_table)->Iterations(9)->Unit(benchmark::kMillisecond);
+
+// How late the pinned thread's ticks at 1 ms, and another GPU's at 20 ms, start on average while one GPU's
+// driver misbehaves. Floor: the same with a driver that answers at once.
+void lateness_beside_a_bad_driver(benchmark::State& state, const char* fault) {
+  pin(two_cpus().second);
+  const test::FakeGpus gpus;
+  const Engine engine({"--sources", "memory,nvidia", "--period", "1ms"}, "", gpus.prepare());
+  const Reader reader(engine.segment());
+  const auto late_us = [&](const char* lines) {
+    gpus.tell(lines);
+    const auto total = [&](const std::string& name, const std::string& group) {
+      return reader.read(reader.find("engine." + name + "{group=" + group + '}')).value;
+    };
+    std::array<double, 4> changes{};
+    for (const double sign : {-1, 1}) {
+      std::this_thread::sleep_for(sign < 0 ? 200ms : 500ms);
+      changes[0] += sign * total("lateness", "memory");
+      changes[1] += sign * total("reads", "memory");
+      changes[2] += sign * total("lateness", "nvidia.1");
+      changes[3] += sign * total("reads", "nvidia.1");
+    }
+    return std::pair(1e6 * changes[0] / changes[1], 1e6 * changes[2] / changes[3]);
+  };
+  std::array<Series, 4> seen;
+  while (state.KeepRunning()) {
+    const auto [tick, other] = late_us(fault);
+    const auto [tick_floor, other_floor] = late_us("");
+    auto* series = seen.begin();
+    for (const double one : {tick, tick_floor, other, other_floor}) series++->push_back(one);
+  }
+  report(state, "us", seen[0], seen[1]);
+  state.counters["other_gpu_us"] = median(seen[2]);
+  state.counters["other_gpu_floor_us"] = median(seen[3]);
+}
+BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, 50ms, "0.clock1 slow")
+    ->Iterations(11)
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, stuck, "0.clock1 hang")
+    ->Iterations(11)
+    ->Unit(benchmark::kMillisecond);
+
+// In percent of a core, on a terminal of 80 by 24, for the page with this number.
+double top_cost(const std::string& segment, char page) {
+  const Descriptor master(posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+  const winsize size{24, 80};
+  if (unlockpt(master.get()) != 0 || ioctl(master.get(), TIOCSWINSZ, &size) != 0) std::abort();
+  const test::Process top({"env", "TERM=xterm", "LC_ALL=C.UTF-8", HWTAP, "top", "--segment", segment}, [&] {
+    const int slave = ioctl(master.get(), TIOCGPTPEER, O_RDWR);
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) dup2(slave, stream);
+  });
+  const auto watch_for = [&](std::chrono::seconds span) {
+    const std::int64_t start_ns = cpu_time_ns(top.pid());
+    std::array<char, 65536> shown{};
+    for (auto left = span; left > 0s; --left) {
+      std::this_thread::sleep_for(1s);
+      benchmark::DoNotOptimize(read(master.get(), shown.data(), shown.size()));
+    }
+    return 100 * (std::chrono::nanoseconds(cpu_time_ns(top.pid()) - start_ns) / (1.0 * span));
+  };
+  watch_for(1s);
+  if (write(master.get(), &page, 1) != 1) std::abort();
+  watch_for(1s);
+  return watch_for(5s);
+}
+
+void top_at_its_default_interval(benchmark::State& state) {
+  const test::Scratch root;
+  std::string stat = "cpu 1 1 1 1 1 1 1 1 1 1\n";
+  for (int cpu = 0; cpu < 256; ++cpu) stat += "cpu" + std::to_string(cpu) + " 1 1 1 1 1 1 1 1 1 1\n";
+  root.write("proc/stat", stat);
+  for (int gpu = 0; gpu < 8; ++gpu)
+    root.write("sys/class/drm/card" + std::to_string(gpu) + "/device/gpu_metrics", largest_table());
+  while (state.KeepRunning()) {
+    state.counters["here_percent"] = top_cost(Engine({}).segment(), '1');
+    const Engine large({"--root", root.path()});
+    state.counters["large_overview"] = top_cost(large.segment(), '1');
+    state.counters["large_cpus"] = top_cost(large.segment(), '2');
+    state.counters["large_gpus"] = top_cost(large.segment(), '3');
+  }
+}
+BENCHMARK(top_at_its_default_interval)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+}  // namespace
+}  // namespace hwtap::bench

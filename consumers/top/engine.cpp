@@ -1,0 +1,42 @@
+// What the engine itself costs.
+#include "consumers/display/units.hpp"
+#include "consumers/top/pages.hpp"
+
+namespace hwtap::top {
+
+void draw_engine(const Context& context) {
+  auto& [snapshot, page, card] = context;
+  const View whole = snapshot.look("engine.cpu_time");
+  page.line()
+      .heading("Engine")
+      .figure(whole.sum({}), "seconds/s")
+      .text("of one CPU")
+      .tab(kSparkColumn)
+      .spark(whole.history({{}}, Line::kSparkCells));
+  page.line()
+      .heading("GROUP", 20 + std::min(page.spare_columns(), 20))
+      .heading("LANE", 8)
+      .heading("PERIOD", -8)
+      .heading("READ", -8)
+      .heading("LONGEST", -8)
+      .heading("LATE", -8)
+      .heading("MISSED", -6)
+      .heading("ERRORS", -6);
+  page.pin();
+  for (const Device& group : snapshot.devices("engine.*{group=*}", "group")) {
+    const View costs = snapshot.look(group);
+    const display::Observation* lane = costs.first(".lane");
+    if (lane == nullptr) continue;
+    page.line()
+        .text(group.key, 20 + std::min(page.spare_columns(), 20))
+        .text(lane->has_value() ? display::readable(lane->entry->metric, lane->value) : "", 8)
+        .figure(costs.sum(".period"), "seconds", -8)
+        .figure(costs.ratio(".read_time"), "seconds", -8)
+        .figure(costs.sum(".read_time_max"), "seconds", -8)
+        .figure(costs.ratio(".lateness"), "seconds", -8)
+        .figure(costs.total(".missed_ticks"), "count", -6)
+        .figure(costs.total(".errors"), "count", -6);
+  }
+}
+
+}  // namespace hwtap::top

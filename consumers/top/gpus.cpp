@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <utility>
+
+#include "consumers/display/units.hpp"
+#include "consumers/top/pages.hpp"
+
+namespace hwtap::top {
+namespace {
+
+constexpr int kName = 8;
+constexpr int kBar = 22;
+
+std::string words_of(const display::Observation* bits) {
+  if (bits == nullptr || !bits->has_value() || bits->value.raw == 0) return "";
+  std::string words;
+  for (const char c : display::readable(bits->entry->metric, bits->value)) {
+    words += c == ',' ? ", " : std::string(1, c == '_' ? ' ' : c);
+  }
+  return words;
+}
+
+// Why the GPU has no figures at all, if it has none.
+std::optional<Span> trouble_of(const View& gpu) {
+  const display::Observation* clock = gpu.first(".clock");
+  if (clock == nullptr) return Span{"lost: the device is not there now", Style::alarm};
+  if (clock->status == HWTAP_STALE)
+    return Span{"stale: the device or the engine is not answering", Style::alarm};
+  if (clock->has_value() || clock->cause == shm::Cause::unsupported) return std::nullopt;
+  if (gpu.sum(".busy").number || gpu.sum(".power").number) return std::nullopt;
+  return Span{shm::explain(clock->cause), clock->cause == shm::Cause::asleep ? Style::faint : Style::alarm};
+}
+
+std::string name_of(const Device& gpu) {
+  return std::string(label_of(*gpu.entries.back(), "vendor")) + ' ' +
+         std::string(label_of(*gpu.entries.back(), "gpu"));
+}
+
+void draw_partitions(Snapshot& snapshot, Page& page, const std::vector<Device>& parts) {
+  bool headed = false;
+  for (const Device& part : parts) {
+    if (std::ranges::none_of(part.entries,
+                             [](const api::Entry* entry) { return Pick(".gfx_busy_inst")(*entry); }))
+      continue;
+    // Where the partitions have tables of their own, the device's only repeats them.
+    if (part.key.empty() && parts.size() > 1) continue;
+    if (!std::exchange(headed, true)) {
+      Line& heading = page.line().tab(2).heading("PARTITION", 9).heading("BUSY", -18);
+      for (const char* name : {"MEAN", "LIMITED", "POWER", "HEAT", "IDLING", "VIDEO"})
+        heading.heading(name, -7);
+    }
+    if (page.skip()) continue;
+    const View view = snapshot.look(part);
+    Line& line = page.line().tab(2).text(part.key.empty() ? "all" : part.key, 9);
+    if (view.first(".gfx_busy_inst") == nullptr ||
+        view.first(".gfx_busy_inst")->cause == shm::Cause::unsupported) {
+      line.text("not in use", 0, Style::faint);
+      continue;
+    }
+    const Figure busy = 0.01 * view.mean(".gfx_busy_inst");
+    line.bar(busy, 10).figure(busy, "share", -7);
+    for (const Figure share :
+         {0.01 * view.ratio(".gfx_busy_acc"),
+          either(view.ratio("_limit_total_acc"), view.ratio("_limit_acc")), view.ratio("_limit_ppt_acc"),
+          view.ratio("_limit_thm_acc"), view.ratio("_low_utilization_acc"),
+          0.01 * either(view.highest(".vcn_busy"), view.highest(".jpeg_busy"))}) {
+      line.figure(share, "share", -7);
+    }
+  }
+}
+
+void draw_details(Page& page, const View& gpu, const View& own) {
+  page.line()
+      .tab(2)
+      .item("", gpu.sum(".temperature"), "celsius")
+      .item("clock", gpu.sum(".clock"), "hertz")
+      .item("memory", either(own.mean(".memory_clock"), own.mean(".current_uclk")), "hertz")
+      .item("PCIe", own.sum(".pcie_link_speed"), "transfers_per_second")
+      .item("PCIe generation", own.sum(".pcie_link_gen"), "count")
+      .item("lanes", own.sum(".pcie_link_width"), "count");
+  const std::string reasons = words_of(gpu.first(".throttle_reasons"));
+  Line& line = page.line().tab(2);
+  if (reasons.empty()) {
+    line.text(gpu.sum(".throttled").number ? "not throttled" : "throttling unknown", 0, Style::faint);
+    return;
+  }
+  line.text("throttled: " + reasons, 0, Style::warning);
+  const display::Observation* bits = own.first("indep_throttle_status");
+  if (bits == nullptr) bits = own.first(".throttle_reasons");
+  if (const std::string detail = words_of(bits); !detail.empty())
+    line.text('(' + detail + ')', 0, Style::faint);
+}
+
+void draw_gpu(Snapshot& snapshot, Page& page, const Device& device) {
+  const View gpu = snapshot.look(device);
+  page.line().heading("GPU " + name_of(device)).text(device.key).text(gpu.label(".info", "name"));
+  if (const auto trouble = trouble_of(gpu))
+    return void(page.line().tab(2).text(trouble->text, 0, trouble->style));
+  const char* source = label_of(*device.entries.back(), "vendor") == "amd" ? "amdgpu.*" : "nvidia.*";
+  const std::vector<Device>& parts = snapshot.devices(shm::full_name(source, {{"pci", device.key}}), "xcp");
+  if (!page.skip(5)) {
+    const auto meter = [&](const char* name, const char* metric, const char* unit, Figure whole,
+                           bool says_whole) {
+      Line& line = page.line()
+                       .tab(2)
+                       .text(name, kName - 2)
+                       .bar(gpu.sum(metric) / whole, kBar)
+                       .figure(gpu.sum(metric), unit);
+      if (says_whole && whole.number) line.text("of").figure(whole, unit);
+      line.tab(kSparkColumn).spark(gpu.history({metric}, Line::kSparkCells), whole.number.value_or(0));
+    };
+    meter("busy", ".busy", "percent", {100}, false);
+    meter("memory", ".memory_used", "bytes", gpu.sum(".memory_total"), true);
+    meter("power", ".power", "watts", gpu.sum(".power_limit"), true);
+    draw_details(page, gpu, snapshot.look(parts.empty() ? Device{} : parts.front()));
+  }
+  draw_partitions(snapshot, page, parts);
+}
+
+}  // namespace
+
+void list_gpus(const Context& context) {
+  auto& [snapshot, page, card] = context;
+  const std::vector<Device>& gpus = snapshot.devices("gpu.*", "pci");
+  if (gpus.empty()) return;
+  page.line();
+  page.line()
+      .heading("GPU", kName)
+      .heading("BUSY", -22)
+      .heading("MEMORY", -9)
+      .heading("POWER", -7)
+      .heading("TEMP", -7)
+      .heading("CLOCK", -9)
+      .heading("THROTTLED");
+  for (const Device& device : gpus) {
+    const View gpu = snapshot.look(device);
+    Line& line = page.line().text(name_of(device), 9).tab(kName + 1);
+    if (const auto trouble = trouble_of(gpu)) {
+      line.text(trouble->text, 0, trouble->style);
+      continue;
+    }
+    const Figure busy = 0.01 * gpu.sum(".busy");
+    const std::string reasons = words_of(gpu.first(".throttle_reasons"));
+    line.bar(busy, 13)
+        .figure(busy, "share", -7)
+        .figure(gpu.sum(".memory_used"), "bytes", -9)
+        .figure(gpu.sum(".power"), "watts", -7)
+        .figure(gpu.sum(".temperature"), "celsius", -7)
+        .figure(gpu.sum(".clock"), "hertz", -9);
+    if (reasons.empty())
+      line.text(gpu.sum(".throttled").number ? "no" : "-", 0, Style::faint);
+    else
+      line.text(reasons, 0, Style::warning);
+  }
+}
+
+void draw_gpus(const Context& context) {
+  const std::vector<Device>& gpus = context.snapshot.devices("gpu.*", "pci");
+  if (gpus.empty()) return explain_absence(context, "GPUs", "gpu.*");
+  for (const Device& device : gpus) {
+    if (&device != gpus.data()) context.page.line();
+    draw_gpu(context.snapshot, context.page, device);
+  }
+}
+
+}  // namespace hwtap::top

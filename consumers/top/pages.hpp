@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+
+#include "consumers/top/page.hpp"
+
+namespace hwtap::top {
+
+struct Context {
+  Snapshot& snapshot;
+  Page& page;
+  const std::string& card;  // the one FPGA to show, or empty for all
+};
+
+using Draw = void(const Context&);
+Draw draw_overview, draw_cpus, draw_gpus, draw_fpgas, draw_network, draw_engine;
+
+struct PageKind {
+  const char* title;
+  Draw* draw;
+};
+
+inline constexpr std::array<PageKind, 6> kPages{{{"Overview", draw_overview},
+                                                 {"CPUs", draw_cpus},
+                                                 {"GPUs", draw_gpus},
+                                                 {"FPGAs", draw_fpgas},
+                                                 {"Network", draw_network},
+                                                 {"Engine", draw_engine}}};
+inline constexpr std::size_t kFpgaPage = 3;
+
+// Where a line's sparkline begins, so that it ends at column 80.
+inline constexpr int kSparkColumn = 80 - Line::kSparkCells;
+
+// Parts that the overview shares with the other pages.
+Figure busy_share(const View& cpu_times);
+History busy_history(const View& cpu_times, double cpus);
+void list_gpus(const Context& context);
+void list_fpgas(const Context& context);
+
+// Says why the page is empty.
+inline void explain_absence(const Context& context, const char* what, const char* pattern) {
+  context.page.line().text(std::string("No ") + what + '.');
+  const std::string miss = context.snapshot.reader().explain_miss(api::Pattern(pattern));
+  const std::size_t reason = miss.find("': ");
+  if (reason != std::string::npos) context.page.paragraph(miss.substr(reason + 3), Style::faint);
+}
+
+// The number of the FPGA that -d names. Throws, with a list of the cards, if there is none.
+std::string find_card(Snapshot& snapshot, const std::string& given);
+
+}  // namespace hwtap::top

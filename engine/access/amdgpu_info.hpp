@@ -1,0 +1,32 @@
+// The AMDGPU_INFO ioctl. Opening the node and each call wake the GPU, so ask only one that is awake.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "shm/support/descriptor.hpp"
+
+namespace hwtap::engine {
+
+class AmdgpuInfo {
+ public:
+  enum class Sensor {
+    gfx_clock,  // in megahertz
+    memory_clock,
+    temperature,  // in thousandths of a degree
+    load,         // in percent
+    power,        // in watts
+    gfx_voltage,  // in millivolts
+  };
+
+  explicit AmdgpuInfo(std::string render_node) : path_(std::move(render_node)) {}
+
+  // Returns 0 or an errno: EINVAL for a sensor that the chip lacks.
+  int read(Sensor sensor, std::uint32_t& value) noexcept;
+
+ private:
+  std::string path_;
+  Descriptor file_;
+};
+
+}  // namespace hwtap::engine

@@ -1,0 +1,35 @@
+// What a table's values mean. The revision settles most of it, and the chip and its firmware the rest.
+#pragma once
+
+#include "engine/decode/gpu_metrics/shape.hpp"
+#include "shm/metric.hpp"
+
+namespace hwtap::engine::gpu_metrics {
+
+struct Chip {
+  unsigned pci_id = 0;         // 0 if unknown
+  std::uint32_t firmware = 0;  // of the power manager; 0 if unknown
+
+  // Its power includes that of CPU cores.
+  bool has_cpus(Revision revision) const;
+
+  // Its hotspot throttle bit is often on in a cool card.
+  bool overstates_hotspot() const;
+};
+
+struct Meaning {
+  shm::Metric metric;     // with no labels
+  bool per_tick = false;  // it sums something over the firmware's ticks
+  bool wraps_at_32 = false;
+
+  // A raw number outside these stands for no value.
+  std::uint64_t least = 0;
+  std::uint64_t most = 0;
+};
+
+Meaning meaning_of(const Element& element, Revision revision, const Chip& chip);
+
+// The same from 2.1's throttle_status as indep_throttle_status would be.
+std::uint64_t independent_bits(std::uint64_t throttle_status);
+
+}  // namespace hwtap::engine::gpu_metrics

@@ -1,0 +1,29 @@
+// One AMD GPU, as a survey found it.
+#pragma once
+
+#include "engine/decode/gpu_metrics/meaning.hpp"
+#include "engine/sources/gpu.hpp"
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine::amdgpu {
+
+// A path is empty if there is no such file.
+struct Card {
+  GpuIdentity identity;
+  gpu_metrics::Chip chip;
+  Path device;
+  Path power_state;
+  Path table;
+  std::map<unsigned, Path> partition_tables;
+  Path hwmon;
+  Path render_node;
+
+  // Files come from the kernel, so a timestamp that stands still is a fault and not a capture.
+  bool live = false;
+
+  std::string group() const { return "amdgpu." + identity.number; }
+};
+
+std::unique_ptr<Probe> make_probe(const Card& card);
+
+}  // namespace hwtap::engine::amdgpu

@@ -1,0 +1,56 @@
+// A probe whose metrics depend on the xclbin that the card has loaded.
+#pragma once
+
+#include <deque>
+
+#include "engine/decode/xrt.hpp"
+#include "engine/sources/xrt/card.hpp"
+
+namespace hwtap::engine::xrt {
+
+// Its files are read between two readings of the UUID, so that no sample mixes two xclbins.
+class BitstreamProbe : public Probe {
+ public:
+  explicit BitstreamProbe(Card card);
+
+  KeptFile* file(std::size_t index) noexcept final;
+  void sample(Sheet& sheet) final;
+  std::string problem() const final;
+
+ protected:
+  // Null for an empty path.
+  const KeptFile* keep(const Path& path, FileRules::Pieces pieces = FileRules::Pieces::any,
+                       bool binary = false);
+
+  // `reloaded`: the xclbin or its banks are not those of the last call. `follows`: nothing was missed since.
+  virtual void publish(Sheet& sheet, bool reloaded, bool follows) = 0;
+
+  const Card& card() const noexcept { return card_; }
+  std::string_view uuids() const noexcept { return uuids_; }
+
+  // While the topology is damaged, these are the last good ones.
+  const std::vector<Bank>& banks() const noexcept { return banks_; }
+
+  Field field(const char* name, const char* unit, double scale, const char* help) const;
+  Field bank_field(const Bank& bank, const char* name, const char* unit, double scale,
+                   const char* help) const;
+
+  static std::string_view text(const KeptFile* file) noexcept { return file == nullptr ? "" : file->text(); }
+  static Cause cause(const KeptFile* file) noexcept {
+    return file == nullptr ? Cause::unsupported : file->cause();
+  }
+
+ private:
+  Card card_;
+  std::deque<KeptFile> files_;
+  const KeptFile* offline_;
+  const KeptFile* uuid_before_;
+  const KeptFile* topology_file_;
+  std::optional<KeptFile> uuid_after_;
+  std::string uuids_;
+  std::string topology_;
+  std::vector<Bank> banks_;
+  Cause cause_ = Cause::too_soon;
+};
+
+}  // namespace hwtap::engine::xrt

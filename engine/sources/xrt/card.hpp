@@ -1,0 +1,33 @@
+// One Xilinx card's files, as a survey found them. A path is empty if there is no such file.
+#pragma once
+
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine::xrt {
+
+struct Card {
+  std::string group;
+  shm::Labels labels;
+  std::string shell;
+  Path offline;
+  Path uuid;
+  Path topology;
+  Path layout;
+  Path memory;
+  bool memory_skips_streams = false;
+  Path dma;
+  Path units;
+
+  Path temperatures;
+  Path controller;  // the directory of the board controller's sensors
+  Path total_power;
+  double total_power_scale = 1e-6;
+};
+
+// Memory, DMA and compute units, which the driver counts itself.
+std::unique_ptr<Probe> make_usage_probe(const Card& card);
+
+// Power and temperatures, which may wait for the card's mailbox.
+std::unique_ptr<Probe> make_sensor_probe(const Card& card);
+
+}  // namespace hwtap::engine::xrt

@@ -1,0 +1,179 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "engine/sources/xrt/bitstream.hpp"
+
+namespace hwtap::engine::xrt {
+namespace {
+
+constexpr std::size_t kMostChannels = 64;
+constexpr std::size_t kLongestName = 200;
+
+class Usage : public BitstreamProbe {
+ public:
+  explicit Usage(const Card& card)
+      : BitstreamProbe(card),
+        layout_(keep(card.layout, FileRules::Pieces::pages, true)),
+        memory_(keep(card.memory)),
+        dma_(keep(card.dma)),
+        units_file_(keep(card.units, FileRules::Pieces::pages)) {}
+
+ private:
+  struct Unit {
+    std::optional<std::uint64_t> address;
+    std::uint64_t index;
+    std::string name;
+    std::size_t cell;
+
+    bool is(const UnitLine& line) const {
+      return address == line.address && index == line.index && name == line.name;
+    }
+  };
+
+  void publish(Sheet& sheet, bool reloaded, bool follows) override {
+    if (reloaded) declare_banks(sheet);
+    for (const Cell& cell : info_) cell.set({1});
+    fill_banks();
+    fill_dma(sheet);
+    if (!follows) renew(channels_);
+    fill_units(sheet, reloaded);
+  }
+
+  void declare_banks(Sheet& sheet) {
+    const auto info = [&](const char* name, const char* help, shm::Label label) {
+      Field made = field(name, "", 1, help);
+      made.metric.kind = Kind::info;
+      made.metric.labels.push_back(std::move(label));
+      return made;
+    };
+    std::vector<Field> fields{info("info", "The card's shell", {"shell", card().shell})};
+    if (const std::string_view uuid = uuid_in_slot(uuids(), 0); uuid.find_first_not_of("0-") != uuid.npos) {
+      fields.push_back(info("xclbin", "The xclbin that is loaded", {"uuid", std::string(uuid)}));
+    }
+    const auto infos = std::ssize(fields);
+    for (const Bank& bank : banks()) {
+      fields.push_back(bank_field(bank, "memory_size", "bytes", 1024, "Size of a memory bank"));
+      fields.push_back(bank_field(bank, "memory_used", "bytes", 1, "Memory of a bank in use"));
+      fields.push_back(bank_field(bank, "buffer_count", "", 1, "Buffer objects in a bank"));
+    }
+    const std::vector<Cell> cells = sheet.declare(card().group, fields, Sheet::Scope::mixed);
+    info_.assign(cells.begin(), cells.begin() + infos);
+    banks_.assign(cells.begin() + infos, cells.end());
+  }
+
+  void fill_banks() const {
+    std::string_view rest = text(memory_);
+    unsigned next_line = 0;
+    auto cell = banks_.begin();
+    for (const Bank& bank : banks()) {
+      std::string_view line;
+      for (; next_line <= bank.index - (card().memory_skips_streams ? bank.streams_before : 0); ++next_line) {
+        line = take_line(rest);
+        // After this separator come totals by kind of buffer.
+        if (line.find(" -22") != line.npos) line = rest = {};
+      }
+      const Cause failure = cause(memory_) == Cause::ok ? Cause::truncated : cause(memory_);
+      const bool has_line = !trim(line).empty();
+      cell++->set({bank.size_kib});
+      cell++->set(has_line ? take_unsigned(line) : Reading{0, failure});
+      cell++->set(has_line ? take_unsigned(line) : Reading{0, failure});
+    }
+  }
+
+  // In the file, card to host comes first.
+  void fill_dma(Sheet& sheet) {
+    std::string_view rest = trim(text(dma_));
+    const std::size_t count =
+        rest.empty() ? 0 : std::min<std::size_t>(std::ranges::count(rest, '\n') + 1, kMostChannels);
+    if (2 * count > channels_.size()) {
+      std::vector<Field> fields;
+      for (std::size_t i = 0; i < 2 * count; ++i) {
+        fields.push_back(i % 2 == 0 ? field("dma_c2h", "bytes", 1, "Bytes moved from card to host")
+                                    : field("dma_h2c", "bytes", 1, "Bytes moved from host to card"));
+        fields.back().metric.kind = Kind::counter;
+        fields.back().metric.labels.push_back({"channel", std::to_string(i / 2)});
+      }
+      channels_ = sheet.declare(card().group + ".dma", fields, Sheet::Scope::device);
+    }
+    for (std::size_t i = 0; i < channels_.size(); i += 2) {
+      std::string_view line = take_line(rest);
+      for (const Cell& cell : {channels_[i], channels_[i + 1]}) {
+        cell.set(cause(dma_) == Cause::ok ? take_unsigned(line) : Reading{0, cause(dma_)});
+      }
+    }
+  }
+
+  Field unit_field(const UnitLine& line, const std::vector<Kernel>& kernels) const {
+    Field made = field("cu_usage", "", 1, "Commands that a compute unit has run under this xclbin");
+    made.metric.kind = Kind::counter;
+    if (line.is_32_bits) made.wrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
+    // The oldest driver gives only a unit's place in the order of addresses.
+    std::optional<std::uint64_t> address = line.address;
+    if (!address && line.index < kernels.size()) address = kernels[line.index].address;
+    const auto kernel =
+        std::ranges::find_if(kernels, [&](const Kernel& one) { return one.address == address; });
+    const std::string_view name = line.name.empty() && kernel != kernels.end() ? kernel->name : line.name;
+    shm::Labels& labels = made.metric.labels;
+    labels.push_back(address ? shm::Label{"address", fmt::format("{:#x}", *address)}
+                             : shm::Label{"index", std::to_string(line.index)});
+    if (!name.empty()) labels.push_back({"name", std::string(name.substr(0, kLongestName))});
+    labels.push_back({"uuid", std::string(uuid_in_slot(uuids(), line.slot))});
+    return made;
+  }
+
+  // The file may be cut at a page, in the middle of a number.
+  template <class Visit>
+  void for_each_unit(Visit visit) const {
+    std::string_view rest = text(units_file_);
+    for (rest = rest.substr(0, rest.rfind('\n') + 1); !rest.empty();) {
+      if (const auto line = decode_unit(take_line(rest))) visit(*line);
+    }
+  }
+
+  void declare_units(Sheet& sheet) {
+    const std::vector<Kernel> kernels = decode_kernels(text(layout_));
+    std::vector<Field> fields;
+    std::map<std::string, std::size_t> places;
+    units_.clear();
+    for_each_unit([&](const UnitLine& line) {
+      Field made = unit_field(line, kernels);
+      const auto [place, added] = places.try_emplace(shm::full_name(made.metric), fields.size());
+      if (added) fields.push_back(std::move(made));
+      units_.push_back({line.address, line.index, std::string(line.name), place->second});
+    });
+    unit_cells_ = sheet.declare(card().group + ".units", fields, Sheet::Scope::mixed);
+  }
+
+  void fill_units(Sheet& sheet, bool reloaded) {
+    if (!reloaded && cause(units_file_) != Cause::ok) {
+      for (const Cell& cell : unit_cells_) cell.fail(cause(units_file_));
+      return;
+    }
+    std::size_t next = 0;
+    bool same = !reloaded;
+    for_each_unit(
+        [&](const UnitLine& line) { same = same && next < units_.size() && units_[next++].is(line); });
+    if (!same || next != units_.size()) declare_units(sheet);
+    auto unit = units_.begin();
+    for_each_unit([&](const UnitLine& line) { unit_cells_[unit++->cell].set(line.usage); });
+    // An xclbin that has been here before starts at zero again, and its metrics go on from where they were.
+    if (reloaded) renew(unit_cells_);
+  }
+
+  const KeptFile* layout_;
+  const KeptFile* memory_;
+  const KeptFile* dma_;
+  const KeptFile* units_file_;
+  std::vector<Cell> info_;
+  std::vector<Cell> banks_;
+  std::vector<Cell> channels_;
+  std::vector<Unit> units_;  // one for each line
+  std::vector<Cell> unit_cells_;
+};
+
+}  // namespace
+
+std::unique_ptr<Probe> make_usage_probe(const Card& card) { return std::make_unique<Usage>(card); }
+
+}  // namespace hwtap::engine::xrt

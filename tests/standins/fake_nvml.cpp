@@ -1,0 +1,186 @@
+// libnvidia-ml.so.1, answering from the file $FAKE_NVML/state. Each line is a key and an answer, and the last
+// that fits counts. A key is `count`, GPU.NAME or GPU.f<field id>, or a glob of those. An answer is a number,
+// `!` and an error's number, `slow` (50 ms, then the answer before) or `hang` (until the line goes).
+// What has no answer is not supported, and each such call adds a line to $FAKE_NVML/unsupported.
+// With OLD_DRIVER it lacks the newer functions.
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+namespace {
+
+constexpr int kUninitialized = 1;
+constexpr int kNotSupported = 3;
+
+std::array<char, 16> handles;
+std::atomic<int> users;
+std::atomic<std::uint64_t> first_load;
+
+std::string path(const char* name) {
+  const char* directory = std::getenv("FAKE_NVML");  // NOLINT(concurrency-mt-unsafe)
+  return std::string(directory == nullptr ? "" : directory) + '/' + name;
+}
+
+int look_up(const std::string& key, std::uint64_t& value) {
+  int status = kNotSupported;
+  std::ifstream state(path("state"));
+  for (std::string glob, answer; state >> glob >> answer;) {
+    if (fnmatch(glob.c_str(), key.c_str(), 0) != 0) continue;
+    if (answer == "hang") return -1;
+    if (answer == "slow") {
+      usleep(50'000);
+    } else if (answer[0] == '!') {
+      status = std::stoi(answer.substr(1));
+    } else {
+      status = 0;
+      value = std::stoull(answer, nullptr, 0);
+    }
+  }
+  return status;
+}
+
+// After the key `load` has changed, nothing works until every user has shut down and one starts again.
+template <class Number>
+int answer(const std::string& key, Number* out) {
+  std::uint64_t value = 0;
+  if (users == 0 || (look_up("load", value) == 0 && value != first_load)) return kUninitialized;
+  int status = 0;
+  while ((status = look_up(key, value)) < 0) usleep(10'000);
+  if (status == 0) *out = static_cast<Number>(value);
+  if (status == kNotSupported) std::ofstream(path("unsupported"), std::ios::app) << key + '\n';
+  return status;
+}
+
+int index_of(const void* device) {
+  return static_cast<int>(static_cast<const char*>(device) - handles.data());
+}
+
+template <class Number>
+int answer(const void* device, const std::string& name, Number* out) {
+  return answer(std::to_string(index_of(device)) + '.' + name, out);
+}
+
+struct FieldValue {
+  unsigned id, scope;
+  long long timestamp, latency;
+  int type, status;
+  union {
+    unsigned narrow;
+    unsigned long long wide;
+  };
+};
+
+}  // namespace
+
+extern "C" {
+
+int nvmlInit_v2() {
+  std::uint64_t load = 0;
+  const int status = look_up("load", load);
+  if (status == 0 && users++ == 0) first_load = load;
+  return status;
+}
+
+int nvmlShutdown() { return --users, 0; }
+int nvmlDeviceGetCount_v2(unsigned* count) { return answer("count", count); }
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, void** device) {
+  unsigned bus = 0;
+  *device = &handles.at(index);
+  return answer(*device, "bus", &bus);
+}
+
+int nvmlDeviceGetPciInfo_v3(void* device, char* info) {
+  unsigned bus = 0;
+  const int status = answer(device, "bus", &bus);
+  (void)std::snprintf(info, 16, "0000:%02X:00.0", bus);
+  (void)std::snprintf(info + 36, 32, "00000000:%02X:00.0", bus);
+  return status;
+}
+
+int nvmlDeviceGetUUID(void* device, char* text, unsigned room) {
+  return std::snprintf(text, room, "GPU-0123abcd-0000-4000-8000-00000000000%x", index_of(device)) < 0;
+}
+
+int nvmlDeviceGetName(void* /*device*/, char* text, unsigned room) {
+  return std::snprintf(text, room, "Stand-in \x1b[31mGPU") < 0;
+}
+
+int nvmlDeviceGetClockInfo(void* device, int clock, unsigned* out) {
+  return answer(device, "clock" + std::to_string(clock), out);
+}
+
+int nvmlDeviceGetCurrPcieLinkGeneration(void* device, unsigned* out) {
+  return answer(device, "generation", out);
+}
+int nvmlDeviceGetMaxPcieLinkGeneration(void* device, unsigned* out) {
+  return answer(device, "most_generation", out);
+}
+int nvmlDeviceGetCurrPcieLinkWidth(void* device, unsigned* out) { return answer(device, "width", out); }
+int nvmlDeviceGetPowerUsage(void* device, unsigned* out) { return answer(device, "power", out); }
+int nvmlDeviceGetEnforcedPowerLimit(void* device, unsigned* out) { return answer(device, "limit", out); }
+int nvmlDeviceGetPowerManagementDefaultLimit(void* device, unsigned* out) {
+  return answer(device, "default_limit", out);
+}
+int nvmlDeviceGetFanSpeed(void* device, unsigned* out) { return answer(device, "fan", out); }
+
+int nvmlDeviceGetTemperature(void* device, int sensor, unsigned* out) {
+  return answer(device, "temperature" + std::to_string(sensor), out);
+}
+
+int nvmlDeviceGetUtilizationRates(void* device, unsigned* out) {
+  const int status = answer(device, "busy", &out[0]);
+  return status != 0 ? status : answer(device, "memory_busy", &out[1]);
+}
+
+int nvmlDeviceGetMemoryInfo(void* device, unsigned long long* out) {
+  answer(device, "memory_total", &out[0]);
+  return answer(device, "memory_with_reserve", &out[2]);
+}
+
+int nvmlDeviceGetTotalEccErrors(void* device, int kind, int since, unsigned long long* out) {
+  return answer(device, "ecc" + std::to_string(kind) + std::to_string(since), out);
+}
+
+#ifdef OLD_DRIVER
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(void* device, unsigned long long* out) {
+  return answer(device, "reasons", out);
+}
+
+#else
+
+int nvmlDeviceGetCurrentClocksEventReasons(void* device, unsigned long long* out) {
+  return answer(device, "reasons", out);
+}
+int nvmlDeviceGetTotalEnergyConsumption(void* device, unsigned long long* out) {
+  return answer(device, "energy", out);
+}
+
+int nvmlDeviceGetMemoryInfo_v2(void* device, unsigned long long* out) {
+  if (static_cast<unsigned>(out[0]) != 0x02000028) return 25;
+  answer(device, "memory_total", &out[1]);
+  return answer(device, "memory_used", &out[4]);
+}
+
+// The upper half of a narrow value is left as junk.
+int nvmlDeviceGetFieldValues(void* device, int count, FieldValue* values) {
+  for (FieldValue* one = values; one != values + count; ++one) {
+    const bool is_narrow = one->id == 82 || (one->id >= 185 && one->id <= 198);
+    const std::string name = 'f' + std::to_string(one->id) + (one->scope == UINT32_MAX ? "all" : "");
+    one->type = is_narrow ? 1 : 3;
+    one->wide = 0xdeadbeefdeadbeef;
+    one->status = is_narrow ? answer(device, name, &one->narrow) : answer(device, name, &one->wide);
+  }
+  return 0;
+}
+
+#endif
+}

@@ -1,0 +1,41 @@
+// Two NVIDIA GPUs, behind the stand-in for NVML. The first has the figures of an H200 under load.
+#pragma once
+
+#include <cstdlib>
+#include <functional>
+
+#include "tests/support/scratch.hpp"
+
+namespace hwtap::test {
+
+class FakeGpus {
+ public:
+  FakeGpus() { tell(""); }
+
+  // These lines then follow the usual ones.
+  void tell(const std::string& lines) const {
+    directory_.write("state", R"(load 1  count 2  0.bus 0x3b  1.bus 0xaf
+        ?.clock1 1575  1.clock1 345  ?.clock2 3201  ?.generation 5  ?.most_generation 1  ?.width 16
+        0.reasons 4  1.reasons 1  ?.power 598000  ?.f186 609000  ?.f185 601000  ?.limit 650000
+        ?.default_limit 700000  ?.energy 123456789  ?.temperature0 61  ?.f82 70  ?.busy 98  ?.memory_busy 40
+        ?.memory_total 150000000000  ?.memory_used 1000000  ?.memory_with_reserve 600000000  ?.ecc00 7  ?.ecc10 1
+        ?.f138all 10  ?.f139all 20  ?.f197 4000000000  ?.f198 5  ?.f74 2500000000  ?.f75 0  ?.f269 1000000
+        ?.f270 0  ?.f271 !2
+        )" + lines + '\n');
+  }
+
+  std::string unsupported_calls() const { return contents(directory_ / "unsupported"); }
+
+  // For a child process.
+  std::function<void()> prepare(const char* library_directory = FAKE_NVML) const {
+    return [=, this] {
+      setenv("LD_LIBRARY_PATH", library_directory, 1);    // NOLINT(concurrency-mt-unsafe)
+      setenv("FAKE_NVML", directory_.path().c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+    };
+  }
+
+ private:
+  Scratch directory_;
+};
+
+}  // namespace hwtap::test
