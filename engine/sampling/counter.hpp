@@ -16,6 +16,15 @@ class Counter {
     return reading < last_ && !forgotten_ && !wrapped(reading) && !is_noise(reading);
   }
 
+  // The usual case of advance(), made short: turns a reading into the total. False if it is another case.
+  bool follow_rise(std::uint64_t& reading) noexcept {
+    const std::uint64_t total = total_ + (reading - last_);
+    if (reading < last_ || reading >= plain_below_ || total < total_) return false;
+    last_ = reading;
+    reading = total_ = total;
+    return true;
+  }
+
   // `device_reset`: another counter of the same device was reset, so a fall here is a reset too.
   Reading advance(Reading reading, bool device_reset = false) noexcept {
     // Only a reading that fits can be followed round.
@@ -39,14 +48,22 @@ class Counter {
       total_ = UINT64_MAX;
       full_ = true;
     }
+    const bool plain = !full_ && wrap_.rule != Wrap::Rule::cleared;
+    plain_below_ = !plain ? 0 : wrap_.rule == Wrap::Rule::always ? wrap_.modulus - 1 : UINT64_MAX;
     return {total_, full_ ? Cause::saturated : reading.cause};
   }
 
   // The next reading is only a baseline, unless it is the first.
-  void forget() noexcept { forgotten_ = total_ != 0; }
+  void forget() noexcept {
+    forgotten_ = total_ != 0;
+    plain_below_ = 0;
+  }
 
   // A sample had no value. The device may have been away, and have started again.
-  void interrupt() noexcept { interrupted_ = true; }
+  void interrupt() noexcept {
+    interrupted_ = true;
+    plain_below_ = 0;
+  }
 
  private:
   bool wrapped(std::uint64_t reading) const noexcept {
@@ -65,6 +82,7 @@ class Counter {
   Wrap wrap_;
   std::uint64_t last_ = 0;
   std::uint64_t total_ = 0;
+  std::uint64_t plain_below_ = 0;  // 0 while the next reading needs all of advance()
   bool forgotten_ = false;
   bool interrupted_ = false;
   bool full_ = false;

@@ -23,6 +23,7 @@ Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields
     request_->group.metrics.push_back(fields[i].metric);
     if (fields[i].metric.kind == Kind::counter) counters_.push_back({i, Counter(fields[i].wrap)});
   }
+  unusual_.reserve(counters_.size());
   fail(Cell::kUnwritten);
 }
 
@@ -47,50 +48,55 @@ void Group::displace() noexcept {
 
 bool Group::all_ok() const noexcept {
   std::uint64_t any = 0;
-  for (std::size_t i = 0; i < causes_.size(); i += 8) {
-    std::uint64_t eight = 0;
-    std::memcpy(&eight, &causes_[i], sizeof eight);
-    any |= eight;
-  }
+  for (std::size_t i = 0; i < causes_.size(); i += 8) any |= eight_causes(i);
   return any == 0;
 }
 
 bool Group::settle_causes() noexcept {
-  for (auto& [index, counter] : counters_) {
-    if (causes_[index] == Cell::kRenewed || causes_[index] == Cause::gap) {
-      counter.forget();
-    } else if (causes_[index] > Cause::saturated) {
-      counter.interrupt();
+  std::size_t unwritten = 0;
+  bool failed = false;
+  auto tracked = counters_.begin();
+  for (std::size_t first = 0; first < causes_.size(); first += 8) {
+    if (eight_causes(first) == 0) continue;
+    tracked = std::ranges::lower_bound(tracked, counters_.end(), first, {}, &Tracked::index);
+    for (std::size_t i = first; i < std::min(first + 8, raws_.size()); ++i) {
+      Cause& cause = causes_[i];
+      if (tracked != counters_.end() && tracked->index == i) {
+        Counter& counter = tracked++->counter;
+        if (cause == Cell::kRenewed || cause == Cause::gap)
+          counter.forget();
+        else if (cause > Cause::saturated)
+          counter.interrupt();
+      }
+      unwritten += cause == Cell::kUnwritten;
+      if (cause == Cell::kUnwritten) cause = Cause::gone;
+      if (cause == Cell::kRenewed) cause = Cause::ok;
+      if (cause > Cause::saturated) raws_[i] = 0;
+      failed |= is_failure(cause);
     }
   }
-  bool written = false;
-  bool failed = false;
-  for (std::size_t i = 0; i < raws_.size(); ++i) {
-    Cause& cause = causes_[i];
-    written |= cause != Cell::kUnwritten;
-    if (cause == Cell::kUnwritten) cause = Cause::gone;
-    if (cause == Cell::kRenewed) cause = Cause::ok;
-    if (cause > Cause::saturated) raws_[i] = 0;
-    failed |= is_failure(cause);
-  }
-  if (!written) request_->dormant.store(true, std::memory_order_relaxed);
+  if (unwritten == raws_.size()) request_->dormant.store(true, std::memory_order_relaxed);
   return failed;
 }
 
 void Group::widen() noexcept {
-  const auto has_value = [&](std::uint32_t index) { return causes_[index] <= Cause::saturated; };
+  // Copies, which the stores below cannot change.
+  const std::span<std::uint64_t> raws = raws_;
+  const std::span<const Cause> causes = causes_;
+  unusual_.clear();
+  for (Tracked& one : counters_) {
+    if (causes[one.index] > Cause::saturated || one.counter.follow_rise(raws[one.index])) [[likely]]
+      continue;
+    unusual_.push_back(&one);
+  }
   bool device_reset = false;
   held_ = false;
-  if (scope_ == Sheet::Scope::device) {
-    for (const Tracked& one : counters_) {
-      if (!one.counter.is_above(raws_[one.index]) || !has_value(one.index)) continue;
-      (one.counter.was_reset(raws_[one.index]) ? device_reset : held_) = true;
-    }
+  for (const Tracked* one : unusual_) {
+    if (scope_ != Sheet::Scope::device || !one->counter.is_above(raws[one->index])) continue;
+    (one->counter.was_reset(raws[one->index]) ? device_reset : held_) = true;
   }
-  for (Tracked& one : counters_) {
-    if (!has_value(one.index)) continue;
-    cell(one.index).set(one.counter.advance({raws_[one.index], causes_[one.index]}, device_reset));
-  }
+  for (Tracked* one : unusual_)
+    cell(one->index).set(one->counter.advance(cell(one->index).reading(), device_reset));
 }
 
 bool Group::publish(Publisher& publisher, shm::SampleTimes times) noexcept {

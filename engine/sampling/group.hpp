@@ -37,6 +37,12 @@ class Group {
     Counter counter;
   };
 
+  std::uint64_t eight_causes(std::size_t first) const noexcept {
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, &causes_[first], sizeof eight);
+    return eight;
+  }
+
   bool all_ok() const noexcept;
   bool settle_causes() noexcept;
   void widen() noexcept;
@@ -46,6 +52,7 @@ class Group {
   std::vector<std::uint64_t> raws_;
   std::vector<Cause> causes_;  // padded to whole words
   std::vector<Tracked> counters_;
+  std::vector<Tracked*> unusual_;  // in this sample; it has room for all
   std::optional<Placement> placement_;
   std::int64_t next_try_ns_ = 0;
   bool held_ = false;

@@ -130,9 +130,10 @@ void Supervisor::run() {
     // Most sources find nothing on most machines, and waking for each would cost more than all the sampling.
     Duration pause = entries_.empty() && around_.root.live() ? 4s : 1s;
     if (source_.finds == Source::Finds::often) pause = 100ms;
-    // Surveys take at most about a thousandth of a core, and are due together with other work.
+    // Surveys take at most about a thousandth of a core, and are due together. That is just after a tick,
+    // in which they would count among the running threads.
     pause *= std::clamp<std::int64_t>(1000 * cost / pause, 1, std::min<std::int64_t>(10s / pause, 10));
-    std::this_thread::sleep_for(pause - Countdown::Clock::now().time_since_epoch() % pause);
+    std::this_thread::sleep_for(pause - Countdown::Clock::now().time_since_epoch() % pause + 2ms);
   }
 }
 

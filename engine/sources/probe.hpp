@@ -57,7 +57,12 @@ class Cell {
   // After set(): the reading is from another device of the same name, so a counter takes it as its baseline.
   void renew() const noexcept { *cause_ = *cause_ == Cause::ok ? kRenewed : Cause::gap; }
 
-  bool ok() const noexcept { return *cause_ == Cause::ok; }
+  // For cells that lie side by side, as those of one declaration mostly do.
+  Cell operator+(std::size_t distance) const noexcept { return {raw_ + distance, cause_ + distance}; }
+  bool operator==(const Cell&) const = default;
+
+  // What this sample has set.
+  Reading reading() const noexcept { return {*raw_, *cause_}; }
 
  private:
   std::uint64_t* raw_;
@@ -67,7 +72,7 @@ class Cell {
 // Those that have no value keep their reason.
 inline void renew(std::span<const Cell> cells) noexcept {
   for (const Cell& cell : cells) {
-    if (cell.ok()) cell.renew();
+    if (cell.reading().ok()) cell.renew();
   }
 }
 

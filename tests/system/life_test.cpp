@@ -39,6 +39,7 @@ TEST(Life, ASecondEngineIsRefusedAndTheFirstCarriesOn) {
 
 TEST(Life, AStoppedEngineTurnsEveryValueStaleUntilItContinues) {
   RunningEngine engine(kQuick, "[source.memory]\nperiod = '1h'");
+  engine.next("cpu.ctxt");  // until its second sample, a group has no deadlines to miss
   engine.process().signal(SIGSTOP);
   EXPECT_TRUE(eventually([&] { return all_stale(engine.reader()); }));
   engine.process().signal(SIGCONT);

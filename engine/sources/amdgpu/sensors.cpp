@@ -58,7 +58,6 @@ Sensors::Sensors(const Card& card, Sheet& sheet) : info_(card.render_node) {
                        .flags = item.is_signed ? shm::kSigned : shm::kNoFlags,
                        .help = row.help}});
   }
-  readings_.resize(fields.size());
   // Only an APU has a northbridge voltage.
   const bool is_apu = !card.hwmon.empty() && text_of(card.hwmon / "in1_label") == "vddnb";
   summary_.emplace(card, gpu_metrics::Revision{static_cast<std::uint8_t>(is_apu ? 2 : 1), 0}, fields);
@@ -79,8 +78,8 @@ Reading Sensors::read(Item& item, std::int64_t now_ns) {
 }
 
 void Sensors::publish(std::int64_t now_ns) {
-  for (std::size_t i = 0; i < items_.size(); ++i) cells_[i].set(readings_[i] = read(items_[i], now_ns));
-  summary_->fill(readings_, cells_);
+  for (std::size_t i = 0; i < items_.size(); ++i) cells_[i].set(read(items_[i], now_ns));
+  summary_->fill(cells_);
 }
 
 }  // namespace hwtap::engine::amdgpu

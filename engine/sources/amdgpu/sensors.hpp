@@ -28,7 +28,6 @@ class Sensors {
 
   AmdgpuInfo info_;
   std::deque<Item> items_;
-  std::vector<Reading> readings_;
   std::vector<Cell> cells_;
   std::optional<Summary> summary_;
 };

@@ -72,31 +72,31 @@ Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<F
   }
 }
 
-Reading Summary::Input::mean(std::span<const Reading> readings) const noexcept {
-  if (places.size() == 1 && factor == 1) return readings[places[0]];
+Reading Summary::Input::mean(std::span<const Cell> cells) const noexcept {
+  if (places.size() == 1 && factor == 1) return cells[places[0]].reading();
   double sum = 0;
   int count = 0;
   Cause cause = Cause::unsupported;
   for (const std::size_t place : places) {
-    if (readings[place].ok()) {
-      sum += static_cast<double>(static_cast<std::int64_t>(readings[place].raw));
+    if (cells[place].reading().ok()) {
+      sum += static_cast<double>(static_cast<std::int64_t>(cells[place].reading().raw));
       ++count;
     } else {
-      cause = readings[place].cause;
+      cause = cells[place].reading().cause;
     }
   }
   if (count == 0) return {0, cause};
   return {static_cast<std::uint64_t>(std::llround(sum / count * factor))};
 }
 
-Reading Summary::reasons_from_bits(std::span<const Reading> readings) const noexcept {
-  Reading status = independent_bits_.mean(readings);
+Reading Summary::reasons_from_bits(std::span<const Cell> cells) const noexcept {
+  Reading status = independent_bits_.mean(cells);
   if (!status.ok()) {
-    status = own_bits_.mean(readings);
+    status = own_bits_.mean(cells);
     if (!status.ok() || !shares_numbering_) return times(is_any(status), kByOther);
     status.raw = gpu_metrics::independent_bits(status.raw);
   }
-  const Reading hotspot = hotspot_.mean(readings);
+  const Reading hotspot = hotspot_.mean(cells);
   if (overstates_hotspot_ && hotspot.ok() && hotspot.raw < kCoolDegrees) status.raw &= ~kHotspotBit;
   std::uint64_t found = 0;
   for (const auto& [mask, reason] : kReasonOfBits) found |= (status.raw & mask) != 0 ? reason : 0;
@@ -104,33 +104,33 @@ Reading Summary::reasons_from_bits(std::span<const Reading> readings) const noex
 }
 
 // Those limits whose time has grown since the last table that was another.
-Reading Summary::reasons_from_residency(std::span<const Reading> readings) noexcept {
-  const Reading tick = tick_.mean(readings);
+Reading Summary::reasons_from_residency(std::span<const Cell> cells) noexcept {
+  const Reading tick = tick_.mean(cells);
   if (!tick.ok()) return tick;
   if (last_tick_ == tick.raw) return last_reasons_;
   const bool follows = last_tick_ && tick.raw > *last_tick_;
   last_tick_ = tick.raw;
   last_reasons_ = {0, follows ? Cause::ok : Cause::too_soon};
   for (Residency& one : residencies_) {
-    const Reading before = std::exchange(one.last, readings[one.place]);
+    const Reading before = std::exchange(one.last, cells[one.place].reading());
     if (follows && before.ok() && one.last.ok() && one.last.raw != before.raw)
       last_reasons_.raw |= one.reason;
   }
   return last_reasons_;
 }
 
-Reading Summary::reasons(std::span<const Reading> readings) noexcept {
-  Reading found = residencies_.empty() ? reasons_from_bits(readings) : reasons_from_residency(readings);
+Reading Summary::reasons(std::span<const Cell> cells) noexcept {
+  Reading found = residencies_.empty() ? reasons_from_bits(cells) : reasons_from_residency(cells);
   // With no work, nothing is held back.
-  if (busy_.mean(readings) == Reading{0}) found.raw = 0;
+  if (busy_.mean(cells) == Reading{0}) found.raw = 0;
   return found;
 }
 
-void Summary::fill(std::span<const Reading> readings, std::span<const Cell> cells) noexcept {
+void Summary::fill(std::span<const Cell> cells) noexcept {
   auto cell = cells.begin() + static_cast<std::ptrdiff_t>(first_cell_);
   for (const Input* input : {&power_, &energy_, &busy_, &clock_, &temperature_})
-    cell++->set(input->mean(readings));
-  const Reading why = reasons(readings);
+    cell++->set(input->mean(cells));
+  const Reading why = reasons(cells);
   cell++->set(why);
   cell->set(is_any(why));
 }

@@ -7,11 +7,11 @@ namespace hwtap::engine::amdgpu {
 
 class Summary {
  public:
-  // Appends its own fields. The rest are the GPU's, in the order that their readings will have.
+  // Appends its own fields. The rest are the GPU's.
   Summary(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields);
 
-  // `cells` are those of all the fields.
-  void fill(std::span<const Reading> readings, std::span<const Cell> cells) noexcept;
+  // `cells` are those of all the fields, and the GPU's own have been set.
+  void fill(std::span<const Cell> cells) noexcept;
 
  private:
   // The elements of one metric, and what turns their mean into the portable unit.
@@ -19,7 +19,7 @@ class Summary {
     std::vector<std::size_t> places;
     double factor = 1;
 
-    Reading mean(std::span<const Reading> readings) const noexcept;
+    Reading mean(std::span<const Cell> cells) const noexcept;
   };
 
   struct Residency {
@@ -28,9 +28,9 @@ class Summary {
     Reading last;
   };
 
-  Reading reasons(std::span<const Reading> readings) noexcept;
-  Reading reasons_from_bits(std::span<const Reading> readings) const noexcept;
-  Reading reasons_from_residency(std::span<const Reading> readings) noexcept;
+  Reading reasons(std::span<const Cell> cells) noexcept;
+  Reading reasons_from_bits(std::span<const Cell> cells) const noexcept;
+  Reading reasons_from_residency(std::span<const Cell> cells) noexcept;
 
   std::size_t first_cell_;
   bool overstates_hotspot_;

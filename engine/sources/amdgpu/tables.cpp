@@ -27,23 +27,15 @@ std::optional<std::uint32_t> place_of(const std::vector<Field>& fields, std::str
 
 }  // namespace
 
-Tables::Tables(Card card) : card_(std::move(card)), parts_{{File::device}} {
+Tables::Tables(Card card) : card_(std::move(card)), parts_{Part{File::device}} {
   for (const auto& [xcp, path] : card_.partition_tables) parts_.push_back({File::partition, xcp});
 }
 
-inline Reading Tables::Wire::read(std::string_view table) const noexcept {
-  const std::uint64_t raw = spot.in(table);
-  if (raw < least || raw > most) return {0, Cause::unsupported};
-  return {is_signed && raw > spot.all_ones() / 2 ? raw | ~spot.all_ones() : raw};
-}
-
-void Tables::declare(std::span<const Content> contents, Sheet& sheet) {
+void Tables::declare(Sheet& sheet) {
   std::vector<Field> fields;
   std::vector<std::size_t> per_tick;
   std::set<std::string> seen;
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    Part& part = parts_[i];
-    const bool is_read = contents[i].cause == Cause::ok && part.wired.fits(contents[i].bytes);
+  for (Part& part : parts_) {
     part.declared.clear();
     part.never_set.clear();
     for (const gpu_metrics::Element& element : part.wired.elements()) {
@@ -54,9 +46,8 @@ void Tables::declare(std::span<const Content> contents, Sheet& sheet) {
       const std::string identity = shm::full_name(meaning.metric);
       // A partition's own table repeats its slot in the device's.
       if (seen.contains(identity)) continue;
-      Wire wire{element.spot, element.is_signed, static_cast<std::uint32_t>(fields.size()), meaning.least,
-                meaning.most};
-      if (is_read && wire.read(contents[i].bytes).ok()) known_.insert(identity);
+      const Wire wire(element, meaning, fields.size());
+      if (wire.has_value(part.padded)) known_.insert(identity);
       if (!known_.contains(identity)) {
         part.never_set.push_back(wire);
         continue;
@@ -71,9 +62,12 @@ void Tables::declare(std::span<const Content> contents, Sheet& sheet) {
   }
   add_divisors(fields, per_tick);
   timestamp_ = place_of(fields, "amdgpu.firmware_timestamp", "").value_or(kUndeclared);
-  readings_.resize(fields.size());
   summary_.emplace(card_, revision(), fields);
   cells_ = sheet.declare(card_.group(), fields, Sheet::Scope::device);
+  for (Part& part : parts_) {
+    Wire::join(part.declared, cells_);
+    Wire::join(part.never_set, {});
+  }
 }
 
 void Tables::add_divisors(std::vector<Field>& fields, const std::vector<std::size_t>& per_tick) {
@@ -85,7 +79,7 @@ void Tables::add_divisors(std::vector<Field>& fields, const std::vector<std::siz
   if (!clock) clock = place_of(fields, "amdgpu.system_clock_counter", "");
   if (!ticks && clock && !per_tick.empty()) {
     clock_ = *clock;
-    ticks = fields.size();
+    ticks = elapsed_ = static_cast<std::uint32_t>(fields.size());
     fields.push_back({{.name = "amdgpu.elapsed_ticks",
                        .labels = card_.identity.labels(),
                        .kind = Kind::counter,
@@ -100,48 +94,46 @@ void Tables::add_divisors(std::vector<Field>& fields, const std::vector<std::siz
 
 // A timestamp that has never moved may be one that this chip does not keep.
 bool Tables::is_frozen() noexcept {
-  if (!card_.live || timestamp_ == kUndeclared || !readings_[timestamp_].ok()) return false;
-  const Reading before = std::exchange(last_timestamp_, readings_[timestamp_]);
+  if (!card_.live || timestamp_ == kUndeclared || !cells_[timestamp_].reading().ok()) return false;
+  const Reading before = std::exchange(last_timestamp_, cells_[timestamp_].reading());
   if (before.ok() && before != last_timestamp_) moved_ns_ = shm::coarse_ns();
   return moved_ns_ != 0 && shm::coarse_ns() - moved_ns_ > kFrozenAfterNs;
 }
 
+// True if there is something new to declare.
+bool Tables::take(Part& part, const Content& content) {
+  const bool reshaped = content.cause == Cause::ok && !part.wired.fits(content.bytes);
+  if (reshaped) part.latest = gpu_metrics::Shape(part.file, content.bytes);
+  part.cause = reshaped ? part.latest.cause() : content.cause;
+  if (part.cause != Cause::ok) return false;
+  part.padded.assign(content.bytes).append(Wire::kPadding, '\0');
+  if (reshaped) {
+    part.wired = part.latest;
+    forget();  // it may have been partitioned anew
+  }
+  const std::string_view table = part.padded;
+  return reshaped ||
+         std::ranges::any_of(part.never_set, [&](const Wire& wire) { return wire.has_value(table); });
+}
+
 Cause Tables::publish(std::span<const Content> contents, Sheet& sheet) {
-  std::array<Cause, 1 + gpu_metrics::kSlots> causes{};
   bool has_news = false;
   for (std::size_t i = 0; i < parts_.size(); ++i) {
-    Part& part = parts_[i];
-    const std::string_view bytes = contents[i].bytes;
-    Cause& cause = causes.at(i) = contents[i].cause;
-    if (cause == Cause::ok && !part.wired.fits(bytes)) {
-      part.latest = gpu_metrics::Shape(part.file, bytes);
-      cause = part.latest.cause();
-      if (cause == Cause::ok) {
-        part.wired = part.latest;
-        has_news = true;
-        forget();  // it has been partitioned anew
-      }
-    }
-    if (causes[0] != Cause::ok) return causes[0];
-    has_news = has_news || (cause == Cause::ok && std::ranges::any_of(part.never_set, [&](const Wire& wire) {
-                              return wire.read(bytes).ok();
-                            }));
+    has_news |= take(parts_[i], contents[i]);
+    if (parts_.front().cause != Cause::ok) return parts_.front().cause;
   }
-  if (has_news || !follows_) declare(contents, sheet);
-
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    const Cause cause = causes.at(i);
-    const std::string_view bytes = contents[i].bytes;
-    for (const Wire& wire : parts_[i].declared) {
-      readings_[wire.place] = cause == Cause::ok ? wire.read(bytes) : Reading{0, cause};
-    }
+  if (has_news || !follows_) declare(sheet);
+  const std::span<const Cell> cells = cells_;
+  for (const Part& part : parts_) {
+    for (const Wire& wire : part.declared) wire.copy(part.padded, part.cause, cells);
   }
-  if (clock_ != kUndeclared)
-    readings_.back() = {readings_[clock_].raw / clock_in_tick_, readings_[clock_].cause};
+  if (clock_ != kUndeclared) {
+    const Reading clock = cells[clock_].reading();
+    cells[elapsed_].set({clock.raw / clock_in_tick_, clock.cause});
+  }
+  summary_->fill(cells);
   if (is_frozen()) return Cause::frozen;
-  for (std::size_t i = 0; i < readings_.size(); ++i) cells_[i].set(readings_[i]);
-  summary_->fill(readings_, cells_);
-  if (!std::exchange(follows_, true)) renew(cells_);
+  if (!std::exchange(follows_, true)) renew(cells);
   return Cause::ok;
 }
 

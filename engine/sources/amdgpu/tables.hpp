@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/sources/amdgpu/summary.hpp"
+#include "engine/sources/amdgpu/wire.hpp"
 
 namespace hwtap::engine::amdgpu {
 
@@ -14,7 +15,7 @@ class Tables {
 
   explicit Tables(Card card);
 
-  // The device's table, then each partition's. Anything but ok means that nothing was written.
+  // The device's table, then each partition's. Unless the result is ok, the caller must fail the sheet.
   Cause publish(std::span<const Content> contents, Sheet& sheet);
 
   // The next tables do not follow on from the last: the GPU may have been reset.
@@ -24,19 +25,11 @@ class Tables {
   gpu_metrics::Revision revision() const noexcept { return parts_.front().latest.revision(); }
 
  private:
-  struct Wire {
-    gpu_metrics::Spot spot;
-    bool is_signed;
-    std::uint32_t place;  // among the fields, or kUndeclared
-    std::uint64_t least;
-    std::uint64_t most;
-
-    Reading read(std::string_view table) const noexcept;
-  };
-
   struct Part {
     gpu_metrics::File file;
     std::optional<unsigned> xcp;
+    Cause cause = Cause::empty;
+    std::string padded;  // the last table that was whole
     gpu_metrics::Shape latest;
     gpu_metrics::Shape wired;
     std::vector<Wire> declared;
@@ -45,20 +38,21 @@ class Tables {
 
   static constexpr std::uint32_t kUndeclared = UINT32_MAX;
 
-  void declare(std::span<const Content> contents, Sheet& sheet);
+  bool take(Part& part, const Content& content);
+  void declare(Sheet& sheet);
   void add_divisors(std::vector<Field>& fields, const std::vector<std::size_t>& per_tick);
   bool is_frozen() noexcept;
 
   Card card_;
   std::vector<Part> parts_;
   std::set<std::string> known_;
-  std::vector<Reading> readings_;
   std::vector<Cell> cells_;
   std::optional<Summary> summary_;
   bool follows_ = false;
 
   // For tables with no tick counter of their own: the clock that stands in, and its units in a millisecond.
   std::uint32_t clock_ = kUndeclared;
+  std::uint32_t elapsed_ = 0;
   std::uint64_t clock_in_tick_ = 1;
 
   std::uint32_t timestamp_ = kUndeclared;
