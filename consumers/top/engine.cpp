@@ -18,7 +18,7 @@ void draw_engine(const Context& context) {
       .heading("LANE", 8)
       .heading("PERIOD", -8)
       .heading("READ", -8)
-      .heading("LONGEST", -8)
+      .heading("OF TIME", -8)
       .heading("LATE", -8)
       .heading("MISSED", -6)
       .heading("ERRORS", -6);
@@ -32,7 +32,7 @@ void draw_engine(const Context& context) {
         .text(lane->has_value() ? display::readable(lane->entry->metric, lane->value) : "", 8)
         .figure(costs.sum(".period"), "seconds", -8)
         .figure(costs.ratio(".read_time"), "seconds", -8)
-        .figure(costs.sum(".read_time_max"), "seconds", -8)
+        .figure(costs.sum(".read_time"), "seconds/s", -8)
         .figure(costs.ratio(".lateness"), "seconds", -8)
         .figure(costs.total(".missed_ticks"), "count", -6)
         .figure(costs.total(".errors"), "count", -6);

@@ -30,7 +30,7 @@ void draw_host(Snapshot& snapshot, Page& page) {
     const View counts = snapshot.look("cpu.*", shm::kHeadline);
     page.line()
         .tab(kName + 1)
-        .item("running", counts.sum(".procs_running"), "count")
+
         .item("switches", counts.sum(".ctxt"), "/s")
         .item("interrupts", counts.sum(".intr"), "/s");
   }
@@ -55,14 +55,19 @@ void draw_host(Snapshot& snapshot, Page& page) {
   }
 }
 
-void draw_traffic(Page& page, const char* name, const View& view, const char* in, const char* out) {
+struct Way {
+  const char* word;
+  const char* metric;
+};
+
+void draw_traffic(Page& page, const char* name, const View& view, Way in, Way out) {
   if (view.all().empty()) return;
   page.line()
       .heading(name, kName)
-      .item("in", view.sum(in), "bytes/s")
-      .item("out", view.sum(out), "bytes/s")
+      .item(in.word, view.sum(in.metric), "bytes/s")
+      .item(out.word, view.sum(out.metric), "bytes/s")
       .tab(kSparkColumn)
-      .spark(view.history({in, out}, Line::kSparkCells));
+      .spark(view.history({in.metric, out.metric}, Line::kSparkCells));
 }
 
 void draw_power(Snapshot& snapshot, Page& page) {
@@ -95,12 +100,12 @@ void draw_metric(Page& page, const Observation& seen, Style style) {
   }
 }
 
-// A time counts from a hundredth, since there is always some.
+// A time counts from a twentieth, since there is always some.
 double severity(const Observation& seen) {
   const shm::Metric& metric = seen.entry->metric;
   if (metric.kind != shm::Kind::counter) return seen.has_value() && seen.value.raw != 0 ? 1 : 0;
   const double rate = seen.rate.value_or(0);
-  return metric.unit == "seconds" ? (rate >= 0.01 ? rate : 0) : std::min(rate, 1.0);
+  return metric.unit == "seconds" ? (rate >= 0.05 ? rate : 0) : std::min(rate, 1.0);
 }
 
 void draw_disturbances(Snapshot& snapshot, Page& page) {
@@ -136,8 +141,10 @@ void draw_other_headlines(Snapshot& snapshot, Page& page) {
 void draw_overview(const Context& context) {
   auto& [snapshot, page, card] = context;
   draw_host(snapshot, page);
-  draw_traffic(page, "Network", snapshot.look("net.?x_bytes", shm::kHeadline), ".rx_bytes", ".tx_bytes");
-  draw_traffic(page, "Disks", snapshot.look("disk.*_bytes", shm::kHeadline), ".read_bytes", ".write_bytes");
+  draw_traffic(page, "Network", snapshot.look("net.?x_bytes", shm::kHeadline), {"in", ".rx_bytes"},
+               {"out", ".tx_bytes"});
+  draw_traffic(page, "Disks", snapshot.look("disk.*_bytes", shm::kHeadline), {"read", ".read_bytes"},
+               {"written", ".write_bytes"});
   draw_power(snapshot, page);
   list_gpus(context);
   list_fpgas(context);

@@ -90,7 +90,8 @@ void hwtap_close(hwtap_reader* reader);
  * HWTAP_RESTARTED: a new one. After an error the reader stays usable; try again later. */
 hwtap_status hwtap_refresh(hwtap_reader* reader);
 
-/* Finds the one metric that matches, such as "cpu.time{cpu=3,mode=user}". */
+/* Finds the one metric that matches, such as "cpu.time{cpu=3,mode=user}". Where several do and
+ * all but one have gone, as those of an earlier xclbin have, it is that one. */
 hwtap_status hwtap_find(hwtap_reader* reader, const char* pattern, hwtap_metric* metric);
 
 /* Sets *count to the number of metrics that match (all, for NULL), and stores the first `capacity`. */
