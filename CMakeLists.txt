@@ -39,6 +39,8 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.2)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
 pkg_check_modules(drm REQUIRED libdrm)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
@@ -57,7 +59,7 @@ if(HWTAP_TESTS OR HWTAP_BENCH)
   hwtap_layer(hwtap_support tests/support process.cpp scratch.cpp USES hwtap_shm)
   target_compile_definitions(hwtap_support PUBLIC
     HWTAP="$<TARGET_FILE:hwtap_program>" HWTAPD="$<TARGET_FILE:hwtapd>"
-    FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>")
+    FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>" SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_dependencies(hwtap_support hwtap_program fake_nvml)
 endif()
 if(HWTAP_TESTS)

@@ -95,6 +95,9 @@ void lateness_beside_a_bad_driver(benchmark::State& state, const char* fault) {
 BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, 50ms, "0.clock1 slow")
     ->Iterations(11)
     ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, spinning, "0.clock1 busy")
+    ->Iterations(11)
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, stuck, "0.clock1 hang")
     ->Iterations(11)
     ->Unit(benchmark::kMillisecond);

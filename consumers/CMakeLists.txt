@@ -1,5 +1,5 @@
 hwtap_layer(hwtap_api consumers/api
-  attachment.cpp catalogue.cpp locator.cpp pattern.cpp reads.cpp
+  attachment.cpp catalogue.cpp locator.cpp machine.cpp pattern.cpp reads.cpp
   USES hwtap_shm)
 target_include_directories(hwtap_api PUBLIC api)
 
@@ -25,9 +25,12 @@ hwtap_layer(hwtap_top consumers/top
   page.cpp snapshot.cpp terminal.cpp top.cpp
   cpus.cpp engine.cpp fpgas.cpp gpus.cpp network.cpp overview.cpp
   USES hwtap_display PkgConfig::ncurses)
+hwtap_layer(hwtap_doctor consumers/doctor
+  noise.cpp sources.cpp
+  USES hwtap_display)
 hwtap_layer(hwtap_cli consumers/cli
-  commands.cpp connection.cpp formats.cpp request.cpp
-  USES hwtap_display hwtap_launch hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
+  commands.cpp connection.cpp formats.cpp info_json.cpp info_text.cpp request.cpp
+  USES hwtap_display hwtap_doctor hwtap_launch hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
 
 add_executable(hwtap_program cli/main.cpp)

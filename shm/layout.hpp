@@ -46,12 +46,18 @@ struct Header {
 static_assert(offsetof(Header, boot_id) == 48 && offsetof(Header, used_bytes) == 128 &&
               offsetof(Header, alive_until_ns) == 256 && sizeof(Header) == 384);
 
-enum class RecordType : std::uint32_t { source = 1, group = 2 };
+enum class RecordType : std::uint32_t { source = 1, group = 2, hardware = 3 };
 
 struct Record {
   RecordType type;
   std::uint32_t reserved;
   std::uint64_t bytes;
+};
+
+// The first record, if there is one. The description's bytes follow.
+struct HardwareRecord {
+  Record record;
+  std::uint64_t description_bytes;
 };
 
 enum class SourceState : std::uint64_t { starting = 0, sampled = 1, absent = 2, off = 3 };

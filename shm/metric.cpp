@@ -37,6 +37,11 @@ std::string identity(std::string_view name, Labels labels) {
   return full_name(name, labels);
 }
 
+std::string_view label_of(const Metric& metric, std::string_view key) {
+  const auto label = std::ranges::find(metric.labels, key, &Label::key);
+  return label == metric.labels.end() ? std::string_view() : label->value;
+}
+
 const char* kind_name(Kind kind) noexcept {
   switch (kind) {
     case Kind::counter:

@@ -52,6 +52,9 @@ inline std::string full_name(const Metric& metric) { return full_name(metric.nam
 // The same for two metrics exactly when name and labels are, in any order.
 std::string identity(std::string_view name, Labels labels);
 
+// Empty if it has no such label.
+std::string_view label_of(const Metric& metric, std::string_view key);
+
 const char* kind_name(Kind kind) noexcept;
 const char* explain(Cause cause) noexcept;
 

@@ -80,7 +80,7 @@ SegmentReader::SegmentReader(std::string path, std::optional<uid_t> owner) : pat
   }
   capacity_ = copy.capacity_bytes;
   instance_ = copy.instance;
-  next_record_ = copy.first_record;
+  first_record_ = next_record_ = copy.first_record;
   require(capacity_ <= kMaxCapacity && next_record_ >= sizeof(Header) && next_record_ <= capacity_ &&
               next_record_ % kAlignment == 0,
           "its header is impossible");
@@ -108,6 +108,21 @@ void SegmentReader::require(bool condition, std::string_view what) const {
 bool SegmentReader::alive() const noexcept {
   return coarse_ns() - clock_offset_ns_ <
          static_cast<std::int64_t>(alive_until_ns_->load(std::memory_order_relaxed));
+}
+
+Hardware SegmentReader::hardware() const {
+  const std::uint64_t used = std::min(header().used_bytes.load(std::memory_order_acquire), capacity_);
+  if (used < first_record_ + sizeof(HardwareRecord)) return {};
+  const std::byte* start = mapping_->data() + first_record_;
+  const auto record = copy_of<HardwareRecord>(start);
+  if (record.record.type != RecordType::hardware) return {};
+  std::optional<Hardware> hardware;
+  if (record.description_bytes <= used - first_record_ - sizeof record) {
+    hardware =
+        decode_hardware({reinterpret_cast<const char*>(start + sizeof record), record.description_bytes});
+  }
+  require(hardware.has_value(), "its description of the hardware runs past its end");
+  return std::move(*hardware);
 }
 
 std::optional<MappedGroup> SegmentReader::next_group() {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "shm/hardware.hpp"
 #include "shm/mapping.hpp"
 #include "shm/metric.hpp"
 #include "shm/ring.hpp"
@@ -47,6 +48,9 @@ class SegmentReader {
   const Word& alive_until_ns() const noexcept { return *alive_until_ns_; }
   bool alive() const noexcept;
 
+  std::uint32_t engine_pid() const noexcept { return header().engine_pid; }
+  Hardware hardware() const;
+
   // The next group that this reader has not yet seen, if the engine has appended one.
   std::optional<MappedGroup> next_group();
 
@@ -65,6 +69,7 @@ class SegmentReader {
   std::optional<Mapping> mapping_;
   std::uint64_t capacity_ = 0;
   std::uint64_t instance_ = 0;
+  std::uint64_t first_record_ = 0;
   std::uint64_t next_record_ = 0;
   std::int64_t clock_offset_ns_ = 0;
   const Word* alive_until_ns_ = nullptr;

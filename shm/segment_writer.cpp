@@ -64,9 +64,11 @@ SegmentWriter::SegmentWriter(SegmentOptions options)
   (void)std::remove(name_.c_str());
   file_ = Descriptor(open(name_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file_) fail("create", errno, "choose another name with --segment");
+  const std::uint64_t hardware_bytes =
+      round_up(sizeof(HardwareRecord) + options_.hardware.size(), kAlignment);
   try {
     mapping_.emplace(file_.get(), options_.capacity_bytes, Mapping::Access::write);
-    reserve(sizeof(Header));
+    reserve(sizeof(Header) + hardware_bytes);
   } catch (...) {
     unlink(name_.c_str());
     throw;
@@ -82,7 +84,11 @@ SegmentWriter::SegmentWriter(SegmentOptions options)
   head.engine_pid = static_cast<std::uint32_t>(getpid());
   head.engine_cpu = options_.engine_cpu;
   boot_id().copy(head.boot_id.data(), head.boot_id.size() - 1);
-  commit(sizeof(Header));
+  std::byte* start = mapping_->data() + sizeof(Header);
+  *reinterpret_cast<HardwareRecord*>(start) = {{.type = RecordType::hardware, .bytes = hardware_bytes},
+                                               options_.hardware.size()};
+  std::ranges::copy(options_.hardware, reinterpret_cast<char*>(start + sizeof(HardwareRecord)));
+  commit(sizeof(Header) + hardware_bytes);
 }
 
 SegmentWriter::~SegmentWriter() { retire(); }

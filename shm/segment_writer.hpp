@@ -18,6 +18,7 @@ struct SegmentOptions {
   mode_t mode = 0600;
   std::optional<gid_t> group;
   std::uint32_t engine_cpu = 0;
+  std::string hardware;  // encoded
 };
 
 // Creates a segment and appends to it. One thread at a time may call it; each ring has its own writer.

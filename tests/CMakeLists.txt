@@ -36,6 +36,7 @@ add_executable(hwtap_tests
   system/captures_test.cpp system/cli_test.cpp system/file_source_test.cpp system/hang_test.cpp
   system/install_test.cpp system/life_test.cpp system/network_test.cpp system/sensors_test.cpp
   system/tables_test.cpp system/adapters_test.cpp system/decode_test.cpp system/mmio_test.cpp
+  system/doctor_test.cpp system/hardware_test.cpp system/host_test.cpp system/replay_test.cpp
   unit/config_test.cpp unit/counter_test.cpp unit/display_test.cpp unit/kept_file_test.cpp
   unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
   unit/device_tables_test.cpp)
@@ -49,7 +50,7 @@ target_compile_definitions(hwtap_tests PRIVATE
   FAKE_OLD_NVML="$<TARGET_FILE_DIR:fake_old_nvml>"
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
+  BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs tear_race tear_race_unchecked)
 set_target_properties(hwtap_tests hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -136,6 +136,18 @@ std::vector<shm::Source> Attachment::sources() {
   return segment().sources();
 }
 
+const hwtap_hardware& Attachment::hardware() {
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Machine>& machine = runs_.back().machine;
+  if (!machine) machine = std::make_unique<Machine>(segment().hardware());
+  return machine->described();
+}
+
+std::string Attachment::path() {
+  const std::scoped_lock lock(mutex_);
+  return segment().path();
+}
+
 std::uint64_t Attachment::generation() {
   const std::scoped_lock lock(mutex_);
   read_new_groups();

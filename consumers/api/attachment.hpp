@@ -5,6 +5,7 @@
 #include "consumers/api/bindings.hpp"
 #include "consumers/api/catalogue.hpp"
 #include "consumers/api/locator.hpp"
+#include "consumers/api/machine.hpp"
 
 namespace hwtap::api {
 
@@ -21,6 +22,8 @@ class Attachment {
   std::string explain_miss(const Pattern& pattern);
   const Entry& describe(hwtap_metric handle);
   std::vector<shm::Source> sources();
+  const hwtap_hardware& hardware();
+  std::string path();
 
   // Changes whenever the catalogue does.
   std::uint64_t generation();
@@ -35,6 +38,7 @@ class Attachment {
   struct Run {
     std::unique_ptr<shm::SegmentReader> segment;
     std::deque<Binding> bindings;
+    std::unique_ptr<Machine> machine;  // once it has been asked for
   };
 
   struct Ring {

@@ -132,6 +132,18 @@ hwtap_status hwtap_describe(hwtap_reader* reader, hwtap_metric metric, hwtap_des
   });
 }
 
+hwtap_status hwtap_describe_hardware(hwtap_reader* reader, hwtap_hardware* hardware) {
+  return guarded(reader != nullptr && hardware != nullptr, [&] {
+    if (hardware->size < offsetof(hwtap_hardware, devices) + sizeof(void*)) {
+      throw hwtap::UsageError("set the size to sizeof(hwtap_hardware) before hwtap_describe_hardware");
+    }
+    hwtap_hardware whole = reader->hardware();
+    whole.size = std::min(hardware->size, sizeof whole);
+    std::memcpy(hardware, &whole, whole.size);
+    return HWTAP_OK;
+  });
+}
+
 hwtap_status hwtap_read(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value) {
   if (reader == nullptr || value == nullptr) [[unlikely]] {
     return refuse(value, nullptr, 1);

@@ -179,6 +179,16 @@ hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_
   return after ? std::max(*before, *after) : HWTAP_TOO_NEW;
 }
 
+std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uint64_t to) noexcept {
+  for (std::uint64_t sequence = to; sequence > from; --sequence) {
+    shm::Cause cause{};
+    const auto copy = [&](shm::Slot slot) { cause = slot.cause(binding.column); };
+    if (!binding.ring.read((sequence - 1) & kSampleMask, copy)) break;
+    if (cause != shm::Cause::ok) return sequence;
+  }
+  return from;
+}
+
 shm::Cause latest_cause(const Binding& binding) noexcept {
   shm::Cause cause{};
   const bool whole =

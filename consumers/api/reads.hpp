@@ -55,6 +55,10 @@ hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_
 // Why the latest sample has no value for a metric.
 shm::Cause latest_cause(const Binding& binding) noexcept;
 
+// The sequence of the earliest sample from `from` to `to` after which the metric was never without a value.
+// Counts may be lost while there is none, so a rate may span no earlier sample.
+std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uint64_t to) noexcept;
+
 // The general path for one metric, apart so that the usual one stays short.
 [[gnu::cold]] hwtap_status read_carefully(const BindingTable& table, hwtap_metric metric,
                                           hwtap_value& out) noexcept;

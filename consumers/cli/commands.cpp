@@ -5,9 +5,12 @@
 
 #include <csignal>
 #include <cstdio>
+#include <thread>
 
 #include "consumers/cli/connection.hpp"
 #include "consumers/cli/formats.hpp"
+#include "consumers/cli/info.hpp"
+#include "consumers/doctor/doctor.hpp"
 #include "consumers/top/top.hpp"
 #include "shm/clock.hpp"
 #include "shm/support/error.hpp"
@@ -127,6 +130,34 @@ void show_top(const Request& request, Connection& connection) {
   print(top::plain_text(connection.reader(), options));
 }
 
+void examine(const Request& request, Connection& connection) {
+  using namespace std::chrono_literals;
+  api::Attachment& reader = connection.reader();
+  if (!reader.alive()) {
+    const std::string fault =
+        "the engine of " + quote(reader.path()) + " is dead or stopped, and every value is stale";
+    print("Engine: dead or stopped\n");
+    throw std::runtime_error(fault + "; start hwtapd again, or remove that file");
+  }
+  if (connection.is_private()) {
+    connection.await_sources();
+    // A group's first read also declares it, so its cost shows in the second.
+    std::this_thread::sleep_for(1600ms);
+  }
+  doctor::Diagnosis diagnosis = doctor::examine_sources(reader);
+  if (!diagnosis.fault.empty()) {
+    // On a busy machine any group may be late for a moment.
+    std::this_thread::sleep_for(500ms);
+    diagnosis = doctor::examine_sources(reader);
+  }
+  const std::string which = !connection.is_private()         ? "alive at " + printable(reader.path())
+                            : request.engine_options.empty() ? "none is running, so this is a private one"
+                                                             : "a private one";
+  print(fmt::format("Engine: {}, sampling on CPU {}\n\n{}\n{}", which, reader.hardware().sampler_cpu,
+                    diagnosis.text, doctor::examine_noise(reader)));
+  if (!diagnosis.fault.empty()) throw std::runtime_error(diagnosis.fault);
+}
+
 }  // namespace
 
 void carry_out(const Request& request) {
@@ -141,6 +172,10 @@ void carry_out(const Request& request) {
       return watch(request, connection);
     case Command::top:
       return show_top(request, connection);
+    case Command::info:
+      return print((request.format == Format::json ? info_json : info_text)(connection.reader().hardware()));
+    case Command::doctor:
+      return examine(request, connection);
   }
 }
 

@@ -13,7 +13,8 @@ std::unique_ptr<api::Attachment> attach_running(const Request& request) {
   const api::Locator locator(request.segment ? request.segment->c_str() : nullptr);
   try {
     auto reader = std::make_unique<api::Attachment>(locator);
-    if (!locator.named() && !reader->alive()) reader.reset();
+    // A dead engine is what the doctor is there to find.
+    if (!locator.named() && !reader->alive() && request.command != Command::doctor) reader.reset();
     return reader;
   } catch (const shm::AttachError&) {
     if (locator.named()) throw;

@@ -12,6 +12,7 @@ class Connection {
   explicit Connection(const Request& request);
 
   api::Attachment& reader() { return *reader_; }
+  bool is_private() const { return engine_.has_value(); }
 
   // What the patterns match, each metric once, in the patterns' order. With no pattern, all.
   std::vector<hwtap_metric> select(const std::vector<api::Pattern>& patterns);

@@ -99,7 +99,7 @@ void refuse_extras(const CLI::App& app) {
   const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
   if (extra == extras.end()) {
     if (has_command) return;
-    throw UsageError("name a command: top, list, get or watch; see hwtap --help");
+    throw UsageError("name a command: top, list, get, watch, info or doctor; see hwtap --help");
   }
   if (*extra == "help") throw UsageError("help is an option here; run hwtap --help, or hwtap COMMAND --help");
   std::vector<std::string> known;
@@ -138,13 +138,19 @@ std::optional<Request> parse_request(int argc, char** argv) {
   typed.add(top, "-d,--card", "CARD", "Open the FPGA page, on the card with this number or PCI address");
   top.add_flag("--once")->description("Print every page once, as plain text");
   add_common(top, typed);
-  const CLI::App& list = add_command(app, typed, "list", "Describe metrics", "Which metrics (default: all)");
+  add_command(app, typed, "list", "Describe metrics", "Which metrics (default: all)");
   add_command(app, typed, "get", "Print the latest values", "Which metrics (default: all)");
   CLI::App& watch = add_command(app, typed, "watch", "Print values and rates as they change",
                                 "Which metrics (default: an overview)");
   watch.add_flag("--csv")->description("Print CSV, a row for each value")->excludes("--json");
   typed.add(watch, "-i,--interval", "TIME", "Time between updates (default 1s)");
   typed.add(watch, "-n,--count", "N", "Stop after this many updates");
+  CLI::App& info = *app.add_subcommand("info", "Describe the machine: CPUs, caches, NUMA nodes and devices");
+  info.add_flag("--json")->description("Print JSON, with the names of PAPI_hw_info_t");
+  add_common(info, typed);
+  add_common(*app.add_subcommand(
+                 "doctor", "Say what is sampled, what is not and why, and what makes this machine noisy"),
+             typed);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -156,9 +162,13 @@ std::optional<Request> parse_request(int argc, char** argv) {
   refuse_extras(app);
 
   Request request;
-  request.command = list.parsed() ? Command::list : watch.parsed() ? Command::watch : Command::get;
-  if (top.parsed()) request.command = Command::top;
-  if (!top.parsed() && app.get_subcommands().front()->count("--json") > 0) request.format = Format::json;
+  const CLI::App& chosen = *app.get_subcommands().front();
+  request.command = std::map<std::string, Command>{{"list", Command::list},   {"get", Command::get},
+                                                   {"watch", Command::watch}, {"top", Command::top},
+                                                   {"info", Command::info},   {"doctor", Command::doctor}}
+                        .at(chosen.get_name());
+  if (const CLI::Option* json = chosen.get_option_no_throw("--json"); json != nullptr && json->count() > 0)
+    request.format = Format::json;
   request.once = top.count("--once") > 0;
   request.card = typed.last("--card");
   if (watch.count("--csv") > 0) request.format = Format::csv;

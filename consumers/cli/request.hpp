@@ -10,7 +10,7 @@
 
 namespace hwtap::cli {
 
-enum class Command { list, get, watch, top };
+enum class Command { list, get, watch, top, info, doctor };
 enum class Format { table, json, csv };
 
 struct Request {

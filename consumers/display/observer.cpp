@@ -66,6 +66,16 @@ std::optional<Observer::Point> Observer::from_history(hwtap_metric metric, hwtap
   return std::nullopt;
 }
 
+std::optional<Observer::Point> Observer::at_sequence(hwtap_metric metric, hwtap_metric divisor,
+                                                     std::uint64_t sequence) const {
+  const std::array handles{metric, divisor != 0 ? divisor : metric};
+  std::array<hwtap_value, 2> values{};
+  std::uint64_t cursor = sequence - 1;
+  api::Progress progress;
+  api::read_since(reader_.bindings(), handles, cursor, {values.data(), nullptr}, 1, progress);
+  return values[0].sequence == sequence ? std::optional(Point{values[0], values[1]}) : std::nullopt;
+}
+
 void Observer::follow(hwtap_metric metric, const Point& now, Observation& observation) {
   // A saturated counter has no rate: it is stuck, not idle.
   if (observation.status != HWTAP_OK) return void(trends_.erase(metric));
@@ -74,6 +84,10 @@ void Observer::follow(hwtap_metric metric, const Point& now, Observation& observ
   if (trend.entry != &entry || HWTAP_RUN(trend.last.value.sequence) != HWTAP_RUN(now.value.sequence)) {
     trend = {&entry, from_history(metric, entry.divisor, now.value.time_ns - kFirstWindowNs).value_or(now)};
   }
+  const std::uint64_t first =
+      api::unbroken_from(*reader_.bindings().find(metric), trend.last.value.sequence, now.value.sequence);
+  if (first != trend.last.value.sequence)
+    trend = {&entry, at_sequence(metric, entry.divisor, first).value_or(now)};
   const auto rise = change(trend.last.value, now.value, entry.metric.scale);
   if (rise && now.value.time_ns > trend.last.value.time_ns) {
     trend.rate = *rise / (static_cast<double>(now.value.time_ns - trend.last.value.time_ns) * 1e-9);

@@ -49,6 +49,7 @@ class Observer {
   };
 
   std::optional<Point> from_history(hwtap_metric metric, hwtap_metric divisor, std::int64_t time_ns) const;
+  std::optional<Point> at_sequence(hwtap_metric metric, hwtap_metric divisor, std::uint64_t sequence) const;
   void follow(hwtap_metric metric, const Point& now, Observation& observation);
 
   api::Attachment& reader_;

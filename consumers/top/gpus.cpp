@@ -56,6 +56,10 @@ void draw_partitions(Snapshot& snapshot, Page& page, const std::vector<Device>& 
       line.text("not in use", 0, Style::faint);
       continue;
     }
+    if (const display::Observation* die = view.first(".gfx_busy_inst"); die->status == HWTAP_UNAVAILABLE) {
+      line.text(shm::explain(die->cause), 0, Style::alarm);
+      continue;
+    }
     const Figure busy = 0.01 * view.mean(".gfx_busy_inst");
     line.bar(busy, 10).figure(busy, "share", -7);
     for (const Figure share :
@@ -88,6 +92,15 @@ void draw_details(Page& page, const View& gpu, const View& own) {
   if (bits == nullptr) bits = own.first(".throttle_reasons");
   if (const std::string detail = words_of(bits); !detail.empty())
     line.text('(' + detail + ')', 0, Style::faint);
+}
+
+// GPUs that have never answered, and so have no metrics.
+void draw_shortfalls(const Context& context) {
+  for (const shm::Source& source : context.snapshot.reader().sources()) {
+    if (source.state != shm::SourceState::sampled || source.reason.empty()) continue;
+    if (std::ranges::count(shm::kGpuSources, source.name) > 0)
+      context.page.paragraph(source.reason, Style::alarm);
+  }
 }
 
 void draw_gpu(Snapshot& snapshot, Page& page, const Device& device) {
@@ -135,7 +148,7 @@ void list_gpus(const Context& context) {
     const View gpu = snapshot.look(device);
     Line& line = page.line().text(name_of(device), 9).tab(kName + 1);
     if (const auto trouble = trouble_of(gpu)) {
-      line.text(trouble->text, 0, trouble->style);
+      line.text(device.key, 0, Style::faint).text(trouble->text, 0, trouble->style);
       continue;
     }
     const Figure busy = 0.01 * gpu.sum(".busy");
@@ -151,6 +164,7 @@ void list_gpus(const Context& context) {
     else
       line.text(reasons, 0, Style::warning);
   }
+  draw_shortfalls(context);
 }
 
 void draw_gpus(const Context& context) {
@@ -160,6 +174,7 @@ void draw_gpus(const Context& context) {
     if (&device != gpus.data()) context.page.line();
     draw_gpu(context.snapshot, context.page, device);
   }
+  draw_shortfalls(context);
 }
 
 }  // namespace hwtap::top

@@ -43,7 +43,11 @@ History history_of(const api::Attachment& reader, hwtap_metric metric, const api
   std::optional<double> level;
   for (std::optional<double>& cell : history) {
     const std::optional<hwtap_value> now = sample_at(reader, metric, entry, time_ns += kStepNs);
-    if (!now || (is_counter(entry) && !last)) {
+    const auto follows = [&] {
+      return last && api::unbroken_from(*reader.bindings().find(metric), last->sequence, now->sequence) ==
+                         last->sequence;
+    };
+    if (!now || (is_counter(entry) && !follows())) {
       level.reset();
     } else if (!is_counter(entry)) {
       level = now->value;
@@ -58,11 +62,6 @@ History history_of(const api::Attachment& reader, hwtap_metric metric, const api
 }
 
 }  // namespace
-
-std::string_view label_of(const api::Entry& entry, std::string_view key) {
-  const auto label = std::ranges::find(entry.metric.labels, key, &shm::Label::key);
-  return label == entry.metric.labels.end() ? std::string_view() : label->value;
-}
 
 bool Pick::operator()(const api::Entry& entry) const {
   return entry.metric.name.ends_with(name) &&
@@ -82,8 +81,20 @@ Figure View::fold(const Pick& pick, Number number, Fold step) const {
   return result;
 }
 
-Figure View::sum(const Pick& pick) const { return fold(pick, level_of, std::plus()); }
-Figure View::total(const Pick& pick) const { return fold(pick, value_of, std::plus()); }
+// A sum that lacks a part would look like a smaller one. A part that sleeps, or never has a value, is none.
+bool View::lacks_a_part(const Pick& pick) const {
+  return std::ranges::any_of(seen_, [&](const Observation* seen) {
+    return seen->status == HWTAP_UNAVAILABLE && seen->cause != shm::Cause::asleep &&
+           seen->cause != shm::Cause::unsupported && pick(*seen->entry);
+  });
+}
+
+Figure View::sum(const Pick& pick) const {
+  return lacks_a_part(pick) ? Figure{} : fold(pick, level_of, std::plus());
+}
+Figure View::total(const Pick& pick) const {
+  return lacks_a_part(pick) ? Figure{} : fold(pick, value_of, std::plus());
+}
 
 Figure View::highest(const Pick& pick) const {
   return fold(pick, level_of, [](double a, double b) { return std::max(a, b); });

@@ -14,8 +14,9 @@ struct Device {
   std::vector<const api::Entry*> entries;
 };
 
-// Empty if it has no such label.
-std::string_view label_of(const api::Entry& entry, std::string_view key);
+inline std::string_view label_of(const api::Entry& entry, std::string_view key) {
+  return shm::label_of(entry.metric, key);
+}
 
 // Picks metrics by the end of their name, and by the value of any of their labels.
 struct Pick {
@@ -49,6 +50,8 @@ class View {
 
  private:
   friend class Snapshot;
+
+  bool lacks_a_part(const Pick& pick) const;
 
   template <class Number, class Fold>
   Figure fold(const Pick& pick, Number number, Fold step) const;

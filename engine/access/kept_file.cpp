@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "engine/access/witness.hpp"
 #include "shm/metric.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
@@ -42,12 +43,18 @@ long perform(const KeptFile::Request& request) noexcept {
 // No O_NONBLOCK: it bounds no driver's read, and makes io_uring refuse to wait. FIFOs are never opened.
 const int KeptFile::kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
 
+KeptFile::KeptFile(std::string path, FileRules rules) : path_(std::move(path)), rules_(rules) {
+  Witness::tell(path_);
+}
+
 void KeptFile::read(std::int64_t now_ns) noexcept {
   for (begin(now_ns); !done();) {
     const long result = perform(request());
     complete(result < 0 ? -errno : result);
     if (step_ == Step::read && system_ == System::unknown) identify_system();
   }
+  // One that fails is kept as an empty file.
+  Witness::tell(path_, text());
 }
 
 void KeptFile::identify_system() noexcept {

@@ -54,7 +54,7 @@ class KeptFile {
   static const int kOpenFlags;
   static constexpr unsigned kStatMask = STATX_TYPE | STATX_MODE | STATX_INO;
 
-  explicit KeptFile(std::string path, FileRules rules = {}) : path_(std::move(path)), rules_(rules) {}
+  explicit KeptFile(std::string path, FileRules rules = {});
 
   void read(std::int64_t now_ns) noexcept;
 

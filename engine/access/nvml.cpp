@@ -146,9 +146,9 @@ Nvml::Status Nvml::open(unsigned index, Device& device, About& about) const {
   Text uuid{};
   Text name{};
   const auto room = static_cast<unsigned>(uuid.size());
+  call(Function::name, device, name.data(), room);
   for (const Status status :
-       {call(Function::pci, device, &pci), call(Function::uuid, device, uuid.data(), room),
-        call(Function::name, device, name.data(), room)}) {
+       {call(Function::pci, device, &pci), call(Function::uuid, device, uuid.data(), room)}) {
     const bool for_good = status == Status::not_supported || status == Status::function_not_found;
     if (status != Status::ok && !for_good) return status;
   }

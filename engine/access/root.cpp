@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "engine/access/kept_file.hpp"
+#include "engine/access/witness.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
@@ -34,7 +35,24 @@ std::vector<Path> list(const Path& directory, const char* glob) {
   }
   std::sort(found.begin(), found.end(),
             [](const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  for (const Path& path : found) Witness::tell(path);
   return found;
+}
+
+std::vector<Path> expand(const Path& directory, const Path& globs) {
+  std::vector<Path> found{directory};
+  for (const Path& glob : globs) {
+    if (glob.empty()) continue;
+    for (const Path& parent : std::exchange(found, {}))
+      std::ranges::move(list(parent, glob.c_str()), std::back_inserter(found));
+  }
+  return found;
+}
+
+bool present(const Path& path) {
+  Witness::tell(path);
+  std::error_code ignored;
+  return fs::exists(path, ignored);
 }
 
 std::string text_of(const Path& file) {
@@ -44,6 +62,7 @@ std::string text_of(const Path& file) {
 }
 
 Path resolve(const Path& path) {
+  Witness::tell(path);
   std::error_code ignored;
   return fs::canonical(path, ignored);
 }

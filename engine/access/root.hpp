@@ -29,15 +29,15 @@ class Root {
 // The entries whose names match a shell glob, with cpu9 before cpu10. None if there is no such directory.
 std::vector<Path> list(const Path& directory, const char* glob);
 
+// The same for a path with a glob in any of its parts. No * matches a slash.
+std::vector<Path> expand(const Path& directory, const Path& globs);
+
 // A small file with the blanks at its ends cut off. Empty if it cannot be read.
 std::string text_of(const Path& file);
 
 // With every link followed. Empty if nothing is there.
 Path resolve(const Path& path);
 
-inline bool present(const Path& path) {
-  std::error_code ignored;
-  return std::filesystem::exists(path, ignored);
-}
+bool present(const Path& path);
 
 }  // namespace hwtap::engine

@@ -4,7 +4,7 @@
 
 #include "engine/config/input.hpp"
 #include "engine/config/mmio_section.hpp"
-#include "engine/decode/numbers.hpp"
+#include "engine/decode/cpu_list.hpp"
 #include "shm/support/quantity.hpp"
 
 namespace hwtap::engine {
@@ -40,6 +40,20 @@ std::uint64_t parse_capacity(std::string_view text) {
   return shm::round_up(bytes, 65536);
 }
 
+std::set<unsigned> parse_cpus(std::string_view text) {
+  std::set<unsigned> cpus;
+  std::string list(text);
+  std::erase_if(list, is_blank);
+  for (std::string_view rest = list; !rest.empty() || cpus.empty();) {
+    const std::string_view item = rest.substr(0, rest.find(','));
+    rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+    std::set<unsigned> range = parse_cpu_list(item);
+    if (range.empty()) throw UsageError(quote(text) + " is no list of CPUs; write it like \"0-1,8\"");
+    cpus.merge(range);
+  }
+  return cpus;
+}
+
 SourceSettings read_source(const Section& section) {
   return {.sampling = read_sampling(section),
           .enabled = section.flag("enabled").value_or(true),
@@ -69,15 +83,16 @@ FileSettings read_file(const Section& section, const Sampling& defaults) {
 
 Settings read_config(const std::string& path, const Names& sources) {
   const toml::table document = load(path);
-  const Section top(document, {"readers", "wait", "period", "history", "cpu", "segment", "capacity",
-                               "sources", "source", "file", "mmio"});
+  const Section top(document, {"readers", "wait", "period", "history", "cpu", "background_cpus", "segment",
+                               "capacity", "sources", "source", "file", "mmio"});
   Settings settings;
   settings.readers = top.parsed("readers", parse_readers).value_or(settings.readers);
   settings.spin = top.choice("wait", {"sleep", "spin"}) == "spin";
-  settings.period = top.parsed("period", parse_period).value_or(settings.period);
+  settings.given_period = top.parsed("period", parse_period);
   settings.history = top.parsed("history", parse_duration).value_or(settings.history);
   settings.capacity_bytes = top.parsed("capacity", parse_capacity).value_or(settings.capacity_bytes);
   settings.cpu = top.parsed("cpu", parse_cpu);
+  settings.background_cpus = top.parsed("background_cpus", parse_cpus).value_or(settings.background_cpus);
   settings.segment = top.text("segment").value_or("");
   if (settings.segment.find('/') != std::string::npos) settings.segment = top.path("segment").value_or("");
   if (const auto named = top.texts("sources")) {

@@ -75,14 +75,17 @@ struct Settings {
   Readers readers;
   bool is_private = false;  // started by hwtap, which explains missing values itself
   bool spin = false;
-  Duration period = std::chrono::milliseconds(100);
+  std::optional<Duration> given_period;
   Duration history = std::chrono::seconds(10);
   std::uint64_t capacity_bytes = std::uint64_t{256} << 20;
   std::optional<unsigned> cpu;
+  std::set<unsigned> background_cpus;
   std::optional<std::set<std::string>> sources;
   std::map<std::string, SourceSettings> sections;
   std::vector<FileSettings> files;
   std::vector<MmioSettings> mmio;
+
+  Duration period() const { return given_period.value_or(std::chrono::milliseconds(100)); }
 };
 
 }  // namespace hwtap::engine

@@ -8,8 +8,10 @@
 #include <csignal>
 #include <iostream>
 
+#include "engine/capture/capture.hpp"
 #include "engine/daemon/engine_lock.hpp"
 #include "engine/daemon/options.hpp"
+#include "engine/hardware/describe.hpp"
 #include "engine/sampling/engine.hpp"
 #include "shm/names.hpp"
 
@@ -50,10 +52,11 @@ void serve(const Settings& settings) {
   const std::string path =
       shm::segment_path(settings.segment.empty() ? shm::default_name(geteuid()) : settings.segment);
   const Descriptor signals = prepare_process();
-  const CpuChoice cpus = choose_cpus(settings);
+  const CpuChoice cpus = choose_cpus(settings, root);
+  const shm::Hardware hardware = describe_hardware(root);
   const EngineLock lock(path);
   const auto retire = [](Engine* engine) { engine->retire(); };
-  const std::unique_ptr<Engine, decltype(retire)> engine(new Engine(settings, root, cpus, path));
+  const std::unique_ptr<Engine, decltype(retire)> engine(new Engine(settings, root, cpus, hardware, path));
   engine->start();
   print_warnings(*engine);
   std::cout << "ready" << std::endl;
@@ -68,7 +71,9 @@ int run(int argc, char** argv) noexcept {
     const Request request = parse_options(argc, argv);
     if (const auto* settings = std::get_if<Settings>(&request)) serve(*settings);
     if (const auto* decoding = std::get_if<DecodeRequest>(&request)) std::cout << decode_dump(*decoding);
-    if (std::holds_alternative<DecodeRequest>(request) && !std::cout.flush()) {
+    if (const auto* saving = std::get_if<CaptureRequest>(&request))
+      std::cout << capture(saving->settings, saving->archive);
+    if (!std::holds_alternative<Settings>(request) && !std::cout.flush()) {
       throw std::runtime_error("cannot write the output: " + error_text(errno));
     }
     return 0;

@@ -15,6 +15,7 @@ constexpr const char* kExamples = R"(Examples:
   hwtapd --period 1ms --cpu 1 --sources cpu,net
   sudo hwtapd --readers everyone           one engine for all users of the node
   hwtapd --config hwtap.toml --segment lab
+  hwtapd capture node.tar.gz               for a bug report
   hwtapd decode --struct ppcnt_reg dump.bin
 
 It stays in the foreground, and prints "ready" once every group has been tried.
@@ -72,6 +73,10 @@ Request parse_options(int argc, char** argv) {
   add("--sources", "A,B", "Only these of " + join(source_names(), ", "))->take_all();
   add("--readers", "WHO", "owner (default), group:NAME or everyone");
   app.add_flag("--private")->group("");
+  std::string archive;
+  CLI::App& capture =
+      *app.add_subcommand("capture", "Save what the sources read here, for --root to replay")->fallthrough();
+  capture.add_option("FILE", archive, "The .tar.gz to make")->type_name("")->required();
   DecodeRequest decoding;
   const CLI::App& decode = add_decode(app, decoding);
   try {
@@ -93,12 +98,13 @@ Request parse_options(int argc, char** argv) {
   };
   take(app, "--segment", settings.segment, named);
   take(app, "--root", settings.root, named);
-  take(app, "--period", settings.period, parse_period);
+  take(app, "--period", settings.given_period, parse_period);
   take(app, "--cpu", settings.cpu, parse_cpu);
   take(app, "--readers", settings.readers, parse_readers);
   take(app, "--sources", settings.sources,
        [&](const std::string&) { return parse_sources(app["--sources"]->results(), source_names()); });
   settings.is_private = app.count("--private") > 0;
+  if (capture.parsed()) return CaptureRequest{settings, archive};
   return settings;
 }
 

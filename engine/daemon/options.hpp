@@ -7,8 +7,13 @@
 
 namespace hwtap::engine {
 
+struct CaptureRequest {
+  Settings settings;
+  std::string archive;
+};
+
 // The first after --help or --version. Throws UsageError.
-using Request = std::variant<std::monostate, Settings, DecodeRequest>;
+using Request = std::variant<std::monostate, Settings, DecodeRequest, CaptureRequest>;
 Request parse_options(int argc, char** argv);
 
 }  // namespace hwtap::engine

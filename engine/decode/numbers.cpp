@@ -1,5 +1,7 @@
 #include "engine/decode/numbers.hpp"
 
+#include <cmath>
+
 #include <algorithm>
 #include <charconv>
 
@@ -71,6 +73,13 @@ std::optional<NumberFormat> format_of(std::string_view text) noexcept {
   const Cause cause = parse_number(text, format).cause;
   if (cause == Cause::garbled || cause == Cause::empty) return std::nullopt;
   return format;
+}
+
+std::optional<double> scale_of_exponent(std::string_view text) noexcept {
+  const Reading exponent = parse_number(text, {.is_signed = true});
+  const auto power = static_cast<std::int64_t>(exponent.raw);
+  if (!exponent.ok() || power < -9 || power > 9) return std::nullopt;
+  return std::pow(10.0, static_cast<double>(power));
 }
 
 }  // namespace hwtap::engine

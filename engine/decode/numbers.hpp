@@ -54,7 +54,26 @@ inline std::size_t count_words(std::string_view text) noexcept {
   return count;
 }
 
+// From a device's uevent file, whose lines are KEY=VALUE. Empty if there is no such key.
+inline std::string_view uevent_value(std::string_view text, std::string_view key) noexcept {
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    if (line.starts_with(key) && line.substr(key.size()).starts_with('='))
+      return trim(line.substr(key.size() + 1));
+  }
+  return {};
+}
+
 // No word is Cause::empty.
 inline Reading take_unsigned(std::string_view& text) noexcept { return parse_number(take_word(text)); }
+
+// 0.001 from "-3". Nothing unless it is from -9 to 9.
+std::optional<double> scale_of_exponent(std::string_view text) noexcept;
+
+// That is how an accelerator's driver says that it has no value.
+inline Reading unless_all_ones(Reading reading) noexcept {
+  return reading.raw == UINT32_MAX || reading.raw == UINT64_MAX ? Reading{0, shm::Cause::unsupported}
+                                                                : reading;
+}
 
 }  // namespace hwtap::engine

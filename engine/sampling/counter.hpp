@@ -44,6 +44,7 @@ class Counter {
     }
     last_ = wrap_.rule == Wrap::Rule::cleared ? 0 : reading.raw;
     interrupted_ = false;
+    started_ = true;
     if (__builtin_add_overflow(total_, step, &total_)) [[unlikely]] {
       total_ = UINT64_MAX;
       full_ = true;
@@ -55,7 +56,7 @@ class Counter {
 
   // The next reading is only a baseline, unless it is the first.
   void forget() noexcept {
-    forgotten_ = total_ != 0;
+    forgotten_ = started_;
     plain_below_ = 0;
   }
 
@@ -83,6 +84,7 @@ class Counter {
   std::uint64_t last_ = 0;
   std::uint64_t total_ = 0;
   std::uint64_t plain_below_ = 0;  // 0 while the next reading needs all of advance()
+  bool started_ = false;
   bool forgotten_ = false;
   bool interrupted_ = false;
   bool full_ = false;

@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "engine/access/root.hpp"
 #include "engine/config/settings.hpp"
 #include "engine/decode/cpu_list.hpp"
 
@@ -25,10 +26,11 @@ class CpuSet {
 
 struct CpuChoice {
   unsigned sampler;
-  CpuSet background;
+  std::set<unsigned> background;
 };
 
-// Throws UsageError if the sampler may not run where it was told to.
-CpuChoice choose_cpus(const Settings& settings);
+// Moves the calling thread to the background's CPUs. Throws UsageError if the engine may not run where it was
+// told to.
+CpuChoice choose_cpus(const Settings& settings, const Root& root);
 
 }  // namespace hwtap::engine

@@ -2,38 +2,31 @@
 
 #include "engine/sampling/self_probe.hpp"
 #include "engine/sampling/threads.hpp"
+#include "shm/support/cpu_text.hpp"
 
 namespace hwtap::engine {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Empty if the source is to be sampled.
-std::string why_off(const Source& source, const Settings& settings, const Root& root) {
-  const std::string name(source.name);
-  if (settings.sources) {
-    return settings.sources->contains(name) ? ""
-                                            : name + " is not among the sources that the engine was given";
-  }
-  if (source.from == Source::From::live_kernel && !root.live()) {
-    return name + " asks the running kernel, so --root turns it off; name it in --sources to have it";
-  }
-  const auto section = settings.sections.find(name);
-  const bool enabled = section == settings.sections.end() || section->second.enabled;
-  return enabled ? "" : "[source." + name + "] says enabled = false";
+std::string description(shm::Hardware hardware, const CpuChoice& cpus) {
+  hardware.sampler_cpu = cpus.sampler;
+  hardware.background_cpus = cpu_list_text(cpus.background);
+  return shm::encode(hardware);
 }
 
 }  // namespace
 
 Engine::Engine(const Settings& settings, const Root& root, const CpuChoice& cpus,
-               const std::string& segment_path)
+               const shm::Hardware& hardware, const std::string& segment_path)
     : settings_(settings),
       root_(root),
       publisher_({.path = segment_path,
                   .capacity_bytes = settings.capacity_bytes,
                   .mode = settings.readers.mode,
                   .group = settings.readers.group,
-                  .engine_cpu = cpus.sampler},
+                  .engine_cpu = cpus.sampler,
+                  .hardware = description(hardware, cpus)},
                  source_names(), warnings_),
       lanes_(publisher_, settings_, cpus) {}
 

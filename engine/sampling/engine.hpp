@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/sampling/supervisor.hpp"
+#include "shm/hardware.hpp"
 
 namespace hwtap::engine {
 
@@ -8,7 +9,8 @@ namespace hwtap::engine {
 class Engine {
  public:
   // Creates the segment, still nameless, and starts the pinned thread.
-  Engine(const Settings& settings, const Root& root, const CpuChoice& cpus, const std::string& segment_path);
+  Engine(const Settings& settings, const Root& root, const CpuChoice& cpus, const shm::Hardware& hardware,
+         const std::string& segment_path);
   ~Engine() = delete;
 
   // Names the segment and returns, once every group has been tried or nearly a second has passed.

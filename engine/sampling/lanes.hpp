@@ -14,7 +14,7 @@ using Trial = std::shared_future<std::string>;
 class Lanes {
  public:
   Lanes(Publisher& publisher, const Settings& settings, const CpuChoice& cpus)
-      : pinned_(publisher, settings, cpus.sampler), ring_(cpus.background) {}
+      : pinned_(publisher, settings, cpus.sampler), ring_(CpuSet(cpus.background)) {}
 
   // Tells of a period that the pinned thread may have to keep. Call it for all before starting any.
   void expect(Duration period);

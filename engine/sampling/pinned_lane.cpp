@@ -1,5 +1,7 @@
 #include "engine/sampling/pinned_lane.hpp"
 
+#include <sys/syscall.h>
+
 #include <algorithm>
 
 #include "engine/sampling/cpu_set.hpp"
@@ -10,14 +12,36 @@ namespace hwtap::engine {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+// From Linux 6.12, a thread that wakes takes the CPU from one with a longer slice, such as a worker that is
+// spinning in a driver. It needs no privilege, and earlier kernels ignore it.
+void ask_for_short_slices() noexcept {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.runtime_ns = 200'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace
+
 PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu)
     : publisher_(publisher),
       spin_(settings.spin),
-      beat_period_(std::clamp<Duration>(settings.period, 100ms, 1s)) {
+      beat_period_(std::clamp<Duration>(settings.period(), 100ms, 1s)) {
   sem_init(&bell_, 0, 0);
   beat(shm::monotonic_ns());
   start_thread("hwtap-sampler", [this, cpu] {
     CpuSet({cpu}).apply();
+    ask_for_short_slices();
     run();
   });
 }

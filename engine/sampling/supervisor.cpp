@@ -21,7 +21,9 @@ void Countdown::wait() {
 
 Pace pace_of(const Plan& plan, const Sampling& section, const Settings& settings) {
   const Sampling& own = plan.sampling ? *plan.sampling : section;
-  const Duration period = own.period.value_or(std::max(settings.period, plan.minimum_period));
+  const bool at_leisure = plan.leisurely && !settings.given_period;
+  const Duration usual = at_leisure ? std::max<Duration>(1s, 10 * plan.minimum_period) : settings.period();
+  const Duration period = own.period.value_or(std::max(usual, plan.minimum_period));
   return {.period = std::min(period * plan.slowdown, plan.maximum_period),
           .history = own.history.value_or(settings.history),
           .history_is_own = own.history.has_value()};
@@ -41,6 +43,8 @@ Survey Supervisor::survey() {
     survey.plans.clear();
     survey.absence = error.what();
   }
+  if (*source_.remedy != '\0' && survey.absence.find("; ") == std::string::npos)
+    survey.absence += std::string("; ") + source_.remedy;
   return survey;
 }
 
@@ -80,22 +84,25 @@ bool Supervisor::report(const std::string& absence, Countdown::Clock::time_point
   bool sampled = false;
   bool waiting = false;
   std::string reason = absence;
+  std::string shortfall;  // of a part, where the rest is sampled
   for (const auto& [name, entry] : entries_) {
     if (entry.task->lane() == Lane::ended) continue;
     if (entry.trial.wait_until(patience) != std::future_status::ready) {
       waiting = true;
+      shortfall = "the first read of " + name + " has not returned";
       continue;
     }
     const std::string& problem = entry.trial.get();
     sampled |= entry.task->has_metrics();
     if (problem.empty()) continue;
     reason = problem;
+    if (entry.warns && !entry.task->has_metrics()) shortfall = problem;
     if (aloud && entry.warns) around_.warnings.add(name + ": " + problem);
   }
   using State = shm::SourceState;
   const State state = sampled ? State::sampled : waiting ? State::starting : State::absent;
   const std::string name(source_.name);
-  around_.publisher.set_state(name, state, state == State::absent ? reason : "");
+  around_.publisher.set_state(name, state, state == State::absent ? reason : shortfall);
   if (aloud && state == State::absent && around_.settings.sources) around_.warnings.add(name + ": " + reason);
   return sampled;
 }
@@ -123,16 +130,18 @@ void Supervisor::run() {
     }
     if (first) around_.tried.arrive();
 
-    const bool all_started =
-        std::ranges::all_of(entries_, [](const auto& entry) { return entry.second.trial.valid(); });
+    const bool all_started = std::ranges::all_of(entries_, [](const auto& entry) {
+      return entry.second.trial.valid() && entry.second.trial.wait_for(0s) == std::future_status::ready;
+    });
     if (source_.from == Source::From::configuration && entries_.empty()) return;
     if (source_.finds == Source::Finds::once && sampled && all_started) return;
     // Most sources find nothing on most machines, and waking for each would cost more than all the sampling.
     Duration pause = entries_.empty() && around_.root.live() ? 4s : 1s;
     if (source_.finds == Source::Finds::often) pause = 100ms;
+    if (source_.finds <= Source::Finds::rarely && around_.root.live()) pause = 12s;
     // Surveys take at most about a thousandth of a core, and are due together. That is just after a tick,
     // in which they would count among the running threads.
-    pause *= std::clamp<std::int64_t>(1000 * cost / pause, 1, std::min<std::int64_t>(10s / pause, 10));
+    pause *= std::clamp<std::int64_t>(1000 * cost / pause, 1, std::min<std::int64_t>(12s / pause, 12));
     std::this_thread::sleep_for(pause - Countdown::Clock::now().time_since_epoch() % pause + 2ms);
   }
 }

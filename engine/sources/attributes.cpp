@@ -104,8 +104,12 @@ class Attributes : public Probe {
 }  // namespace
 
 void plan_attributes(Survey& survey, AttributeGroup group) {
-  Plan plan{.name = group.name, .minimum_period = group.minimum_period, .slowdown = group.slowdown};
+  Plan plan{.name = group.name,
+            .minimum_period = group.minimum_period,
+            .leisurely = group.leisurely,
+            .slowdown = group.slowdown};
   std::erase_if(group.attributes, [&](Attribute& attribute) {
+    if (group.files_come_and_go) return false;
     if (std::error_code ignored; !std::filesystem::is_regular_file(attribute.path, ignored)) return true;
     if (!attribute.fault.empty() && !present(attribute.fault)) attribute.fault.clear();
     plan.fingerprint += survey.fingerprint(attribute.path) + shm::full_name(attribute.field.metric);
@@ -114,9 +118,10 @@ void plan_attributes(Survey& survey, AttributeGroup group) {
   });
   if (group.attributes.empty()) return;
   if (!group.power_state.empty() && !present(group.power_state)) group.power_state.clear();
-  const FileRules rules{.limit_bytes = 65536,
-                        .follow = FileRules::Follow::descriptor,
-                        .world_readable_only = hides_privileged(survey.settings, survey.section.sampling)};
+  const FileRules rules{
+      .limit_bytes = 65536,
+      .follow = group.files_come_and_go ? FileRules::Follow::errors : FileRules::Follow::descriptor,
+      .world_readable_only = hides_privileged(survey.settings, survey.section.sampling)};
   plan.probe = std::make_unique<Attributes>(std::move(group), rules);
   survey.plans.push_back(std::move(plan));
 }

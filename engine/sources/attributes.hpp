@@ -29,6 +29,10 @@ struct AttributeGroup {
   std::vector<Attribute> attributes;
   Duration minimum_period;
   int slowdown = 1;
+  bool leisurely = false;
+
+  // A file that is missing stays in the group, and is opened again when it returns.
+  bool files_come_and_go = false;
 
   // A device's power/runtime_status. Unless it is awake, no other file is read, since a read would wake it.
   Path power_state;

@@ -74,6 +74,9 @@ Attribute attribute_of(const Path& file, const Sensor& sensor, shm::Labels label
         .scale = type.scale,
         .flags = counter ? shm::kNoFlags : shm::kSigned,
         .help = type.help + (sensor.item.empty() ? "" : ": " + sensor.item)}}};
+  // Xilinx's hwmon_sdm gives a power of ten, in place of microwatts.
+  if (const auto scale = type.name == "power" ? scale_of_exponent(text_of(stem + "_unitm")) : std::nullopt)
+    attribute.field.metric.scale = *scale;
   if (!sensor.is_limit()) attribute.fault = stem + "_fault";
   if (sensor.is_limit() && type.name == "temp") attribute.decode = temperature_limit;
   return attribute;

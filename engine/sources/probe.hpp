@@ -126,6 +126,8 @@ struct Plan {
   std::unique_ptr<Probe> probe;
   Blocking blocking = Blocking::in_files;
   Duration minimum_period = std::chrono::milliseconds(1);
+  bool leisurely =
+      false;  // unless a period is given, it is read at ten times its minimum, and a second or more
   Duration maximum_period = Duration::max();
   Duration cost{};                   // an estimate for sample(), where that is more than parsing
   bool warns = false;                // its problem() is worth a warning at start-up

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/decode/cpu_list.hpp"
+#include "engine/hardware/describe.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -24,9 +24,9 @@ bool Filter::wants(std::initializer_list<std::string> names) const {
 
 bool Filter::asks_for(const std::string& name) const { return std::ranges::count(include_, name) > 0; }
 
-std::set<unsigned> isolated_cpus(const Root& root) {
-  const Path directory = root / "sys/devices/system/cpu";
-  return parse_cpu_list(text_of(directory / "isolated") + ',' + text_of(directory / "nohz_full"));
+std::int64_t Survey::cpu_count() {
+  if (counted_cpus == 0) counted_cpus = std::ssize(list(root / "sys/devices/system/cpu", "cpu[0-9]*"));
+  return std::max<std::int64_t>(counted_cpus, 1);
 }
 
 std::set<unsigned> Survey::cpus_to_spare() const {
@@ -34,7 +34,10 @@ std::set<unsigned> Survey::cpus_to_spare() const {
 }
 
 std::vector<Path> Survey::look_in(const Path& directory, const char* glob) {
-  std::vector<Path> found = list(root / directory, glob);
+  // Listing /proc costs as much as there are processes.
+  const bool is_one_name = std::string_view(glob).find_first_of("*?[") == std::string_view::npos;
+  std::vector<Path> found = is_one_name ? std::vector{root / directory / glob} : list(root / directory, glob);
+  if (is_one_name && !present(found[0])) found.clear();
   absence = found.empty() ? "this machine has no " : "there is nothing to sample in ";
   absence += (root / directory / glob).native();
   if (!found.empty() && !(section.include.empty() && section.exclude.empty())) {
@@ -44,8 +47,7 @@ std::vector<Path> Survey::look_in(const Path& directory, const char* glob) {
 }
 
 std::string Survey::number(const std::string& pci_address) {
-  using Numbers = std::map<std::string, std::size_t>;
-  Numbers& known = kept.has_value() ? std::any_cast<Numbers&>(kept) : kept.emplace<Numbers>();
+  auto& known = keep<std::map<std::string, std::size_t>>();
   return std::to_string(known.try_emplace(pci_address, known.size()).first->second);
 }
 

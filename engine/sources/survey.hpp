@@ -43,6 +43,15 @@ struct Survey {
   std::vector<Plan> plans;
   std::vector<std::string> warnings;
   std::string absence;  // why, if there are no plans
+  std::int64_t counted_cpus = 0;
+
+  template <class State>
+  State& keep() {
+    return kept.has_value() ? std::any_cast<State&>(kept) : kept.emplace<State>();
+  }
+
+  // Online or not, since the cost of most reads goes by all. At least 1.
+  std::int64_t cpu_count();
 
   Filter filter() const { return Filter(section); }
 
@@ -60,7 +69,5 @@ struct Survey {
   // Differs when the kernel has made a file again, which leaves the old descriptors dead.
   std::string fingerprint(const Path& file) const;
 };
-
-std::set<unsigned> isolated_cpus(const Root& root);
 
 }  // namespace hwtap::engine

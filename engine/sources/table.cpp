@@ -4,6 +4,8 @@ namespace hwtap::engine {
 
 using Discover = void(Survey&);
 Discover discover_cpu, discover_memory, discover_vmstat, discover_net, discover_disk, discover_pressure,
+    discover_interrupts, discover_softirqs, discover_schedstat, discover_tcp, discover_numa, discover_cgroup,
+    discover_cpuidle, discover_thermal_throttle, discover_smi, discover_tuning, discover_edac, discover_cray,
     discover_cpufreq, discover_thermal, discover_hwmon, discover_powercap, discover_infiniband,
     discover_ethtool, discover_mlx5, discover_amdgpu, discover_nvidia, discover_xrt, discover_file,
     discover_mmio;
@@ -12,27 +14,54 @@ void verify_mmio(const Settings& settings);
 std::span<const Source> all_sources() {
   using enum Source::Finds;
   using enum Source::From;
+  constexpr const char* kMountProc = "mount procfs there";
   static constexpr auto kSources = std::to_array<Source>({
-      {"cpu", discover_cpu, once},
-      {"memory", discover_memory, once},
-      {"vmstat", discover_vmstat, once},
-      {"net", discover_net, once},
-      {"disk", discover_disk, once},
-      {"pressure", discover_pressure, once},
-      {"cpufreq", discover_cpufreq, repeatedly},
-      {"thermal", discover_thermal, repeatedly},
-      {"hwmon", discover_hwmon, repeatedly},
-      {"powercap", discover_powercap, repeatedly},
-      {"infiniband", discover_infiniband, repeatedly},
-      {"ethtool", discover_ethtool, repeatedly, live_kernel},
-      {"mlx5", discover_mlx5, repeatedly, live_kernel},
-      {"amdgpu", discover_amdgpu, repeatedly},
-      {"nvidia", discover_nvidia, repeatedly, live_kernel},
-      {"xrt", discover_xrt, repeatedly},
-      {"file", discover_file, once, configuration},
-      {"mmio", discover_mmio, often, configuration, verify_mmio},
+      {"cpu", discover_cpu, once, kMountProc},
+      {"memory", discover_memory, once, kMountProc},
+      {"vmstat", discover_vmstat, once, kMountProc},
+      {"net", discover_net, once, kMountProc},
+      {"disk", discover_disk, once, kMountProc},
+      {"pressure", discover_pressure, once, "boot with psi=1"},
+      {"interrupts", discover_interrupts, once, kMountProc},
+      {"softirqs", discover_softirqs, once, kMountProc},
+      {"schedstat", discover_schedstat, once, "it takes a kernel with CONFIG_SCHEDSTATS"},
+      {"tcp", discover_tcp, once, kMountProc},
+      {"numa", discover_numa, rarely, "it takes a kernel with CONFIG_NUMA"},
+      {"cgroup", discover_cgroup, repeatedly},
+      {"cpufreq", discover_cpufreq, repeatedly, "on real hardware, load a cpufreq driver"},
+      {"cpuidle", discover_cpuidle, rarely, "it takes an idle driver, and no idle=poll at boot"},
+      {"thermal_throttle", discover_thermal_throttle, rarely, "only real Intel CPUs have them"},
+      {"smi", discover_smi, once, "", live_kernel},
+      {"tuning", discover_tuning, rarely, "mount sysfs"},
+      {"thermal", discover_thermal, repeatedly, "on real hardware, load the thermal module"},
+      {"hwmon", discover_hwmon, repeatedly, "on real hardware, sensors-detect names the modules to load"},
+      {"powercap", discover_powercap, repeatedly, "on real x86 hardware, load intel_rapl_msr"},
+      {"edac", discover_edac, rarely, "with ECC memory, load its EDAC module, or errors go uncounted"},
+      {"cray", discover_cray, rarely, "only Cray compute nodes have them"},
+      {"infiniband", discover_infiniband, repeatedly, "if there is an adapter, load its driver"},
+      {"ethtool", discover_ethtool, repeatedly, "ethtool -S shows what a driver has", live_kernel},
+      {"mlx5", discover_mlx5, repeatedly, "", live_kernel},
+      {"amdgpu", discover_amdgpu, repeatedly, "if there is an AMD GPU, load it"},
+      {"nvidia", discover_nvidia, repeatedly, "nvidia-smi must work first", live_kernel},
+      {"xrt", discover_xrt, repeatedly, "if there is a card, install XRT"},
+      {"file", discover_file, once, "add one with --config", configuration},
+      {"mmio", discover_mmio, often, "add one with --config", configuration, verify_mmio},
   });
   return kSources;
+}
+
+std::string why_off(const Source& source, const Settings& settings, const Root& root) {
+  const std::string name(source.name);
+  if (settings.sources) {
+    return settings.sources->contains(name) ? ""
+                                            : name + " is not among the sources that the engine was given";
+  }
+  if (source.from == Source::From::live_kernel && !root.live()) {
+    return name + " asks the running kernel, so --root turns it off; name it in --sources to have it";
+  }
+  const auto section = settings.sections.find(name);
+  const bool enabled = section == settings.sections.end() || section->second.enabled;
+  return enabled ? "" : "[source." + name + "] says enabled = false";
 }
 
 std::vector<std::string> source_names() {

@@ -9,6 +9,7 @@ namespace hwtap::engine {
 struct Source {
   enum class Finds {
     once,        // its probes notice new devices themselves
+    rarely,      // little but a reboot changes what it finds
     repeatedly,  // devices come and go between surveys
     often,       // and until the next survey, one that has been replaced would still look live
   };
@@ -22,11 +23,15 @@ struct Source {
   std::string_view name;
   void (*discover)(Survey& survey);
   Finds finds;
+  const char* remedy = "";  // if it finds nothing
   From from = From::root;
   void (*verify)(const Settings& settings) = nullptr;  // throws if the engine should not start
 };
 
 std::span<const Source> all_sources();
 std::vector<std::string> source_names();
+
+// Empty if the source is to be sampled.
+std::string why_off(const Source& source, const Settings& settings, const Root& root);
 
 }  // namespace hwtap::engine

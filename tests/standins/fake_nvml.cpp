@@ -1,13 +1,14 @@
 // libnvidia-ml.so.1, answering from the file $FAKE_NVML/state. Each line is a key and an answer, and the last
 // that fits counts. A key is `count`, GPU.NAME or GPU.f<field id>, or a glob of those. An answer is a number,
-// `!` and an error's number, `slow` (50 ms, then the answer before) or `hang` (until the line goes).
-// What has no answer is not supported, and each such call adds a line to $FAKE_NVML/unsupported.
-// With OLD_DRIVER it lacks the newer functions.
+// `!` and an error's number, `slow` or `busy` (50 ms asleep or spinning, then the answer before) or `hang`
+// (until the line goes). What has no answer is not supported, and each such call adds a line to
+// $FAKE_NVML/unsupported. With OLD_DRIVER it lacks the newer functions.
 #include <fnmatch.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -36,6 +37,9 @@ int look_up(const std::string& key, std::uint64_t& value) {
     if (answer == "hang") return -1;
     if (answer == "slow") {
       usleep(50'000);
+    } else if (answer == "busy") {
+      const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
+      while (std::chrono::steady_clock::now() < end) continue;
     } else if (answer[0] == '!') {
       status = std::stoi(answer.substr(1));
     } else {

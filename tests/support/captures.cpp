@@ -7,10 +7,14 @@
 
 namespace hwtap::test {
 
+std::string unpack(const std::string& name, const Scratch& into) {
+  EXPECT_EQ(run({"tar", "-C", into.path(), "-xzf", data_path("machines/" + name + ".tar.gz")}).status, 0);
+  return into / name;
+}
+
 std::vector<Series> read_capture(const std::string& name) {
   const Scratch scratch;
-  EXPECT_EQ(run({"tar", "-C", scratch.path(), "-xzf", data_path("machines/" + name + ".tar.gz")}).status, 0);
-  const Outcome outcome = run({HWTAP, "get", "--json", "--root", scratch / name});
+  const Outcome outcome = run({HWTAP, "get", "--json", "--root", unpack(name, scratch)});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(outcome.err, "");
   return parse_hwtap_json(outcome.out);

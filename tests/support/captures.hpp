@@ -16,7 +16,10 @@ struct Series {
   std::string status;
 };
 
-// Unpacks machines/NAME.tar.gz, and runs the real hwtap on it.
+// Of machines/NAME.tar.gz. Returns its root.
+std::string unpack(const std::string& name, const Scratch& into);
+
+// Unpacks it, and runs the real hwtap on it.
 std::vector<Series> read_capture(const std::string& name);
 
 std::vector<Series> parse_hwtap_json(const std::string& text);

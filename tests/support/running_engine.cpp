@@ -96,11 +96,6 @@ std::string file_section(const std::string& name, const std::string& path, const
   return "[[file]]\nname = '" + name + "'\npath = '" + path + "'\n" + more + '\n';
 }
 
-std::string data_path(const std::string& name) {
-  const char* directory = secure_getenv("HWTAP_TEST_DATA");
-  return std::string(directory != nullptr ? directory : SOURCE_DIR "/../shared/data") + '/' + name;
-}
-
 AssertionResult refused(const Outcome& outcome, int status, const Words& words) {
   const bool all_there = std::ranges::all_of(
       words, [&](const std::string& word) { return outcome.err.find(word) != std::string::npos; });

@@ -60,9 +60,6 @@ void preload(const char* library);
 // A [[file]] section.
 std::string file_section(const std::string& name, const std::string& path, const std::string& more = "");
 
-// An outside file under ../shared/data, or $HWTAP_TEST_DATA.
-std::string data_path(const std::string& name);
-
 // The status, nothing on standard output, and one line on standard error with each of these words.
 ::testing::AssertionResult refused(const Outcome& outcome, int status, const Words& words);
 

@@ -44,4 +44,9 @@ std::string contents(const std::string& path) {
 
 bool exists(const std::string& path) { return fs::exists(path); }
 
+std::string data_path(const std::string& name) {
+  const char* directory = secure_getenv("HWTAP_TEST_DATA");
+  return std::string(directory != nullptr ? directory : SOURCE_DIR "/../shared/data") + '/' + name;
+}
+
 }  // namespace hwtap::test

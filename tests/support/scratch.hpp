@@ -27,4 +27,7 @@ class Scratch {
 std::string contents(const std::string& path);
 bool exists(const std::string& path);
 
+// An outside file under ../shared/data, or $HWTAP_TEST_DATA.
+std::string data_path(const std::string& name);
+
 }  // namespace hwtap::test

@@ -118,6 +118,17 @@ TEST_F(Amd, PartitionsBelongToTheGpuBeforeThemAmongTheRenderNodes) {
   EXPECT_EQ(engine.next("amdgpu.gfx_busy_inst{gpu=1,xcp=0}").value, 10);
 }
 
+TEST_F(Amd, APartitionThatWasNeverWholeSaysWhyAndAllOnesInAFileIsNoSize) {
+  give(GpuTable("1.9-dyn-smu13.0.6").set("gfx_busy_inst", 50, 7));
+  root_.write(device_ + "xcp/xcp_metrics", GpuTable("xcp-1.1-dyn-smu13.0.6").bytes.substr(0, 20));
+  root_.write(device_ + "mem_info_vram_used", "18446744073709551615\n");
+  RunningEngine& engine = start();
+  EXPECT_THAT(table_of("amdgpu.gfx_busy_inst{xcp=0}"), HasSubstr("truncated"));
+  EXPECT_EQ(engine.read("gpu.memory_used").status, HWTAP_UNAVAILABLE);
+  root_.write(device_ + "xcp/xcp_metrics", GpuTable("xcp-1.1-dyn-smu13.0.6").set("gfx_busy_inst", 9).bytes);
+  EXPECT_TRUE(engine.shows("amdgpu.gfx_busy_inst{xcp=0,index=0}", 9));
+}
+
 TEST_F(Amd, ADamagedTableMakesItsDeviceUnavailableAndSaysWhy) {
   const std::string good = GpuTable("1.8").set("average_gfx_activity", 42).bytes;
   const std::string records = GpuTable("1.9-dyn-smu13.0.6").bytes;

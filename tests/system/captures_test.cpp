@@ -105,6 +105,38 @@ Translation translate_sensor(const std::string& name, const Series& theirs) {
   return Series{"hwmon." + kSensors.at(name), labels, theirs.value};
 }
 
+Translation translate_host(std::string name, const Series& theirs) {
+  LabelMap labels = theirs.labels;
+  const auto as = [&](const std::string& ours, const LabelMap& renamed) {
+    LabelMap kept;
+    for (const auto& [from, to] : renamed) kept[to] = labels.at(from);
+    return Series{ours, kept, theirs.value};
+  };
+  const std::string kind = name.find("uncorrectable") == std::string::npos ? "ce" : "ue";
+  if (name.starts_with("edac_csrow")) {
+    return labels["csrow"] == "unknown"
+               ? as("edac." + kind + "_noinfo_count", {{"controller", "mc"}})
+               : as("edac.csrow_" + kind + "_count", {{"controller", "mc"}, {"csrow", "csrow"}});
+  }
+  if (name.starts_with("edac_") && labels.size() == 1)
+    return as("edac." + kind + "_count", {{"controller", "mc"}});
+  if (name == "softirqs_functions_total") return as("softirqs.count", {{"cpu", "cpu"}, {"type", "irq"}});
+  // A device's interrupt is no metric on a CPU that has never served it.
+  if (name == "interrupts_total" && theirs.value > 0)
+    return as("interrupts.count", {{"cpu", "cpu"}, {"type", "irq"}});
+  if (name == "schedstat_running_seconds_total") return as("schedstat.run_time", {{"cpu", "cpu"}});
+  if (name == "schedstat_waiting_seconds_total") return as("schedstat.wait_time", {{"cpu", "cpu"}});
+  if (name == "schedstat_timeslices_total") return as("schedstat.timeslices", {{"cpu", "cpu"}});
+  if (labels["package"] == "0" && labels["core"] != "1" && strip(name, "cpu_", "_throttles_total")) {
+    return Series{"thermal_throttle." + name + "_throttle_count", {{"cpu", "0"}}, theirs.value};
+  }
+  if (strip(name, "netstat_Tcp_")) return as("tcp." + name, {});
+  if (!strip(name, "memory_numa_")) return std::nullopt;
+  strip(name, "", "_total");
+  return as("numa." + name + (name.ends_with("_anon") || name.ends_with("_file") ? "_" : ""),
+            {{"node", "node"}});
+}
+
 Translation translate(const Series& theirs) {
   std::string name = theirs.name.substr(std::string("node_").size());
   const double value = theirs.value;
@@ -128,7 +160,7 @@ Translation translate(const Series& theirs) {
     return Series{
         "memory." + name + (name.ends_with("_anon") || name.ends_with("_file") ? "_" : ""), {}, value};
   }
-  return std::nullopt;
+  return translate_host(name, theirs);
 }
 
 class Captures : public testing::Test {
@@ -149,8 +181,10 @@ TEST_F(Captures, NodeExportersTreeAgreesWithItsExpectedFile) {
     EXPECT_NEAR(found[0].value, expected->value, std::abs(expected->value) * 1e-12) << theirs.name;
     sources.insert(expected->name.substr(0, expected->name.find('.')));
   }
-  EXPECT_EQ(join({sources.begin(), sources.end()}, " "),
-            "cpu cpufreq disk hwmon infiniband memory powercap pressure thermal vmstat");
+  EXPECT_EQ(
+      join({sources.begin(), sources.end()}, " "),
+      "cpu cpufreq disk edac hwmon infiniband interrupts memory numa powercap pressure schedstat softirqs "
+      "tcp thermal thermal_throttle vmstat");
 }
 
 TEST_F(Captures, EveryOneLoadsWithItsCpus) {

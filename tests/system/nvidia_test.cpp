@@ -165,6 +165,15 @@ TEST_F(Nvidia, ASleepingGpuIsNotAskedAndAnExcludedOneIsLeftOut) {
   EXPECT_THAT(table_of("gpu.clock"), HasSubstr("asleep"));
 }
 
+TEST_F(Nvidia, AGpuThatNeverAnswersIsNamedBesideTheOthers) {
+  gpus_.tell("1.bus !15");
+  RunningEngine& engine = start();
+  EXPECT_TRUE(engine.shows("gpu.clock", 1575e6));
+  for (const char* command : {"top", "doctor"}) {
+    EXPECT_THAT(run({HWTAP, command, "--segment", engine.segment()}).out, HasSubstr("cannot open GPU 1"));
+  }
+}
+
 TEST_F(Nvidia, ADriverThatDoesNotStartIsNamed) {
   gpus_.tell("load !18");
   EXPECT_THAT(run({HWTAP, "get", "gpu.power"}, gpus_.prepare()).err,

@@ -135,6 +135,7 @@ TEST_F(Xrt, CutRepeatedAndSignedLinesGiveNoWrongCount) {
               "CU[@0x10] : -2 status : 4\nCU[@0x0] : 3 status : 4 name : decoder\n");
   RunningEngine& engine = start();
   expect({{"cu_usage{address=0x3000,uuid=" + kSecondXclbin + '}', 8},
+          {"xclbin{uuid=" + kSecondXclbin + '}', 1},
           {"cu_usage{address=0x10}", 0x1p32 - 2},
           {"cu_usage{name=decoder}", 3}});
   EXPECT_EQ(engine.reader().list("xrt.cu_usage{address=0x4000}").size(), 0);
@@ -152,10 +153,12 @@ TEST_F(Xrt, TheOldestDriverHasNoLineForAStreamAndTheNewestHasItsOwnPowerUnit) {
   root_.write(user + "hwmon/hwmon4/power2_label", "Total POWER\n");
   root_.write(user + "hwmon/hwmon4/power2_input", "41500\n");
   root_.write(user + "hwmon/hwmon4/power2_unitm", "-3\n");
+  root_.link("sys/class/hwmon/hwmon4", "../../../" + user + "hwmon/hwmon4");
   start();
   expect({{"memory_used{card=0,bank=2}", 20},
           {"memory_temperature{card=0,bank=0}", 41},
           {"power{card=1}", 41.5}});
+  EXPECT_TRUE(engine_->shows("hwmon.power", 41.5));
 }
 
 TEST_F(Xrt, DamageResetAndReloadMakeItUnavailableAndLeaveNoFalseRate) {

@@ -36,7 +36,7 @@ TEST_F(Config, GivesTheSameSettingsAsPeopleReallySaveIt) {
         "Exclude = 'veth*'\r\n[[File]]\r\nName = 'a'\r\nPath = 'b '\r\nKind = 'COUNTER'"}) {
     const Settings settings = read(text);
     EXPECT_TRUE(settings.spin);
-    EXPECT_EQ(settings.period, 10ms);
+    EXPECT_EQ(settings.period(), 10ms);
     EXPECT_EQ(settings.readers.mode, 0644U);
     EXPECT_EQ(settings.sections.at("net").exclude, Names{"veth*"});
     ASSERT_EQ(settings.files.size(), 1U);

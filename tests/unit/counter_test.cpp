@@ -84,5 +84,13 @@ TEST(Counter, NeverFallsWhateverItReads) {
   }
 }
 
+TEST(Counters, ANewBaselineAddsNothingEvenToATotalOfZero) {
+  Counter counter({Wrap::Rule::reset});
+  EXPECT_EQ(counter.advance({0}).raw, 0);
+  counter.forget();
+  EXPECT_EQ(counter.advance({500}).raw, 0);
+  EXPECT_EQ(counter.advance({507}).raw, 7);
+}
+
 }  // namespace
 }  // namespace hwtap::engine

@@ -3,9 +3,12 @@
 #include <random>
 
 #include "consumers/api/pattern.hpp"
+#include "consumers/display/observer.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
+#include "shm/segment_writer.hpp"
 #include "shm/support/error.hpp"
+#include "tests/support/scratch.hpp"
 
 namespace hwtap::display {
 namespace {
@@ -61,6 +64,32 @@ TEST(Units, AreExactForPrograms) {
   EXPECT_EQ(exact({.scale = 1024}, {.raw = UINT64_MAX}), "18889465931478580853760");
   EXPECT_EQ(exact({.flags = shm::kSigned}, {.raw = UINT64_MAX}), "-1");
   EXPECT_EQ(exact({.scale = 0.1}, {.value = 3 * 0.1, .raw = 3}), "0.3");
+}
+
+TEST(Rates, NeverSpanASampleWithNoValue) {
+  const test::Scratch directory;
+  shm::SegmentWriter writer({.path = directory / "s", .capacity_bytes = 1 << 20});
+  const shm::RingWriter ring =
+      writer.add_group({"g", std::chrono::seconds(1), {{.name = "t.a", .kind = shm::Kind::counter}}}, 16);
+  writer.keep_alive_until(shm::kNeverExpires);
+  writer.reveal();
+  api::Attachment reader{api::Locator((directory / "s").c_str())};
+  Observer observer(reader);
+  const auto publish = [&](std::int64_t second, std::uint64_t count, shm::Cause cause = shm::Cause::ok) {
+    ring.publish({second * 1'000'000'000, second * 1'000'000'000, shm::kNeverExpires}, {&count, 1},
+                 std::array<shm::Cause, 8>{cause});
+  };
+  const auto rate = [&] { return observer.observe(reader.list(api::Pattern("t.a"))).at(0).rate; };
+  publish(1, 0);
+  publish(2, 100);
+  EXPECT_EQ(rate(), 100);
+  publish(3, 0, shm::Cause::gap);
+  publish(4, 100);
+  publish(5, 200);
+  EXPECT_EQ(rate(), 100);
+  publish(6, 0, shm::Cause::gap);
+  publish(7, 200);
+  EXPECT_EQ(rate(), std::nullopt);
 }
 
 TEST(Columns, AreAlignedAndEscapeControls) {

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "hardware.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -99,6 +101,9 @@ hwtap_status hwtap_list(hwtap_reader* reader, const char* pattern, hwtap_metric*
                         size_t* count);
 
 hwtap_status hwtap_describe(hwtap_reader* reader, hwtap_metric metric, hwtap_description* description);
+
+/* The machine, as the engine found it at its start. */
+hwtap_status hwtap_describe_hardware(hwtap_reader* reader, hwtap_hardware* hardware);
 
 /* The latest value: HWTAP_OK, HWTAP_SATURATED, HWTAP_STALE or HWTAP_UNAVAILABLE. */
 hwtap_status hwtap_read(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value);

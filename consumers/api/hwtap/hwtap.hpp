@@ -13,6 +13,7 @@ namespace hwtap {
 
 using Metric = hwtap_metric;
 using Description = hwtap_description;
+using Hardware = hwtap_hardware;
 
 class Error : public std::runtime_error {
  public:
@@ -95,6 +96,15 @@ class Reader {
     description.size = sizeof description;
     check(hwtap_describe(get(), metric, &description));
     return description;
+  }
+
+  // What it points to belongs to the reader.
+  Hardware hardware() const&& = delete;
+  Hardware hardware() const& {
+    Hardware described{};
+    described.size = sizeof described;
+    check(hwtap_describe_hardware(get(), &described));
+    return described;
   }
 
   Value read(Metric metric) const noexcept {

@@ -98,7 +98,9 @@ std::vector<std::string> bit_names_of(std::string_view name, Revision revision) 
 
 bool is_among(unsigned id, std::initializer_list<unsigned> ids) { return std::ranges::count(ids, id) > 0; }
 bool is_mi200(const Chip& chip) { return is_among(chip.pci_id, {0x7408, 0x740c, 0x740f, 0x7410}); }
-bool is_van_gogh(const Chip& chip) { return is_among(chip.pci_id, {0x163f, 0x1435}); }
+bool may_be_van_gogh(const Chip& chip, Revision revision) {
+  return is_among(chip.pci_id, {0x163f, 0x1435}) || (chip.pci_id == 0 && revision == Revision{2, 2});
+}
 bool is_renoir(const Chip& chip) { return is_among(chip.pci_id, {0x1636, 0x1638, 0x164c, 0x15e7}); }
 
 bool renoir_gives_watts(const Chip& chip) {
@@ -107,7 +109,7 @@ bool renoir_gives_watts(const Chip& chip) {
 }
 
 bool activity_is_in_hundredths(std::string_view name, Revision revision, const Chip& chip) {
-  if (revision.major == 2) return revision.minor < 3 && !is_van_gogh(chip);
+  if (revision.major == 2) return revision.minor < 3 && !may_be_van_gogh(chip, revision);
   // The header says percent, and the driver divides by 100.
   if (name == "average_vcn_activity") return true;
   return name == "average_gfx_activity" && chip.firmware != 0 && chip.firmware <= 0x5d4600;
@@ -119,7 +121,7 @@ void correct_apu(Meaning& meaning, std::string_view name, Revision revision, con
   if (metric.unit == "celsius") metric.scale = 0.01;
   if (metric.unit == "watts") metric.scale = 1e-3;
   if (metric.unit == "percent" && activity_is_in_hundredths(name, revision, chip)) metric.scale = 0.01;
-  if (metric.unit == "percent" && metric.scale == 1 && is_van_gogh(chip)) meaning.most = 100;
+  if (metric.unit == "percent" && metric.scale == 1 && may_be_van_gogh(chip, revision)) meaning.most = 100;
   if (name == "average_socket_power" && is_renoir(chip) && renoir_gives_watts(chip)) {
     metric.scale = 1;
     meaning.most = 250;

@@ -43,14 +43,21 @@ Cause Shape::lay_out(File file, std::string_view table) {
   return cause == Cause::ok || revision_ == first_with_records(file) ? cause : Cause::unknown_revision;
 }
 
+// These are arrays even in a partition with one engine.
+static bool is_per_engine(std::string_view name) {
+  return name.ends_with("_busy") || name.starts_with("gfx_busy_") || name.starts_with("gfx_below_") ||
+         name == "gfx_low_utilization_acc";
+}
+
 void Shape::add(const Member& member, std::size_t offset, bool is_signed, std::optional<unsigned> xcp) {
   if (member.name.empty()) return;
   for (unsigned i = 0; i < member.count; ++i) {
-    elements_.push_back({.name = member.name,
-                         .spot = {static_cast<std::uint16_t>(offset + i * member.bytes), member.bytes},
-                         .is_signed = is_signed,
-                         .index = member.count > 1 ? std::optional(i) : std::nullopt,
-                         .xcp = xcp});
+    elements_.push_back(
+        {.name = member.name,
+         .spot = {static_cast<std::uint16_t>(offset + i * member.bytes), member.bytes},
+         .is_signed = is_signed,
+         .index = member.count > 1 || is_per_engine(member.name) ? std::optional(i) : std::nullopt,
+         .xcp = xcp});
   }
 }
 

@@ -20,14 +20,6 @@ Path first_in(const Path& directory, const char* glob) {
   return found.empty() ? Path() : found.front();
 }
 
-std::string uevent_value(std::string_view text, std::string_view key) {
-  while (!text.empty()) {
-    const std::string_view line = take_line(text);
-    if (line.starts_with(key)) return std::string(trim(line.substr(key.size())));
-  }
-  return "";
-}
-
 std::uint32_t hexadecimal(std::string_view text) {
   const Reading number = parse_number("0x" + bare_uuid(text));
   return number.ok() ? static_cast<std::uint32_t>(number.raw) : 0;
@@ -51,14 +43,14 @@ std::string remembered(Survey& survey, const Card& card, const std::string& file
 std::optional<Card> card_at(Survey& survey, const Path& node) {
   Card card{.device = node / "device", .live = survey.root.has_sysfs()};
   const std::string uevent = text_of(card.device / "uevent");
-  const std::string driver = uevent_value(uevent, "DRIVER=");
+  const std::string driver(uevent_value(uevent, "DRIVER"));
   card.table = if_present(card.device / "gpu_metrics");
   if (driver != "amdgpu" && (!driver.empty() || card.table.empty())) return std::nullopt;
-  const std::string address = uevent_value(uevent, "PCI_SLOT_NAME=");
+  const std::string address(uevent_value(uevent, "PCI_SLOT_NAME"));
   card.identity = {.vendor = "amd",
                    .pci = address.empty() ? resolve(card.device).filename().native() : address};
   if (!pci_address(card.identity.pci)) card.identity.pci = node.filename();
-  const std::string id = uevent_value(uevent, "PCI_ID=");
+  const std::string id(uevent_value(uevent, "PCI_ID"));
   card.chip = {
       .pci_id = hexadecimal(id.empty() ? text_of(card.device / "device") : id.substr(id.find(':') + 1)),
       .firmware = hexadecimal(remembered(survey, card, "fw_version/smc_fw_version"))};
@@ -124,6 +116,10 @@ void plan_files(Survey& survey, const Card& card) {
   if (!card.hwmon.empty()) {
     limits.attributes.push_back(portable(card.hwmon / "power1_cap", Portable::power_limit));
     limits.attributes.push_back(portable(card.hwmon / "power1_cap_default", Portable::power_limit_default));
+  }
+  for (AttributeGroup* group : {&memory, &limits}) {
+    for (Attribute& one : group->attributes)
+      one.decode = [](std::string_view text) { return unless_all_ones(parse_number(text)); };
   }
   limits.attributes.push_back(portable(card.device / "uevent", Portable::info));
   limits.attributes.back().decode = [](std::string_view) { return Reading{1}; };

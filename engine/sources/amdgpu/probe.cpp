@@ -57,7 +57,7 @@ class CardProbe : public Probe {
   }
 
   std::string problem() const override {
-    if (cause_ < Cause::unknown_revision || cause_ > Cause::impossible) return "";
+    if (!is_damage(cause_)) return "";
     return fmt::format("{} (revision {}.{}): {}", quote(card_.table.native()), tables_.revision().major,
                        tables_.revision().minor, shm::explain(cause_));
   }

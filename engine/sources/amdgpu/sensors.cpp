@@ -68,8 +68,7 @@ Reading Sensors::read(Item& item, std::int64_t now_ns) {
   if (item.file) {
     item.file->read(now_ns);
     if (item.file->cause() != Cause::ok) return {0, cause_of(*item.file)};
-    const Reading reading = parse_number(item.file->text(), {.is_signed = item.is_signed});
-    return reading.raw == UINT32_MAX || reading.raw == UINT64_MAX ? Reading{0, Cause::unsupported} : reading;
+    return unless_all_ones(parse_number(item.file->text(), {.is_signed = item.is_signed}));
   }
   std::uint32_t value = 0;
   const int error = info_.read(item.sensor, value);

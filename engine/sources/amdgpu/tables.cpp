@@ -12,10 +12,7 @@ using gpu_metrics::File;
 // Firmware has something new every few milliseconds.
 constexpr std::int64_t kFrozenAfterNs = 2'000'000'000;
 
-std::string xcp_of(const shm::Metric& metric) {
-  const auto label = std::ranges::find(metric.labels, "xcp", &shm::Label::key);
-  return label == metric.labels.end() ? "" : label->value;
-}
+std::string xcp_of(const shm::Metric& metric) { return std::string(shm::label_of(metric, "xcp")); }
 
 std::optional<std::uint32_t> place_of(const std::vector<Field>& fields, std::string_view name,
                                       const std::string& xcp) {
@@ -38,6 +35,19 @@ void Tables::declare(Sheet& sheet) {
   for (Part& part : parts_) {
     part.declared.clear();
     part.never_set.clear();
+    part.stand_in.reset();
+    if (part.padded.empty() && is_damage(part.cause)) {
+      shm::Metric metric{.name = "amdgpu.gfx_busy_inst",
+                         .labels = card_.identity.labels(),
+                         .unit = "percent",
+                         .help = "Share of time that a compute die is busy"};
+      metric.labels.insert(metric.labels.end(),
+                           {{"xcp", std::to_string(part.xcp.value_or(0))}, {"index", "0"}});
+      if (seen.insert(shm::full_name(metric)).second) {
+        part.stand_in = fields.size();
+        fields.push_back({std::move(metric)});
+      }
+    }
     for (const gpu_metrics::Element& element : part.wired.elements()) {
       gpu_metrics::Meaning meaning = meaning_of(element, part.wired.revision(), card_.chip);
       shm::Labels& labels = meaning.metric.labels = card_.identity.labels();
@@ -104,8 +114,8 @@ bool Tables::is_frozen() noexcept {
 bool Tables::take(Part& part, const Content& content) {
   const bool reshaped = content.cause == Cause::ok && !part.wired.fits(content.bytes);
   if (reshaped) part.latest = gpu_metrics::Shape(part.file, content.bytes);
-  part.cause = reshaped ? part.latest.cause() : content.cause;
-  if (part.cause != Cause::ok) return false;
+  const Cause before = std::exchange(part.cause, reshaped ? part.latest.cause() : content.cause);
+  if (part.cause != Cause::ok) return part.cause != before && part.padded.empty();
   part.padded.assign(content.bytes).append(Wire::kPadding, '\0');
   if (reshaped) {
     part.wired = part.latest;
@@ -126,6 +136,7 @@ Cause Tables::publish(std::span<const Content> contents, Sheet& sheet) {
   const std::span<const Cell> cells = cells_;
   for (const Part& part : parts_) {
     for (const Wire& wire : part.declared) wire.copy(part.padded, part.cause, cells);
+    if (part.stand_in) cells[*part.stand_in].fail(part.cause);
   }
   if (clock_ != kUndeclared) {
     const Reading clock = cells[clock_].reading();

@@ -6,6 +6,8 @@
 
 namespace hwtap::engine::amdgpu {
 
+inline bool is_damage(Cause cause) { return cause >= Cause::unknown_revision && cause <= Cause::impossible; }
+
 class Tables {
  public:
   struct Content {
@@ -32,6 +34,7 @@ class Tables {
     std::string padded;  // the last table that was whole
     gpu_metrics::Shape latest;
     gpu_metrics::Shape wired;
+    std::optional<std::size_t> stand_in;  // a cell that says why, while no table has been whole
     std::vector<Wire> declared;
     std::vector<Wire> never_set;  // most of a table is, so a metric is declared when it first has a value
   };

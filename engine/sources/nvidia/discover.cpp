@@ -23,8 +23,7 @@ bool all_sleep(const std::vector<Path>& devices) {
 }  // namespace
 
 void discover_nvidia(Survey& survey) {
-  Session& session =
-      survey.kept.has_value() ? std::any_cast<Session&>(survey.kept) : survey.kept.emplace<Session>();
+  Session& session = survey.keep<Session>();
   const std::vector<Path> devices = list(survey.root / "sys/bus/pci/drivers/nvidia", "*:*:*");
   std::string bound;
   for (const Path& device : devices) bound += survey.fingerprint(device);
@@ -40,6 +39,7 @@ void discover_nvidia(Survey& survey) {
   // NVML counts its users, and looks for GPUs again only after the last has gone. With no plan, the probes
   // end.
   if (status != Nvml::Status::ok || count == 0 || bound != session.bound) return session.nvml.reset();
+  survey.absence = "include and exclude allow no GPU";
   for (unsigned index = 0; index < std::min(count, kMostGpus); ++index) {
     const nvidia::Gpu gpu{session.nvml, index, "nvidia." + std::to_string(index), survey.filter(),
                           survey.root / "sys/bus/pci/devices"};

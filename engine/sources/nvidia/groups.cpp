@@ -172,7 +172,8 @@ class Pcie : public GpuProbe {
     // Sixteen lanes carry 4 bytes a nanosecond in generation 1, and twice that in each after.
     const std::uint64_t bytes_in_ns =
         std::uint64_t{2} << std::clamp<std::uint64_t>(generation.ok() ? generation.raw : 5, 1, 7);
-    turn_ns_ = narrow ? static_cast<std::int64_t>((std::uint64_t{1} << 32) / bytes_in_ns) : INT64_MAX;
+    // A wide type may hold a narrow counter, whose wrap is then told from a reset only within half a turn.
+    turn_ns_ = static_cast<std::int64_t>((std::uint64_t{1} << (narrow ? 32 : 31)) / bytes_in_ns);
   }
 
   void finish(std::span<const Cell> cells) override {
@@ -180,6 +181,7 @@ class Pcie : public GpuProbe {
     for (std::size_t i = 0; i < last_.size(); ++i) {
       if (!reading(i).ok()) continue;
       const auto [raw, time_ns] = std::exchange(last_.at(i), {reading(i).raw, now_ns});
+      if (reading(i).raw > UINT32_MAX) turn_ns_ = INT64_MAX;
       if (time_ns == 0 || raw == reading(i).raw || now_ns - time_ns < turn_ns_) continue;
       cells[i].fail(Cause::gap);
     }
@@ -204,6 +206,7 @@ std::vector<Plan> plan_groups(const Gpu& gpu) {
   std::vector<Plan> plans;
   // The driver has new clocks and power about twenty times a second.
   plans.push_back(plan<Speed>(gpu, "", 20ms));
+  plans.back().warns = true;
   plans.push_back(plan<Totals>(gpu, ".totals", 1s));
   plans.push_back(plan<Pcie>(gpu, ".pcie", Pcie::kPeriod));
   plans.back().maximum_period = Pcie::kPeriod;

@@ -57,11 +57,13 @@ bool GpuProbe::attach() {
     failure_ = status == Status::reset_required ? Cause::resetting : Cause::gone;
     return false;
   }
+  // Under WSL there may be no address, and consumers tell GPUs apart by this label.
+  if (about.pci.empty()) about.pci = "nvidia" + std::to_string(gpu_.index);
   const GpuIdentity found{"nvidia", std::to_string(gpu_.index), about.pci, about.uuid, about.name};
   if (found.pci != identity_.pci || found.uuid != identity_.uuid) cells_.clear();
   identity_ = found;
   if (!gpu_.filter.wants({found.number, found.pci, found.uuid})) {
-    problem_ = "include and exclude allow no GPU";
+    problem_.clear();
     retry_ns_ = INT64_MAX;
     return false;
   }

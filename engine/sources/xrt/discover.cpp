@@ -1,6 +1,5 @@
 // Finds Xilinx cards, and where each release of their driver keeps its files.
 #include <algorithm>
-#include <cmath>
 
 #include "engine/decode/numbers.hpp"
 #include "engine/sources/xrt/card.hpp"
@@ -55,11 +54,10 @@ void find_total_power(const Path& user, Card& card) {
   for (const Path& chip : list(user / "hwmon", "hwmon*")) {
     for (const Path& label : list(chip, "power*_label")) {
       const std::string stem = label.native().substr(0, label.native().rfind('_'));
-      const Reading exponent = parse_number(text_of(stem + "_unitm"), {.is_signed = true});
-      const auto power = static_cast<std::int64_t>(exponent.raw);
-      if (lower_case(text_of(label)) != "total power" || !exponent.ok() || power < -9 || power > 9) continue;
+      const std::optional<double> scale = scale_of_exponent(text_of(stem + "_unitm"));
+      if (lower_case(text_of(label)) != "total power" || !scale) continue;
       card.total_power = stem + "_input";
-      card.total_power_scale = std::pow(10.0, static_cast<double>(power));
+      card.total_power_scale = *scale;
     }
   }
 }

@@ -8,6 +8,7 @@ namespace hwtap::engine::xrt {
 namespace {
 
 constexpr std::size_t kMostChannels = 64;
+constexpr unsigned kMostSlots = 128;
 constexpr std::size_t kLongestName = 200;
 
 class Usage : public BitstreamProbe {
@@ -48,8 +49,11 @@ class Usage : public BitstreamProbe {
       return made;
     };
     std::vector<Field> fields{info("info", "The card's shell", {"shell", card().shell})};
-    if (const std::string_view uuid = uuid_in_slot(uuids(), 0); uuid.find_first_not_of("0-") != uuid.npos) {
-      fields.push_back(info("xclbin", "The xclbin that is loaded", {"uuid", std::string(uuid)}));
+    std::set<std::string_view> loaded;
+    for (unsigned slot = 0; slot < kMostSlots; ++slot) {
+      const std::string_view uuid = uuid_in_slot(uuids(), slot);
+      if (uuid.find_first_not_of("0-") == uuid.npos || !loaded.insert(uuid).second) continue;
+      fields.push_back(info("xclbin", "An xclbin that is loaded", {"uuid", std::string(uuid)}));
     }
     const auto infos = std::ssize(fields);
     for (const Bank& bank : banks()) {
@@ -76,8 +80,8 @@ class Usage : public BitstreamProbe {
       const Cause failure = cause(memory_) == Cause::ok ? Cause::truncated : cause(memory_);
       const bool has_line = !trim(line).empty();
       cell++->set({bank.size_kib});
-      cell++->set(has_line ? take_unsigned(line) : Reading{0, failure});
-      cell++->set(has_line ? take_unsigned(line) : Reading{0, failure});
+      cell++->set(has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
+      cell++->set(has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
     }
   }
 

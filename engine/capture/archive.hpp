@@ -1,0 +1,26 @@
+// A .tar.gz that is removed again unless it is written whole. Failures throw.
+#pragma once
+
+#include "engine/capture/tree.hpp"
+#include "shm/support/descriptor.hpp"
+
+namespace hwtap::engine {
+
+class Archive {
+ public:
+  // Refuses a file that exists. All entries go under the directory `top`.
+  Archive(std::string path, std::string top);
+  Archive(const Archive&) = delete;
+  Archive& operator=(const Archive&) = delete;
+  ~Archive();
+
+  void write(const Tree& tree);
+
+ private:
+  std::string path_;
+  std::string top_;
+  Descriptor file_;
+  bool whole_ = false;
+};
+
+}  // namespace hwtap::engine

@@ -1,0 +1,68 @@
+#include "engine/capture/scrub.hpp"
+
+#include <regex>
+#include <utility>
+
+#include "engine/decode/numbers.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+class Scrubber {
+ public:
+  // Interfaces such as enx001122334455, and some sensors, are named for their addresses.
+  std::string without_addresses(const std::string& text) {
+    std::string clean;
+    auto rest = text.begin();
+    for (std::sregex_iterator match(text.begin(), text.end(), address_), end; match != end; ++match) {
+      const std::ssub_match& digits = (*match)[(*match)[1].matched ? 1 : 2];
+      clean.append(std::exchange(rest, digits.second), digits.first);
+      clean += made_up_for(digits);
+    }
+    return clean.append(rest, text.end());
+  }
+
+  std::string content_of(const Path& path, const std::string& content) {
+    if (path.filename() == "unique_id") return made_up_for(std::string(trim(content))) + '\n';
+    if (content.find('\0') < trim(content).size()) return content;
+    std::string clean;
+    for (std::string_view rest = content; !rest.empty();) {
+      const std::size_t before = rest.size();
+      const std::string_view line = take_line(rest);
+      // Other mounts may name servers and users.
+      if (path.filename() == "mountinfo" && line.find(" - cgroup") == line.npos) continue;
+      if (path.filename() == "cpuinfo" && lower_case(line).find("serial") < line.find(':')) continue;
+      clean += without_addresses(std::string(line)) + (before > line.size() ? "\n" : "");
+    }
+    return clean;
+  }
+
+ private:
+  // It keeps the form, and takes a number in place of the digits.
+  std::string made_up_for(const std::string& real) {
+    std::string made = real;
+    std::erase_if(made, [](char c) { return !is_alphanumeric(c); });
+    std::size_t number = numbers_.try_emplace(lower_case(made), numbers_.size() + 1).first->second;
+    made = real;
+    for (auto c = made.rbegin(); c != made.rend(); ++c) {
+      if (is_alphanumeric(*c)) *c = static_cast<char>('0' + std::exchange(number, number / 10) % 10);
+    }
+    return made;
+  }
+
+  std::regex address_{"(?:en|wl|ww)x([0-9a-f]{12})|((?:[0-9a-fA-F]{2}[:_]){5}[0-9a-fA-F]{2})"};
+  std::map<std::string, std::size_t> numbers_;
+};
+
+}  // namespace
+
+Tree scrubbed(const Tree& tree) {
+  Scrubber scrubber;
+  Tree clean;
+  for (const auto& [path, node] : tree) {
+    clean[scrubber.without_addresses(path)] = {node.type, scrubber.content_of(path, node.content)};
+  }
+  return clean;
+}
+
+}  // namespace hwtap::engine

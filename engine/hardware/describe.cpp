@@ -1,0 +1,169 @@
+#include "engine/hardware/describe.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+
+#include "engine/access/kept_file.hpp"
+#include "engine/decode/cpu_list.hpp"
+#include "engine/decode/cpuid.hpp"
+#include "engine/hardware/parts.hpp"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace hwtap::engine {
+namespace {
+
+using shm::Hardware;
+using shm::kUnknown;
+
+constexpr int kPatienceMs = 10'000;
+
+std::set<unsigned> cpus_in(const Root& root, const char* file) {
+  return parse_cpu_list(text_of(root / "sys/devices/system/cpu" / file));
+}
+
+// CPUID describes the core that it runs on, so this moves to one of the fastest kind. It stays among the CPUs
+// that it may use.
+void ask_cpuid([[maybe_unused]] Hardware& hardware) {
+#if defined(__x86_64__)
+  const Cpuid ask = [](std::uint32_t leaf, std::uint32_t subleaf) {
+    CpuidAnswer answer{};
+    __cpuid_count(leaf, subleaf, answer.eax, answer.ebx, answer.ecx, answer.edx);
+    return answer;
+  };
+  hardware.virtual_vendor_string = hypervisor_of(ask);
+  hardware.virtualized = hardware.virtual_vendor_string != "none";
+  cpu_set_t allowed{};
+  cpu_set_t fastest{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  for (const Hardware::Cpu& cpu : hardware.cpus) {
+    if (cpu.kind == 0 && CPU_ISSET(cpu.cpu, &allowed)) CPU_SET(cpu.cpu, &fastest);
+  }
+  if (hardware.core_kinds.size() <= 1 || sched_setaffinity(0, sizeof fastest, &fastest) == 0)
+    hardware.tlbs = tlbs_of(ask);
+#endif
+}
+
+// In a child, so that the engine keeps none of hwloc's memory, and outlives its crash or hang.
+Hardware topology_apart(const Root& root) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
+  const Descriptor from(ends[0]);
+  Descriptor to(ends[1]);
+  const pid_t child = fork();
+  if (child == 0) {
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(open("/dev/null", O_WRONLY), stream);
+    Hardware hardware = load_topology(root);
+    if (root.live()) ask_cpuid(hardware);
+    const std::string bytes = shm::encode(hardware);
+    _exit(write(to.get(), bytes.data(), bytes.size()) != std::ssize(bytes));
+  }
+  to.reset();
+  if (child < 0) return {};
+  std::string bytes;
+  std::array<char, 4096> piece{};
+  ssize_t count = 1;
+  for (pollfd readable{from.get(), POLLIN}; count > 0 && poll(&readable, 1, kPatienceMs) > 0;) {
+    count = read(from.get(), piece.data(), piece.size());
+    bytes.append(piece.data(), std::max<ssize_t>(count, 0));
+  }
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, count == 0 ? 0 : WNOHANG);
+  return shm::decode_hardware(bytes).value_or(Hardware{});
+}
+
+// For a tree that hwloc refuses.
+void count_without_topology(const Root& root, Hardware& hardware) {
+  std::set<unsigned> cpus = cpus_in(root, "online");
+  KeptFile stat(root / "proc/stat");
+  if (cpus.empty()) stat.read(0);
+  for (std::string_view rest = stat.text(); !rest.empty();) {
+    std::string_view line = take_line(rest);
+    if (line.starts_with("cpu")) cpus.merge(parse_cpu_list(take_word(line).substr(3)));
+  }
+  const std::vector<Path> nodes = list(root / "sys/devices/system/node", "node[0-9]*");
+  std::map<unsigned, Hardware::Number> node_of;
+  for (const Path& node : nodes) {
+    for (const unsigned cpu : parse_cpu_list(text_of(node / "cpulist"))) {
+      node_of[cpu] = number_or_unknown(node.filename().native().substr(4));
+    }
+  }
+  for (const unsigned cpu : cpus)
+    hardware.cpus.push_back({.cpu = cpu, .node = node_of.contains(cpu) ? node_of[cpu] : kUnknown});
+  if (!cpus.empty()) hardware.totalcpus = std::ssize(cpus);
+  if (!nodes.empty()) hardware.nnodes = std::ssize(nodes);
+}
+
+void read_each_cpu(const Root& root, Hardware& hardware) {
+  const std::set<unsigned> isolated = cpus_in(root, "isolated");
+  const std::set<unsigned> tickless = cpus_in(root, "nohz_full");
+  std::map<Hardware::Number, Hardware::Number> cpus_of_node;
+  for (Hardware::Cpu& cpu : hardware.cpus) {
+    const auto number = static_cast<unsigned>(cpu.cpu);
+    cpu.flags =
+        (isolated.contains(number) ? shm::kIsolated : 0) | (tickless.contains(number) ? shm::kNohzFull : 0);
+    if (cpu.node != kUnknown) hardware.ncpu = std::max(hardware.ncpu, ++cpus_of_node[cpu.node]);
+    const Path policy = cpu_directory(root, cpu.cpu) / "cpufreq";
+    hardware.cpu_max_mhz = std::max(hardware.cpu_max_mhz, megahertz_in(policy / "cpuinfo_max_freq"));
+    const auto lowest = megahertz_in(policy / "cpuinfo_min_freq");
+    if (lowest != kUnknown && (hardware.cpu_min_mhz == kUnknown || lowest < hardware.cpu_min_mhz))
+      hardware.cpu_min_mhz = lowest;
+  }
+}
+
+// Xen says who it is, on any architecture.
+void read_hypervisor(const Root& root, Hardware& hardware) {
+  const Path directory = root / "sys/hypervisor";
+  if (const std::string type = text_of(directory / "type");
+      !type.empty() && hardware.virtual_vendor_string.empty()) {
+    hardware.virtualized = 1;
+    hardware.virtual_vendor_string = type;
+  }
+  if (hardware.virtualized == 0) hardware.virtual_vendor_string = "none";
+  if (const std::string major = text_of(directory / "version/major"); !major.empty()) {
+    hardware.virtual_vendor_version = major + '.' + text_of(directory / "version/minor");
+  }
+}
+
+}  // namespace
+
+Hardware describe_hardware(const Root& root) {
+  Hardware hardware = topology_apart(root);
+  if (hardware.cpus.empty()) count_without_topology(root, hardware);
+  read_each_cpu(root, hardware);
+  read_cpuinfo(root, hardware);
+  read_hypervisor(root, hardware);
+  list_devices(root, hardware);
+  return hardware;
+}
+
+std::set<unsigned> isolated_cpus(const Root& root) {
+  std::set<unsigned> cpus = cpus_in(root, "isolated");
+  cpus.merge(cpus_in(root, "nohz_full"));
+  return cpus;
+}
+
+std::vector<Path> topology_files() {
+  std::vector<Path> globs{"proc/meminfo", "sys/devices/cpu_*/cpus"};
+  for (const char* name :
+       {"online", "possible", "present", "cpu[0-9]*/online", "cpu[0-9]*/node[0-9]*", "cpu[0-9]*/cpu_capacity",
+        "cpu[0-9]*/topology/*_*", "cpu[0-9]*/cache/index*/[clnstw]*", "cpu[0-9]*/cpufreq/base_frequency",
+        "cpu[0-9]*/acpi_cppc/nominal_freq"}) {
+    globs.push_back(Path("sys/devices/system/cpu") / name);
+  }
+  for (const char* name :
+       {"online", "possible", "node[0-9]*/cpumap", "node[0-9]*/distance", "node[0-9]*/meminfo"}) {
+    globs.push_back(Path("sys/devices/system/node") / name);
+  }
+  return globs;
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/access/root.hpp"
+#include "engine/decode/numbers.hpp"
+#include "shm/hardware.hpp"
+
+namespace hwtap::engine {
+
+// The CPUs, their kinds, the caches and the counts of cores, sockets and nodes, by hwloc. It changes the
+// environment, and hwloc may abort on a damaged tree, so it is for a process of its own.
+shm::Hardware load_topology(const Root& root);
+
+// These each fill in their own members.
+void read_cpuinfo(const Root& root, shm::Hardware& hardware);
+void list_devices(const Root& root, shm::Hardware& hardware);
+
+inline shm::Hardware::Number number_or_unknown(std::string_view text, int decimals = 0) {
+  const Reading reading = parse_number(text, {.decimals = decimals});
+  return reading.ok() && reading.raw <= INT32_MAX ? static_cast<std::int64_t>(reading.raw) : shm::kUnknown;
+}
+
+inline Path cpu_directory(const Root& root, std::int64_t cpu) {
+  return root / "sys/devices/system/cpu" / ("cpu" + std::to_string(cpu));
+}
+
+inline shm::Hardware::Number megahertz_in(const Path& kilohertz_file) {
+  const auto kilohertz = number_or_unknown(text_of(kilohertz_file));
+  return kilohertz >= 1000 ? kilohertz / 1000 : shm::kUnknown;
+}
+
+}  // namespace hwtap::engine

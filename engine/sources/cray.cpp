@@ -1,0 +1,123 @@
+// Cray's pm_counters, which the blade's controller writes about ten times a second: "27725 J 1571230862955436
+// us".
+#include <deque>
+
+#include "engine/decode/names.hpp"
+#include "engine/sources/survey.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr int kAttempts = 3;
+constexpr std::int64_t kFrozenAfterNs = 2'000'000'000;
+
+struct Type {
+  std::string_view name_end;
+  std::string_view symbol;
+  const char* unit;
+  const char* help;
+};
+
+constexpr auto kTypes = std::to_array<Type>({
+    {"power", "W", "watts", "Power; the node's includes its accelerators'"},
+    {"power_cap", "W", "watts", "The power limit"},
+    {"energy", "J", "joules", "Energy used; the node's includes its accelerators'"},
+    {"temp", "C", "celsius", "Temperature"},
+});
+
+class Counters : public Probe {
+ public:
+  Counters(const Path& directory, bool live)
+      : freshness_(directory / "freshness"), startup_(directory / "startup"), has_moved_(live) {}
+
+  void add(const Path& file, const Type& type) {
+    const std::string name = file.filename();
+    items_.push_back({KeptFile(file), &type});
+    fields_.push_back({{.name = "cray." + names_.next(sanitized(name)),
+                        .kind = type.name_end == "energy" ? Kind::counter : Kind::gauge,
+                        .unit = type.unit,
+                        .flags = name == "power" ? shm::kHeadline : shm::kNoFlags,
+                        .help = type.help},
+                       {Wrap::Rule::reset}});
+  }
+
+  bool empty() const { return items_.empty(); }
+
+  void sample(Sheet& sheet) override {
+    if (cells_.empty()) cells_ = sheet.declare("cray", fields_, Sheet::Scope::device);
+    if (const Cause cause = read_one_update(); cause != Cause::ok) return sheet.fail(cause);
+    for (std::size_t i = 0; i < items_.size(); ++i) cells_[i].set(reading_of(items_[i]));
+    // The controller has restarted.
+    const Reading startup = parse_number(startup_.text());
+    if (startup.ok() && std::exchange(last_startup_, startup) != startup) renew(cells_);
+  }
+
+ private:
+  struct Item {
+    KeptFile file;
+    const Type* type;
+  };
+
+  static Reading reading_of(const Item& item) {
+    if (item.file.cause() != Cause::ok) return {0, item.file.cause()};
+    std::string_view text = item.file.text();
+    const Reading reading = take_unsigned(text);
+    if (const std::string_view symbol = take_word(text); !symbol.empty() && symbol != item.type->symbol)
+      return {0, Cause::garbled};
+    return reading == Reading{0} && item.type->name_end == "power_cap" ? Reading{0, Cause::unset} : reading;
+  }
+
+  // The files belong together only if the count of updates is the same before and after them.
+  Cause read_one_update() {
+    const std::int64_t now_ns = shm::monotonic_ns();
+    const auto updates = [&] { return freshness_.read(now_ns), parse_number(freshness_.text()); };
+    Reading before = updates();
+    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+      startup_.read(now_ns);
+      for (Item& item : items_) item.file.read(now_ns);
+      if (const Reading after = updates(); std::exchange(before, after) != after) continue;
+      if (before != last_updates_) {
+        has_moved_ |= last_updates_.ok();
+        last_updates_ = before;
+        moved_ns_ = now_ns;
+      }
+      return before.ok() && has_moved_ && now_ns - moved_ns_ > kFrozenAfterNs ? Cause::frozen : Cause::ok;
+    }
+    return Cause::failed;
+  }
+
+  KeptFile freshness_;
+  KeptFile startup_;
+  std::deque<Item> items_;
+  UniqueNames names_;
+  std::vector<Field> fields_;
+  std::vector<Cell> cells_;
+  Reading last_startup_{0, Cause::empty};
+  Reading last_updates_{0, Cause::empty};
+  bool has_moved_;  // in a capture it never does
+  std::int64_t moved_ns_ = 0;
+};
+
+}  // namespace
+
+void discover_cray(Survey& survey) {
+  const Path directory = "sys/cray/pm_counters";
+  auto probe = std::make_unique<Counters>(survey.root / directory, survey.root.has_sysfs());
+  std::string fingerprint;
+  for (const Path& file : survey.look_in(directory, "*")) {
+    for (const Type& type : kTypes) {
+      if (!file.native().ends_with(type.name_end) || !survey.filter().wants({file.filename()})) continue;
+      probe->add(file, type);
+      fingerprint += file.filename();
+    }
+  }
+  if (probe->empty()) return;
+  survey.plans.push_back({.name = "cray",
+                          .fingerprint = fingerprint,
+                          .probe = std::move(probe),
+                          .blocking = Blocking::in_sample,
+                          .minimum_period = std::chrono::milliseconds(100)});
+}
+
+}  // namespace hwtap::engine

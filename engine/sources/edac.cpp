@@ -1,0 +1,47 @@
+// Memory errors, for each controller and each of its modules or rows. A write to reset_counters zeroes them.
+#include "engine/sources/attributes.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+void add_counts(AttributeGroup& group, const Path& directory, const std::string& file_prefix,
+                const std::string& name_prefix, const std::string& suffix, const shm::Labels& labels) {
+  // Modules and rows repeat their controller's counts.
+  const std::uint16_t flags = name_prefix.empty() ? shm::kDisturbance : shm::kNoFlags;
+  for (const std::string kind : {"ce", "ue"}) {
+    group.attributes.push_back(
+        {directory / (file_prefix + kind + suffix),
+         {{.name = "edac." + name_prefix + kind + suffix,
+           .labels = labels,
+           .kind = Kind::counter,
+           .flags = flags,
+           .help = std::string(kind == "ce" ? "Corrected" : "Uncorrected") + " memory errors" +
+                   (suffix == "_count" ? "" : " in no known module")},
+          {Wrap::Rule::reset}}});
+  }
+}
+
+}  // namespace
+
+void discover_edac(Survey& survey) {
+  for (const Path& controller : survey.look_in("sys/devices/system/edac/mc", "mc[0-9]*")) {
+    const shm::Label own{"mc", controller.filename().native().substr(2)};
+    if (!survey.filter().wants({own.value, controller.filename()})) continue;
+    AttributeGroup group{
+        .name = "edac." + own.value, .minimum_period = std::chrono::seconds(1), .leisurely = true};
+    add_counts(group, controller, "", "", "_count", {own});
+    add_counts(group, controller, "", "", "_noinfo_count", {own});
+    for (const Path& module : list(controller, "[dr][ia][mn][mk][0-9]*")) {  // dimmN or rankN
+      shm::Labels labels{own, {"dimm", module.filename().native().substr(4)}};
+      if (const std::string label = text_of(module / "dimm_label"); !label.empty())
+        labels.push_back({"label", label});
+      add_counts(group, module, "dimm_", "dimm_", "_count", labels);
+    }
+    for (const Path& row : list(controller, "csrow[0-9]*")) {
+      add_counts(group, row, "", "csrow_", "_count", {own, {"csrow", row.filename().native().substr(5)}});
+    }
+    plan_attributes(survey, std::move(group));
+  }
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,95 @@
+// Counters in each CPU's own directory: time in idle states, and thermal throttling.
+#include <algorithm>
+
+#include "engine/decode/names.hpp"
+#include "engine/sources/attributes.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kCpusInGroup = 16;
+
+struct Known {
+  std::set<Path> cpus;
+  std::vector<AttributeGroup> groups;
+};
+
+// A group keeps its CPUs for good, and CPUs that are new make new groups. So one that goes offline, or comes
+// online, costs no other a sample.
+void plan_per_cpu(Survey& survey, const std::string& source, Duration period_for_each,
+                  std::vector<Attribute> (*attributes_of)(const Path& directory, const std::string& cpu)) {
+  Known& known = survey.keep<Known>();
+  std::size_t room = 0;
+  for (const Path& directory : survey.look_in("sys/devices/system/cpu", "cpu[0-9]*")) {
+    const std::string cpu = directory.filename().native().substr(3);
+    if (known.cpus.contains(directory) || !survey.filter().wants({cpu, directory.filename()})) continue;
+    std::vector<Attribute> attributes = attributes_of(directory / source, cpu);
+    std::erase_if(attributes, [](const Attribute& one) { return !present(one.path); });
+    if (attributes.empty()) continue;
+    known.cpus.insert(directory);
+    if (room == 0) {
+      known.groups.push_back(
+          {.name = source + '.' + std::to_string(known.groups.size()),
+           .minimum_period = std::max<Duration>(50ms, period_for_each * survey.cpu_count()),
+           .leisurely = true,
+           .files_come_and_go = true});
+      room = kCpusInGroup;
+    }
+    --room;
+    std::ranges::move(attributes, std::back_inserter(known.groups.back().attributes));
+  }
+  survey.absence = "no CPU has " + source + " files";
+  for (const AttributeGroup& group : known.groups) plan_attributes(survey, group);
+}
+
+Attribute counter(const Path& file, const std::string& name, const shm::Labels& labels, double seconds,
+                  std::uint16_t flags, const char* help) {
+  return {file,
+          {{.name = name,
+            .labels = labels,
+            .kind = Kind::counter,
+            .unit = seconds != 0 ? "seconds" : "",
+            .scale = seconds != 0 ? seconds : 1,
+            .flags = flags,
+            .help = help},
+           {Wrap::Rule::reset}}};
+}
+
+std::vector<Attribute> idle_states(const Path& directory, const std::string& cpu) {
+  std::vector<Attribute> attributes;
+  UniqueNames names;
+  for (const Path& state : list(directory, "state[0-9]*")) {
+    const std::string name = text_of(state / "name");
+    const shm::Labels labels{{"cpu", cpu},
+                             {"state", names.next(name.empty() ? state.filename().native() : name)}};
+    attributes.push_back(counter(state / "time", "cpuidle.time", labels, 1e-6, 0,
+                                 "Time in an idle state, counted on leaving it"));
+    attributes.push_back(
+        counter(state / "usage", "cpuidle.usage", labels, 0, 0, "Times that an idle state was entered"));
+  }
+  return attributes;
+}
+
+std::vector<Attribute> throttle_counts(const Path& directory, const std::string& cpu) {
+  std::vector<Attribute> attributes;
+  if (!present(directory)) return attributes;
+  for (const std::string part : {"core_throttle_", "package_throttle_"}) {
+    const std::string stem = "thermal_throttle." + part;
+    attributes.push_back(counter(directory / (part + "count"), stem + "count", {{"cpu", cpu}}, 0,
+                                 shm::kDisturbance, "Times that heat slowed this CPU's core or package"));
+    attributes.push_back(counter(directory / (part + "total_time_ms"), stem + "time", {{"cpu", cpu}}, 1e-3, 0,
+                                 "Time that heat slowed this CPU's core or package, counted when it ends"));
+  }
+  return attributes;
+}
+
+}  // namespace
+
+void discover_cpuidle(Survey& survey) { plan_per_cpu(survey, "cpuidle", 10ms, idle_states); }
+void discover_thermal_throttle(Survey& survey) {
+  plan_per_cpu(survey, "thermal_throttle", 5ms, throttle_counts);
+}
+
+}  // namespace hwtap::engine

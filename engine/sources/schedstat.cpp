@@ -1,0 +1,74 @@
+// /proc/schedstat. A CPU's row ends with three totals. The six numbers before them move only with
+// kernel.sched_schedstats on, so they are left out.
+#include "engine/sources/ledger.hpp"
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::uint64_t kOldestVersion = 15;
+constexpr std::size_t kNumbers = 9;
+
+class Schedstat : public LedgerFile {
+ public:
+  Schedstat(const Path& path, const Filter& filter) : LedgerFile("schedstat", path), filter_(filter) {}
+
+ private:
+  Ledger::Entry add_cpu(const std::string& cpu) {
+    if (!filter_.wants({cpu, "cpu" + cpu})) return Ledger::kNone;
+    const auto add = [&](const char* name, bool is_time, std::uint16_t flags, const char* help) {
+      return ledger_.add({{.name = name,
+                           .labels = {{"cpu", cpu}},
+                           .kind = Kind::counter,
+                           .unit = is_time ? "seconds" : "",
+                           .scale = is_time ? 1e-9 : 1,
+                           .flags = flags,
+                           .help = help}});
+    };
+    const Ledger::Entry first =
+        add("schedstat.run_time", true, shm::kNoFlags, "Time that tasks ran on a CPU");
+    add("schedstat.wait_time", true, shm::kDisturbance,
+        "Time that tasks waited in a CPU's run queue, summed");
+    add("schedstat.timeslices", false, shm::kNoFlags, "Times that a task was put on a CPU");
+    return first;
+  }
+
+  void parse(std::string_view text) override {
+    std::string_view heading = take_line(text);
+    if (take_word(heading) != "version" || take_unsigned(heading).raw < kOldestVersion) {
+      return ledger_.fail(Cause::unknown_revision);
+    }
+    while (!text.empty()) {
+      std::string_view line = take_line(text);
+      const Reading cpu =
+          line.starts_with("cpu") ? parse_number(take_word(line).substr(3)) : Reading{0, Cause::empty};
+      if (!cpu.ok()) continue;
+      const auto [known, added] = first_entries_.try_emplace(cpu.raw);
+      if (added) known->second = add_cpu(std::to_string(cpu.raw));
+      if (known->second == Ledger::kNone) continue;
+      const bool whole = count_words(line) == kNumbers;
+      for (std::size_t skipped = 0; skipped < kNumbers - 3; ++skipped) take_word(line);
+      for (Ledger::Entry i = 0; i < 3; ++i)
+        ledger_.set(known->second + i, whole ? take_unsigned(line) : Reading{0, Cause::garbled});
+    }
+  }
+
+  Filter filter_;
+  std::map<std::uint64_t, Ledger::Entry> first_entries_;  // by CPU
+};
+
+}  // namespace
+
+void discover_schedstat(Survey& survey) {
+  using namespace std::chrono_literals;
+  for (const Path& path : survey.look_in("proc", "schedstat")) {
+    // Each CPU also has a long row for each of its scheduling domains.
+    survey.plans.push_back({.name = "schedstat",
+                            .probe = std::make_unique<Schedstat>(path, survey.filter()),
+                            .blocking = Blocking::never,
+                            .minimum_period = std::max<Duration>(10ms, 2ms * survey.cpu_count()),
+                            .leisurely = true});
+  }
+}
+
+}  // namespace hwtap::engine

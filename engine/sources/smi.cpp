@@ -1,0 +1,50 @@
+// System-management interrupts, in which firmware stops every CPU unseen by the kernel. Intel CPUs count
+// them.
+#include <sched.h>
+
+#include "engine/access/smi_counter.hpp"
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+class Smi : public Probe {
+ public:
+  explicit Smi(SmiCounter counter) : counter_(std::move(counter)) {}
+
+  void sample(Sheet& sheet) override {
+    if (cells_.empty()) {
+      const Field field{{.name = "smi.count",
+                         .kind = Kind::counter,
+                         .flags = shm::kDisturbance,
+                         .help = "Times that firmware has stopped the CPUs"},
+                        Wrap::at_bits(Wrap::Rule::plausibly, 32)};
+      cells_ = sheet.declare("smi", {&field, 1}, Sheet::Scope::mixed);
+    }
+    const std::optional<std::uint64_t> count = counter_.read();
+    cells_[0].set(count ? Reading{*count} : Reading{0, Cause::failed});
+  }
+
+ private:
+  SmiCounter counter_;
+  std::vector<Cell> cells_;
+};
+
+}  // namespace
+
+void discover_smi(Survey& survey) {
+  if (hides_privileged(survey.settings, survey.section.sampling)) {
+    survey.absence =
+        "it is privileged, and readers is \"everyone\"; set public = true in [source.smi] to publish it";
+    return;
+  }
+  // Every CPU takes each one, so it is enough to ask one of the engine's own.
+  const auto cpu = static_cast<unsigned>(sched_getcpu());
+  survey.plans.push_back({.name = "smi",
+                          .probe = std::make_unique<Smi>(SmiCounter(survey.root, cpu)),
+                          .blocking = Blocking::in_sample,
+                          .minimum_period = std::chrono::milliseconds(10),
+                          .leisurely = true});
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,81 @@
+// TCP's totals in /proc/net/snmp: a line of names, then a line of numbers.
+#include <algorithm>
+
+#include "engine/sources/ledger.hpp"
+#include "engine/sources/survey.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+struct Statistic {
+  std::string_view name;
+  const char* help;
+  std::uint16_t flags = shm::kNoFlags;
+  Kind kind = Kind::counter;
+};
+
+constexpr auto kStatistics = std::to_array<Statistic>({
+    {"RetransSegs", "Segments sent again", shm::kDisturbance},
+    {"OutSegs", "Segments sent, apart from those sent again"},
+    {"InSegs", "Segments received"},
+    {"InErrs", "Bad segments received", shm::kDisturbance},
+    {"OutRsts", "Resets sent"},
+    {"ActiveOpens", "Connections begun"},
+    {"PassiveOpens", "Connections accepted"},
+    {"AttemptFails", "Connections that failed to open"},
+    {"EstabResets", "Open connections that were reset"},
+    {"CurrEstab", "Open connections", shm::kNoFlags, Kind::gauge},
+});
+
+class Tcp : public LedgerFile {
+ public:
+  Tcp(const Path& path, const Filter& filter) : LedgerFile("tcp", path) {
+    for (const Statistic& one : kStatistics) {
+      if (filter.wants({std::string(one.name)})) wanted_.push_back({&one});
+    }
+  }
+
+ private:
+  struct Wanted {
+    const Statistic* statistic;
+    Ledger::Entry entry = Ledger::kNone;
+  };
+
+  void parse(std::string_view text) override {
+    std::string_view names;
+    while (!text.empty() && !names.starts_with("Tcp:")) names = take_line(text);
+    std::string_view numbers = take_line(text);
+    if (!numbers.starts_with("Tcp:") || count_words(names) != count_words(numbers))
+      return ledger_.fail(Cause::garbled);
+    for (std::string_view name; !(name = take_word(names)).empty();) {
+      const Reading reading = take_unsigned(numbers);
+      const auto found =
+          std::ranges::find(wanted_, name, [](const Wanted& one) { return one.statistic->name; });
+      if (found == wanted_.end()) continue;
+      if (const Statistic& one = *found->statistic; found->entry == Ledger::kNone) {
+        found->entry = ledger_.add(
+            {{.name = "tcp." + std::string(name), .kind = one.kind, .flags = one.flags, .help = one.help},
+             Wrap::at_bits(Wrap::Rule::plausibly, 32)});
+      }
+      ledger_.set(found->entry, reading);
+    }
+  }
+
+  std::vector<Wanted> wanted_;
+};
+
+}  // namespace
+
+void discover_tcp(Survey& survey) {
+  using namespace std::chrono_literals;
+  for (const Path& path : survey.look_in("proc/net", "snmp")) {
+    // The kernel adds up each CPU's copy of every number in the file.
+    survey.plans.push_back({.name = "tcp",
+                            .probe = std::make_unique<Tcp>(path, survey.filter()),
+                            .blocking = Blocking::never,
+                            .minimum_period = std::max<Duration>(10ms, 1ms * survey.cpu_count()),
+                            .leisurely = true});
+  }
+}
+
+}  // namespace hwtap::engine
