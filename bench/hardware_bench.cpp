@@ -10,18 +10,41 @@
 namespace hwtap::bench {
 namespace {
 
-// PAPI starts only once, so each turn is a new process. With `warm`, the body runs once before it is timed.
-double microseconds_in_a_child(const std::function<void()>& body, bool warm) {
+// Each gives the time that it took to start, and then cleans up.
+using Start = std::function<double()>;
+
+double microseconds_since(std::int64_t start_ns) {
+  return static_cast<double>(shm::monotonic_ns() - start_ns) / 1e3;
+}
+
+double load_hwloc() {
+  hwloc_topology_t topology = nullptr;
+  const std::int64_t start_ns = shm::monotonic_ns();
+  if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0) std::abort();
+  const double elapsed = microseconds_since(start_ns);
+  hwloc_topology_destroy(topology);
+  return elapsed;
+}
+
+double start_papi() {
+  const std::int64_t start_ns = shm::monotonic_ns();
+  if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT) std::abort();
+  const double elapsed = microseconds_since(start_ns);
+  PAPI_shutdown();
+  return elapsed;
+}
+
+// The median of some calls in a new process. The first call also pays for the page faults of its code.
+double in_a_child(const Start& start, int calls) {
   std::array<int, 2> ends{};
   if (pipe(ends.data()) != 0) std::abort();
   const Descriptor from(ends[0]);
   const Descriptor to(ends[1]);
   double elapsed = 0;
   if (fork() == 0) {
-    if (warm) body();
-    const std::int64_t start_ns = shm::monotonic_ns();
-    body();
-    elapsed = static_cast<double>(shm::monotonic_ns() - start_ns) / 1e3;
+    Series all(calls);
+    std::ranges::generate(all, start);
+    elapsed = median(all);
     _exit(write(to.get(), &elapsed, sizeof elapsed) < 0);
   }
   if (read(from.get(), &elapsed, sizeof elapsed) < 0) std::abort();
@@ -29,36 +52,26 @@ double microseconds_in_a_child(const std::function<void()>& body, bool warm) {
   return elapsed;
 }
 
-void load_hwloc() {
-  hwloc_topology_t topology = nullptr;
-  if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0) std::abort();
-  hwloc_topology_destroy(topology);
-}
-
-void start_papi() {
-  if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT) std::abort();
-  PAPI_shutdown();
-}
-
-void open_and_describe_the_hardware(benchmark::State& state, void (*peer)(), bool warm) {
+void open_and_describe_the_hardware(benchmark::State& state, const Start& peer, int calls) {
   const Engine engine({});
+  const auto describe = [&] {
+    const std::int64_t start_ns = shm::monotonic_ns();
+    const Reader reader(engine.segment());
+    benchmark::DoNotOptimize(reader.hardware());
+    return microseconds_since(start_ns);
+  };
   Series ours;
   Series peers;
   while (state.KeepRunning()) {
-    ours.push_back(microseconds_in_a_child(
-        [&] {
-          const Reader reader(engine.segment());
-          benchmark::DoNotOptimize(reader.hardware());
-        },
-        warm));
-    peers.push_back(microseconds_in_a_child(peer, warm));
+    ours.push_back(in_a_child(describe, calls));
+    peers.push_back(in_a_child(peer, calls));
   }
   report(state, "us", ours, peers);
 }
-BENCHMARK_CAPTURE(open_and_describe_the_hardware, hwloc, load_hwloc, true)->Iterations(31);
-BENCHMARK_CAPTURE(open_and_describe_the_hardware, papi, start_papi, true)->Iterations(31);
-BENCHMARK_CAPTURE(open_and_describe_the_hardware, hwloc_first_call, load_hwloc, false)->Iterations(31);
-BENCHMARK_CAPTURE(open_and_describe_the_hardware, papi_first_call, start_papi, false)->Iterations(31);
+BENCHMARK_CAPTURE(open_and_describe_the_hardware, hwloc, load_hwloc, 31)->Iterations(15);
+BENCHMARK_CAPTURE(open_and_describe_the_hardware, papi, start_papi, 31)->Iterations(15);
+BENCHMARK_CAPTURE(open_and_describe_the_hardware, hwloc_first_call, load_hwloc, 1)->Iterations(31);
+BENCHMARK_CAPTURE(open_and_describe_the_hardware, papi_first_call, start_papi, 1)->Iterations(31);
 
 // Floor: the same on an empty tree.
 void ready_on_the_capture_of_128_cpus(benchmark::State& state) {

@@ -80,6 +80,7 @@ class Decoder {
   template <class Item, class Fill>
   void list(std::vector<Item>& items, Fill fill) {
     row([&](Decoder& rows) {
+      items.reserve(rows.rest_.size() / sizeof(Item));
       while (!rows.rest_.empty()) rows.row([&](Decoder& one) { fill(one, items.emplace_back()); });
     });
   }

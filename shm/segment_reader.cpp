@@ -31,10 +31,9 @@ T copy_of(const std::byte* bytes) {
   return value;
 }
 
-Descriptor open_trusted(const std::string& path, std::optional<uid_t> owner) {
+Descriptor open_trusted(const std::string& path, std::optional<uid_t> owner, struct stat& status) {
   // O_NONBLOCK: anyone can leave a FIFO in /dev/shm.
   Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  struct stat status {};
   if (!file || fstat(file.get(), &status) != 0) {
     const int error = errno;
     if (error == ENOENT || error == ENOTDIR) {
@@ -68,9 +67,12 @@ bool from_another_boot(int fd, const Header& header) {
 }  // namespace
 
 SegmentReader::SegmentReader(std::string path, std::optional<uid_t> owner) : path_(std::move(path)) {
-  const Descriptor file = open_trusted(path_, owner);
-  Header copy{};
-  if (pread(file.get(), &copy, sizeof copy, 0) != sizeof copy || copy.magic != kMagic) {
+  struct stat status {};
+  const Descriptor file = open_trusted(path_, owner, status);
+  front_bytes_ =
+      static_cast<std::size_t>(std::max<ssize_t>(pread(file.get(), front_.data(), front_.size(), 0), 0));
+  const Header& copy = *reinterpret_cast<const Header*>(front_.data());
+  if (front_bytes_ < sizeof copy || copy.magic != kMagic) {
     throw AttachError(Why::unusable, quote(path_) + " is not an hwtap segment; check the name");
   }
   if (copy.oldest_reader > kVersion) {
@@ -90,12 +92,13 @@ SegmentReader::SegmentReader(std::string path, std::optional<uid_t> owner) : pat
     throw AttachError(Why::denied, "cannot map the segment " + quote(path_) + ": " + error.what() +
                                        "; raise ulimit -v, or lower the engine's capacity");
   }
-  // In this order, because the engine grows the file before it raises used_bytes.
-  const std::uint64_t used = header().used_bytes.load(std::memory_order_acquire);
-  struct stat status {};
-  require(fstat(file.get(), &status) == 0 && used <= static_cast<std::uint64_t>(status.st_size),
-          "it has been cut short");
-  clock_offset_ns_ = namespace_offset_ns();
+  if (copy.used_bytes.load(std::memory_order_relaxed) > static_cast<std::uint64_t>(status.st_size)) {
+    // It may have grown meanwhile. In this order, because the engine grows the file before it raises
+    // used_bytes.
+    const std::uint64_t used = header().used_bytes.load(std::memory_order_acquire);
+    require(fstat(file.get(), &status) == 0 && used <= static_cast<std::uint64_t>(status.st_size),
+            "it has been cut short");
+  }
   alive_until_ns_ = from_another_boot(file.get(), copy) ? &kLongAgo : &header().alive_until_ns;
 }
 
@@ -105,21 +108,29 @@ void SegmentReader::require(bool condition, std::string_view what) const {
                                        "; restart its engine");
 }
 
-bool SegmentReader::alive() const noexcept {
-  return coarse_ns() - clock_offset_ns_ <
+std::int64_t SegmentReader::clock_offset_ns() const {
+  if (!clock_offset_ns_) clock_offset_ns_ = namespace_offset_ns();
+  return *clock_offset_ns_;
+}
+
+bool SegmentReader::alive() const {
+  return coarse_ns() - clock_offset_ns() <
          static_cast<std::int64_t>(alive_until_ns_->load(std::memory_order_relaxed));
 }
 
 Hardware SegmentReader::hardware() const {
-  const std::uint64_t used = std::min(header().used_bytes.load(std::memory_order_acquire), capacity_);
-  if (used < first_record_ + sizeof(HardwareRecord)) return {};
-  const std::byte* start = mapping_->data() + first_record_;
-  const auto record = copy_of<HardwareRecord>(start);
+  const Header& copy = *reinterpret_cast<const Header*>(front_.data());
+  const std::uint64_t used = std::min(copy.used_bytes.load(std::memory_order_relaxed), capacity_);
+  const auto bytes_up_to = [&](std::uint64_t end) {
+    return end <= front_bytes_ ? front_.data() : mapping_->data();
+  };
+  const std::uint64_t start = first_record_ + sizeof(HardwareRecord);
+  if (used < start) return {};
+  const auto record = copy_of<HardwareRecord>(bytes_up_to(start) + first_record_);
   if (record.record.type != RecordType::hardware) return {};
   std::optional<Hardware> hardware;
-  if (record.description_bytes <= used - first_record_ - sizeof record) {
-    hardware =
-        decode_hardware({reinterpret_cast<const char*>(start + sizeof record), record.description_bytes});
+  if (const std::uint64_t size = record.description_bytes; size <= used - start) {
+    hardware = decode_hardware({reinterpret_cast<const char*>(bytes_up_to(start + size) + start), size});
   }
   require(hardware.has_value(), "its description of the hardware runs past its end");
   return std::move(*hardware);

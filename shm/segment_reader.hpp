@@ -42,13 +42,12 @@ class SegmentReader {
   std::uint64_t instance() const noexcept { return instance_; }
 
   // This process's CLOCK_MONOTONIC minus the segment's times.
-  std::int64_t clock_offset_ns() const noexcept { return clock_offset_ns_; }
+  std::int64_t clock_offset_ns() const;
 
   // The time after which no value is live, whatever its own expiry.
   const Word& alive_until_ns() const noexcept { return *alive_until_ns_; }
-  bool alive() const noexcept;
+  bool alive() const;
 
-  std::uint32_t engine_pid() const noexcept { return header().engine_pid; }
   Hardware hardware() const;
 
   // The next group that this reader has not yet seen, if the engine has appended one.
@@ -65,13 +64,17 @@ class SegmentReader {
   void require(bool condition, std::string_view what) const;
   MappedGroup decode_group(std::span<const std::byte> record) const;
 
+  // The file's start, as it was. A small description lies within it, and then costs no page fault.
+  alignas(Header) std::array<std::byte, 4096> front_;
+  std::size_t front_bytes_ = 0;
+
   std::string path_;
   std::optional<Mapping> mapping_;
   std::uint64_t capacity_ = 0;
   std::uint64_t instance_ = 0;
   std::uint64_t first_record_ = 0;
   std::uint64_t next_record_ = 0;
-  std::int64_t clock_offset_ns_ = 0;
+  mutable std::optional<std::int64_t> clock_offset_ns_;  // asking costs a third of an attach
   const Word* alive_until_ns_ = nullptr;
   std::vector<const SourceRecord*> sources_;
 };

@@ -45,7 +45,7 @@ std::unique_ptr<shm::SegmentReader> Locator::attach() const {
   for (const std::string& path : paths_) {
     try {
       auto segment = std::make_unique<shm::SegmentReader>(path, owner_);
-      if (segment->alive()) return segment;
+      if (named_ || segment->alive()) return segment;
       if (!dead) dead = std::move(segment);
     } catch (const shm::AttachError& error) {
       if (!refusal && (named_ || error.why() != Why::absent)) refusal = error;

@@ -153,7 +153,7 @@ TEST_F(Xrt, TheOldestDriverHasNoLineForAStreamAndTheNewestHasItsOwnPowerUnit) {
   root_.write(user + "hwmon/hwmon4/power2_label", "Total POWER\n");
   root_.write(user + "hwmon/hwmon4/power2_input", "41500\n");
   root_.write(user + "hwmon/hwmon4/power2_unitm", "-3\n");
-  root_.link("sys/class/hwmon/hwmon4", "../../../" + user + "hwmon/hwmon4");
+  root_.link("sys/class/hwmon/hwmon4", user + "hwmon/hwmon4");
   start();
   expect({{"memory_used{card=0,bank=2}", 20},
           {"memory_temperature{card=0,bank=0}", 41},

@@ -45,7 +45,8 @@ TEST_F(Segment, CanBeReadFromItsSpecificationAlone) {
   EXPECT_EQ(bytes_.substr(0, 8), "HWTAPSEG");
   EXPECT_EQ(at<u32>(12), 1U);
   EXPECT_EQ(at<std::int64_t>(256), INT64_MAX);
-  const u64 group = at<u64>(24);
+  EXPECT_EQ(at<u32>(at<u64>(24)), 3U);
+  const u64 group = at<u64>(24) + at<u64>(at<u64>(24) + 8);
   EXPECT_EQ(at<u32>(group), 2U);
   EXPECT_EQ(group + at<u64>(group + 8), at<u64>(128));
   EXPECT_STREQ(&bytes_[group + at<u32>(group + 16)], "g");
