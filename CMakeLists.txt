@@ -41,12 +41,14 @@ find_package(tomlplusplus REQUIRED)
 pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing>=2.2)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(drm REQUIRED libdrm)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
 add_subdirectory(shm)
 add_subdirectory(engine)
 add_subdirectory(consumers)
+add_subdirectory(examples)
 
 if(HWTAP_TESTS OR HWTAP_BENCH)
   # Under the real library's name, in a directory of its own.

@@ -2,12 +2,22 @@ hwtap_layer(hwtap_api consumers/api
   attachment.cpp catalogue.cpp locator.cpp machine.cpp pattern.cpp reads.cpp
   USES hwtap_shm)
 target_include_directories(hwtap_api PUBLIC api)
+hwtap_layer(hwtap_display consumers/display
+  observer.cpp quoting.cpp table.cpp units.cpp
+  USES hwtap_api)
+hwtap_layer(hwtap_analysis consumers/analysis
+  marks/mark_drain.cpp marks/threads.cpp marks/tracks.cpp live_feed.cpp own_run.cpp process.cpp sample_drain.cpp
+  contrast_fold.cpp energy.cpp follower.cpp region_fold.cpp run_fold.cpp summary.cpp tally.cpp
+  findings/check.cpp findings/cpus.cpp findings/findings.cpp findings/gpus.cpp findings/memory.cpp findings/network.cpp
+  phrases.cpp summary_json.cpp summary_text.cpp
+  USES hwtap_display Threads::Threads)
 
 # This is loaded into other people's programs, so it brings its own C++ runtime and exports only hwtap_*.
-add_library(hwtap SHARED api/c_api.cpp)
-target_link_libraries(hwtap PRIVATE hwtap_api)
+add_library(hwtap SHARED api/c_api.cpp analysis/c_api.cpp)
+target_link_libraries(hwtap PRIVATE hwtap_analysis)
 target_include_directories(hwtap INTERFACE api)
-target_link_options(hwtap PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
+# It is never unloaded, since a thread that has made a mark calls it as it ends.
+target_link_options(hwtap PRIVATE -Wl,-z,nodelete -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 if(NOT HWTAP_SANITIZE)
   target_link_options(hwtap PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,defs)
 endif()
@@ -16,21 +26,26 @@ install(TARGETS hwtap)
 install(DIRECTORY api/hwtap TYPE INCLUDE)
 
 hwtap_layer(hwtap_launch consumers/launch
-  private_engine.cpp
+  command.cpp marks_directory.cpp private_engine.cpp
   USES hwtap_shm)
-hwtap_layer(hwtap_display consumers/display
-  observer.cpp table.cpp units.cpp
-  USES hwtap_api fmt::fmt)
+hwtap_layer(hwtap_compare consumers/compare
+  compare.cpp output.cpp
+  USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
+hwtap_layer(hwtap_recording consumers/recording
+  outline.cpp output_file.cpp recorder.cpp records.cpp replay.cpp
+  charts.cpp export_csv.cpp export_perfetto.cpp plot.cpp report.cpp sections.cpp
+  USES hwtap_analysis fmt::fmt PkgConfig::zstd)
+include(recording/assets.cmake)
 hwtap_layer(hwtap_top consumers/top
   page.cpp snapshot.cpp terminal.cpp top.cpp
   cpus.cpp engine.cpp fpgas.cpp gpus.cpp network.cpp overview.cpp
-  USES hwtap_display PkgConfig::ncurses)
+  USES hwtap_display fmt::fmt PkgConfig::ncurses)
 hwtap_layer(hwtap_doctor consumers/doctor
   noise.cpp sources.cpp
-  USES hwtap_display)
+  USES hwtap_display fmt::fmt)
 hwtap_layer(hwtap_cli consumers/cli
-  commands.cpp connection.cpp formats.cpp info_json.cpp info_text.cpp request.cpp
-  USES hwtap_display hwtap_doctor hwtap_launch hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
+  commands.cpp connection.cpp formats.cpp info_json.cpp info_text.cpp request.cpp runs.cpp
+  USES hwtap_compare hwtap_doctor hwtap_launch hwtap_recording hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
 
 add_executable(hwtap_program cli/main.cpp)

@@ -26,11 +26,14 @@ constexpr std::int64_t lifetime_ns(std::int64_t period_ns) { return 3 * period_n
 using GetTime = int (*)(clockid_t, timespec*);
 [[gnu::visibility("hidden")]] extern GetTime get_time_directly;
 
-inline std::int64_t coarse_ns() noexcept {
+inline std::int64_t direct_ns(clockid_t clock) noexcept {
   timespec now;
-  get_time_directly(CLOCK_MONOTONIC_COARSE, &now);
+  get_time_directly(clock, &now);
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
+
+inline std::int64_t coarse_ns() noexcept { return direct_ns(CLOCK_MONOTONIC_COARSE); }
+inline std::int64_t precise_ns() noexcept { return direct_ns(CLOCK_MONOTONIC); }
 
 // This process's CLOCK_MONOTONIC minus the segment's clock.
 std::int64_t namespace_offset_ns();

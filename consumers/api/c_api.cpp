@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "consumers/api/attachment.hpp"
-#include "consumers/api/error.hpp"
+#include "consumers/api/guard.hpp"
 #include "consumers/api/reads.hpp"
 #include "shm/support/error.hpp"
 
@@ -25,40 +25,7 @@ static_assert(+HWTAP_SIGNED == shm::kSigned && +HWTAP_HEADLINE == shm::kHeadline
 
 namespace {
 
-// No destructor, so the library can be unloaded while threads live on.
-thread_local std::array<char, 1024> last_error;
-
-hwtap_status remember(hwtap_status status, std::string_view message) noexcept {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
-  return status;
-}
-
-hwtap_status status_of(shm::AttachError::Why why) noexcept {
-  switch (why) {
-    case shm::AttachError::Why::absent:
-      return HWTAP_ERROR_NO_ENGINE;
-    case shm::AttachError::Why::denied:
-      return HWTAP_ERROR_ACCESS;
-    default:
-      return HWTAP_ERROR_FORMAT;
-  }
-}
-
-template <class Body>
-hwtap_status guarded(bool pointers_given, Body body) noexcept {
-  if (!pointers_given) return remember(HWTAP_ERROR_ARGUMENT, "an argument is NULL; did hwtap_open succeed?");
-  try {
-    return body();
-  } catch (const api::Failure& error) {
-    return remember(error.status(), error.what());
-  } catch (const shm::AttachError& error) {
-    return remember(status_of(error.why()), error.what());
-  } catch (const hwtap::UsageError& error) {
-    return remember(HWTAP_ERROR_ARGUMENT, error.what());
-  } catch (const std::exception& error) {
-    return remember(HWTAP_ERROR_SYSTEM, error.what());
-  }
-}
+using api::guarded;
 
 // Leaves no number behind for a caller who ignores the status.
 hwtap_status refuse(hwtap_value* values, hwtap_status* statuses, std::size_t count) noexcept {
@@ -216,4 +183,4 @@ const char* hwtap_status_name(hwtap_status status) {
   }
 }
 
-const char* hwtap_last_error(void) { return last_error.data(); }
+const char* hwtap_last_error(void) { return api::last_error.data(); }

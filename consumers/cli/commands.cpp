@@ -10,6 +10,7 @@
 #include "consumers/cli/connection.hpp"
 #include "consumers/cli/formats.hpp"
 #include "consumers/cli/info.hpp"
+#include "consumers/cli/runs.hpp"
 #include "consumers/doctor/doctor.hpp"
 #include "consumers/top/top.hpp"
 #include "shm/clock.hpp"
@@ -106,7 +107,7 @@ void watch(const Request& request, Connection& connection) {
       case Format::json:
         print(update_json(seen, wall_offset_ns));
         break;
-      case Format::csv:
+      default:
         print(update_csv(seen, wall_offset_ns));
         break;
     }
@@ -128,6 +129,10 @@ void show_top(const Request& request, Connection& connection) {
   }
   connection.await_sources();
   print(top::plain_text(connection.reader(), options));
+}
+
+void info(const Request& request, Connection& connection) {
+  print((request.format == Format::json ? info_json : info_text)(connection.reader().hardware()));
 }
 
 void examine(const Request& request, Connection& connection) {
@@ -160,23 +165,19 @@ void examine(const Request& request, Connection& connection) {
 
 }  // namespace
 
-void carry_out(const Request& request) {
+int carry_out(const Request& request) {
+  if (request.command == Command::export_recording) return export_recording(request);
+  if (request.command == Command::report) return report(request);
+  if (request.command == Command::compare) return compare_runs(request);
   Connection connection(request);
   connection.require(request.patterns);
-  switch (request.command) {
-    case Command::list:
-      return list(request, connection);
-    case Command::get:
-      return get(request, connection);
-    case Command::watch:
-      return watch(request, connection);
-    case Command::top:
-      return show_top(request, connection);
-    case Command::info:
-      return print((request.format == Format::json ? info_json : info_text)(connection.reader().hardware()));
-    case Command::doctor:
-      return examine(request, connection);
-  }
+  if (request.command == Command::run) return run(request, connection);
+  if (request.command == Command::record) return record(request, connection);
+  const std::map<Command, void (*)(const Request&, Connection&)> shows{
+      {Command::list, list},    {Command::get, get},   {Command::watch, watch},
+      {Command::top, show_top}, {Command::info, info}, {Command::doctor, examine}};
+  shows.at(request.command)(request, connection);
+  return 0;
 }
 
 }  // namespace hwtap::cli

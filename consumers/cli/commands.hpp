@@ -5,6 +5,7 @@
 namespace hwtap::cli {
 
 // Writes to standard output. Throws on any failure.
-void carry_out(const Request& request);
+// Returns the exit status.
+int carry_out(const Request& request);
 
 }  // namespace hwtap::cli

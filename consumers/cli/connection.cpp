@@ -36,7 +36,10 @@ void sort_by_group(api::Attachment& reader, std::vector<hwtap_metric>& metrics) 
 
 Connection::Connection(const Request& request) : reader_(attach_running(request)) {
   if (reader_) return;
-  const std::string& segment = engine_.emplace(request.engine_options).segment();
+  std::vector<std::string> options = request.engine_options;
+  if (request.command == Command::run || request.command == Command::record)
+    options.insert(options.end(), {"--usual-period", "10ms"});
+  const std::string& segment = engine_.emplace(options).segment();
   reader_ = std::make_unique<api::Attachment>(api::Locator(segment.c_str()));
 }
 

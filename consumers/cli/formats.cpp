@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
+#include "consumers/display/quoting.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
 #include "shm/clock.hpp"
@@ -13,7 +13,10 @@
 namespace hwtap::cli {
 namespace {
 
+using display::csv_text;
 using display::exact;
+using display::identity_members;
+using display::json_text;
 using display::readable;
 using display::Table;
 using Align = Table::Align;
@@ -25,24 +28,12 @@ const char* status_name(hwtap_status status) {
 
 std::string seconds(std::int64_t time_ns) { return readable(static_cast<double>(time_ns) * 1e-9, "seconds"); }
 
-std::string json_text(const std::string& text) {
-  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
-}
-
 std::string number_or(const std::optional<double>& number, const char* none) {
   return number && std::isfinite(*number) ? exact(*number) : none;
 }
 
 std::string value_or(const Observation& seen, const char* none) {
   return seen.has_value() && std::isfinite(seen.value.value) ? exact(seen.entry->metric, seen.value) : none;
-}
-
-// Objects are put together here, since no JSON library holds a 64-bit count times its scale exactly.
-std::string identity_members(const shm::Metric& metric) {
-  std::vector<std::string> labels;
-  for (const shm::Label& label : metric.labels)
-    labels.push_back(json_text(label.key) + ':' + json_text(label.value));
-  return fmt::format(R"("name":{},"labels":{{{}}})", json_text(metric.name), join(labels, ","));
 }
 
 std::string value_members(const Observation& seen) {
@@ -62,16 +53,6 @@ std::string wall_time(const Observation& seen, std::int64_t wall_offset_ns) {
   const std::int64_t time_us =
       ((seen.has_value() ? seen.value.time_ns : shm::monotonic_ns()) + wall_offset_ns) / 1000;
   return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
-}
-
-// A spreadsheet runs a cell that begins like a formula, quoted or not.
-std::string csv_text(const std::string& raw) {
-  std::string text = printable(raw);
-  if (text.find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
 }
 
 // A sum of percentages means something only for each of its ticks.

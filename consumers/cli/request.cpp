@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 
 constexpr const char* kExamples = R"(Examples:
   hwtap top                                   an overview of this node, live
+  hwtap run -- make -j8                       what the hardware did meanwhile
+  hwtap record -o a.hwtap -- ./app && hwtap report a.hwtap
   hwtap list 'net.*'
   hwtap get memory.MemAvailable 'cpu.time{cpu=0}'
   hwtap get 'net.?x_bytes{device=lo}' --json
@@ -42,11 +44,16 @@ constexpr std::array<EngineOption, 6> kEngineOptions{{
 struct Typed {
   std::multimap<std::string, std::string> options;
   std::vector<std::string> patterns;
+  std::vector<std::string> files;
 
   CLI::Option* add(CLI::App& app, const std::string& names, const char* type, const char* help) {
     const std::string name = names.substr(names.find("--"));
-    return app.add_option(names)->description(help)->type_name(type)->take_all()->each(
-        [this, name](const std::string& value) { options.emplace(name, value); });
+    return app.add_option(names)
+        ->description(help)
+        ->type_name(type)
+        ->allow_extra_args(false)
+        ->take_all()
+        ->each([this, name](const std::string& value) { options.emplace(name, value); });
   }
 
   std::optional<std::string> last(const std::string& name) const {
@@ -68,6 +75,73 @@ CLI::App& add_command(CLI::App& app, Typed& typed, const char* name, const char*
   command.add_flag("--json")->description("Print JSON");
   add_common(command, typed);
   return command;
+}
+
+void add_run_commands(CLI::App& app, Typed& typed) {
+  const auto add = [&](const char* name, const char* help, const char* metrics) -> CLI::App& {
+    CLI::App& command = *app.add_subcommand(name, help);
+    typed.add(command, "-m,--metric", "PATTERN", metrics);
+    return command;
+  };
+  const auto add_file = [&](CLI::App& command, const char* name, const char* help) {
+    command.add_option(name)->description(help)->type_name("")->required()->each(
+        [&](const std::string& path) { typed.files.push_back(path); });
+  };
+  CLI::App& run = add("run", "Run a command, and say what the hardware did meanwhile",
+                      "Show these metrics; may be repeated (default: an overview)");
+  typed.add(run, "--json", "FILE", "Write the whole summary here too");
+  add_common(run, typed);
+  run.footer(
+      "The command comes last: hwtap run [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine samples every "
+      "10ms.");
+
+  CLI::App& record = add("record", "Keep every sample and mark, of a command or until Ctrl-C",
+                         "Keep only these metrics; may be repeated (default: all)");
+  typed.add(record, "-o,--output", "FILE", "The recording to make")->required();
+  record.add_flag("-f,--force")->description("Overwrite the file if it exists");
+  add_common(record, typed);
+  record.footer(
+      "Any command comes last: hwtap record -o FILE [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine "
+      "samples every 10ms.");
+
+  CLI::App& exporting = add("export", "Turn a recording into CSV, or a trace for Perfetto",
+                            "Only these metrics; may be repeated");
+  add_file(exporting, "FILE", "A recording");
+  exporting.add_flag("--csv")->description("A row for each value, region and mark");
+  exporting.add_flag("--perfetto")->description("A JSON trace, with counters as rates")->excludes("--csv");
+  typed.add(exporting, "-o,--output", "FILE", "Where to write (default: standard output)");
+
+  CLI::App& report = add("report", "Turn a recording into one page of findings and charts",
+                         "Only these metrics; may be repeated");
+  add_file(report, "FILE", "A recording");
+  typed.add(report, "-o,--output", "FILE", "The page to write (default report.html)");
+  typed.add(report, "--json", "FILE", "Write the summary of hwtap run --json too");
+
+  CLI::App& compare =
+      add("compare", "Rank what differs between two runs", "Only these metrics; may be repeated");
+  add_file(compare, "GOOD", "From hwtap run --json");
+  add_file(compare, "BAD", "The same, of the run to explain");
+  typed.add(compare, "-n,--count", "N", "How many differences to show (default 15)");
+  compare.add_flag("--json")->description("Print JSON, with every difference");
+}
+
+// The words of a command to run are its own, whatever they look like. They begin after --, or at the first
+// that is no option and no option's value. Returns how many are hwtap's, and where the command's begin.
+std::pair<int, int> split_at_command(int argc, char** argv) {
+  bool runs = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view word = argv[i];
+    if (word == "--") return runs ? std::pair(i, i + 1) : std::pair(argc, argc);
+    if (!word.starts_with('-')) {
+      if (runs) return {i, i};
+      runs = word == "run" || word == "record";
+      if (!runs) break;
+    } else if (word.starts_with("--") ? word.find('=') == word.npos && word != "--force" && word != "--help"
+                                      : word == "-m" || word == "-o") {
+      ++i;
+    }
+  }
+  return {argc, argc};
 }
 
 std::chrono::nanoseconds parse_interval(std::string text, Command command) {
@@ -99,7 +173,7 @@ void refuse_extras(const CLI::App& app) {
   const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
   if (extra == extras.end()) {
     if (has_command) return;
-    throw UsageError("name a command: top, list, get, watch, info or doctor; see hwtap --help");
+    throw UsageError("name a command, such as top, run, get or doctor; see hwtap --help");
   }
   if (*extra == "help") throw UsageError("help is an option here; run hwtap --help, or hwtap COMMAND --help");
   std::vector<std::string> known;
@@ -117,7 +191,7 @@ void refuse_extras(const CLI::App& app) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   if (has_command && *extra == "--csv")
-    throw UsageError("only watch prints CSV; for one reading, use watch -n 1 --csv");
+    throw UsageError("only watch and export print CSV; for one reading, use watch -n 1 --csv");
   const std::string guess = nearest(*extra, known)[0];
   if (guess == *extra) throw UsageError(guess + " belongs after the command; move it there");
   throw UsageError("unknown option " + quote(*extra) + "; the nearest is " + guess + ", and hwtap " +
@@ -151,8 +225,10 @@ std::optional<Request> parse_request(int argc, char** argv) {
   add_common(*app.add_subcommand(
                  "doctor", "Say what is sampled, what is not and why, and what makes this machine noisy"),
              typed);
+  add_run_commands(app, typed);
+  const auto [own_words, first_of_command] = split_at_command(argc, argv);
   try {
-    app.parse(argc, argv);
+    app.parse(own_words, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -163,21 +239,40 @@ std::optional<Request> parse_request(int argc, char** argv) {
 
   Request request;
   const CLI::App& chosen = *app.get_subcommands().front();
-  request.command = std::map<std::string, Command>{{"list", Command::list},   {"get", Command::get},
-                                                   {"watch", Command::watch}, {"top", Command::top},
-                                                   {"info", Command::info},   {"doctor", Command::doctor}}
-                        .at(chosen.get_name());
-  if (const CLI::Option* json = chosen.get_option_no_throw("--json"); json != nullptr && json->count() > 0)
-    request.format = Format::json;
-  request.once = top.count("--once") > 0;
+  request.command =
+      std::map<std::string, Command>{
+          {"list", Command::list},     {"get", Command::get},        {"watch", Command::watch},
+          {"top", Command::top},       {"info", Command::info},      {"doctor", Command::doctor},
+          {"run", Command::run},       {"record", Command::record},  {"export", Command::export_recording},
+          {"report", Command::report}, {"compare", Command::compare}}
+          .at(chosen.get_name());
+  const auto has = [&](const char* name) {
+    const CLI::Option* option = chosen.get_option_no_throw(name);
+    return option != nullptr && option->count() > 0;
+  };
+  request.format = has("--json")       ? Format::json
+                   : has("--csv")      ? Format::csv
+                   : has("--perfetto") ? Format::perfetto
+                                       : Format::table;
+  request.once = has("--once");
+  request.force = has("--force");
+  request.output = typed.last("--output");
+  request.json_path = typed.last("--json");
+  request.words = typed.files;
+  request.words.insert(request.words.end(), argv + first_of_command, argv + argc);
+  if (request.command == Command::run && request.words.empty())
+    throw UsageError("name a command to run: hwtap run -- COMMAND");
+  if (request.command == Command::export_recording && request.format == Format::table)
+    throw UsageError("name a format: --csv or --perfetto");
   request.card = typed.last("--card");
-  if (watch.count("--csv") > 0) request.format = Format::csv;
+
   for (const std::string& pattern : typed.patterns) request.patterns.emplace_back(pattern);
   if (const auto interval = typed.last("--interval"))
     request.interval = parse_interval(*interval, request.command);
   if (const auto count = typed.last("--count")) request.count = parse_count(*count);
   request.segment = typed.last("--segment");
   for (const auto& [name, value] : typed.options) {
+    if (name == "--metric") request.patterns.emplace_back(value);
     if (std::ranges::count(kEngineOptions, name, &EngineOption::name) == 0) continue;
     if (request.segment) {
       throw UsageError(name +

@@ -10,8 +10,8 @@
 
 namespace hwtap::cli {
 
-enum class Command { list, get, watch, top, info, doctor };
-enum class Format { table, json, csv };
+enum class Command { list, get, watch, top, info, doctor, run, record, export_recording, report, compare };
+enum class Format { table, json, csv, perfetto };
 
 struct Request {
   Command command = Command::get;
@@ -23,6 +23,10 @@ struct Request {
   std::optional<std::uint64_t> count;
   std::optional<std::string> card;
   bool once = false;
+  bool force = false;
+  std::vector<std::string> words;  // a command to run, or the files to read
+  std::optional<std::string> output;
+  std::optional<std::string> json_path;
 };
 
 // Nothing after --help or --version. Throws UsageError.

@@ -1,9 +1,8 @@
 #include "consumers/display/units.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
 #include "shm/support/text.hpp"
@@ -36,12 +35,23 @@ constexpr std::array<Symbol, 9> kSymbols{{{"transfers_per_second", "T/s", 0, 3},
 
 bool is_whole(double scale) { return scale >= 1 && scale < 0x1p62 && scale == std::floor(scale); }
 
+// Not printf, since the locale belongs to whatever program has loaded us.
+std::string written(double number, std::chars_format format, int precision) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, format, precision).ptr};
+}
+
+std::string written(Wide number) {
+  if (number < 0) return '-' + written(-number);
+  return (number < 10 ? "" : written(number / 10)) + static_cast<char>('0' + number % 10);
+}
+
 // Three figures, or all that are before the point.
 std::string figures(double number) {
   const double size = std::abs(number);
   if (size == 0) return "0";
-  if (size < 0.9995 || size >= 1e15) return fmt::format("{:.3g}", number);
-  return fmt::format("{:.{}f}", number, size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
+  if (size < 0.9995 || size >= 1e15) return written(number, std::chars_format::general, 3);
+  return written(number, std::chars_format::fixed, size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
 }
 
 std::string with_prefix(double number, const char* symbol, int lowest, int highest) {
@@ -61,22 +71,25 @@ std::string in_bytes(double number) {
 std::string bit_names(const shm::Metric& metric, std::uint64_t bits) {
   std::vector<std::string> names;
   for (std::size_t bit = 0; bit < 64; ++bit) {
-    if ((bits >> bit & 1) == 0) continue;
-    const bool named = bit < metric.bit_names.size() && !metric.bit_names[bit].empty();
-    names.push_back(named ? metric.bit_names[bit] : fmt::format("bit{}", bit));
+    if ((bits >> bit & 1) != 0) names.push_back(bit_name(metric, bit));
   }
   return names.empty() ? "none" : join(names, ",");
 }
 
 }  // namespace
 
-std::string exact(double number) { return fmt::format("{:.15g}", number); }
+std::string bit_name(const shm::Metric& metric, std::size_t bit) {
+  const bool named = bit < metric.bit_names.size() && !metric.bit_names[bit].empty();
+  return named ? metric.bit_names[bit] : "bit" + std::to_string(bit);
+}
+
+std::string exact(double number) { return written(number, std::chars_format::general, 15); }
 
 std::string exact(const shm::Metric& metric, const hwtap_value& value) {
   if (!is_whole(metric.scale)) return exact(value.value);
   const Wide raw =
       (metric.flags & shm::kSigned) != 0 ? Wide{static_cast<std::int64_t>(value.raw)} : value.raw;
-  return fmt::format("{}", raw * static_cast<std::int64_t>(metric.scale));
+  return written(raw * static_cast<std::int64_t>(metric.scale));
 }
 
 std::string readable(double number, std::string_view unit) {

@@ -10,6 +10,8 @@
 
 namespace hwtap::display {
 
+std::string bit_name(const shm::Metric& metric, std::size_t bit);
+
 // Every digit if the scale is whole. Otherwise 15, so that 0.1 x 3 is 0.3.
 std::string exact(const shm::Metric& metric, const hwtap_value& value);
 std::string exact(double number);

@@ -135,7 +135,7 @@ std::string examine_noise(api::Attachment& reader) {
   }
   const auto online = std::ssize(live(reader, "cpu.time{mode=idle}"));
   if (online > reader.hardware().totalcpus && reader.hardware().totalcpus > 0) {
-    text += "\nCPUs have come online since the engine started; restart it to describe them.\n";
+    text += "\nMore CPUs are counted than described; if some have come online, restart the engine.\n";
   }
   return text;
 }

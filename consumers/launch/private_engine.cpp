@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <random>
 
+#include "consumers/launch/command.hpp"
 #include "shm/names.hpp"
 
 namespace hwtap::launch {
@@ -31,8 +32,7 @@ struct Pipe {
 };
 
 pid_t spawn(std::vector<std::string> words, int input, int output) {
-  std::vector<char*> argv(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  const std::vector<char*> argv = pointers_to(words);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);

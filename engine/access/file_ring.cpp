@@ -77,10 +77,13 @@ void FileRing::listen() noexcept {
 }
 
 void FileRing::wait(std::int64_t deadline_ns) noexcept {
-  const std::int64_t left_ns = std::max<std::int64_t>(deadline_ns - shm::monotonic_ns(), 0);
-  __kernel_timespec timeout{left_ns / 1'000'000'000, left_ns % 1'000'000'000};
-  io_uring_cqe* first = nullptr;
-  io_uring_submit_and_wait_timeout(ring_.get(), &first, 1, &timeout, nullptr);
+  io_uring_submit(ring_.get());
+  if (io_uring_cq_ready(ring_.get()) > 0) return;
+  // The kernel counts a wait inside io_uring as I/O wait and I/O pressure, which would falsify both for the
+  // node.
+  const timespec left = shm::to_timespec(std::max<std::int64_t>(deadline_ns - shm::monotonic_ns(), 0));
+  pollfd completed{ring_->ring_fd, POLLIN};
+  ppoll(&completed, 1, &left, nullptr);
 }
 
 std::optional<FileRing::Completion> FileRing::next_completion() noexcept {

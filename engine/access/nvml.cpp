@@ -107,9 +107,10 @@ Nvml::Status Nvml::call(Function function, Arguments... arguments) const noexcep
 
 Nvml::Nvml() : library_(dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL)) {
   static_assert(kNames.size() == kFunctions && static_cast<std::size_t>(Function::fields) + 1 == kFunctions);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread
-  if (library_ == nullptr)
+  if (library_ == nullptr) {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread
     throw std::runtime_error(std::string("NVIDIA's driver is not installed: ") + dlerror());
+  }
   for (std::size_t i = 0; i < kFunctions; ++i) {
     for (const char* name : kNames.at(i)) {
       if (name != nullptr && functions_.at(i) == nullptr) functions_.at(i) = dlsym(library_, name);

@@ -1,5 +1,6 @@
 #include "engine/capture/scrub.hpp"
 
+#include <algorithm>
 #include <regex>
 #include <utility>
 
@@ -10,7 +11,8 @@ namespace {
 
 class Scrubber {
  public:
-  // Interfaces such as enx001122334455, and some sensors, are named for their addresses.
+  // Interfaces such as enx001122334455, RDMA devices, and sensors such as 1-Wire's, are named for their
+  // addresses.
   std::string without_addresses(const std::string& text) {
     std::string clean;
     auto rest = text.begin();
@@ -44,13 +46,15 @@ class Scrubber {
     std::erase_if(made, [](char c) { return !is_alphanumeric(c); });
     std::size_t number = numbers_.try_emplace(lower_case(made), numbers_.size() + 1).first->second;
     made = real;
-    for (auto c = made.rbegin(); c != made.rend(); ++c) {
-      if (is_alphanumeric(*c)) *c = static_cast<char>('0' + std::exchange(number, number / 10) % 10);
-    }
+    std::for_each(made.rbegin(), made.rend(), [&](char& c) {
+      if (is_alphanumeric(c)) c = static_cast<char>('0' + std::exchange(number, number / 10) % 10);
+    });
     return made;
   }
 
-  std::regex address_{"(?:en|wl|ww)x([0-9a-f]{12})|((?:[0-9a-fA-F]{2}[:_]){5}[0-9a-fA-F]{2})"};
+  std::regex address_{
+      "(?:(?:en|wl|ww|ib|roce|iw|op)x|\\b[0-9a-f]{2}-)([0-9a-f]{16}|[0-9a-f]{12})|((?:[0-9a-fA-F]{2}[:_]){5}["
+      "0-9a-fA-F]{2})"};
   std::map<std::string, std::size_t> numbers_;
 };
 

@@ -73,6 +73,7 @@ Request parse_options(int argc, char** argv) {
   add("--sources", "A,B", "Only these of " + join(source_names(), ", "))->take_all();
   add("--readers", "WHO", "owner (default), group:NAME or everyone");
   app.add_flag("--private")->group("");
+  app.add_option("--usual-period")->group("");  // yields to the configuration's
   std::string archive;
   CLI::App& capture =
       *app.add_subcommand("capture", "Save what the sources read here, for --root to replay")->fallthrough();
@@ -98,6 +99,7 @@ Request parse_options(int argc, char** argv) {
   };
   take(app, "--segment", settings.segment, named);
   take(app, "--root", settings.root, named);
+  if (!settings.given_period) take(app, "--usual-period", settings.given_period, parse_period);
   take(app, "--period", settings.given_period, parse_period);
   take(app, "--cpu", settings.cpu, parse_cpu);
   take(app, "--readers", settings.readers, parse_readers);

@@ -26,4 +26,17 @@ inline std::set<unsigned> parse_cpu_list(std::string_view text) {
   return cpus;
 }
 
+// "0000,0000ffff"
+inline std::set<unsigned> parse_cpu_mask(std::string_view text) {
+  std::set<unsigned> cpus;
+  for (unsigned first = 0; !text.empty() && first < kMostCpus; text.remove_suffix(1)) {
+    const std::size_t digit = std::string_view("0123456789abcdef").find(to_lower(text.back()));
+    if (digit == std::string_view::npos) continue;
+    for (unsigned bit = 0; bit < 4; ++bit, ++first) {
+      if ((digit >> bit & 1) != 0) cpus.insert(first);
+    }
+  }
+  return cpus;
+}
+
 }  // namespace hwtap::engine

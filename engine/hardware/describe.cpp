@@ -80,26 +80,39 @@ Hardware topology_apart(const Root& root) {
   return shm::decode_hardware(bytes).value_or(Hardware{});
 }
 
-// For a tree that hwloc refuses.
-void count_without_topology(const Root& root, Hardware& hardware) {
+// hwloc refuses some trees, and leaves out a CPU that has no topology. What depends on those is then unknown.
+void add_missing_cpus(const Root& root, Hardware& hardware) {
   std::set<unsigned> cpus = cpus_in(root, "online");
   KeptFile stat(root / "proc/stat");
-  if (cpus.empty()) stat.read(0);
+  if (cpus.empty() && hardware.cpus.empty()) stat.read(0);
   for (std::string_view rest = stat.text(); !rest.empty();) {
     std::string_view line = take_line(rest);
     if (line.starts_with("cpu")) cpus.merge(parse_cpu_list(take_word(line).substr(3)));
   }
+  for (const Hardware::Cpu& cpu : hardware.cpus) cpus.erase(static_cast<unsigned>(cpu.cpu));
+  if (cpus.empty()) return;
+  for (const unsigned cpu : cpus) hardware.cpus.push_back({.cpu = cpu});
+  std::ranges::sort(hardware.cpus, {}, &Hardware::Cpu::cpu);
+  hardware.totalcpus = std::ssize(hardware.cpus);
+  hardware.totalcores = hardware.sockets = hardware.cores = hardware.threads = hardware.nnodes = kUnknown;
+  for (Hardware::Cache& cache : hardware.caches) cache.instances = kUnknown;
+  for (Hardware::CoreKind& kind : hardware.core_kinds) kind.cores = kind.cpus = kUnknown;
+}
+
+// Where hwloc finds no node it makes one up, which is right only for a live kernel built without NUMA.
+void settle_nodes(const Root& root, Hardware& hardware) {
   const std::vector<Path> nodes = list(root / "sys/devices/system/node", "node[0-9]*");
-  std::map<unsigned, Hardware::Number> node_of;
+  const auto has_map = [](const Path& node) { return present(node / "cpumap"); };
+  if (hardware.nnodes != kUnknown && (nodes.empty() ? root.live() : std::ranges::all_of(nodes, has_map)))
+    return;
+  std::map<Hardware::Number, Hardware::Number> node_of;
   for (const Path& node : nodes) {
-    for (const unsigned cpu : parse_cpu_list(text_of(node / "cpulist"))) {
-      node_of[cpu] = number_or_unknown(node.filename().native().substr(4));
-    }
+    std::set<unsigned> cpus = parse_cpu_list(text_of(node / "cpulist"));
+    cpus.merge(parse_cpu_mask(text_of(node / "cpumap")));
+    for (const unsigned cpu : cpus) node_of[cpu] = number_or_unknown(node.filename().native().substr(4));
   }
-  for (const unsigned cpu : cpus)
-    hardware.cpus.push_back({.cpu = cpu, .node = node_of.contains(cpu) ? node_of[cpu] : kUnknown});
-  if (!cpus.empty()) hardware.totalcpus = std::ssize(cpus);
-  if (!nodes.empty()) hardware.nnodes = std::ssize(nodes);
+  for (Hardware::Cpu& cpu : hardware.cpus) cpu.node = node_of.contains(cpu.cpu) ? node_of[cpu.cpu] : kUnknown;
+  hardware.nnodes = nodes.empty() ? kUnknown : std::ssize(nodes);
 }
 
 void read_each_cpu(const Root& root, Hardware& hardware) {
@@ -137,7 +150,8 @@ void read_hypervisor(const Root& root, Hardware& hardware) {
 
 Hardware describe_hardware(const Root& root) {
   Hardware hardware = topology_apart(root);
-  if (hardware.cpus.empty()) count_without_topology(root, hardware);
+  add_missing_cpus(root, hardware);
+  settle_nodes(root, hardware);
   read_each_cpu(root, hardware);
   read_cpuinfo(root, hardware);
   read_hypervisor(root, hardware);
@@ -151,11 +165,18 @@ std::set<unsigned> isolated_cpus(const Root& root) {
   return cpus;
 }
 
+std::set<unsigned> cores_of(const Root& root, const std::set<unsigned>& cpus) {
+  std::set<unsigned> all = cpus;
+  for (const unsigned cpu : cpus)
+    all.merge(parse_cpu_mask(text_of(cpu_directory(root, cpu) / "topology/thread_siblings")));
+  return all;
+}
+
 std::vector<Path> topology_files() {
   std::vector<Path> globs{"proc/meminfo", "sys/devices/cpu_*/cpus"};
   for (const char* name :
        {"online", "possible", "present", "cpu[0-9]*/online", "cpu[0-9]*/node[0-9]*", "cpu[0-9]*/cpu_capacity",
-        "cpu[0-9]*/topology/*_*", "cpu[0-9]*/cache/index*/[clnstw]*", "cpu[0-9]*/cpufreq/base_frequency",
+        "cpu[0-9]*/topology/*_*", "cpu[0-9]*/cache/index*/[clnpstw]*", "cpu[0-9]*/cpufreq/base_frequency",
         "cpu[0-9]*/acpi_cppc/nominal_freq"}) {
     globs.push_back(Path("sys/devices/system/cpu") / name);
   }

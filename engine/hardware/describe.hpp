@@ -14,6 +14,9 @@ shm::Hardware describe_hardware(const Root& root);
 // The isolated and nohz_full CPUs.
 std::set<unsigned> isolated_cpus(const Root& root);
 
+// These CPUs, and those that share a core with one of them.
+std::set<unsigned> cores_of(const Root& root, const std::set<unsigned>& cpus);
+
 // Globs of the files that hwloc reads for it, apart from any that hold a serial number.
 std::vector<Path> topology_files();
 

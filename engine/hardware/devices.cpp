@@ -1,6 +1,7 @@
 // The GPUs, NICs and FPGAs on the PCI bus. Only what the kernel has cached is read, so none is woken.
 #include <map>
 
+#include "engine/decode/cpu_list.hpp"
 #include "engine/hardware/parts.hpp"
 #include "shm/support/device_ids.hpp"
 
@@ -33,6 +34,18 @@ std::string names_of(const Path& device) {
   return join(names, " ");
 }
 
+// Where firmware names no node, the CPUs that are local to the device may all be of one.
+std::int64_t node_of(const Path& device, const shm::Hardware& hardware) {
+  if (const auto named = number_or_unknown(text_of(device / "numa_node")); named != shm::kUnknown)
+    return named;
+  const std::set<unsigned> local = parse_cpu_mask(text_of(device / "local_cpus"));
+  std::set<std::int64_t> nodes;
+  for (const shm::Hardware::Cpu& cpu : hardware.cpus) {
+    if (hardware.nnodes == 1 || local.contains(static_cast<unsigned>(cpu.cpu))) nodes.insert(cpu.node);
+  }
+  return nodes.size() == 1 ? *nodes.begin() : shm::kUnknown;
+}
+
 }  // namespace
 
 void list_devices(const Root& root, shm::Hardware& hardware) {
@@ -52,13 +65,7 @@ void list_devices(const Root& root, shm::Hardware& hardware) {
       found.try_emplace(*address, "gpu", card / "device");
   }
   for (const auto& [address, what] : found) {
-    auto node = number_or_unknown(text_of(what.second / "numa_node"));
-    // Firmware often names no node where there is but one.
-    if (node == shm::kUnknown && hardware.nnodes == 1 && hardware.ncpu == hardware.totalcpus &&
-        !hardware.cpus.empty()) {
-      node = hardware.cpus.front().node;
-    }
-    hardware.devices.push_back({what.first, address, names_of(what.second), node});
+    hardware.devices.push_back({what.first, address, names_of(what.second), node_of(what.second, hardware)});
   }
 }
 

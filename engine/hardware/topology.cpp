@@ -84,22 +84,23 @@ Number node_of(const Root& root, const std::vector<hwloc_obj_t>& nodes, hwloc_ob
 // hwloc also tells apart like cores of which some boost a little higher. Those are one kind here.
 void sort_into_kinds(const Root& root, const Topology& topology, std::vector<hwloc_obj_t>& cpus,
                      Hardware& hardware) {
-  std::ranges::stable_sort(cpus, {}, [&](hwloc_obj_t cpu) { return topology.rank_of(cpu); });
   const auto build_of = [&](hwloc_obj_t cpu) {
     const auto size = [&](hwloc_obj_type_t type) {
       return topology.above(cpu, type) == nullptr ? 0 : topology.above(cpu, type)->attr->cache.size;
     };
     return std::pair(size(HWLOC_OBJ_L1CACHE), size(HWLOC_OBJ_L2CACHE));
   };
+  std::ranges::stable_sort(
+      cpus, {}, [&](hwloc_obj_t cpu) { return std::pair(topology.rank_of(cpu), ~build_of(cpu).first); });
   const std::vector<hwloc_obj_t> nodes = topology.all(HWLOC_OBJ_NUMANODE);
   std::map<Number, Number> threads_of_core;
   hwloc_obj_t last = nullptr;
   for (hwloc_obj_t cpu : cpus) {
     const Number mhz = megahertz_in(cpu_directory(root, cpu->os_index) / "cpufreq/cpuinfo_max_freq");
     const auto is_alike = [&] {
-      return topology.rank_of(cpu) == topology.rank_of(last) ||
-             (build_of(cpu) == build_of(last) && mhz > 0 &&
-              100 * mhz > 85 * hardware.core_kinds.back().max_mhz);
+      return build_of(cpu) == build_of(last) &&
+             (topology.rank_of(cpu) == topology.rank_of(last) ||
+              (mhz > 0 && 100 * mhz > 85 * hardware.core_kinds.back().max_mhz));
     };
     if (last == nullptr || !is_alike()) hardware.core_kinds.push_back({.cpus = 0});
     last = cpu;

@@ -66,6 +66,7 @@ CpuChoice choose_cpus(const Settings& settings, const Root& root) {
   // A container may see its host only through the root.
   const Cpus isolated_there = isolated_cpus(root);
   housekeeping = either(without(housekeeping, isolated_there), housekeeping);
+  housekeeping = either(without(housekeeping, cores_of(root, isolated_there)), housekeeping);
 
   const unsigned sampler = settings.cpu ? *settings.cpu : *housekeeping.begin();
   const Cpus others = without(housekeeping, {sampler});

@@ -23,14 +23,10 @@ class CpuColumns : public LedgerFile {
       : LedgerFile(source, path), source_(source), filter_(filter), online_(std::move(online)) {}
 
  private:
-  struct Count {
-    std::uint32_t last = 0;
-    Ledger::Entry entry = Ledger::kNone;
-  };
-
   struct Row {
     bool wanted = false;
-    std::vector<Count> counts;  // by CPU
+    std::vector<std::uint32_t>* last = nullptr;  // by CPU
+    std::vector<Ledger::Entry> entries;          // by CPU
   };
 
   struct Total {
@@ -91,24 +87,28 @@ class CpuColumns : public LedgerFile {
     auto found = rows_.find(identity_);
     if (found == rows_.end()) {
       if (rows_.size() >= kMostRows) return false;
-      found = rows_.emplace(identity_, Row{filter_.wants({std::string(key), std::string(name)})}).first;
+      found = rows_
+                  .emplace(identity_, Row{filter_.wants({std::string(key), std::string(name)}),
+                                          &last_[std::string(key)]})
+                  .first;
     }
     Row& row = found->second;
-    row.counts.resize(totals_.size());
+    row.entries.resize(totals_.size(), Ledger::kNone);
+    row.last->resize(totals_.size());
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const unsigned cpu = columns_[i];
-      Count& count = row.counts[cpu];
+      Ledger::Entry& entry = row.entries[cpu];
       const auto step = static_cast<std::uint32_t>(numbers_[i].raw) -
-                        std::exchange(count.last, static_cast<std::uint32_t>(numbers_[i].raw));
+                        std::exchange((*row.last)[cpu], static_cast<std::uint32_t>(numbers_[i].raw));
       // The total begins as the sum. After that, more than half a turn is a reset.
       totals_[cpu].count += totals_[cpu].entry == Ledger::kNone ? numbers_[i].raw
                             : step <= INT32_MAX                 ? step
                                                                 : 0;
       const bool is_due = numbers_[i].raw != 0 || (!is_digit(key.front()) && is_there(cpu));
-      if (count.entry == Ledger::kNone && is_due && row.wanted && ledger_.size() < kMostMetrics) {
-        count.entry = ledger_.add(count_field(cpu, key, name));
+      if (entry == Ledger::kNone && is_due && row.wanted && ledger_.size() < kMostMetrics) {
+        entry = ledger_.add(count_field(cpu, key, name));
       }
-      if (count.entry != Ledger::kNone) ledger_.set(count.entry, numbers_[i]);
+      if (entry != Ledger::kNone) ledger_.set(entry, numbers_[i]);
     }
     return true;
   }
@@ -140,6 +140,8 @@ class CpuColumns : public LedgerFile {
   std::vector<Reading> numbers_;
   std::string identity_;
   std::unordered_map<std::string, Row> rows_;
+  // By number alone: the kernel's count goes on when a handler joins or leaves a shared line.
+  std::unordered_map<std::string, std::vector<std::uint32_t>> last_;
   std::vector<Total> totals_;  // by CPU
 };
 

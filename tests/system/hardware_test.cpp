@@ -72,6 +72,7 @@ TEST(Hardware, EveryCapturedMachineHasItsTrueCounts) {
                   sparse["cpus"][47]["node"]}),
             Json({6, 12, 1, 2, 73}));
   EXPECT_EQ(all.at("hwloc-128arm-2pa2n8cluster4co")["vendor"], 0x48);
+  EXPECT_EQ(all.at("hwloc-nvidiagpunumanodes")["devices"].back()["node"], 8);
   EXPECT_EQ(all.at("hwloc-32em64t-2n8c_dax_nvme_mic_dimms")["devices"].back(),
             R"({"kind":"nic","pci":"0000:82:00.0","names":"ib0 mlx4_0","node":1})"_json);
 }
@@ -126,6 +127,27 @@ TEST(Hardware, APartialTreeLeavesTheRestUnknown) {
   }
   EXPECT_THAT(run({HWTAP, "info", "--root", root.path()}).out,
               AllOf(HasSubstr("\\x1b[31mChip"), testing::ContainsRegex("Sockets +unknown")));
+}
+
+TEST(Hardware, WhatIsCutFromATreeBecomesUnknownAndNoOtherNumber) {
+  if (!exists(data_path("machines"))) GTEST_SKIP() << "no captures in " << data_path("machines");
+  const auto without = [](const char* machine, const std::string& globs) {
+    const Scratch scratch;
+    const std::string root = unpack(machine, scratch);
+    EXPECT_EQ(run({"sh", "-c", "cd " + root + "/sys/devices/system && rm -r " + globs}).status, 0);
+    return info({"--root", root});
+  };
+  const char* two_nodes = "hwloc-32em64t-2n8c_dax_nvme_mic_dimms";
+  Json cut = without(two_nodes, "node");
+  EXPECT_EQ(Json({cut["nnodes"], cut["ncpu"], cut["cpus"][15]["node"], cut["sockets"]}),
+            Json({nullptr, nullptr, nullptr, 2}));
+  cut = without(two_nodes, "node/node1/cpumap");
+  EXPECT_EQ(cut["nnodes"], 2);
+  cut = without(two_nodes, "cpu/cpu[89]/topology cpu/cpu1?/topology");
+  EXPECT_EQ(Json({cut["totalcpus"], cut["sockets"], cut["totalcores"], cut["nnodes"]}),
+            Json({16, nullptr, nullptr, 2}));
+  cut = without("hwloc-20em64t-hybrid-1p6c2t_2ca4co1t", "cpu/cpu[0-9]*/cpufreq cpu/cpu[0-9]*/acpi_cppc");
+  EXPECT_EQ(Json({cut["core_kinds"][0]["cores"], cut["core_kinds"][1]["cores"]}), Json({6, 8}));
 }
 
 TEST(Placement, NoThreadRunsOnAnIsolatedCpu) {

@@ -38,6 +38,22 @@ TEST_F(Host, ACpuGoingOfflineAndReturningCostsNoOtherItsInterrupts) {
           {"interrupts.count{cpu=1,irq=LOC}", 25}});
 }
 
+TEST_F(Host, AHandlerJoiningASharedInterruptAddsNothingToTheTotal) {
+  root_.write("proc/interrupts", "CPU0\n 16: 5000  IO-APIC 16-fasteoi   ehci_hcd\n");
+  start("interrupts");
+  expect({{"interrupts.total", 5000}});
+  root_.write("proc/interrupts", "CPU0\n 16: 5001  IO-APIC 16-fasteoi   ehci_hcd, i801_smbus\n");
+  expect({{"interrupts.total", 5001}});
+}
+
+TEST_F(Host, AnEngineThatWaitsIsNotCountedAsWaitingForIo) {
+  root_.write("sys/class/thermal/thermal_zone0/temp", "1000\n");
+  RunningEngine engine({"--root", root_.path(), "--period", "60s"});
+  EXPECT_TRUE(engine.shows("thermal.temp", 1));
+  EXPECT_TRUE(
+      eventually([] { return contents("/proc/stat").find("procs_blocked 0\n") != std::string::npos; }));
+}
+
 TEST_F(Host, IdleStatesAreNamedAndOutlastAnotherCpusLoss) {
   const auto file = [](int cpu, const char* name) {
     return "sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/cpuidle/state1/" + name;

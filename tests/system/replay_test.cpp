@@ -49,8 +49,8 @@ TEST_F(Replay, ThisMachineGivesTheSameCatalogue) {
 
 TEST_F(Replay, OtherMachinesGiveTheSameValuesAndDescription) {
   if (!exists(data_path("machines"))) GTEST_SKIP() << "no captures in " << data_path("machines");
-  for (const char* name :
-       {"node_exporter", "hwloc-20em64t-hybrid-1p6c2t_2ca4co1t", "hwloc-32em64t-2n8c_dax_nvme_mic_dimms"}) {
+  for (const char* name : {"node_exporter", "hwloc-16em64t-4s2c2t-offlines",
+                           "hwloc-20em64t-hybrid-1p6c2t_2ca4co1t", "hwloc-32em64t-2n8c_dax_nvme_mic_dimms"}) {
     const std::string first = unpack(name, scratch_);
     const std::string second = capture(first);
     EXPECT_EQ(catalogue(first, true), catalogue(second, true)) << name;
@@ -68,6 +68,9 @@ TEST_F(Replay, KeepsAcceleratorsAndLeavesOutSerialNumbersAndAddresses) {
   root.write("proc/cpuinfo", "processor : 0\nSerial : 5ec2e7\n");
   root.write("proc/net/dev", "a\nb\nenx5ec2e7aabbcc: 77 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
   root.write("sys/class/net/enx5ec2e7aabbcc/address", "5e:c2:e7:aa:bb:cc\n");
+  root.write("sys/class/infiniband/rocex5ec2e7fffeaabbcc/ports/1/counters/symbol_error", "0\n");
+  root.write("sys/devices/w1/28-00005ec2e7aa/hwmon/hwmon0/temp1_input", "1000\n");
+  root.link("sys/class/hwmon/hwmon0", "sys/devices/w1/28-00005ec2e7aa/hwmon/hwmon0");
   const std::string saved = capture(root.path());
   EXPECT_THAT(run({"zcat", scratch_ / "node.tar.gz"}).out,
               AllOf(Not(HasSubstr("5ec2e7")), Not(HasSubstr("5e:c2"))));

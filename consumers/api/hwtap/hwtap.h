@@ -130,6 +130,77 @@ hwtap_status hwtap_read_since(const hwtap_reader* reader, const hwtap_metric* me
 hwtap_status hwtap_read_around(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
                                int64_t time_ns, hwtap_value* values, hwtap_status* statuses);
 
+/* Regions and marks are taken by `hwtap run`, `hwtap record` or a follower. With none of those they
+ * cost the same, and come to nothing. After a thread's first, these three make no system call and allocate
+ * nothing. They are not for signal handlers. A name is copied, and has 1 to 255 bytes. A thread may nest
+ * 64 deep, and use 1024 names. Past a limit the status is HWTAP_ERROR_ARGUMENT, and the mark counts as lost.
+ */
+
+/* Opens a region within the calling thread's open one. Whatever it returns, end it. */
+hwtap_status hwtap_region_begin(const char* name);
+
+/* Closes the calling thread's innermost region. */
+hwtap_status hwtap_region_end(void);
+
+/* Says that something was slow between these times of CLOCK_MONOTONIC. Call it soon afterwards, and on
+ * the thread that was slow, since it notes the CPU. */
+hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns);
+
+/* Does within a program what `hwtap run` does from outside. One thread at a time may use it. */
+typedef struct hwtap_follower hwtap_follower;
+
+enum { HWTAP_FOLLOW_ON_THREAD = 1 }; /* it starts a thread, which polls */
+
+/* Starts following this process's marks, and a segment as for hwtap_open. The patterns, of which there may
+ * be none, choose the metrics. HWTAP_UNAVAILABLE: there is no engine, so regions get only calls and time
+ * until one starts. After an error *follower is NULL. */
+hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size_t count, uint32_t flags,
+                          hwtap_follower** follower);
+
+/* Without a thread, call this within each ring's history (10 s by default), and within 32,000 marks. */
+hwtap_status hwtap_follower_poll(hwtap_follower* follower);
+
+/* Ends the run, and waits up to a period for the samples that close it. The next three do so if need be. */
+hwtap_status hwtap_follower_stop(hwtap_follower* follower);
+
+enum { HWTAP_TEXT = 0, HWTAP_JSON = 1 };
+
+/* The summary that `hwtap run` prints or writes. The text lasts until hwtap_follower_close. */
+hwtap_status hwtap_follower_summary(hwtap_follower* follower, uint32_t format, const char** text);
+
+/* Set `size` before the call. What is not known is NaN. */
+typedef struct hwtap_totals {
+  size_t size;
+  uint64_t calls;
+  double seconds;      /* summed over calls and threads */
+  double wall_seconds; /* with any thread inside */
+  double joules;
+  uint32_t estimate;           /* 1 if `joules` is one */
+  uint32_t finding_count;      /* of the whole run */
+  const char* const* findings; /* sentences, which last until hwtap_follower_close */
+} hwtap_totals;
+
+/* `region` is a path, such as "solve/exchange", or NULL for the whole run. */
+hwtap_status hwtap_follower_totals(hwtap_follower* follower, const char* region, hwtap_totals* totals);
+
+/* Set `size` before the call. A counter has the first two, and any other metric the next three. */
+typedef struct hwtap_figures {
+  size_t size;
+  double delta;
+  double rate; /* for each second */
+  double min;
+  double mean;
+  double max;
+  uint32_t estimate; /* 1 if the time was short against the period, or was not all sampled */
+} hwtap_figures;
+
+/* For the one metric that matches. A region has only those that were followed. HWTAP_UNAVAILABLE: it had no
+ * samples there. HWTAP_SATURATED: `delta` is a lower bound. */
+hwtap_status hwtap_follower_figures(hwtap_follower* follower, const char* region, const char* pattern,
+                                    hwtap_figures* figures);
+
+void hwtap_follower_close(hwtap_follower* follower);
+
 /* A word or two for any status: "stale". Async-signal-safe. */
 const char* hwtap_status_name(hwtap_status status);
 

@@ -4,6 +4,7 @@
 
 #include <hwtap/hwtap.h>
 
+#include <chrono>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,13 @@ class Error : public std::runtime_error {
  private:
   hwtap_status status_;
 };
+
+namespace detail {
+inline hwtap_status check(hwtap_status status) {
+  if (status < 0) throw Error(status, hwtap_last_error());
+  return status;
+}
+}  // namespace detail
 
 struct Value : hwtap_value {
   hwtap_status status;
@@ -71,13 +79,13 @@ class Reader {
   explicit Reader(const std::string& segment) : Reader(segment.c_str()) {}
   explicit Reader(const char* segment) {
     hwtap_reader* opened = nullptr;
-    check(hwtap_open(segment, &opened));
+    detail::check(hwtap_open(segment, &opened));
     reader_.reset(opened);
   }
 
   Metric find(const std::string& pattern) const {
     Metric metric = 0;
-    check(hwtap_find(get(), pattern.c_str(), &metric));
+    detail::check(hwtap_find(get(), pattern.c_str(), &metric));
     return metric;
   }
 
@@ -86,7 +94,7 @@ class Reader {
     std::size_t count = 0;
     do {
       metrics.resize(count);
-      check(hwtap_list(get(), pattern.c_str(), metrics.data(), metrics.size(), &count));
+      detail::check(hwtap_list(get(), pattern.c_str(), metrics.data(), metrics.size(), &count));
     } while (count != metrics.size());
     return metrics;
   }
@@ -94,7 +102,7 @@ class Reader {
   Description describe(Metric metric) const {
     Description description{};
     description.size = sizeof description;
-    check(hwtap_describe(get(), metric, &description));
+    detail::check(hwtap_describe(get(), metric, &description));
     return description;
   }
 
@@ -103,7 +111,7 @@ class Reader {
   Hardware hardware() const& {
     Hardware described{};
     described.size = sizeof described;
-    check(hwtap_describe_hardware(get(), &described));
+    detail::check(hwtap_describe_hardware(get(), &described));
     return described;
   }
 
@@ -142,11 +150,68 @@ class Reader {
     void operator()(hwtap_reader* reader) const noexcept { hwtap_close(reader); }
   };
 
-  static void check(hwtap_status status) {
-    if (status < 0) throw Error(status, hwtap_last_error());
+  std::unique_ptr<hwtap_reader, Close> reader_;
+};
+
+// A region that lasts as long as this object, on the thread that made it.
+class [[nodiscard]] Region {
+ public:
+  explicit Region(const char* name) noexcept { hwtap_region_begin(name); }
+  explicit Region(const std::string& name) noexcept : Region(name.c_str()) {}
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region() { hwtap_region_end(); }
+};
+
+inline hwtap_status mark(const char* name, std::chrono::steady_clock::time_point begin,
+                         std::chrono::steady_clock::time_point end) noexcept {
+  return hwtap_mark(name, std::chrono::nanoseconds(begin.time_since_epoch()).count(),
+                    std::chrono::nanoseconds(end.time_since_epoch()).count());
+}
+
+class Follower {
+ public:
+  explicit Follower(const std::vector<std::string>& patterns = {}, std::uint32_t flags = 0,
+                    const char* segment = nullptr) {
+    std::vector<const char*> texts;
+    texts.reserve(patterns.size());
+    for (const std::string& pattern : patterns) texts.push_back(pattern.c_str());
+    hwtap_follower* started = nullptr;
+    detail::check(hwtap_follow(segment, texts.data(), texts.size(), flags, &started));
+    follower_.reset(started);
   }
 
-  std::unique_ptr<hwtap_reader, Close> reader_;
+  void poll() { detail::check(hwtap_follower_poll(get())); }
+  void stop() { detail::check(hwtap_follower_stop(get())); }
+
+  std::string summary(std::uint32_t format = HWTAP_TEXT) {
+    const char* text = nullptr;
+    detail::check(hwtap_follower_summary(get(), format, &text));
+    return text;
+  }
+
+  hwtap_totals totals(const char* region = nullptr) {
+    hwtap_totals found{};
+    found.size = sizeof found;
+    detail::check(hwtap_follower_totals(get(), region, &found));
+    return found;
+  }
+
+  hwtap_figures figures(const std::string& pattern, const char* region = nullptr) {
+    hwtap_figures found{};
+    found.size = sizeof found;
+    detail::check(hwtap_follower_figures(get(), region, pattern.c_str(), &found));
+    return found;
+  }
+
+  hwtap_follower* get() const noexcept { return follower_.get(); }
+
+ private:
+  struct Close {
+    void operator()(hwtap_follower* follower) const noexcept { hwtap_follower_close(follower); }
+  };
+
+  std::unique_ptr<hwtap_follower, Close> follower_;
 };
 
 }  // namespace hwtap

@@ -90,13 +90,39 @@ std::vector<Card> find_cards(Survey& survey) {
     return std::pair(card.identity.pci.size(), card.identity.pci);
   };
   std::ranges::stable_sort(cards, {}, address);
-  cards.erase(std::ranges::unique(cards, {}, address).begin(), cards.end());
+  const auto same = [&](const Card& a, const Card& b) { return address(a) == address(b); };
+  cards.erase(std::unique(cards.begin(), cards.end(), same), cards.end());
   return cards;
 }
 
 Attribute size_file(const Card& card, const std::string& name, const char* help) {
   return {card.device / name,
           {{.name = "amdgpu." + name, .labels = card.identity.labels(), .unit = "bytes", .help = help}}};
+}
+
+std::uint64_t narrowest_bridge(const Path& device) {
+  std::uint64_t lanes = UINT64_MAX;
+  for (Path bridge = device.parent_path(); pci_address(bridge.filename().native());
+       bridge = bridge.parent_path()) {
+    const Reading most = parse_number(text_of(bridge / "max_link_width"));
+    if (most.ok() && most.raw > 0) lanes = std::min(lanes, most.raw);
+  }
+  return lanes;
+}
+
+// The GPU sits behind bridges of its own, so its link says nothing of the slot. Reading their files may wake
+// it, so that waits for a sample.
+Attribute widest_link(const Card& card) {
+  return {card.device / "max_link_width",
+          {{.name = "amdgpu.pcie_link_width_max",
+            .labels = card.identity.labels(),
+            .help = "The most PCIe lanes of this card in this slot"}},
+          [device = resolve(card.device), slot = std::uint64_t{0}](std::string_view text) mutable {
+            if (slot == 0) slot = narrowest_bridge(device);
+            Reading lanes = parse_number(text);
+            lanes.raw = std::min(lanes.raw, slot);
+            return lanes.ok() && (lanes.raw == 0 || lanes.raw > 32) ? Reading{0, Cause::unset} : lanes;
+          }};
 }
 
 void plan_files(Survey& survey, const Card& card) {
@@ -121,6 +147,7 @@ void plan_files(Survey& survey, const Card& card) {
     for (Attribute& one : group->attributes)
       one.decode = [](std::string_view text) { return unless_all_ones(parse_number(text)); };
   }
+  limits.attributes.push_back(widest_link(card));
   limits.attributes.push_back(portable(card.device / "uevent", Portable::info));
   limits.attributes.back().decode = [](std::string_view) { return Reading{1}; };
   plan_attributes(survey, std::move(memory));

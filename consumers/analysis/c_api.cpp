@@ -1,0 +1,198 @@
+// The C functions for regions, marks and followers.
+#include <hwtap/hwtap.h>
+#include <sched.h>
+
+#include "consumers/analysis/marks/threads.hpp"
+#include "consumers/analysis/output.hpp"
+#include "consumers/analysis/own_run.hpp"
+#include "consumers/api/attachment.hpp"
+#include "consumers/api/guard.hpp"
+#include "shm/support/text.hpp"
+
+namespace analysis = hwtap::analysis;
+namespace api = hwtap::api;
+using analysis::kNoNumber;
+using api::guarded;
+
+struct hwtap_follower : analysis::OwnRun {
+  using OwnRun::OwnRun;
+
+  std::array<std::string, 2> summaries;
+  std::vector<const char*> findings;
+};
+
+namespace {
+
+[[gnu::cold]] hwtap_status refuse_mark(const analysis::MarkWriter* writer, std::string_view why) noexcept {
+  return writer == nullptr ? api::remember(HWTAP_ERROR_SYSTEM, "there is no memory for this thread's marks")
+                           : api::remember(HWTAP_ERROR_ARGUMENT, why);
+}
+
+template <class Body>
+hwtap_status with(hwtap_follower* follower, bool pointers_given, Body body) noexcept {
+  return guarded(follower != nullptr && pointers_given, [&]() -> hwtap_status {
+    if (follower->is_inherited())
+      throw hwtap::UsageError("this follower is the parent process's; start one after fork");
+    return body();
+  });
+}
+
+// False if there is no live engine.
+bool require_matches(const api::Locator& locator, const analysis::Patterns& patterns) {
+  try {
+    api::Attachment reader(locator);
+    for (const api::Pattern& pattern : reader.alive() ? patterns : analysis::Patterns()) {
+      if (reader.list(pattern).empty())
+        throw api::Failure(HWTAP_ERROR_NOT_FOUND, reader.explain_miss(pattern));
+    }
+    if (!reader.alive()) api::remember(HWTAP_UNAVAILABLE, "the engine has stopped; start hwtapd again");
+    return reader.alive();
+  } catch (const hwtap::shm::AttachError& error) {
+    api::remember(HWTAP_UNAVAILABLE, error.what());
+    return false;
+  }
+}
+
+const analysis::Region& region_at(const analysis::Summary& summary, const char* path) {
+  std::vector<std::string> known;
+  known.reserve(summary.regions.size());
+  for (const analysis::Region& region : summary.regions) {
+    if (known.emplace_back(hwtap::join(region.path, "/")) == path) return region;
+  }
+  throw api::Failure(
+      HWTAP_ERROR_NOT_FOUND,
+      "no region has the path " + hwtap::quote(path) +
+          (known.empty() ? "" : "; the nearest is " + hwtap::quote(hwtap::nearest(path, known)[0])));
+}
+
+const analysis::Figures* figures_in(const analysis::Scope& scope, const api::Pattern& pattern) {
+  std::vector<const analysis::Figures*> found;
+  for (const analysis::Figures& one : scope.metrics) {
+    if (!analysis::matches(pattern, *one.metric)) continue;
+    if (pattern.identity() == hwtap::shm::identity(one.metric->name, one.metric->labels)) return &one;
+    found.push_back(&one);
+  }
+  if (found.size() > 1)
+    throw api::Failure(HWTAP_ERROR_AMBIGUOUS,
+                       hwtap::quote(pattern.text()) + " matches several metrics; add labels");
+  return found.empty() ? nullptr : found[0];
+}
+
+// Later members are filled only for callers that have them.
+template <class Struct>
+void give(Struct* out, Struct whole, std::size_t first_size) {
+  if (out->size < first_size) throw hwtap::UsageError("set the struct's size to its sizeof before the call");
+  whole.size = std::min(out->size, sizeof whole);
+  std::memcpy(out, &whole, whole.size);
+}
+
+void give(hwtap_totals* out, const hwtap_totals& whole) {
+  give(out, whole, offsetof(hwtap_totals, findings) + sizeof(void*));
+}
+void give(hwtap_figures* out, const hwtap_figures& whole) {
+  give(out, whole, offsetof(hwtap_figures, estimate) + sizeof(uint32_t));
+}
+
+}  // namespace
+
+hwtap_status hwtap_region_begin(const char* name) {
+  analysis::MarkWriter* writer = analysis::own_writer();
+  if (writer != nullptr && writer->begin(name)) return HWTAP_OK;
+  return refuse_mark(writer,
+                     "a region's name has 1 to 255 bytes, and a thread may nest 64 deep and use 1024 names");
+}
+
+hwtap_status hwtap_region_end(void) {
+  analysis::MarkWriter* writer = analysis::own_writer();
+  if (writer != nullptr && writer->end()) return HWTAP_OK;
+  return refuse_mark(writer, "this thread has no open region, or its begin was refused");
+}
+
+hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns) {
+  analysis::MarkWriter* writer = analysis::own_writer();
+  if (writer != nullptr && writer->slow(name, begin_ns, end_ns, sched_getcpu())) return HWTAP_OK;
+  return refuse_mark(
+      writer, "a mark needs a name of 1 to 255 bytes, and past times of CLOCK_MONOTONIC, the earlier first");
+}
+
+hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size_t count, uint32_t flags,
+                          hwtap_follower** follower) {
+  if (follower != nullptr) *follower = nullptr;
+  const bool given =
+      count == 0 || (patterns != nullptr && std::count(patterns, patterns + count, nullptr) == 0);
+  return guarded(follower != nullptr && given, [&] {
+    if ((flags & ~uint32_t{HWTAP_FOLLOW_ON_THREAD}) != 0)
+      throw hwtap::UsageError("hwtap_follow has been given an unknown flag");
+    const analysis::Patterns parsed(patterns, patterns + count);
+    const api::Locator locator(segment);
+    const bool alive = require_matches(locator, parsed);
+    *follower = new hwtap_follower(locator, parsed, flags == HWTAP_FOLLOW_ON_THREAD);
+    return alive ? HWTAP_OK : HWTAP_UNAVAILABLE;
+  });
+}
+
+hwtap_status hwtap_follower_poll(hwtap_follower* follower) {
+  return with(follower, true, [&] { return follower->poll(), HWTAP_OK; });
+}
+
+hwtap_status hwtap_follower_stop(hwtap_follower* follower) {
+  return with(follower, true, [&] { return follower->summary(), HWTAP_OK; });
+}
+
+hwtap_status hwtap_follower_summary(hwtap_follower* follower, uint32_t format, const char** text) {
+  if (text != nullptr) *text = "";
+  return with(follower, text != nullptr, [&] {
+    if (format > HWTAP_JSON) throw hwtap::UsageError("the format is HWTAP_TEXT or HWTAP_JSON");
+    std::string& kept = follower->summaries.at(format);
+    if (kept.empty())
+      kept = (format == HWTAP_JSON ? analysis::summary_json : analysis::summary_text)(follower->summary());
+    *text = kept.c_str();
+    return HWTAP_OK;
+  });
+}
+
+hwtap_status hwtap_follower_totals(hwtap_follower* follower, const char* region, hwtap_totals* totals) {
+  const hwtap_totals none{.seconds = kNoNumber, .wall_seconds = kNoNumber, .joules = kNoNumber};
+  if (const hwtap_status status = guarded(totals != nullptr, [&] { return give(totals, none), HWTAP_OK; });
+      status != HWTAP_OK)
+    return status;
+  return with(follower, true, [&] {
+    const analysis::Summary& summary = follower->summary();
+    for (std::size_t i = follower->findings.size(); i < summary.findings.size(); ++i)
+      follower->findings.push_back(summary.findings[i].text.c_str());
+    const analysis::Region* found = region == nullptr ? nullptr : &region_at(summary, region);
+    const analysis::Scope& scope = found == nullptr ? static_cast<const analysis::Scope&>(summary) : *found;
+    give(totals, {.calls = found == nullptr ? 1 : static_cast<uint64_t>(found->calls),
+                  .seconds = found == nullptr ? scope.wall_seconds : found->seconds,
+                  .wall_seconds = scope.wall_seconds,
+                  .joules = scope.energy.joules,
+                  .estimate = scope.energy.estimate,
+                  .finding_count = static_cast<uint32_t>(follower->findings.size()),
+                  .findings = follower->findings.data()});
+    return HWTAP_OK;
+  });
+}
+
+hwtap_status hwtap_follower_figures(hwtap_follower* follower, const char* region, const char* pattern,
+                                    hwtap_figures* figures) {
+  const hwtap_figures none{0, kNoNumber, kNoNumber, kNoNumber, kNoNumber, kNoNumber};
+  if (const hwtap_status status = guarded(figures != nullptr, [&] { return give(figures, none), HWTAP_OK; });
+      status != HWTAP_OK)
+    return status;
+  return with(follower, pattern != nullptr, [&] {
+    const analysis::Summary& summary = follower->summary();
+    const analysis::Scope& scope =
+        region == nullptr ? static_cast<const analysis::Scope&>(summary) : region_at(summary, region);
+    const analysis::Figures* found = figures_in(scope, api::Pattern(pattern));
+    if (found == nullptr && !summary.metrics.empty())
+      throw api::Failure(HWTAP_ERROR_NOT_FOUND, "no metric that was followed matches " +
+                                                    hwtap::quote(pattern) + "; name it to hwtap_follow");
+    if (found == nullptr || !found->known()) return HWTAP_UNAVAILABLE;
+    give(figures, {0, found->delta, found->rate, found->min, found->mean, found->max, found->estimate});
+    return found->status == analysis::Figures::Status::saturated ? HWTAP_SATURATED : HWTAP_OK;
+  });
+}
+
+void hwtap_follower_close(hwtap_follower* follower) {
+  if (follower != nullptr && !follower->is_inherited()) delete follower;
+}

@@ -1,0 +1,140 @@
+#include "consumers/analysis/contrast_fold.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hwtap::analysis {
+namespace {
+
+constexpr std::size_t kMostDifferences = 20;
+constexpr double kFewestOrdinary = 5;
+constexpr std::int64_t kLongestIntervalNs = 60'000'000'000;
+
+double level_of(const shm::Metric& metric, std::uint64_t raw) {
+  return metric.kind == shm::Kind::bits ? raw != 0 : value_of(metric, raw);
+}
+
+// What is known to slow a program counts for more than what only moves with it, which may be an effect.
+bool is_known_cause(const shm::Metric& metric, bool rose) {
+  if (metric.unit == "hertz") return !rose;
+  return rose && ((metric.flags & shm::kDisturbance) != 0 || metric.name.starts_with("interrupts.") ||
+                  metric.name.starts_with("softirqs."));
+}
+
+}  // namespace
+
+void ContrastFold::sample(const Sample& sample) {
+  const Trail& trail = steps_.trail(sample.group);
+  if (!trail.leads_to(sample) || trail.series.empty() || is_engines(trail.group.metrics[0])) return;
+  finest_ns_ = std::min(finest_ns_, trail.group.period.count());
+  Interval interval{sample.group, trail.end_ns.value_or(0), sample.end_ns,
+                    std::vector<float>(trail.series.size(), NAN)};
+  for (std::size_t column = 0; column < trail.series.size(); ++column) {
+    if (!trail.joins(sample, column)) continue;
+    const shm::Metric& metric = trail.group.metrics[column];
+    interval.values[column] = static_cast<float>(
+        metric.kind == shm::Kind::counter
+            ? trail.rate(sample, column)
+            : (level_of(metric, trail.raw[column]) + level_of(metric, sample.raw[column])) / 2);
+  }
+  held_bytes_ += held_.emplace_back(std::move(interval)).bytes();
+  while (held_bytes_ > kHeldBytes) count_oldest();
+}
+
+bool ContrastFold::mark(const Mark& mark, const std::string& name) {
+  if (!kinds_.contains(mark.name) && kinds_.size() == kMostKinds) return false;
+  Kind& kind = kinds_.try_emplace(mark.name, Kind{{name}}).first->second;
+  Contrast& contrast = kind.contrast;
+  contrast.mean_seconds += (seconds_of(mark.time_ns - mark.begin_ns) - contrast.mean_seconds) /
+                           static_cast<double>(++contrast.count);
+  if (mark.time_ns < counted_ns_) {
+    ++contrast.too_late;
+    return true;
+  }
+  ++kind.by_cpu[mark.cpu];
+  // No interval fits between marks this close, so they take one entry.
+  const std::int64_t slack_ns = std::min<std::int64_t>(finest_ns_ / 2, 1'000'000);
+  std::int64_t begin_ns = mark.begin_ns;
+  std::int64_t end_ns = mark.time_ns;
+  for (auto near = kind.stretches.lower_bound(begin_ns - slack_ns);
+       near != kind.stretches.end() && near->second <= end_ns + slack_ns; near = kind.stretches.erase(near)) {
+    begin_ns = std::min(begin_ns, near->second);
+    end_ns = std::max(end_ns, near->first);
+  }
+  kind.stretches[end_ns] = begin_ns;
+  return true;
+}
+
+void ContrastFold::count_oldest() {
+  const Interval& interval = held_.front();
+  const auto count_in = [&](std::vector<Moments>& moments) {
+    moments.resize(steps_.series().size());
+    const std::vector<std::uint32_t>& series = steps_.trail(interval.group).series;
+    for (std::size_t column = 0; column < series.size(); ++column) {
+      if (std::isfinite(interval.values[column])) moments[series[column]].add(interval.values[column]);
+    }
+  };
+  bool is_ordinary = true;
+  for (auto& [name, kind] : kinds_) {
+    kind.stretches.erase(kind.stretches.begin(),
+                         kind.stretches.lower_bound(interval.end_ns - kLongestIntervalNs));
+    const auto first = kind.stretches.upper_bound(interval.begin_ns);
+    if (first == kind.stretches.end() || first->second >= interval.end_ns) continue;
+    is_ordinary = false;
+    count_in(kind.marked);
+  }
+  if (is_ordinary) count_in(ordinary_);
+  counted_ns_ = std::max(counted_ns_, interval.end_ns);
+  held_bytes_ -= interval.bytes();
+  held_.pop_front();
+}
+
+std::optional<Contrast::Difference> ContrastFold::difference(const Kind& kind, std::size_t series) const {
+  const Moments& marked = kind.marked[series];
+  const Moments& ordinary = ordinary_[series];
+  const double step = marked.mean - ordinary.mean;
+  // Welch's t, with a high bar, since some of a thousand metrics pass a low one by chance. A few marked
+  // intervals that happen to be alike get the spread of the ordinary ones.
+  const double usual_spread = ordinary.squares / (ordinary.count - 1);
+  const double marked_spread = std::max(marked.squares / std::max(marked.count - 1, 1.0), usual_spread);
+  const double error = std::sqrt(marked_spread / marked.count + usual_spread / ordinary.count);
+  if (std::abs(step) <= std::max(4 * error, 1e-4 * std::abs(ordinary.mean))) return std::nullopt;
+  // The correlation of the metric with being marked.
+  const double between = step * step * marked.count * ordinary.count / (marked.count + ordinary.count);
+  const double correlation = std::sqrt(between / (between + marked.squares + ordinary.squares));
+
+  const Series& one = steps_.series()[series];
+  const std::string_view cpu = shm::label_of(one.metric, "cpu");
+  const bool on_marked_cpu = std::ranges::any_of(kind.by_cpu, [&](const auto& marks) {
+    return std::to_string(marks.first) == cpu &&
+           4 * marks.second >= kind.contrast.count - kind.contrast.too_late;
+  });
+  const double weight = (is_known_cause(one.metric, step > 0) ? 1 : 0.6) *
+                        (cpu.empty()     ? 0.9
+                         : on_marked_cpu ? 1
+                                         : 0.5) *
+                        // A total repeats its parts, which say more.
+                        (one.metric.name.ends_with("s.total") ? 0.9 : 1);
+  if (correlation < 0.2) return std::nullopt;
+  return Contrast::Difference{&one.metric,          marked.mean,   ordinary.mean,
+                              weight * correlation, on_marked_cpu, seconds_of(one.period_ns)};
+}
+
+std::vector<Contrast> ContrastFold::finish() {
+  while (!kinds_.empty() && !held_.empty()) count_oldest();
+  std::vector<Contrast> contrasts;
+  for (auto& [name, kind] : kinds_) {
+    Contrast& contrast = contrasts.emplace_back(kind.contrast);
+    if (finest_ns_ != kLatestNs) contrast.resolution_seconds = seconds_of(finest_ns_);
+    for (std::size_t i = 0; i < std::min(kind.marked.size(), ordinary_.size()); ++i) {
+      if (kind.marked[i].count == 0 || ordinary_[i].count < kFewestOrdinary) continue;
+      contrast.comparable = true;
+      if (const auto found = difference(kind, i)) contrast.differences.push_back(*found);
+    }
+    std::ranges::stable_sort(contrast.differences, std::greater(), &Contrast::Difference::score);
+    contrast.differences.resize(std::min(contrast.differences.size(), kMostDifferences));
+  }
+  return contrasts;
+}
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,66 @@
+// Compares the intervals between samples that slow marks touch with those that none does. Such marks come
+// after the fact, so each interval is held for a while before it is counted as one or the other.
+#pragma once
+
+#include "consumers/analysis/steps.hpp"
+#include "consumers/analysis/summary.hpp"
+
+namespace hwtap::analysis {
+
+class ContrastFold {
+ public:
+  static constexpr std::size_t kHeldBytes = 8 << 20;
+  static constexpr std::size_t kMostKinds = 16;
+
+  explicit ContrastFold(const Steps& steps) : steps_(steps) {}
+
+  // Before the steps advance.
+  void sample(const Sample& sample);
+
+  // False if there are too many names.
+  bool mark(const Mark& mark, const std::string& name);
+
+  std::vector<Contrast> finish();
+
+ private:
+  struct Moments {
+    double count = 0;
+    double mean = 0;
+    double squares = 0;
+
+    void add(double value) {
+      const double step = value - mean;
+      mean += step / ++count;
+      squares += step * (value - mean);
+    }
+  };
+
+  struct Interval {
+    std::uint32_t group;
+    std::int64_t begin_ns;
+    std::int64_t end_ns;
+    std::vector<float> values;  // NaN for none
+
+    std::size_t bytes() const { return sizeof *this + 16 + values.size() * sizeof(float); }
+  };
+
+  struct Kind {
+    Contrast contrast;
+    std::map<std::int64_t, std::int64_t> stretches;  // from end to begin, none touching another
+    std::map<std::int32_t, std::uint64_t> by_cpu;
+    std::vector<Moments> marked;  // by series
+  };
+
+  void count_oldest();
+  std::optional<Contrast::Difference> difference(const Kind& kind, std::size_t series) const;
+
+  const Steps& steps_;
+  std::deque<Interval> held_;
+  std::size_t held_bytes_ = 0;
+  std::int64_t counted_ns_ = 0;
+  std::int64_t finest_ns_ = kLatestNs;
+  std::map<std::uint32_t, Kind> kinds_;  // by name
+  std::vector<Moments> ordinary_;        // by series
+};
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,112 @@
+#include "consumers/analysis/follower.hpp"
+
+#include "consumers/analysis/energy.hpp"
+#include "consumers/analysis/findings/findings.hpp"
+
+namespace hwtap::analysis {
+
+void Follower::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
+  if (!started_) summary_.wall_offset_ns = wall_ns - monotonic_ns;
+}
+
+// Those of each CPU are too many to keep for every region unasked.
+bool Follower::shows_in_regions(const shm::Metric& metric) const {
+  if (!patterns_.empty()) return matches(patterns_, metric);
+  return (metric.flags & (shm::kHeadline | shm::kDisturbance)) != 0 && shm::label_of(metric, "cpu").empty();
+}
+
+void Follower::group(const shm::Group& group) {
+  std::set<std::uint32_t> chosen;
+  for (std::uint32_t i = 0; i < group.metrics.size(); ++i) {
+    const shm::Metric& metric = group.metrics[i];
+    if (metric.kind == shm::Kind::info) continue;
+    if (!shows_in_regions(metric) && !is_throttle_reasons(metric) && !bears_on_energy(metric)) continue;
+    chosen.insert(i);
+    if (metric.divisor < group.metrics.size()) chosen.insert(metric.divisor);
+  }
+  regions_.group(steps_.add(group), {chosen.begin(), chosen.end()});
+}
+
+void Follower::start(const Start& start) {
+  summary_.start = start;
+  started_ = true;
+  latest_ns_ = start.time_ns;
+  run_.start(start.time_ns);
+}
+
+void Follower::sample(const Sample& sample) {
+  summary_.missed_samples += sample.missed;
+  run_.sample(sample);
+  regions_.sample(sample);
+  if (expects_slow_marks_ && started_ &&
+      (!ended_ || steps_.trail(sample.group).end_ns < summary_.end.time_ns))
+    contrasts_.sample(sample);
+  steps_.advance(sample);
+  latest_ns_ = std::max(latest_ns_, sample.end_ns);
+}
+
+void Follower::mark(const Mark& mark) {
+  if (mark.kind != MarkKind::slow) {
+    regions_.mark(mark);
+    latest_ns_ = std::max(latest_ns_, mark.time_ns);
+  } else if (!contrasts_.mark(mark, regions_.text_of(mark.name))) {
+    ++summary_.lost_marks;
+  }
+}
+
+void Follower::loss(const Loss& loss) {
+  summary_.lost_marks += loss.marks;
+  regions_.loss(loss);
+}
+
+void Follower::end(const End& end) {
+  summary_.end = end;
+  summary_.end.time_ns = std::max(end.time_ns, summary_.start.time_ns);
+  ended_ = true;
+  run_.end(summary_.end.time_ns);
+  regions_.end(summary_.end.time_ns);
+}
+
+void Follower::complete(Scope& scope) const {
+  std::unordered_map<const shm::Metric*, Figures*> by_metric;
+  for (Figures& figures : scope.metrics) by_metric[figures.metric] = &figures;
+  for (const Figures& figures : scope.metrics) {
+    if (figures.metric->divisor == shm::kNoDivisor) continue;
+    const Series& series = steps_.of(*figures.metric);
+    const auto below =
+        series.divisor ? by_metric.find(&steps_.series()[*series.divisor].metric) : by_metric.end();
+    if (below != by_metric.end() && below->second->delta > 0)
+      by_metric[figures.metric]->ratio = figures.delta / below->second->delta;
+  }
+  scope.energy = energy_of(scope);
+}
+
+const Summary& Follower::finish() {
+  if (!ended_) {
+    summary_.cut_short = true;
+    end({.time_ns = latest_ns_});
+  }
+  summary_.by_patterns = !patterns_.empty();
+  summary_.wall_seconds = seconds_of(summary_.end.time_ns - summary_.start.time_ns);
+  if (started_) summary_.metrics = run_.figures();
+  for (Figures& figures : summary_.metrics) {
+    const shm::Metric& metric = *figures.metric;
+    figures.shown = metric.kind != shm::Kind::info &&
+                    (patterns_.empty() ? figures.known() && !is_engines(metric) : matches(patterns_, metric));
+  }
+  complete(summary_);
+  summary_.regions = regions_.regions();
+  for (Region& region : summary_.regions) {
+    complete(region);
+    region.estimate = region.energy.estimate;
+    for (Figures& figures : region.metrics) {
+      figures.shown = shows_in_regions(*figures.metric) && (figures.known() || !patterns_.empty());
+      region.estimate |= figures.shown && figures.known() && figures.estimate;
+    }
+  }
+  summary_.contrasts = contrasts_.finish();
+  find_disturbances(summary_);
+  return summary_;
+}
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,47 @@
+// Folds a stream, live or recorded, into a summary. Its memory does not grow with the length of the run.
+#pragma once
+
+#include "consumers/analysis/contrast_fold.hpp"
+#include "consumers/analysis/region_fold.hpp"
+#include "consumers/analysis/run_fold.hpp"
+#include "consumers/analysis/selection.hpp"
+
+namespace hwtap::analysis {
+
+class Follower : public Sink {
+ public:
+  // The patterns choose what is shown. Findings draw on every metric.
+  explicit Follower(Patterns patterns, bool expects_slow_marks = true)
+      : patterns_(std::move(patterns)), expects_slow_marks_(expects_slow_marks) {}
+
+  void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;
+  void source(const shm::Source& source) override { summary_.sources[source.name] = source; }
+  void group(const shm::Group& group) override;
+  void name(std::uint32_t parent, std::string_view text) override { regions_.name(parent, text); }
+  void start(const Start& start) override;
+  void sample(const Sample& sample) override;
+  void mark(const Mark& mark) override;
+  void loss(const Loss& loss) override;
+  void gap(const Gap& gap) override { summary_.gaps.push_back(gap); }
+  void end(const End& end) override;
+
+  // Call it once, after the stream.
+  const Summary& finish();
+
+ private:
+  bool shows_in_regions(const shm::Metric& metric) const;
+  void complete(Scope& scope) const;
+
+  Patterns patterns_;
+  bool expects_slow_marks_;
+  Steps steps_;
+  RunFold run_{steps_};
+  RegionFold regions_{steps_};
+  ContrastFold contrasts_{steps_};
+  Summary summary_;
+  std::int64_t latest_ns_ = 0;
+  bool started_ = false;
+  bool ended_ = false;
+};
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,175 @@
+#include "consumers/analysis/marks/mark_drain.hpp"
+
+#include <algorithm>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::analysis {
+namespace {
+
+constexpr auto kRelaxed = std::memory_order_relaxed;
+
+// The entry after the head may be half written.
+std::uint64_t oldest(std::uint64_t head) {
+  return head < MarkRing::kEntries ? 0 : head - MarkRing::kEntries + 1;
+}
+
+}  // namespace
+
+std::uint32_t Names::number(std::uint32_t parent, const std::string& text) {
+  if (const auto found = numbers_.find({parent, text}); found != numbers_.end()) return found->second;
+  if (numbers_.size() == kMostNames) return 0;
+  sink_.name(parent, text);
+  const auto number = static_cast<std::uint32_t>(numbers_.size() + 1);
+  return numbers_[{parent, text}] = number;
+}
+
+MarkDrain::MarkDrain(const MarkRing& ring, std::uint32_t track, bool whole, Names& names, Sink& sink)
+    : ring_(&ring),
+      track_(track),
+      pid_(ring.pid),
+      shift_ns_(shm::namespace_offset_ns() - ring.clock_offset_ns),
+      all_names_(names),
+      sink_(sink) {
+  sink_.thread(track_, pid_, ring.tid.load(kRelaxed));
+  if (whole) return;
+  const auto innermost = static_cast<std::uint16_t>(ring.innermost.load(kRelaxed));
+  cursor_ = ring.head.load(std::memory_order_acquire);
+  refused_ = ring.refused.load(kRelaxed);
+  learn_names();
+  add_totals(-1);
+  joined_ns_ = turn_ns_ = shm::monotonic_ns();
+  if (innermost != 0 && innermost < names_.size())
+    held_.push_back({joined_ns_, joined_ns_, joined_ns_, {.kind = MarkRing::Kind::begin, .name = innermost}});
+}
+
+// The ring is in another process's memory, which a stray write may have damaged.
+void MarkDrain::learn_names() {
+  const std::uint32_t count = std::min(ring_->name_count.load(std::memory_order_acquire), MarkRing::kNames);
+  while (names_.size() <= count) {
+    const MarkRing::Name& name = ring_->names[names_.size()];
+    const std::uint32_t written_parent = name.parent;
+    const auto parent = static_cast<std::uint16_t>(written_parent < names_.size() ? written_parent : 0);
+    const std::string text(
+        std::string_view(ring_->text.data(), ring_->text.size())
+            .substr(name.text, std::min<std::size_t>(name.length, MarkRing::kLongestName)));
+    const std::uint32_t above = names_[parent].number;
+    names_.push_back({parent, parent != 0 && above == 0 ? 0 : all_names_.number(above, text)});
+  }
+}
+
+void MarkDrain::add_totals(std::int64_t sign) {
+  for (std::size_t i = 1; i < names_.size(); ++i) {
+    names_[i].calls += sign * static_cast<std::int64_t>(ring_->names[i].calls.load(kRelaxed));
+    names_[i].time_ns += sign * static_cast<std::int64_t>(ring_->names[i].time_ns.load(kRelaxed));
+  }
+}
+
+std::uint64_t MarkDrain::collect() {
+  if (ring_ == nullptr) return 0;
+  const std::uint64_t head = std::max(ring_->head.load(std::memory_order_acquire), cursor_);
+  const std::uint64_t first = std::max(cursor_, oldest(head));
+  const auto kept = static_cast<std::ptrdiff_t>(held_.size());
+  for (std::uint64_t i = first; i < head; ++i) {
+    const MarkRing::Entry& entry = ring_->entries[i % MarkRing::kEntries];
+    const auto local = [&](const shm::Word& word) {
+      return std::clamp<std::int64_t>(static_cast<std::int64_t>(word.load(kRelaxed) + shift_ns_), 0,
+                                      kLatestNs);
+    };
+    held_.push_back({0, local(entry.time_ns), local(entry.begin_ns),
+                     std::bit_cast<MarkRing::Tag>(entry.tag.load(kRelaxed))});
+  }
+  // Pairs with the writer's fence: if any word was overwritten, the head shows it.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  const std::uint64_t sound = std::clamp(oldest(ring_->head.load(kRelaxed)), first, head);
+  held_.erase(held_.begin() + kept, held_.begin() + kept + static_cast<std::ptrdiff_t>(sound - first));
+  for (auto held = held_.begin() + kept; held != held_.end(); ++held) {
+    if (held->tag.kind != MarkRing::Kind::slow) turn_ns_ = std::max(turn_ns_, held->time_ns);
+    held->turn_ns = turn_ns_;
+  }
+  learn_names();
+  const std::uint64_t refused = ring_->refused.load(kRelaxed);
+  overwritten_ += sound - cursor_;
+  if (const std::uint64_t lost = sound - cursor_ + refused - std::exchange(refused_, refused); lost > 0)
+    sink_.loss({.marks = lost});
+  return head - std::exchange(cursor_, head);
+}
+
+void MarkDrain::seal(std::int64_t time_ns) {
+  if (ring_ == nullptr) return;
+  collect();
+  add_totals(1);
+  // The totals of a thread that is still marking are ahead of what has been read.
+  if (ring_->head.load(std::memory_order_acquire) != cursor_) overwritten_ = 0;
+  ring_ = nullptr;
+  while (!held_.empty() && held_.back().turn_ns > time_ns) {
+    held_.pop_back();
+    overwritten_ = 0;
+  }
+  held_.push_back({time_ns, time_ns, 0, {.kind = MarkRing::Kind::leave}});
+}
+
+void MarkDrain::deliver(std::int64_t until_ns) {
+  for (; !held_.empty() && held_.front().turn_ns <= until_ns; held_.pop_front()) take(held_.front());
+  if (unnamed_ > 0) sink_.loss({.marks = std::exchange(unnamed_, 0)});
+  if (!is_sealed() || !held_.empty() || std::exchange(overwritten_, 0) == 0) return;
+  for (const Name& name : names_) {
+    if (name.number != 0 && name.calls > 0)
+      sink_.loss({.name = name.number, .calls = name.calls, .time_ns = name.time_ns});
+  }
+}
+
+void MarkDrain::take(const Held& held) {
+  const std::uint16_t name = held.tag.name < names_.size() ? held.tag.name : 0;
+  switch (held.tag.kind) {
+    case MarkRing::Kind::slow:
+      return emit(MarkKind::slow, name, std::min(held.begin_ns, held.time_ns), held.time_ns, held.tag.detail);
+    case MarkRing::Kind::begin:
+      move_to(names_[name].parent, held.time_ns);
+      move_to(name, held.time_ns);
+      break;
+    case MarkRing::Kind::end:
+      if (name == 0) break;
+      move_to(name, held.time_ns);
+      names_[name].calls -= 1;
+      names_[name].time_ns -= held.time_ns - held.begin_ns;
+      close_innermost(MarkKind::end, std::min(std::max(held.begin_ns, joined_ns_), held.time_ns),
+                      held.time_ns);
+      break;
+    case MarkRing::Kind::enter:
+      move_to(0, held.time_ns);
+      sink_.thread(track_, pid_, static_cast<std::uint32_t>(held.tag.detail));
+      break;
+    case MarkRing::Kind::leave:
+      while (!open_.empty()) close_innermost(MarkKind::unfinished, open_.back().begin_ns, held.time_ns);
+      break;
+  }
+  last_ns_ = held.time_ns;
+}
+
+// Makes `name` the innermost open region. Only after a loss is there more than one step to take.
+void MarkDrain::move_to(std::uint16_t name, std::int64_t time_ns) {
+  // A name's number is above its parent's.
+  while (!open_.empty() && open_.back().name > name)
+    close_innermost(MarkKind::cut, open_.back().begin_ns, last_ns_);
+  if (name == (open_.empty() ? 0 : open_.back().name)) return;
+  move_to(names_[name].parent, time_ns);
+  open_.push_back({name, time_ns});
+  emit(MarkKind::begin, name, time_ns, time_ns);
+}
+
+void MarkDrain::close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns) {
+  emit(kind, open_.back().name, begin_ns, std::max(begin_ns, time_ns));
+  open_.pop_back();
+}
+
+void MarkDrain::emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
+                     std::int32_t cpu) {
+  if (names_[name].number == 0) {
+    ++unnamed_;
+  } else {
+    sink_.mark({kind, cpu, track_, names_[name].number, begin_ns, time_ns});
+  }
+}
+
+}  // namespace hwtap::analysis

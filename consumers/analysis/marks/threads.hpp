@@ -1,0 +1,23 @@
+// Gives each thread of this process a ring for its marks.
+#pragma once
+
+#include <vector>
+
+#include "consumers/analysis/marks/writer.hpp"
+
+namespace hwtap::analysis {
+
+[[gnu::visibility("hidden")]] extern constinit thread_local MarkWriter* threads_writer;
+
+// Null only if there is no memory.
+[[gnu::cold]] MarkWriter* take_writer() noexcept;
+
+inline MarkWriter* own_writer() noexcept {
+  MarkWriter* writer = threads_writer;
+  return writer != nullptr ? writer : take_writer();
+}
+
+// This process's rings, after the first `skipped`. They last as long as it does.
+std::vector<const MarkRing*> own_rings(std::size_t skipped);
+
+}  // namespace hwtap::analysis

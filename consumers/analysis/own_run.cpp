@@ -1,0 +1,81 @@
+#include "consumers/analysis/own_run.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "consumers/analysis/process.hpp"
+
+namespace hwtap::analysis {
+namespace {
+
+std::int64_t cpu_so_far_ns() { return cpu_time_ns(RUSAGE_SELF) + cpu_time_ns(RUSAGE_CHILDREN); }
+
+// So that a new thread takes none of the program's signals.
+class NoSignals {
+ public:
+  NoSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~NoSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+OwnRun::OwnRun(const api::Locator& locator, const Patterns& patterns, bool on_thread)
+    : follower_(patterns), feed_(locator, {.patterns = patterns}, follower_) {
+  feed_.start({.command = {program_invocation_short_name}, .cgroups = own_cgroups()});
+  cpu_before_ns_ = cpu_so_far_ns();
+  if (!on_thread) return;
+  const NoSignals none;
+  thread_ = std::thread([this] { keep_polling(); });
+}
+
+void OwnRun::keep_polling() noexcept {
+  pthread_setname_np(pthread_self(), "hwtap-follower");
+  try {
+    for (bool stopped = false; !stopped;) {
+      const std::chrono::nanoseconds pause = feed_.poll();
+      std::unique_lock lock(mutex_);
+      stopped = wake_.wait_for(lock, pause, [this] { return stopping_; });
+    }
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+  }
+}
+
+void OwnRun::join() {
+  if (!thread_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void OwnRun::poll() {
+  if (summary_ == nullptr && !failure_ && !thread_.joinable()) feed_.poll();
+}
+
+const Summary& OwnRun::summary() {
+  if (summary_ != nullptr) return *summary_;
+  join();
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    feed_.finish({.time_ns = shm::monotonic_ns(),
+                  .cpu_ns = cpu_so_far_ns() - cpu_before_ns_,
+                  .cpus = allowed_cpus(0)});
+    return *(summary_ = &follower_.finish());
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+    throw;
+  }
+}
+
+}  // namespace hwtap::analysis

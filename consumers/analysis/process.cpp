@@ -1,0 +1,43 @@
+#include "consumers/analysis/process.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include "shm/support/text.hpp"
+
+namespace hwtap::analysis {
+
+std::vector<std::string> own_cgroups() {
+  std::set<std::string> paths;
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen("/proc/self/cgroup", "re"), std::fclose);
+  // NUMBER:CONTROLLERS:PATH
+  for (std::array<char, 8192> buffer{};
+       file && std::fgets(buffer.data(), buffer.size(), file.get()) != nullptr;) {
+    const std::string_view line = trim(buffer.data());
+    paths.emplace(line.substr(line.find(':', line.find(':') + 1) + 1));
+  }
+  return {paths.begin(), paths.end()};
+}
+
+std::set<unsigned> allowed_cpus(pid_t process) {
+  std::array<cpu_set_t, 8> mask{};
+  std::set<unsigned> cpus;
+  if (sched_getaffinity(process, sizeof mask, mask.data()) != 0) return cpus;
+  for (unsigned cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.insert(cpu);
+  }
+  return cpus;
+}
+
+std::int64_t cpu_time_ns(int whose) {
+  rusage usage{};
+  getrusage(whose, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000'000 +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+}  // namespace hwtap::analysis

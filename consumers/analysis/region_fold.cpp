@@ -1,0 +1,110 @@
+#include "consumers/analysis/region_fold.hpp"
+
+#include <algorithm>
+
+namespace hwtap::analysis {
+
+void RegionFold::group(const Trail& trail, const std::vector<std::uint32_t>& chosen) {
+  std::vector<Column>& columns = columns_.emplace_back();
+  for (const std::uint32_t column : chosen) {
+    const auto place =
+        places_.try_emplace(trail.series[column], static_cast<std::uint32_t>(places_.size())).first;
+    columns.push_back({column, place->second});
+  }
+}
+
+void RegionFold::mark(const Mark& mark) {
+  Name& name = names_[mark.name - 1];
+  // A mark that comes late keeps its own time, unless a sample has already read the clock past it.
+  const std::int64_t time_ns = std::min(std::max({mark.time_ns, now_ns_, name.since_ns}), end_ns_);
+  if (name.open > 0) name.wall_ns += time_ns - name.since_ns;
+  name.since_ns = time_ns;
+  if (mark.kind == MarkKind::begin) {
+    if (name.open++ == 0) ++name.stretches;
+    return;
+  }
+  if (name.open > 0) --name.open;
+  if (mark.kind == MarkKind::cut) {
+    name.lost_marks = true;
+    return;
+  }
+  ++name.calls;
+  name.time_ns += static_cast<double>(mark.time_ns - mark.begin_ns);
+  if (mark.kind == MarkKind::unfinished) ++name.unfinished;
+}
+
+void RegionFold::loss(const Loss& loss) {
+  if (loss.name == 0) return;
+  Name& name = names_[loss.name - 1];
+  name.calls = std::min(name.calls + loss.calls, kLatestNs);
+  name.time_ns += static_cast<double>(loss.time_ns);
+  name.lost_marks = true;
+}
+
+void RegionFold::sample(const Sample& sample) {
+  const std::vector<Column>& columns = columns_[sample.group];
+  if (columns.empty()) return;
+  const Trail& trail = steps_.trail(sample.group);
+  now_ns_ = std::min(std::max(now_ns_, sample.end_ns), end_ns_);
+  for (Name& name : names_) {
+    if (name.stretches == 0) continue;
+    name.seen.resize(columns_.size());
+    const bool inside = name.open > 0;
+    const Seen now{name.wall_ns + (inside ? std::max<std::int64_t>(now_ns_ - name.since_ns, 0) : 0), inside};
+    const Seen before = std::exchange(name.seen[sample.group], now);
+    if (now.wall_ns <= before.wall_ns || !trail.leads_to(sample)) continue;
+    const Overlap overlap{std::min(now.wall_ns - before.wall_ns, sample.end_ns - trail.end_ns.value_or(0)),
+                          before.inside, inside};
+    name.tallies.resize(places_.size());
+    for (const Column& one : columns) {
+      if (trail.joins(sample, one.column)) name.tallies[one.place].add(trail, sample, one.column, overlap);
+    }
+  }
+}
+
+void RegionFold::end(std::int64_t time_ns) {
+  for (std::uint32_t i = 0; i < names_.size(); ++i) {
+    while (names_[i].open > 0) mark({.kind = MarkKind::cut, .name = i + 1, .time_ns = time_ns});
+  }
+  end_ns_ = time_ns;
+}
+
+Region RegionFold::region(const Name& name) const {
+  Region region{.calls = name.calls, .unfinished = name.unfinished, .seconds = name.time_ns / 1e9};
+  region.wall_seconds = seconds_of(name.wall_ns);
+  for (const Name* above = &name;; above = &names_[above->parent - 1]) {
+    region.path.insert(region.path.begin(), above->text);
+    if (above->parent == 0) break;
+  }
+  for (const auto& [number, place] : places_) {
+    const Series& series = steps_.series()[number];
+    const Trail& trail = steps_.trail(series.group);
+    const std::int64_t seen_ns = series.group < name.seen.size() ? name.seen[series.group].wall_ns : 0;
+    const std::int64_t pending_ns =
+        trail.reaches(end_ns_) ? std::max<std::int64_t>(name.wall_ns - seen_ns, 0) : 0;
+    Figures figures = (place < name.tallies.size() ? name.tallies[place] : Tally())
+                          .figures(series, trail, name.wall_ns, pending_ns);
+    figures.estimate |=
+        name.lost_marks || name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
+    if (name.lost_marks && figures.status == Figures::Status::ok) figures.status = Figures::Status::partial;
+    region.metrics.push_back(std::move(figures));
+  }
+  return region;
+}
+
+std::vector<Region> RegionFold::regions() const {
+  std::vector<std::vector<std::uint32_t>> children(names_.size() + 1);
+  for (auto number = static_cast<std::uint32_t>(names_.size()); number > 0; --number)
+    children[names_[number - 1].parent].push_back(number);
+  std::vector<Region> regions;
+  for (std::vector<std::uint32_t> due = children[0]; !due.empty();) {
+    const std::uint32_t number = due.back();
+    due.pop_back();
+    due.insert(due.end(), children[number].begin(), children[number].end());
+    if (const Name& name = names_[number - 1]; name.stretches > 0 || name.calls > 0)
+      regions.push_back(region(name));
+  }
+  return regions;
+}
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,67 @@
+// Folds the chosen metrics over each region. A mark costs the same for any number of metrics: it only moves
+// its region's clock, which runs while any thread is inside. Each sample then reads the clocks.
+#pragma once
+
+#include "consumers/analysis/tally.hpp"
+
+namespace hwtap::analysis {
+
+class RegionFold {
+ public:
+  explicit RegionFold(const Steps& steps) : steps_(steps) {}
+
+  // `chosen` are columns of the group that has just been added.
+  void group(const Trail& trail, const std::vector<std::uint32_t>& chosen);
+
+  void name(std::uint32_t parent, std::string_view text) { names_.push_back({parent, std::string(text)}); }
+  const std::string& text_of(std::uint32_t name) const { return names_[name - 1].text; }
+
+  void mark(const Mark& mark);
+  void loss(const Loss& loss);
+
+  // Before the steps advance.
+  void sample(const Sample& sample);
+
+  // Stops the clocks.
+  void end(std::int64_t time_ns);
+
+  std::vector<Region> regions() const;
+
+ private:
+  // A region's clock at a group's last sample.
+  struct Seen {
+    std::int64_t wall_ns = 0;
+    bool inside = false;
+  };
+
+  struct Name {
+    std::uint32_t parent;
+    std::string text;
+    std::int64_t open = 0;
+    std::int64_t since_ns = 0;
+    std::int64_t wall_ns = 0;
+    std::int64_t stretches = 0;
+    std::int64_t calls = 0;
+    std::int64_t unfinished = 0;
+    double time_ns = 0;
+    bool lost_marks = false;
+    std::vector<Seen> seen;      // by group
+    std::vector<Tally> tallies;  // by place
+  };
+
+  struct Column {
+    std::uint32_t column;
+    std::uint32_t place;
+  };
+
+  Region region(const Name& name) const;
+
+  const Steps& steps_;
+  std::vector<std::vector<Column>> columns_;       // by group
+  std::map<std::uint32_t, std::uint32_t> places_;  // by series
+  std::vector<Name> names_;
+  std::int64_t now_ns_ = 0;
+  std::int64_t end_ns_ = kLatestNs;
+};
+
+}  // namespace hwtap::analysis

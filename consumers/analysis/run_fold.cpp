@@ -1,0 +1,57 @@
+#include "consumers/analysis/run_fold.hpp"
+
+#include <algorithm>
+
+namespace hwtap::analysis {
+
+void RunFold::sample(const Sample& sample) {
+  const Trail& trail = steps_.trail(sample.group);
+  if (sample.end_ns <= start_ns_ || closed_groups_.contains(sample.group)) return;
+  if (sample.begin_ns >= end_ns_) closed_groups_.insert(sample.group);
+  if (!trail.leads_to(sample)) return;
+  spans_.resize(steps_.series().size());
+  const std::int64_t from_ns = trail.end_ns.value_or(0);
+  const Overlap overlap{std::min(sample.end_ns, end_ns_) - std::max(from_ns, start_ns_), from_ns >= start_ns_,
+                        sample.end_ns <= end_ns_};
+  for (std::size_t column = 0; column < trail.series.size(); ++column) {
+    if (!trail.joins(sample, column)) continue;
+    Span& span = spans_[trail.series[column]];
+    if (overlap.time_ns > 0) span.tally.add(trail, sample, column, overlap);
+    const shm::Metric& metric = trail.group.metrics[column];
+    if (metric.kind != shm::Kind::counter) continue;
+    const std::uint64_t change = sample.raw[column] - trail.raw[column];
+    span.raw_delta += change;
+    span.delta += static_cast<double>(change) * metric.scale;
+    span.time_ns += sample.end_ns - from_ns;
+    if (change != 0) span.one_scale &= metric.scale == steps_.series()[trail.series[column]].metric.scale;
+  }
+}
+
+std::vector<Figures> RunFold::figures() const {
+  std::vector<Figures> all;
+  all.reserve(steps_.series().size());
+  const std::int64_t run_ns = end_ns_ - start_ns_;
+  for (const Series& series : steps_.series()) {
+    const Span span = all.size() < spans_.size() ? spans_[all.size()] : Span();
+    const Trail& trail = steps_.trail(series.group);
+    const std::int64_t last_ns = std::clamp(trail.end_ns.value_or(0), start_ns_, end_ns_);
+    const std::int64_t pending_ns = trail.reaches(end_ns_) ? end_ns_ - last_ns : 0;
+    Figures& figures = all.emplace_back(span.tally.figures(series, trail, run_ns, pending_ns));
+    if (series.metric.kind != shm::Kind::counter) {
+      figures.estimate |= series.period_ns > run_ns;
+    } else if (figures.known()) {
+      figures.estimate |= series.period_ns > kSlowestExactNs;
+      figures.seconds = seconds_of(span.time_ns);
+      figures.delta = span.one_scale ? static_cast<double>(span.raw_delta) * series.metric.scale : span.delta;
+      figures.rate = figures.delta / figures.seconds;
+      if (pending_ns > 0 && has_value(trail.causes[series.column])) {
+        figures.delta += figures.rate * seconds_of(pending_ns);
+      } else if (span.one_scale) {
+        figures.raw_delta = span.raw_delta;
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace hwtap::analysis

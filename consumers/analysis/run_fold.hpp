@@ -1,0 +1,38 @@
+// Folds every metric over the whole run.
+#pragma once
+
+#include "consumers/analysis/tally.hpp"
+
+namespace hwtap::analysis {
+
+class RunFold {
+ public:
+  explicit RunFold(const Steps& steps) : steps_(steps) {}
+
+  void start(std::int64_t time_ns) { start_ns_ = time_ns; }
+  void end(std::int64_t time_ns) { end_ns_ = time_ns; }
+
+  // Before the steps advance.
+  void sample(const Sample& sample);
+
+  // One for each series, once the run has ended.
+  std::vector<Figures> figures() const;
+
+ private:
+  // From the last sample before the run to the first begun after it.
+  struct Span {
+    Tally tally;
+    std::uint64_t raw_delta = 0;
+    std::int64_t time_ns = 0;
+    double delta = 0;
+    bool one_scale = true;
+  };
+
+  const Steps& steps_;
+  std::int64_t start_ns_ = kLatestNs;
+  std::int64_t end_ns_ = kLatestNs;
+  std::vector<Span> spans_;
+  std::set<std::uint32_t> closed_groups_;
+};
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,96 @@
+// Pairs each sample with the one before it, which is the only way that a change or a rate is ever taken.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "consumers/analysis/events.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::analysis {
+
+// A metric, through all the groups and engines that have declared it.
+struct Series {
+  shm::Metric metric;
+  std::int64_t period_ns = 0;
+  std::optional<std::uint32_t> divisor;  // a series
+  std::uint32_t group = 0;               // the latest
+  std::uint32_t column = 0;
+};
+
+// A group, and its latest sample.
+struct Trail {
+  shm::Group group;
+  std::vector<std::uint32_t> series;  // of each column
+  std::optional<std::int64_t> end_ns;
+  std::vector<std::uint64_t> raw;
+  std::vector<shm::Cause> causes;
+
+  // Whether the latest sample still said anything at that time.
+  bool reaches(std::int64_t time_ns) const {
+    return end_ns && time_ns - *end_ns <= shm::lifetime_ns(group.period.count());
+  }
+
+  bool leads_to(const Sample& next) const { return end_ns && next.end_ns > *end_ns; }
+
+  // Nothing is known across a sample with no value. Across a stall, only a counter's change is.
+  bool joins(const Sample& next, std::size_t column) const {
+    if (!has_value(causes[column]) || !has_value(next.causes[column])) return false;
+    return group.metrics[column].kind == shm::Kind::counter ? next.raw[column] >= raw[column]
+                                                            : reaches(next.end_ns);
+  }
+
+  // A counter's rate for each second, where joins() holds.
+  double rate(const Sample& next, std::size_t column) const {
+    return static_cast<double>(next.raw[column] - raw[column]) * group.metrics[column].scale /
+           seconds_of(next.end_ns - end_ns.value_or(0));
+  }
+};
+
+class Steps {
+ public:
+  const Trail& add(const shm::Group& group) {
+    Trail& trail = trails_.emplace_back(Trail{group});
+    trail.raw.resize(group.metrics.size());
+    trail.causes.resize(group.metrics.size(), shm::Cause::too_soon);
+    for (const shm::Metric& metric : group.metrics) {
+      const auto [found, is_new] =
+          by_identity_.try_emplace(key_of(metric), static_cast<std::uint32_t>(series_.size()));
+      if (is_new) series_.push_back({metric});
+      Series& series = series_[found->second];
+      series.period_ns = group.period.count();
+      series.group = static_cast<std::uint32_t>(trails_.size() - 1);
+      series.column = static_cast<std::uint32_t>(trail.series.size());
+      trail.series.push_back(found->second);
+    }
+    for (std::size_t i = 0; i < group.metrics.size(); ++i) {
+      if (const std::uint32_t divisor = group.metrics[i].divisor; divisor < trail.series.size())
+        series_[trail.series[i]].divisor = trail.series[divisor];
+    }
+    return trail;
+  }
+
+  // Call it once a sample has been looked at beside its trail.
+  void advance(const Sample& sample) {
+    Trail& trail = trails_[sample.group];
+    trail.end_ns = sample.end_ns;
+    trail.raw.assign(sample.raw.begin(), sample.raw.end());
+    trail.causes.assign(sample.causes.begin(), sample.causes.end());
+  }
+
+  const Trail& trail(std::uint32_t group) const { return trails_[group]; }
+  const std::deque<Series>& series() const { return series_; }
+  const Series& of(const shm::Metric& metric) const { return series_[by_identity_.at(key_of(metric))]; }
+
+ private:
+  // The kind and the unit too, since figures in two of either cannot be added up.
+  static std::string key_of(const shm::Metric& metric) {
+    return shm::identity(metric.name, metric.labels) + shm::kind_name(metric.kind) + metric.unit;
+  }
+
+  std::deque<Trail> trails_;
+  std::deque<Series> series_;
+  std::unordered_map<std::string, std::uint32_t> by_identity_;
+};
+
+}  // namespace hwtap::analysis

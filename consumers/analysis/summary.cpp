@@ -1,0 +1,20 @@
+#include "consumers/analysis/summary.hpp"
+
+namespace hwtap::analysis {
+
+std::string device_of(const shm::Metric& metric) {
+  const auto label = [&](const char* key) { return std::string(shm::label_of(metric, key)); };
+  const auto with = [&](const std::string& first, const char* before, const char* key, const char* after) {
+    return label(key).empty() ? first : first + before + label(key) + after;
+  };
+  if (!label("gpu").empty()) return with("GPU " + label("gpu"), " (", "pci", ")");
+  if (!label("card").empty()) return with("FPGA " + label("card"), " (", "pci", ")");
+  if (!label("cpu").empty()) return "CPU " + label("cpu");
+  if (!label("node").empty()) return "node " + label("node");
+  for (const char* key : {"device", "chip", "pci", "zone", "path"}) {
+    if (!label(key).empty()) return with(label(key), " port ", "port", "");
+  }
+  return "";
+}
+
+}  // namespace hwtap::analysis

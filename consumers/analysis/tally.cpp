@@ -1,0 +1,72 @@
+#include "consumers/analysis/tally.hpp"
+
+#include <algorithm>
+
+namespace hwtap::analysis {
+
+void Tally::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) {
+  if (metric.kind == shm::Kind::bits) {
+    bit_ns_.resize(std::max<std::size_t>(bit_ns_.size(), std::bit_width(raw)));
+    for (std::uint64_t rest = raw; rest != 0; rest &= rest - 1) bit_ns_[std::countr_zero(rest)] += time_ns;
+  }
+  const double value = metric.kind == shm::Kind::bits ? raw != 0 : value_of(metric, raw);
+  sum_ += value * time_ns;
+  min_ = std::min(min_, value);
+  max_ = std::max(max_, value);
+}
+
+void Tally::add(const Trail& trail, const Sample& next, std::size_t column, const Overlap& overlap) {
+  const shm::Metric& metric = trail.group.metrics[column];
+  const auto time_ns = static_cast<double>(overlap.time_ns);
+  covered_ns_ += overlap.time_ns;
+  saturated_ |= next.causes[column] == shm::Cause::saturated;
+  if (metric.kind == shm::Kind::counter) {
+    const std::int64_t between_ns = next.end_ns - trail.end_ns.value_or(0);
+    sum_ += static_cast<double>(next.raw[column] - trail.raw[column]) * metric.scale *
+            (time_ns / static_cast<double>(between_ns));
+    rough_ |= overlap.time_ns < between_ns && !trail.reaches(next.end_ns);
+  } else if (overlap.has_first != overlap.has_second) {
+    // A level read outside the scope says less of it than one read within.
+    weigh(metric, overlap.has_first ? trail.raw[column] : next.raw[column], time_ns);
+  } else {
+    weigh(metric, trail.raw[column], time_ns / 2);
+    weigh(metric, next.raw[column], time_ns / 2);
+  }
+}
+
+Figures Tally::figures(const Series& series, const Trail& trail, std::int64_t time_ns,
+                       std::int64_t pending_ns) const {
+  const shm::Metric& metric = series.metric;
+  const shm::Cause last = trail.causes[series.column];
+  if (!has_value(last)) pending_ns = 0;
+  Figures figures{.metric = &metric,
+                  .period_ns = series.period_ns,
+                  .estimate = rough_ || pending_ns > 0,
+                  .gone = last == shm::Cause::gone,
+                  .seconds = seconds_of(covered_ns_)};
+  const std::int64_t known_ns = covered_ns_ + pending_ns;
+  if (metric.kind == shm::Kind::counter) {
+    if (covered_ns_ == 0) return figures;
+    figures.rate = sum_ / figures.seconds;
+    figures.delta = figures.within = pending_ns == 0 ? sum_ : figures.rate * seconds_of(known_ns);
+  } else {
+    if (known_ns == 0) return figures;
+    Tally whole = *this;
+    if (pending_ns > 0) whole.weigh(metric, trail.raw[series.column], static_cast<double>(pending_ns));
+    figures.min = whole.min_;
+    figures.max = whole.max_;
+    figures.mean = std::clamp(whole.sum_ / static_cast<double>(known_ns), whole.min_, whole.max_);
+    figures.within = whole.sum_ / 1e9;
+    figures.shares = whole.bit_ns_;
+    figures.shares.resize(std::max(figures.shares.size(), metric.bit_names.size()));
+    for (double& share : figures.shares) share /= static_cast<double>(known_ns);
+  }
+  const bool is_whole = time_ns - known_ns <= time_ns / 1000;
+  figures.status = saturated_ ? Figures::Status::saturated
+                   : is_whole ? Figures::Status::ok
+                              : Figures::Status::partial;
+  figures.estimate |= figures.status != Figures::Status::ok;
+  return figures;
+}
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,45 @@
+// Turns exceptions into statuses, for the C functions.
+#pragma once
+
+#include "consumers/api/error.hpp"
+#include "shm/segment_reader.hpp"
+#include "shm/support/error.hpp"
+
+namespace hwtap::api {
+
+inline thread_local std::array<char, 1024> last_error;
+
+inline hwtap_status remember(hwtap_status status, std::string_view message) noexcept {
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  return status;
+}
+
+inline hwtap_status status_of(shm::AttachError::Why why) noexcept {
+  switch (why) {
+    case shm::AttachError::Why::absent:
+      return HWTAP_ERROR_NO_ENGINE;
+    case shm::AttachError::Why::denied:
+      return HWTAP_ERROR_ACCESS;
+    default:
+      return HWTAP_ERROR_FORMAT;
+  }
+}
+
+template <class Body>
+hwtap_status guarded(bool pointers_given, Body body) noexcept {
+  if (!pointers_given)
+    return remember(HWTAP_ERROR_ARGUMENT, "an argument is NULL; did the call that makes it succeed?");
+  try {
+    return body();
+  } catch (const Failure& error) {
+    return remember(error.status(), error.what());
+  } catch (const shm::AttachError& error) {
+    return remember(status_of(error.why()), error.what());
+  } catch (const UsageError& error) {
+    return remember(HWTAP_ERROR_ARGUMENT, error.what());
+  } catch (const std::exception& error) {
+    return remember(HWTAP_ERROR_SYSTEM, error.what());
+  }
+}
+
+}  // namespace hwtap::api

@@ -1,0 +1,123 @@
+#include <fmt/format.h>
+
+#include "consumers/display/quoting.hpp"
+#include "consumers/display/units.hpp"
+#include "consumers/recording/exports.hpp"
+#include "consumers/recording/replay.hpp"
+
+namespace hwtap::recording {
+namespace {
+
+using analysis::MarkKind;
+using display::csv_text;
+
+class CsvRows : public analysis::Sink {
+ public:
+  CsvRows(const analysis::Patterns& patterns, const std::string& host, OutputFile& out)
+      : patterns_(patterns), host_(csv_text(host)), out_(out) {}
+
+  void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override {
+    wall_offset_ns_ = wall_offset_ns_.value_or(wall_ns - monotonic_ns);
+  }
+
+  void group(const shm::Group& group) override {
+    Group& added = groups_.emplace_back(Group{group.name});
+    for (std::size_t i = 0; i < group.metrics.size(); ++i) {
+      const shm::Metric& metric = group.metrics[i];
+      if (!patterns_.empty() && !analysis::matches(patterns_, metric)) continue;
+      added.columns.push_back(
+          {i, metric,
+           fmt::format(",{},{},{},", host_, shm::kind_name(metric.kind), csv_text(shm::full_name(metric))),
+           ',' + csv_text(metric.unit) + ','});
+    }
+  }
+
+  void name(std::uint32_t parent, std::string_view text) override {
+    paths_.push_back(paths_[parent] + (parent == 0 ? "" : "/") + std::string(text));
+  }
+  void thread(std::uint32_t track, std::uint32_t, std::uint32_t tid) override { tids_[track] = tid; }
+
+  void sample(const analysis::Sample& sample) override {
+    const Group& group = groups_[sample.group];
+    if (sample.missed > 0 && !group.columns.empty())
+      row(sample.end_ns, "missed", group.name, std::to_string(sample.missed) + ",samples,ok,");
+    const std::string time = date_of(sample.end_ns);
+    for (const Column& column : group.columns) {
+      const shm::Cause cause = sample.causes[column.place];
+      const std::uint64_t raw = sample.raw[column.place];
+      out_.add(time);
+      out_.add(column.before);
+      if (analysis::has_value(cause))
+        out_.add(display::exact(column.metric, {analysis::value_of(column.metric, raw), raw}));
+      out_.add(column.after);
+      out_.add(cause == shm::Cause::ok          ? "ok,\n"
+               : cause == shm::Cause::saturated ? "saturated,\n"
+                                                : "unavailable,\n");
+    }
+    latest_ns_ = sample.end_ns;
+  }
+
+  void mark(const analysis::Mark& mark) override {
+    if (mark.kind == MarkKind::begin) return;
+    const char* status = mark.kind == MarkKind::cut          ? "cut"
+                         : mark.kind == MarkKind::unfinished ? "unfinished"
+                                                             : "ok";
+    row(mark.begin_ns, mark.kind == MarkKind::slow ? "mark" : "region", paths_[mark.name],
+        fmt::format("{},seconds,{},{}", seconds(mark.time_ns - mark.begin_ns), status, tids_[mark.track]));
+  }
+
+  void loss(const analysis::Loss& loss) override {
+    if (loss.marks > 0) row(latest_ns_, "missed", "marks", std::to_string(loss.marks) + ",marks,ok,");
+  }
+
+  void gap(const analysis::Gap& gap) override {
+    row(gap.begin_ns, "gap", gap.restarted ? "engine restarted" : "no engine",
+        seconds(gap.end_ns - gap.begin_ns) + ",seconds,ok,");
+  }
+
+ private:
+  struct Column {
+    std::size_t place;
+    shm::Metric metric;
+    std::string before;
+    std::string after;
+  };
+
+  struct Group {
+    std::string name;
+    std::vector<Column> columns;
+  };
+
+  static std::string seconds(std::int64_t time_ns) { return display::exact(analysis::seconds_of(time_ns)); }
+
+  std::string date_of(std::int64_t time_ns) const {
+    const std::int64_t time_us = (time_ns + wall_offset_ns_.value_or(0)) / 1000;
+    return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
+  }
+
+  void row(std::int64_t time_ns, const char* kind, const std::string& name, const std::string& rest) {
+    out_.add(fmt::format("{},{},{},{},{}\n", date_of(time_ns), host_, kind, csv_text(name), rest));
+  }
+
+  const analysis::Patterns& patterns_;
+  std::string host_;
+  OutputFile& out_;
+  std::optional<std::int64_t> wall_offset_ns_;
+  std::int64_t latest_ns_ = 0;
+  std::vector<Group> groups_;
+  std::vector<std::string> paths_{1};
+  std::map<std::uint32_t, std::uint32_t> tids_;
+};
+
+}  // namespace
+
+void export_csv(const std::vector<Outline>& recordings, const analysis::Patterns& patterns, OutputFile& out) {
+  out.add("time,host,kind,metric,value,unit,status,thread\n");
+  for (const Outline& recording : recordings) {
+    CsvRows rows(patterns, recording.start.host, out);
+    replay(recording.path, rows, recording.frames);
+  }
+  out.flush();
+}
+
+}  // namespace hwtap::recording

@@ -1,0 +1,203 @@
+// The bytes of a recording. docs/recording.md is the specification; this is its one copy in code.
+#pragma once
+
+#include <bit>
+#include <cstring>
+#include <stdexcept>
+
+#include "consumers/analysis/events.hpp"
+
+namespace hwtap::recording {
+
+inline constexpr std::string_view kMagic = "HWTAPREC";
+inline constexpr std::uint32_t kVersion = 1;
+inline constexpr std::size_t kLargestFrameBytes = 64 << 20;  // once unpacked
+
+enum class Type : std::uint8_t {
+  clock = 1,
+  source,
+  group,
+  name,
+  thread,
+  start,
+  sample,
+  mark,
+  loss,
+  gap,
+  end
+};
+
+class Damage : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Encoder and Decoder have the same calls, so that each record's fields are listed once, below.
+class Encoder {
+ public:
+  explicit Encoder(std::string& bytes) : bytes_(bytes) {}
+
+  template <class Number>
+  void number(const Number& value) {
+    auto rest = static_cast<std::uint64_t>(value);
+    for (; rest >= 0x80; rest >>= 7) bytes_ += static_cast<char>(rest | 0x80);
+    bytes_ += static_cast<char>(rest);
+  }
+
+  template <class Number>
+  void signed_number(const Number& value) {
+    const auto wide = static_cast<std::int64_t>(value);
+    number(static_cast<std::uint64_t>(wide) << 1 ^ static_cast<std::uint64_t>(wide >> 63));
+  }
+
+  void time(const std::int64_t& time_ns) { number(time_ns); }
+  void real(const double& value) { bytes_.append(reinterpret_cast<const char*>(&value), sizeof value); }
+
+  void text(std::string_view value) {
+    number(value.size());
+    bytes_ += value;
+  }
+
+  template <class Items, class Each>
+  void list(const Items& items, Each each) {
+    number(items.size());
+    for (const auto& item : items) each(item);
+  }
+
+  template <class Number>
+  void maybe(const std::optional<Number>& value) {
+    number(value ? *value + 1 : 0);
+  }
+
+ private:
+  std::string& bytes_;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+
+  bool empty() const { return rest_.empty(); }
+
+  std::string_view take(std::uint64_t count) {
+    if (count > rest_.size()) throw Damage("a record runs past its end");
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(count);
+    return taken;
+  }
+
+  std::uint64_t number() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<unsigned char>(take(1)[0]);
+      value |= std::uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) return value;
+    }
+    throw Damage("a number is too long");
+  }
+
+  std::int64_t signed_number() {
+    const std::uint64_t folded = number();
+    return static_cast<std::int64_t>(folded >> 1 ^ -(folded & 1));
+  }
+
+  static std::int64_t checked_time(std::uint64_t time_ns) {
+    if (time_ns > analysis::kLatestNs) throw Damage("a time is out of range");
+    return static_cast<std::int64_t>(time_ns);
+  }
+
+  template <class Number>
+  void number(Number& value) {
+    value = static_cast<Number>(number());
+  }
+
+  template <class Number>
+  void signed_number(Number& value) {
+    value = static_cast<Number>(signed_number());
+  }
+
+  void time(std::int64_t& time_ns) { time_ns = checked_time(number()); }
+  void real(double& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
+  void text(std::string& value) { value = take(number()); }
+
+  template <class Items, class Each>
+  void list(Items& items, Each each) {
+    for (std::uint64_t count = number(); count > 0; --count) {
+      typename Items::value_type item{};
+      each(item);
+      items.insert(items.end(), std::move(item));
+    }
+  }
+
+  template <class Number>
+  void maybe(std::optional<Number>& value) {
+    if (const std::int64_t written = checked_time(number()); written != 0)
+      value = static_cast<Number>(written - 1);
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+template <class Given, class Wanted>
+concept Is = std::same_as<std::remove_const_t<Given>, Wanted>;
+
+void fields(auto& io, Is<shm::Source> auto& source) {
+  io.text(source.name);
+  io.number(source.state);
+  io.text(source.reason);
+}
+
+void fields(auto& io, Is<shm::Metric> auto& metric) {
+  io.text(metric.name);
+  io.list(metric.labels, [&](auto& label) {
+    io.text(label.key);
+    io.text(label.value);
+  });
+  io.number(metric.kind);
+  io.text(metric.unit);
+  io.real(metric.scale);
+  io.number(metric.flags);
+  io.text(metric.help);
+  io.list(metric.bit_names, [&](auto& name) { io.text(name); });
+  io.number(metric.divisor);
+}
+
+void fields(auto& io, Is<analysis::Start> auto& start) {
+  io.time(start.time_ns);
+  io.text(start.host);
+  io.list(start.command, [&](auto& word) { io.text(word); });
+  io.list(start.cgroups, [&](auto& path) { io.text(path); });
+}
+
+void fields(auto& io, Is<analysis::End> auto& end) {
+  io.time(end.time_ns);
+  io.maybe(end.status);
+  io.maybe(end.cpu_ns);
+  io.time(end.follower_cpu_ns);
+  io.list(end.cpus, [&](auto& cpu) { io.number(cpu); });
+}
+
+void fields(auto& io, Is<analysis::Loss> auto& loss) {
+  io.number(loss.marks);
+  io.number(loss.name);
+  io.time(loss.calls);
+  io.signed_number(loss.time_ns);
+}
+
+void fields(auto& io, Is<analysis::Gap> auto& gap) {
+  io.time(gap.begin_ns);
+  io.time(gap.end_ns);
+  io.number(gap.restarted);
+}
+
+// What a group's next sample is written against.
+struct Previous {
+  explicit Previous(std::size_t width) : raw(width), causes(width) {}
+
+  std::int64_t end_ns = 0;
+  std::vector<std::uint64_t> raw;
+  std::vector<shm::Cause> causes;
+};
+
+}  // namespace hwtap::recording

@@ -1,0 +1,34 @@
+// A first pass over recordings, so that a fault shows before anything is written, and a chart knows its
+// extent.
+#pragma once
+
+#include "consumers/analysis/events.hpp"
+#include "consumers/analysis/selection.hpp"
+
+namespace hwtap::recording {
+
+struct Outline {
+  std::string path;
+  std::uint64_t frames = 0;
+  std::string warning;
+  analysis::Start start;
+  std::int64_t wall_offset_ns = 0;
+  std::int64_t first_ns = 0;
+  std::int64_t last_ns = 0;
+  bool has_slow_marks = false;
+
+  // In the order that analysis::Steps gives them.
+  struct Series {
+    shm::Metric metric;
+    bool moves = false;
+  };
+  std::vector<Series> series;
+};
+
+// Of one file, or of each recording in a directory. Throws if a pattern matches nothing.
+std::vector<Outline> outlines_of(const std::string& path, const analysis::Patterns& patterns);
+
+// Since 1970: the earliest start.
+std::int64_t origin_of(const std::vector<Outline>& recordings);
+
+}  // namespace hwtap::recording

@@ -1,0 +1,30 @@
+// A file that a command writes, or standard output. Every failure throws, with the path.
+#pragma once
+
+#include <string>
+
+#include "shm/support/descriptor.hpp"
+
+namespace hwtap::recording {
+
+class OutputFile {
+ public:
+  // "-" is standard output. It replaces any file but a recording.
+  explicit OutputFile(std::string path);
+
+  void add(std::string_view text) {
+    buffer_ += text;
+    if (buffer_.size() >= 1 << 16) flush();
+  }
+
+  void flush();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  Descriptor file_;
+  std::string buffer_;
+};
+
+}  // namespace hwtap::recording

@@ -1,0 +1,122 @@
+#include "consumers/recording/recorder.hpp"
+
+#include <zstd.h>
+
+#include <cerrno>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::recording {
+namespace {
+
+constexpr std::size_t kUsualFrameBytes = 1 << 20;
+constexpr std::int64_t kFrameEveryNs = 500'000'000;
+
+}  // namespace
+
+Recorder::Recorder(Descriptor file) : file_(std::move(file)), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
+  if (!context_) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+  write(std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion));
+}
+
+void Recorder::write(std::string_view bytes) {
+  while (error_ == 0 && !bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(file_.get(), bytes.data(), bytes.size()));
+    if (count <= 0) error_ = count < 0 ? errno : EIO;
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+    counts_.bytes += std::max<ssize_t>(count, 0);
+  }
+}
+
+void Recorder::flush() {
+  flushed_ns_ = shm::monotonic_ns();
+  if (frame_.empty()) return;
+  packed_.resize(ZSTD_compressBound(frame_.size()));
+  const std::size_t size =
+      ZSTD_compress2(context_.get(), packed_.data(), packed_.size(), frame_.data(), frame_.size());
+  frame_.clear();
+  if (ZSTD_isError(size) != 0)
+    throw std::runtime_error(std::string("cannot compress: ") + ZSTD_getErrorName(size));
+  write({packed_.data(), size});
+}
+
+void Recorder::flush_if_due() {
+  if (shm::monotonic_ns() - flushed_ns_ >= kFrameEveryNs) flush();
+}
+
+void Recorder::put(Type type) {
+  Encoder frame(frame_);
+  frame.number(type);
+  frame.text(record_);
+  record_.clear();
+  if (frame_.size() >= kUsualFrameBytes) flush();
+}
+
+void Recorder::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
+  out_.time(monotonic_ns);
+  out_.number(wall_ns);
+  put(Type::clock);
+}
+
+void Recorder::group(const shm::Group& group) {
+  previous_.emplace_back(group.metrics.size());
+  out_.text(group.name);
+  out_.time(group.period.count());
+  out_.list(group.metrics, [&](const shm::Metric& metric) { fields(out_, metric); });
+  put(Type::group);
+}
+
+void Recorder::name(std::uint32_t parent, std::string_view text) {
+  out_.number(parent);
+  out_.text(text);
+  put(Type::name);
+}
+
+void Recorder::thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) {
+  for (const std::uint32_t number : {track, pid, tid}) out_.number(number);
+  put(Type::thread);
+}
+
+void Recorder::sample(const analysis::Sample& sample) {
+  Previous& previous = previous_[sample.group];
+  out_.number(sample.group);
+  out_.signed_number(sample.end_ns - std::exchange(previous.end_ns, sample.end_ns));
+  out_.signed_number(sample.end_ns - sample.begin_ns);
+  out_.number(sample.missed);
+  for (std::size_t i = 0; i < sample.causes.size(); ++i) {
+    if (std::exchange(previous.causes[i], sample.causes[i]) == sample.causes[i]) continue;
+    out_.number(i + 1);
+    out_.number(sample.causes[i]);
+  }
+  out_.number(0);
+  for (std::size_t i = 0; i < sample.raw.size(); ++i)
+    out_.signed_number(sample.raw[i] - std::exchange(previous.raw[i], sample.raw[i]));
+  put(Type::sample);
+  ++counts_.samples;
+  counts_.values += sample.raw.size();
+  counts_.missed_samples += sample.missed;
+}
+
+void Recorder::mark(const analysis::Mark& mark) {
+  out_.number(mark.kind);
+  out_.number(mark.track);
+  out_.number(mark.name);
+  out_.signed_number(mark.time_ns - std::exchange(mark_ns_, mark.time_ns));
+  out_.number(mark.time_ns - mark.begin_ns);
+  out_.signed_number(mark.cpu);
+  put(Type::mark);
+  ++counts_.marks;
+}
+
+void Recorder::loss(const analysis::Loss& loss) {
+  counts_.lost_marks += loss.marks;
+  put_fields(Type::loss, loss);
+}
+
+void Recorder::gap(const analysis::Gap& gap) {
+  ++counts_.gaps;
+  put_fields(Type::gap, gap);
+}
+
+}  // namespace hwtap::recording

@@ -1,0 +1,129 @@
+#include "consumers/recording/records.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "consumers/analysis/marks/ring.hpp"
+
+namespace hwtap::recording {
+namespace {
+
+void require(bool condition, const char* otherwise) {
+  if (!condition) throw Damage(otherwise);
+}
+
+template <class Record>
+Record decoded(Decoder in) {
+  Record record;
+  fields(in, record);
+  return record;
+}
+
+std::int64_t after(std::int64_t time_ns, std::uint64_t step_ns) {
+  return Decoder::checked_time(time_ns + step_ns);
+}
+
+}  // namespace
+
+void RecordReader::read(std::string_view frame) {
+  for (Decoder in(frame); !in.empty();) {
+    const std::uint64_t type = in.number();
+    read_record(type, Decoder(in.take(in.number())));
+  }
+}
+
+void RecordReader::read_record(std::uint64_t type, Decoder in) {
+  switch (static_cast<Type>(std::min<std::uint64_t>(type, UINT8_MAX))) {
+    case Type::clock: {
+      const std::int64_t monotonic_ns = Decoder::checked_time(in.number());
+      const std::uint64_t wall_ns = in.number();
+      require(wall_ns < 6 * analysis::kLatestNs, "a date is out of range");
+      return sink_.clock(monotonic_ns, static_cast<std::int64_t>(wall_ns));
+    }
+    case Type::source:
+      return sink_.source(decoded<shm::Source>(in));
+    case Type::group:
+      return read_group(in);
+    case Type::name:
+      return read_name(in);
+    case Type::thread: {
+      std::array<std::uint32_t, 3> numbers{};
+      for (std::uint32_t& number : numbers) in.number(number);
+      return sink_.thread(numbers[0], numbers[1], numbers[2]);
+    }
+    case Type::start:
+      require(!has_start_, "the run starts twice");
+      sink_.start(decoded<analysis::Start>(in));
+      has_start_ = true;
+      return;
+    case Type::sample:
+      return read_sample(in);
+    case Type::mark:
+      return read_mark(in);
+    case Type::loss: {
+      const auto loss = decoded<analysis::Loss>(in);
+      require(loss.name < depths_.size(), "a loss has an unknown name");
+      return sink_.loss(loss);
+    }
+    case Type::gap:
+      return sink_.gap(decoded<analysis::Gap>(in));
+    case Type::end:
+      require(has_start_ && !has_end_, "the run's end is out of place");
+      sink_.end(decoded<analysis::End>(in));
+      has_end_ = true;
+      return;
+  }
+}
+
+void RecordReader::read_group(Decoder in) {
+  shm::Group group;
+  in.text(group.name);
+  group.period = std::chrono::nanoseconds(Decoder::checked_time(in.number()));
+  in.list(group.metrics, [&](shm::Metric& metric) {
+    fields(in, metric);
+    metric.kind = metric.kind > shm::Kind::info ? shm::Kind::gauge : metric.kind;
+  });
+  previous_.emplace_back(group.metrics.size());
+  sink_.group(group);
+}
+
+void RecordReader::read_name(Decoder in) {
+  const std::uint64_t parent = in.number();
+  require(parent < depths_.size() && depths_[parent] < analysis::MarkRing::kDeepest &&
+              depths_.size() <= analysis::kMostNames,
+          "a region has an unknown parent, or is past a limit");
+  const std::string_view text = in.take(in.number());
+  depths_.push_back(depths_[parent] + 1);
+  sink_.name(static_cast<std::uint32_t>(parent), text.substr(0, analysis::MarkRing::kLongestName));
+}
+
+void RecordReader::read_sample(Decoder in) {
+  const std::uint64_t group = in.number();
+  require(group < previous_.size(), "a sample has an unknown group");
+  Previous& previous = previous_[group];
+  previous.end_ns = after(previous.end_ns, in.signed_number());
+  const std::int64_t begin_ns = after(previous.end_ns, -static_cast<std::uint64_t>(in.signed_number()));
+  const std::uint64_t missed = in.number();
+  for (std::uint64_t place = 0; (place = in.number()) != 0;) {
+    require(place <= previous.causes.size(), "a status has an unknown metric");
+    in.number(previous.causes[place - 1]);
+  }
+  for (std::uint64_t& raw : previous.raw) raw += in.signed_number();
+  sink_.sample(
+      {static_cast<std::uint32_t>(group), begin_ns, previous.end_ns, missed, previous.raw, previous.causes});
+}
+
+void RecordReader::read_mark(Decoder in) {
+  analysis::Mark mark;
+  in.number(mark.kind);
+  in.number(mark.track);
+  in.number(mark.name);
+  mark.time_ns = mark_ns_ = after(mark_ns_, in.signed_number());
+  mark.begin_ns = mark.time_ns - Decoder::checked_time(in.number());
+  in.signed_number(mark.cpu);
+  require(mark.name != 0 && mark.name < depths_.size() && mark.begin_ns >= 0,
+          "a mark has an unknown name or time");
+  if (mark.kind <= analysis::MarkKind::slow) sink_.mark(mark);
+}
+
+}  // namespace hwtap::recording

@@ -1,0 +1,33 @@
+// Turns a frame's records into events, checking each so that no sink has to.
+#pragma once
+
+#include "consumers/recording/format.hpp"
+
+namespace hwtap::recording {
+
+class RecordReader {
+ public:
+  explicit RecordReader(analysis::Sink& sink) : sink_(sink) {}
+
+  // Throws Damage.
+  void read(std::string_view frame);
+
+  bool has_start() const { return has_start_; }
+  bool has_end() const { return has_end_; }
+
+ private:
+  void read_record(std::uint64_t type, Decoder in);
+  void read_group(Decoder in);
+  void read_name(Decoder in);
+  void read_sample(Decoder in);
+  void read_mark(Decoder in);
+
+  analysis::Sink& sink_;
+  std::vector<Previous> previous_;
+  std::vector<std::uint32_t> depths_{0};  // by name
+  std::int64_t mark_ns_ = 0;
+  bool has_start_ = false;
+  bool has_end_ = false;
+};
+
+}  // namespace hwtap::recording

@@ -1,0 +1,65 @@
+#include "consumers/recording/report.hpp"
+
+#include <fmt/chrono.h>
+
+#include "consumers/analysis/follower.hpp"
+#include "consumers/recording/charts.hpp"
+#include "consumers/recording/replay.hpp"
+#include "consumers/recording/sections.hpp"
+#include "report_assets.hpp"
+
+namespace hwtap::recording {
+namespace {
+
+constexpr std::size_t kMostPageBytes = 9'500'000;
+
+// Nothing in the page may load, send or run anything but what it came with.
+constexpr std::string_view kHead = R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>hwtap report</title>
+)";
+
+constexpr std::string_view kChartsSection = R"(<h2>Charts</h2>
+<div id="controls"><input id="filter" type="search" placeholder="Filter metrics" aria-label="Filter metrics">
+<label><input id="all" type="checkbox"> every metric that changed</label>
+<button id="whole" type="button">Whole run</button>
+<span class="hint">Drag to zoom, Shift-drag to pan. <span class="slow">Slow marks</span> and <span class="gap">gaps</span> are shaded.</span></div>
+<div id="charts"></div>
+)";
+
+}  // namespace
+
+void write_report(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+                  OutputFile& page, OutputFile* json) {
+  Charts charts(recordings, patterns);
+  const Outline& outline = recordings.front();
+  analysis::Follower follower(patterns, outline.has_slow_marks);
+  replay(outline.path, follower, outline.frames);
+  replay(outline.path, *charts.sink_for(0), outline.frames);
+  const analysis::Summary& summary = follower.finish();
+  if (json != nullptr) {
+    json->add(analysis::summary_json(summary));
+    json->flush();
+  }
+
+  const std::string front = fmt::format("{}<style>{}{}</style></head><body>\n{}{}", kHead, kDygraphCss,
+                                        kReportCss, overview_html(summary), kChartsSection);
+  const std::string tables = metrics_html(summary);
+  const std::string scripts =
+      fmt::format("<script>{}</script>\n<script>{}</script>\n</body></html>\n", kDygraphJs, kReportJs);
+  const std::string data =
+      charts.json(kMostPageBytes - std::min(kMostPageBytes, front.size() + tables.size() + scripts.size()));
+  page.add(front);
+  page.add(fmt::format(
+      "<p class=\"hint\">{} metrics never changed, and have no chart.{}</p>\n", charts.still_count(),
+      charts.left_out_count() == 0
+          ? ""
+          : fmt::format(" {} more had no room; choose some with -m.", charts.left_out_count())));
+  page.add(tables);
+  page.add("<script id=\"data\" type=\"application/json\">" + data + "</script>\n" + scripts);
+  page.flush();
+}
+
+}  // namespace hwtap::recording

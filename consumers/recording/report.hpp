@@ -1,0 +1,12 @@
+#pragma once
+
+#include "consumers/recording/outline.hpp"
+#include "consumers/recording/output_file.hpp"
+
+namespace hwtap::recording {
+
+// One self-contained page, of under 10 MB. `json` gets the summary that `hwtap run` would have written.
+void write_report(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+                  OutputFile& page, OutputFile* json);
+
+}  // namespace hwtap::recording

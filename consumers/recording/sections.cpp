@@ -1,0 +1,123 @@
+#include "consumers/recording/sections.hpp"
+
+#include <fmt/chrono.h>
+
+#include "consumers/display/quoting.hpp"
+#include "consumers/display/units.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::recording {
+namespace {
+
+using analysis::Summary;
+using display::html_text;
+using display::readable;
+using Cells = std::vector<std::string>;
+
+constexpr std::size_t kMostSectionBytes = 400'000;
+constexpr std::size_t kLongestCell = 2000;
+
+std::string element(const char* tag, std::string_view text) {
+  return fmt::format("<{0}>{1}</{0}>", tag, html_text(text.substr(0, kLongestCell)));
+}
+
+// Of as many items as there is room for.
+template <class Items, class ToHtml>
+std::string bounded(const Items& items, ToHtml to_html, const char* before, const char* after) {
+  std::string html = before;
+  std::size_t shown = 0;
+  for (auto item = items.begin(); item != items.end() && html.size() < kMostSectionBytes; ++item, ++shown)
+    html += to_html(*item);
+  html += after;
+  return shown == items.size()
+             ? html
+             : html + fmt::format("<p class=\"hint\">{} more are in the output of --json.</p>\n",
+                                  items.size() - shown);
+}
+
+std::string row(const char* tag, const Cells& cells) {
+  std::string html = "<tr>";
+  for (const std::string& cell : cells) html += element(tag, cell);
+  return html + "</tr>\n";
+}
+
+std::string table(const Cells& headings, const std::vector<Cells>& rows) {
+  return bounded(
+      rows, [](const Cells& cells) { return row("td", cells); }, ("<table>" + row("th", headings)).c_str(),
+      "</table>\n");
+}
+
+std::string list(const std::vector<analysis::Finding>& findings, const char* opening) {
+  return bounded(
+      findings, [](const analysis::Finding& one) { return element("li", one.text); }, opening, "</ul>\n");
+}
+
+std::string figures_table(const analysis::Scope& scope, bool by_patterns) {
+  std::vector<Cells> rows;
+  for (const analysis::Figures* figures : analysis::noteworthy(scope, by_patterns)) {
+    const analysis::FiguresRow one = analysis::row_of(*figures);
+    rows.push_back({one.metric, one.amount, one.detail, one.note});
+  }
+  return rows.empty() ? "" : table({"Metric", "Change or mean", "Rate or range", ""}, rows);
+}
+
+std::string regions_html(const Summary& summary) {
+  if (summary.regions.empty()) return "";
+  std::vector<Cells> rows;
+  for (const analysis::Region& region : summary.regions) {
+    const std::string throttled = analysis::throttling_text(region);
+    rows.push_back(
+        {join(region.path, "/"), std::to_string(region.calls), readable(region.seconds, "seconds"),
+         region.calls == 0 ? "" : readable(region.seconds / static_cast<double>(region.calls), "seconds"),
+         region.energy.parts.empty() ? "" : readable(region.energy.joules, "joules"),
+         (throttled.empty() ? "" : "throttled: " + throttled + ". ") +
+             (region.estimate ? "has estimates" : "")});
+  }
+  return "<h2>Regions</h2>\n" + table({"Region", "Calls", "Time", "Each", "Energy", ""}, rows);
+}
+
+std::string contrast_html(const analysis::Contrast& contrast) {
+  std::vector<Cells> rows;
+  for (const analysis::Contrast::Difference& one : contrast.differences) {
+    if (rows.size() == 8) break;
+    rows.push_back({shm::full_name(*one.metric), analysis::level_text(*one.metric, one.marked),
+                    analysis::level_text(*one.metric, one.ordinary), one.on_marked_cpu ? "on that CPU" : ""});
+  }
+  return element("p", analysis::contrast_heading(contrast)) +
+         (rows.empty() ? "" : table({"Metric", "Around marks", "Otherwise", ""}, rows));
+}
+
+}  // namespace
+
+std::string overview_html(const Summary& summary) {
+  const std::time_t date = (summary.start.time_ns + summary.wall_offset_ns) / 1'000'000'000;
+  std::string html =
+      element("h1", summary.start.command.empty() ? summary.start.host : join(summary.start.command, " "));
+  html += element(
+      "p", fmt::format("{} on {}, from {:%F %T} UTC{}. The counters are the whole node's.",
+                       readable(summary.wall_seconds, "seconds"), summary.start.host, fmt::gmtime(date),
+                       summary.end.status ? fmt::format(", with exit status {}", *summary.end.status) : ""));
+  for (const std::string& caveat : analysis::caveats_of(summary))
+    html += "<p class=\"caveat\">" + html_text(caveat) + "</p>\n";
+  html += "<h2>Findings</h2>\n" +
+          (summary.findings.empty() ? "<p>None.</p>\n" : list(summary.findings, "<ul class=\"findings\">"));
+  html += element("p", "Energy: " + analysis::energy_text(summary) + '.');
+  if (!summary.not_checked.empty())
+    html += fmt::format("<details><summary>Not checked: {}</summary>{}</details>\n",
+                        summary.not_checked.size(), list(summary.not_checked, "<ul>"));
+  html += regions_html(summary);
+  if (!summary.contrasts.empty())
+    html += bounded(summary.contrasts, contrast_html, "<h2>Slow marks</h2>\n", "");
+  return html;
+}
+
+std::string metrics_html(const Summary& summary) {
+  const auto details = [&](const analysis::Region& region) {
+    return "<details>" + element("summary", "In " + join(region.path, "/")) +
+           figures_table(region, summary.by_patterns) + "</details>\n";
+  };
+  return "<h2>Totals</h2>\n" + figures_table(summary, summary.by_patterns) +
+         bounded(summary.regions, details, "", "");
+}
+
+}  // namespace hwtap::recording

@@ -1,0 +1,13 @@
+// A summary as HTML, in a bounded size.
+#pragma once
+
+#include "consumers/analysis/output.hpp"
+
+namespace hwtap::recording {
+
+// The heading, findings, regions and slow marks.
+std::string overview_html(const analysis::Summary& summary);
+
+std::string metrics_html(const analysis::Summary& summary);
+
+}  // namespace hwtap::recording
