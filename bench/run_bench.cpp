@@ -68,8 +68,7 @@ void record_a_thousand_metrics_at_1_khz(benchmark::State& state) {
   constexpr double kSeconds = 5;
   std::string config;
   for (const char* name : {"a", "b", "c", "d"})
-    config += std::string("[[file]]\nname = '") + name +
-              "'\npath = '/proc/vmstat'\nformat = 'table'\nkind = 'gauge'\n";
+    config += std::string("[[file]]\nname = '") + name + "'\npath = '/proc/vmstat'\nkind = 'gauge'\n";
   const Engine engine({"--period", "1ms", "--sources", "cpu,memory,vmstat,net,disk,file"}, config);
   const test::Scratch scratch;
   while (state.KeepRunning()) {

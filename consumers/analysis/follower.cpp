@@ -96,12 +96,17 @@ const Summary& Follower::finish() {
   }
   complete(summary_);
   summary_.regions = regions_.regions();
+  std::int64_t fastest_ns = kLatestNs;
+  for (const Series& series : steps_.series()) fastest_ns = std::min(fastest_ns, series.period_ns);
   for (Region& region : summary_.regions) {
     complete(region);
     region.estimate = region.energy.estimate;
     for (Figures& figures : region.metrics) {
       figures.shown = shows_in_regions(*figures.metric) && (figures.known() || !patterns_.empty());
-      region.estimate |= figures.shown && figures.known() && figures.estimate;
+      // Unasked for, a slow sensor must not put every region in doubt.
+      const bool counts =
+          !patterns_.empty() || figures.period_ns <= std::max(fastest_ns, kSlowestExactNs / 10);
+      region.estimate |= figures.shown && figures.known() && figures.estimate && counts;
     }
   }
   summary_.contrasts = contrasts_.finish();

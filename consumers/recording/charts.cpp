@@ -97,7 +97,8 @@ class Charts::Reader : public analysis::Sink {
   std::vector<Name> names_{1};
 };
 
-Charts::Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns)
+Charts::Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+               const std::set<std::string>& featured)
     : recordings_(recordings), origin_ns_(origin_of(recordings)) {
   std::vector<std::tuple<int, std::size_t, std::size_t>> chosen;  // rank, series, node
   for (std::size_t node = 0; node < recordings.size(); ++node) {
@@ -110,7 +111,10 @@ Charts::Charts(const std::vector<Outline>& recordings, const analysis::Patterns&
         continue;
       const bool is_level = metric.kind != shm::Kind::counter && rank_of(metric) == 0;
       if (outline.series[i].moves || is_level || !patterns.empty()) {
-        chosen.emplace_back(rank_of(metric), i, node);
+        chosen.emplace_back(featured.contains(shm::full_name(metric)) ? -1
+                            : outline.series[i].moves                 ? rank_of(metric)
+                                                                      : 2,
+                            i, node);
       } else {
         ++still_;
       }
@@ -123,8 +127,9 @@ Charts::Charts(const std::vector<Outline>& recordings, const analysis::Patterns&
       std::min(kMostBuckets, kAllBuckets / std::max<std::size_t>(chosen.size(), 1)));
   lines_.reserve(chosen.size());
   for (const auto& [rank, series, node] : chosen)
-    by_series_[node][series] = &lines_.emplace_back(
-        Line{node, &recordings[node].series[series].metric, Plot(length_us_ / buckets + 1)});
+    by_series_[node][series] =
+        &lines_.emplace_back(Line{node, &recordings[node].series[series].metric,
+                                  rank <= 1 || !patterns.empty(), Plot(length_us_ / buckets + 1)});
 }
 
 std::unique_ptr<analysis::Sink> Charts::sink_for(std::size_t node) {
@@ -150,7 +155,7 @@ std::string Charts::line_json(const Line& line) const {
       .text("labels", (host + shm::full_name("", metric.labels)).substr(0, kLongest))
       .text("unit", metric.unit.substr(0, kLongest))
       .text("kind", shm::kind_name(metric.kind))
-      .flag("main", rank_of(metric) <= 1)
+      .flag("main", line.is_main)
       .raw("points", line.plot.json())
       .done();
 }

@@ -11,7 +11,9 @@ namespace hwtap::recording {
 
 class Charts {
  public:
-  Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns);
+  // The metrics with the full names in `featured` come first.
+  Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+         const std::set<std::string>& featured);
 
   // Takes the stream of the recording with this number.
   std::unique_ptr<analysis::Sink> sink_for(std::size_t node);
@@ -30,6 +32,7 @@ class Charts {
   struct Line {
     std::size_t node;
     const shm::Metric* metric;
+    bool is_main;
     Plot plot;
   };
 

@@ -29,16 +29,25 @@ constexpr std::string_view kChartsSection = R"(<h2>Charts</h2>
 <div id="charts"></div>
 )";
 
+std::set<std::string> suspects_in(const analysis::Summary& summary) {
+  std::set<std::string> names;
+  for (const analysis::Contrast& contrast : summary.contrasts) {
+    if (!contrast.differences.empty()) names.insert(shm::full_name(*contrast.differences[0].metric));
+  }
+  return names;
+}
+
 }  // namespace
 
 void write_report(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
                   OutputFile& page, OutputFile* json) {
-  Charts charts(recordings, patterns);
   const Outline& outline = recordings.front();
   analysis::Follower follower(patterns, outline.has_slow_marks);
   replay(outline.path, follower, outline.frames);
-  replay(outline.path, *charts.sink_for(0), outline.frames);
+
   const analysis::Summary& summary = follower.finish();
+  Charts charts(recordings, patterns, suspects_in(summary));
+  replay(outline.path, *charts.sink_for(0), outline.frames);
   if (json != nullptr) {
     json->add(analysis::summary_json(summary));
     json->flush();

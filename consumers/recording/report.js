@@ -93,8 +93,14 @@ function draw({ plot, lines, keys }) {
     gridLineColor: "#e3e7eb",
     axisLineColor: "#aab2ba",
     yRangePad: 4,
+    rightGap: 40,
     axes: {
-      x: { axisLabelFormatter: (time) => `${Number(time.toPrecision(9))} s`, axisLabelWidth: 80, pixelsPerLabel: 90 },
+      x: {
+        axisLabelFormatter: (time) => `${Number(time.toPrecision(9))} s`,
+        axisLabelWidth: 80,
+        pixelsPerLabel: 90,
+        labelsKMG2: false,
+      },
       y: {
         axisLabelFormatter: (value) => (lines.length ? readable(value, lines[0]) : ""),
         axisLabelWidth: 76,
@@ -105,20 +111,25 @@ function draw({ plot, lines, keys }) {
     underlayCallback: lines.length ? shade : drawRegions,
     highlightCallback: (event, time, points) => describe(points),
     unhighlightCallback: () => describe([]),
-    drawCallback: (graph, first) => {
-      if (!first && String(graph.xAxisRange()) !== String(shown)) show(graph.xAxisRange());
+    drawCallback: (graph, isNew) => {
+      if (!isNew && String(graph.xAxisRange()) !== String(shown)) show(graph.xAxisRange());
     },
   });
 }
 
-// Only the charts in view exist, so that thousands cost no more than a screenful.
+// But for the first few, only the charts in view exist, so that thousands cost no more than a screenful.
 const charts = new Map();
+const first = [];
 const watcher = new IntersectionObserver(
   (changes) => {
     for (const { target, isIntersecting } of changes) {
-      if (drawn.has(target)) drawn.get(target).destroy();
-      drawn.delete(target);
-      if (isIntersecting) drawn.set(target, draw(charts.get(target)));
+      if (isIntersecting === drawn.has(target)) continue;
+      if (isIntersecting) {
+        drawn.set(target, draw(charts.get(target)));
+      } else if (!first.includes(target)) {
+        drawn.get(target).destroy();
+        drawn.delete(target);
+      }
     }
   },
   { rootMargin: "600px" },
@@ -146,12 +157,13 @@ function filter() {
     const matches = (line) => (all || line.main) && (line.name + line.labels).toLowerCase().includes(word);
     box.hidden = lines.length > 0 && !lines.some(matches);
   }
+  for (const graph of drawn.values()) graph.resize();
 }
 
 if (data.regions.length) addChart("regions", []);
 const byName = new Map();
 for (const line of data.lines) {
-  const key = `${line.name} ${line.unit} ${line.kind}`;
+  const key = `${line.name} ${line.unit} ${line.kind} ${line.main}`;
   if (!byName.has(key)) byName.set(key, []);
   byName.get(key).push(line);
 }
@@ -159,6 +171,8 @@ for (const lines of byName.values()) {
   for (let i = 0; i < lines.length; i += colors.length) addChart(lines[0].name, lines.slice(i, i + colors.length));
 }
 filter();
+first.push(...[...charts.keys()].filter((box) => !box.hidden).slice(0, 12));
+for (const box of first) drawn.set(box, draw(charts.get(box)));
 document.getElementById("filter").addEventListener("input", filter);
 document.getElementById("all").addEventListener("change", filter);
 document.getElementById("whole").addEventListener("click", () => show(whole));
