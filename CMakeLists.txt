@@ -18,7 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+add_compile_options(-Wall -Wextra -Wconversion
+                    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wshadow;-Wno-sign-conversion;-Wno-missing-field-initializers>"
                     -fno-plt -ffunction-sections $<$<BOOL:${HWTAP_WERROR}>:-Werror>)
 # Binding every symbol at load keeps the dynamic linker out of reads in signal handlers.
 add_link_options(-Wl,-z,now,--gc-sections,--as-needed)
@@ -27,6 +28,14 @@ if(HWTAP_SANITIZE)
   add_compile_options(-fsanitize=${HWTAP_SANITIZE} -fno-sanitize-recover=all -O1 -g1
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${HWTAP_SANITIZE})
+endif()
+
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+else()
+  unset(CMAKE_Fortran_COMPILER CACHE)  # so that it is looked for again
 endif()
 
 include(GNUInstallDirs)

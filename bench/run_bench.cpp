@@ -16,7 +16,7 @@ namespace hwtap::bench {
 namespace {
 
 using namespace std::chrono_literals;
-using test::operator+;
+using test::operator+;  // NOLINT(misc-unused-using-decls)
 
 // Floor: the two readings of the clock.
 void begin_and_end_a_region(benchmark::State& state) {
@@ -24,8 +24,10 @@ void begin_and_end_a_region(benchmark::State& state) {
   Series floors;
   while (state.KeepRunning()) {
     ours.push_back(nanoseconds_each([] { const Region region("exchange halos"); }));
-    floors.push_back(
-        nanoseconds_each([] { benchmark::DoNotOptimize(shm::monotonic_ns() - shm::monotonic_ns()); }));
+    floors.push_back(nanoseconds_each([] {
+      benchmark::DoNotOptimize(shm::monotonic_ns());
+      benchmark::DoNotOptimize(shm::monotonic_ns());
+    }));
   }
   report(state, "ns", ours, floors);
 }

@@ -13,3 +13,16 @@ function(hwtap_layer target directory)
   target_include_directories(${target} PUBLIC ${view})
   target_link_libraries(${target} PUBLIC ${arg_USES})
 endfunction()
+
+# hwtap_guest_library(TARGET EXPORTS)
+#
+# A shared library for other people's programs. It brings its own C++ runtime, and exports only what the version
+# script names. It is never unloaded, since threads and other libraries keep pointers to its functions.
+function(hwtap_guest_library target exports)
+  target_link_options(${target} PRIVATE -Wl,-z,nodelete -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  if(NOT HWTAP_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,defs)
+  endif()
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${target})
+endfunction()

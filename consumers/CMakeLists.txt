@@ -12,17 +12,11 @@ hwtap_layer(hwtap_analysis consumers/analysis
   phrases.cpp summary_json.cpp summary_text.cpp
   USES hwtap_display Threads::Threads)
 
-# This is loaded into other people's programs, so it brings its own C++ runtime and exports only hwtap_*.
 add_library(hwtap SHARED api/c_api.cpp analysis/c_api.cpp)
 target_link_libraries(hwtap PRIVATE hwtap_analysis)
 target_include_directories(hwtap INTERFACE api)
-# It is never unloaded, since a thread that has made a mark calls it as it ends.
-target_link_options(hwtap PRIVATE -Wl,-z,nodelete -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
-if(NOT HWTAP_SANITIZE)
-  target_link_options(hwtap PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,defs)
-endif()
+hwtap_guest_library(hwtap api/exports.map)
 set_target_properties(hwtap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-install(TARGETS hwtap)
 install(DIRECTORY api/hwtap TYPE INCLUDE)
 
 hwtap_layer(hwtap_launch consumers/launch
@@ -53,3 +47,10 @@ target_link_libraries(hwtap_program PRIVATE hwtap_cli)
 set_target_properties(hwtap_program PROPERTIES OUTPUT_NAME hwtap)
 add_dependencies(hwtap_program hwtapd)
 install(TARGETS hwtap_program)
+
+# Each of these is built if what it needs is found. A sanitized library cannot be loaded into a plain program.
+if(NOT HWTAP_SANITIZE)
+  add_subdirectory(papi)
+  add_subdirectory(python)
+  add_subdirectory(fortran)
+endif()

@@ -1,3 +1,28 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(read read.c)
 add_executable(latency latency.cpp)
+add_library(profiler MODULE profiler.c)
+target_link_libraries(read hwtap)
 target_link_libraries(latency hwtap Threads::Threads)
+target_link_libraries(profiler hwtap)
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(benchmark_example benchmark.cpp)
+  set_target_properties(benchmark_example PROPERTIES OUTPUT_NAME benchmark)
+  target_link_libraries(benchmark_example hwtap benchmark::benchmark)
+endif()
+
+pkg_check_modules(papi QUIET IMPORTED_TARGET papi)
+if(papi_FOUND AND TARGET hwtap_papi)
+  add_executable(papi_example papi.c)
+  set_target_properties(papi_example PROPERTIES OUTPUT_NAME papi)
+  target_link_libraries(papi_example PkgConfig::papi)
+endif()
+
+if(TARGET hwtap_fortran)
+  add_executable(read_fortran read.f90)
+  target_link_libraries(read_fortran hwtap_fortran)
+endif()

@@ -33,6 +33,10 @@ target_link_libraries(tear_race_unchecked hwtap_shm)
 add_executable(workload standins/workload.cpp)
 target_link_libraries(workload hwtap Threads::Threads)
 
+add_executable(two_phases standins/two_phases.cpp)
+target_link_libraries(two_phases hwtap)
+set_target_properties(two_phases PROPERTIES ENABLE_EXPORTS ON)
+
 add_executable(hwtap_tests
   support/captures.cpp support/fpga_tree.cpp support/gpu_tables.cpp support/running_engine.cpp support/sandbox.cpp
   system/amdgpu_tables_test.cpp system/amdgpu_test.cpp system/nvidia_test.cpp system/top_test.cpp system/xrt_test.cpp
@@ -43,7 +47,7 @@ add_executable(hwtap_tests
   unit/config_test.cpp unit/counter_test.cpp unit/display_test.cpp unit/kept_file_test.cpp
   unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
   unit/device_tables_test.cpp unit/findings_test.cpp unit/follower_test.cpp unit/marks_test.cpp
-  system/recording_test.cpp system/run_test.cpp)
+  system/recording_test.cpp system/run_test.cpp system/tools_test.cpp)
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
 string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)
@@ -54,13 +58,21 @@ target_compile_definitions(hwtap_tests PRIVATE
   FAKE_OLD_NVML="$<TARGET_FILE_DIR:fake_old_nvml>"
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
-  WORKLOAD="$<TARGET_FILE:workload>" LATENCY="$<TARGET_FILE:latency>"
+  WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>" LATENCY="$<TARGET_FILE:latency>"
   BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs latency tear_race tear_race_unchecked
-  workload)
-set_target_properties(hwtap_tests workload hung_fs tear_race tear_race_unchecked PROPERTIES
+  two_phases workload)
+set_target_properties(hwtap_tests two_phases workload hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*
   PROPERTIES TIMEOUT 180)
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*
   PROPERTIES TIMEOUT 180 RUN_SERIAL ON)
+
+if(TARGET hwtap_python)
+  add_test(NAME Python COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(Python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python TIMEOUT 300)
+else()
+  add_test(NAME Python COMMAND echo "skipped: this build has no Python module")
+  set_tests_properties(Python PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()

@@ -18,6 +18,7 @@ struct hwtap_follower : analysis::OwnRun {
   using OwnRun::OwnRun;
 
   std::array<std::string, 2> summaries;
+  std::deque<std::string> sentences;
   std::vector<const char*> findings;
 };
 
@@ -56,9 +57,12 @@ bool require_matches(const api::Locator& locator, const analysis::Patterns& patt
 const analysis::Region& region_at(const analysis::Summary& summary, const char* path) {
   std::vector<std::string> known;
   known.reserve(summary.regions.size());
-  for (const analysis::Region& region : summary.regions) {
-    if (known.emplace_back(hwtap::join(region.path, "/")) == path) return region;
-  }
+  for (const analysis::Region& region : summary.regions) known.push_back(hwtap::join(region.path, "/"));
+  if (std::ranges::count(known, path) > 1)
+    throw api::Failure(HWTAP_ERROR_AMBIGUOUS,
+                       hwtap::quote(path) + " is the path of two regions; take the slash out of a name");
+  if (const auto found = std::ranges::find(known, path); found != known.end())
+    return summary.regions[found - known.begin()];
   throw api::Failure(
       HWTAP_ERROR_NOT_FOUND,
       "no region has the path " + hwtap::quote(path) +
@@ -159,7 +163,8 @@ hwtap_status hwtap_follower_totals(hwtap_follower* follower, const char* region,
   return with(follower, true, [&] {
     const analysis::Summary& summary = follower->summary();
     for (std::size_t i = follower->findings.size(); i < summary.findings.size(); ++i)
-      follower->findings.push_back(summary.findings[i].text.c_str());
+      follower->findings.push_back(
+          follower->sentences.emplace_back(hwtap::printable(summary.findings[i].text)).c_str());
     const analysis::Region* found = region == nullptr ? nullptr : &region_at(summary, region);
     const analysis::Scope& scope = found == nullptr ? static_cast<const analysis::Scope&>(summary) : *found;
     give(totals, {.calls = found == nullptr ? 1 : static_cast<uint64_t>(found->calls),

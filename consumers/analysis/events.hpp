@@ -27,6 +27,9 @@ struct Start {
 
   // Those that hold the command. Empty where every sampled group counts as the command's.
   std::vector<std::string> cgroups;
+
+  std::vector<std::string> patterns;  // if the stream has only the metrics that match
+  std::vector<std::string> notes;     // sentences on how the run was watched
 };
 
 struct End {
@@ -64,7 +67,7 @@ struct Mark {
   std::int64_t time_ns = 0;
 };
 
-// With a name, it gives the calls and the time that the lost marks held.
+// With a name, some of that region's marks were lost, and it gives the calls and the time that they held.
 struct Loss {
   std::uint64_t marks = 0;
   std::uint32_t name = 0;

@@ -103,9 +103,10 @@ const Summary& Follower::finish() {
     region.estimate = region.energy.estimate;
     for (Figures& figures : region.metrics) {
       figures.shown = shows_in_regions(*figures.metric) && (figures.known() || !patterns_.empty());
-      // Unasked for, a slow sensor must not put every region in doubt.
+      // Unasked for, a slow sensor or a stray count must not put every region in doubt.
       const bool counts =
-          !patterns_.empty() || figures.period_ns <= std::max(fastest_ns, kSlowestExactNs / 10);
+          !patterns_.empty() || (figures.period_ns <= std::max(fastest_ns, kSlowestExactNs / 10) &&
+                                 figures.metric->kind != shm::Kind::counter);
       region.estimate |= figures.shown && figures.known() && figures.estimate && counts;
     }
   }

@@ -131,6 +131,8 @@ void LiveFeed::start(Start start) {
   utsname system{};
   uname(&system);
   start.host = system.nodename;
+  for (const api::Pattern& pattern : options_.keeps_only_patterns ? options_.patterns : Patterns())
+    start.patterns.push_back(pattern.text());
   tell_clock_and_sources();
   declare_groups(shm::monotonic_ns());
   for (const Group& group : groups_) group.drain->collect();

@@ -69,9 +69,9 @@ std::string energy_text(const Scope& scope) {
   if (parts.empty())
     return "not measured; " +
            (left_out.empty() ? "no CPU, GPU or FPGA gives it here" : join(left_out, ", ") + " had no value");
-  return (energy.estimate ? "about " : "") + readable(energy.joules, "joules") + ", or " +
-         readable(energy.joules / scope.wall_seconds, "watts") + ", which includes only " +
-         join(parts, ", ") +
+  return (energy.estimate ? "about " : "") + readable(energy.joules, "joules") +
+         (left_out.empty() ? ", or " + readable(energy.joules / scope.wall_seconds, "watts") : "") +
+         ", which includes only " + join(parts, ", ") +
          (left_out.empty() ? "" : "; missing for some or all of the time: " + join(left_out, ", "));
 }
 
@@ -104,7 +104,7 @@ std::string level_text(const shm::Metric& metric, double level) {
 
 std::vector<std::string> caveats_of(const Summary& summary) {
   constexpr std::size_t kMostGaps = 5;
-  std::vector<std::string> caveats;
+  std::vector<std::string> caveats = summary.start.notes;
   if (summary.cut_short) caveats.emplace_back("The recording was cut short, so the run may have gone on.");
   for (std::size_t i = 0; i < std::min(summary.gaps.size(), kMostGaps); ++i) {
     const Gap& gap = summary.gaps[i];

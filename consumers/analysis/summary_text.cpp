@@ -116,7 +116,7 @@ std::string summary_text(const Summary& summary) {
   text += summary.findings.empty() ? "Findings: none.\n" : "Findings:\n";
   for (const Finding& finding : summary.findings) text += "  - " + printable(finding.text) + '\n';
   text += unchecked_text(summary.not_checked);
-  for (const std::string& caveat : caveats_of(summary)) text += caveat + '\n';
+  for (const std::string& caveat : caveats_of(summary)) text += printable(caveat) + '\n';
   return text;
 }
 

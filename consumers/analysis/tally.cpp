@@ -22,8 +22,9 @@ void Tally::add(const Trail& trail, const Sample& next, std::size_t column, cons
   saturated_ |= next.causes[column] == shm::Cause::saturated;
   if (metric.kind == shm::Kind::counter) {
     const std::int64_t between_ns = next.end_ns - trail.end_ns.value_or(0);
-    sum_ += static_cast<double>(next.raw[column] - trail.raw[column]) * metric.scale *
-            (time_ns / static_cast<double>(between_ns));
+    const double change = static_cast<double>(next.raw[column] - trail.raw[column]) * metric.scale;
+    if (overlap.time_ns < between_ns) at_edges_ += change;
+    sum_ += change * (time_ns / static_cast<double>(between_ns));
     rough_ |= overlap.time_ns < between_ns && !trail.reaches(next.end_ns);
   } else if (overlap.has_first != overlap.has_second) {
     // A level read outside the scope says less of it than one read within.

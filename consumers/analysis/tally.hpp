@@ -22,10 +22,14 @@ class Tally {
   Figures figures(const Series& series, const Trail& trail, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 
+  // Whether much of a counter's change may as well have been just outside the scope, or just inside.
+  bool rests_on_edges() const { return at_edges_ > 0.55 * sum_ && at_edges_ > 0; }
+
  private:
   void weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns);
 
   double sum_ = 0;
+  double at_edges_ = 0;
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::int64_t covered_ns_ = 0;

@@ -68,7 +68,7 @@ int follow(const Request& request, Connection& connection, analysis::FeedOptions
 }
 
 Descriptor create_recording(const std::string& path, bool force) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (force ? O_TRUNC : O_EXCL), 0666));
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (force ? 0 : O_EXCL), 0666));
   if (file) return file;
   if (errno == EEXIST)
     throw std::runtime_error(quote(path) + " exists; name another file, or add --force to overwrite it");
@@ -84,7 +84,8 @@ std::string recorded_text(const std::string& path, const recording::Recorder::Co
 }
 
 std::vector<recording::Outline> open_recordings(const Request& request) {
-  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0], request.patterns);
+  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0]);
+  recording::require_matches(recordings, request.patterns);
   for (const recording::Outline& one : recordings) {
     if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
   }
@@ -118,8 +119,7 @@ int record(const Request& request, Connection& connection) {
   require_engine(connection);
   const std::string path = request.output.value_or("");
   recording::Recorder recorder(create_recording(path, request.force));
-  if (recorder.error() != 0)
-    throw std::runtime_error("cannot write " + quote(path) + ": " + error_text(recorder.error()));
+
   bool told = false;
   const auto is_sound = [&] {
     if (recorder.error() != 0 && !std::exchange(told, true))

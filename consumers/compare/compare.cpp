@@ -28,6 +28,7 @@ struct Run {
   double seconds = 0;
   std::map<std::string, Level> levels;
   std::vector<analysis::Finding> findings;
+  std::set<std::string> unchecked_kinds;
 };
 
 // Two runs may be on two nodes, whose devices have the same numbers and other addresses.
@@ -51,6 +52,8 @@ void add_levels(const Json& item, const analysis::Patterns& patterns, Run& run) 
   for (const auto& [key, value] : item.value("labels", std::map<std::string, std::string>()))
     level.metric.labels.push_back({key, value});
   if (!patterns.empty() && !analysis::matches(patterns, level.metric)) return;
+  // A saturated counter would look like one that had stopped.
+  if (item.value("status", "ok") == "saturated") return;
   const std::string key = key_of(level.metric);
   if (item.contains("shares")) {
     level.metric.kind = shm::Kind::bits;
@@ -82,6 +85,8 @@ Run read_run(const std::string& path, const analysis::Patterns& patterns) {
     for (const Json& item : json.at("metrics")) add_levels(item, patterns, run);
     for (const Json& one : json.value("findings", Json::array()))
       run.findings.push_back({one.at("kind"), one.at("device"), one.at("text")});
+    for (const Json& one : json.value("not_checked", Json::array()))
+      run.unchecked_kinds.insert(one.value("kind", ""));
     return run;
   } catch (const Json::exception& fault) {
     const std::string_view what = fault.what();
@@ -124,6 +129,10 @@ std::vector<analysis::Finding> findings_only_in(const Run& run, const Run& other
       return same.kind == one.kind && same.device == one.device;
     });
   });
+  for (analysis::Finding& one : only) {
+    if (other.unchecked_kinds.contains(one.kind))
+      one.text += " The other run could not be fully checked for this.";
+  }
   return only;
 }
 

@@ -59,7 +59,7 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
   text += findings_text("\nFindings in the bad run alone:\n", comparison.only_bad) +
           findings_text("\nFindings in the good run alone:\n", comparison.only_good);
   if (!comparison.unmatched.empty())
-    text += fmt::format("\nNot compared: {} metrics that only one run has, such as {}.\n",
+    text += fmt::format("\nNot compared: {} metrics that only one run could measure, such as {}.\n",
                         comparison.unmatched.size(), comparison.unmatched[0]);
   return text;
 }

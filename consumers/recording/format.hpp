@@ -168,6 +168,8 @@ void fields(auto& io, Is<analysis::Start> auto& start) {
   io.text(start.host);
   io.list(start.command, [&](auto& word) { io.text(word); });
   io.list(start.cgroups, [&](auto& path) { io.text(path); });
+  io.list(start.patterns, [&](auto& pattern) { io.text(pattern); });
+  io.list(start.notes, [&](auto& note) { io.text(note); });
 }
 
 void fields(auto& io, Is<analysis::End> auto& end) {

@@ -91,7 +91,7 @@ void require_match(const std::vector<Outline>& outlines, const api::Pattern& pat
 
 }  // namespace
 
-std::vector<Outline> outlines_of(const std::string& path, const analysis::Patterns& patterns) {
+std::vector<Outline> outlines_of(const std::string& path) {
   std::vector<Outline> outlines;
   for (const std::string& file : files_at(path)) {
     Outline& outline = outlines.emplace_back(Outline{file});
@@ -100,8 +100,11 @@ std::vector<Outline> outlines_of(const std::string& path, const analysis::Patter
     outline.frames = replayed.frames;
     outline.warning = replayed.warning;
   }
-  for (const api::Pattern& pattern : patterns) require_match(outlines, pattern);
   return outlines;
+}
+
+void require_matches(const std::vector<Outline>& outlines, const analysis::Patterns& patterns) {
+  for (const api::Pattern& pattern : patterns) require_match(outlines, pattern);
 }
 
 std::int64_t origin_of(const std::vector<Outline>& recordings) {

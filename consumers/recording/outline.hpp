@@ -25,8 +25,11 @@ struct Outline {
   std::vector<Series> series;
 };
 
-// Of one file, or of each recording in a directory. Throws if a pattern matches nothing.
-std::vector<Outline> outlines_of(const std::string& path, const analysis::Patterns& patterns);
+// Of one file, or of each recording in a directory.
+std::vector<Outline> outlines_of(const std::string& path);
+
+// Throws if a pattern matches nothing.
+void require_matches(const std::vector<Outline>& outlines, const analysis::Patterns& patterns);
 
 // Since 1970: the earliest start.
 std::int64_t origin_of(const std::vector<Outline>& recordings);

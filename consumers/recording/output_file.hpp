@@ -9,7 +9,7 @@ namespace hwtap::recording {
 
 class OutputFile {
  public:
-  // "-" is standard output. It replaces any file but a recording.
+  // "-" is standard output. It replaces any file but a recording, and only once it has something to write.
   explicit OutputFile(std::string path);
 
   void add(std::string_view text) {
@@ -25,6 +25,10 @@ class OutputFile {
   std::string path_;
   Descriptor file_;
   std::string buffer_;
+  bool begun_ = false;
 };
+
+// Unless it is a pipe or a device.
+void empty_file(int fd);
 
 }  // namespace hwtap::recording

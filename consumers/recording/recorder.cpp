@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "consumers/recording/output_file.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::recording {
@@ -17,7 +18,6 @@ constexpr std::int64_t kFrameEveryNs = 500'000'000;
 Recorder::Recorder(Descriptor file) : file_(std::move(file)), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!context_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
-  write(std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion));
 }
 
 void Recorder::write(std::string_view bytes) {
@@ -32,6 +32,10 @@ void Recorder::write(std::string_view bytes) {
 void Recorder::flush() {
   flushed_ns_ = shm::monotonic_ns();
   if (frame_.empty()) return;
+  if (counts_.bytes == 0 && error_ == 0) {
+    empty_file(file_.get());
+    write(std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion));
+  }
   packed_.resize(ZSTD_compressBound(frame_.size()));
   const std::size_t size =
       ZSTD_compress2(context_.get(), packed_.data(), packed_.size(), frame_.data(), frame_.size());

@@ -22,6 +22,7 @@ class Recorder : public analysis::Sink {
     std::uint64_t bytes = 0;
   };
 
+  // What the file holds stays until the first frame.
   explicit Recorder(Descriptor file);
 
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;

@@ -1,6 +1,7 @@
 // A run whose every sample and mark the test chooses.
 #pragma once
 
+#include <cmath>
 #include <functional>
 
 #include "consumers/analysis/events.hpp"
@@ -35,7 +36,7 @@ class Script {
     std::vector<shm::Cause> causes;
     for (std::size_t i = 0; i < values_.size(); ++i) {
       const double value = values_[i](time_ms);
-      raw.push_back(value == kNone ? 0 : static_cast<std::uint64_t>(value / group_.metrics[i].scale + 0.5));
+      raw.push_back(value == kNone ? 0 : std::llround(value / group_.metrics[i].scale));
       causes.push_back(value == kNone ? shm::Cause::failed : cause);
     }
     sink_.sample({groups_ - 1, ns(time_ms), ns(time_ms), 0, raw, causes});

@@ -157,8 +157,9 @@ TEST_F(Amd, ADamagedTableMakesItsDeviceUnavailableAndSaysWhy) {
     ASSERT_TRUE(engine.shows("gpu.busy{gpu=0}", 42));
     root_.write(device_ + "gpu_metrics", bytes);
     EXPECT_TRUE(engine.turns("amdgpu.average_gfx_activity{gpu=0}", HWTAP_UNAVAILABLE));
-    EXPECT_TRUE(eventually([&] { return table_of("gpu.busy{gpu=0}").find(why) != std::string::npos; }))
-        << why;
+    EXPECT_TRUE(eventually([&, said = why] {
+      return table_of("gpu.busy{gpu=0}").find(said) != std::string::npos;
+    })) << why;
     EXPECT_EQ(engine.next("gpu.busy{gpu=1}").value, 42);
   }
   EXPECT_THAT(engine.stop(SIGTERM).err, HasSubstr("(revision 4.8)"));

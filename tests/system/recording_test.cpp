@@ -46,7 +46,7 @@ TEST_F(Recording, CanBeWrittenFromItsSpecificationAlone) {
              "\x01g\x01\x01\x03t.a\x01\x01k\x01v\x00\x05"s
              "bytes\0\0\0\0\0\0\0\x40\x00\x00\x00\xff\xff\xff\xff\x0f"s) +
       record(6,
-             "\x00\x01h\x00\x00"s
+             "\x00\x01h\x00\x00\x00\x00"s
              "a later field") +
       record(7, "\x00\xd0\x0f\x00\x00\x00\x0e"s) + record(7, "\x00\xd0\x0f\x00\x03\x00\x01"s) +
       record(7, "\x00\xd0\x0f\x00\x00\x01\x02\x00\x0b"s) + record(11, "\xb8\x17\x00\x00\x00\x00"s);
@@ -118,6 +118,12 @@ TEST_F(Recording, AKilledRecorderLeavesAFileThatOpensAndIsNotOverwrittenUnasked)
   again.signal(SIGTERM);
   EXPECT_THAT(again.wait().err, HasSubstr("Missed: 0 samples"));
   EXPECT_EQ(csv().err, "");
+}
+
+TEST_F(Recording, OfOnlySomeMetricsGivesNoAllClear) {
+  ASSERT_EQ(run({HWTAP, "record", "-o", path_, "-m", "net.*{device=lo}", "true"}).status, 0);
+  EXPECT_THAT(report(), HasSubstr("dropped packets: only some metrics were recorded"));
+  EXPECT_THAT(csv().out, Not(HasSubstr("cpu.")));
 }
 
 TEST_F(Recording, AFullDiskEndsTheRecordingAndNotTheCommand) {

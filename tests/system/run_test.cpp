@@ -71,6 +71,7 @@ TEST_F(Run, GivesTheCommandsOwnStatusAndWordsAndLeavesNothingBehind) {
   EXPECT_THAT(outcome.out, ContainsRegex("^/dev/shm/.* /dev/shm/.* --json --\n"));
   EXPECT_EQ(summary()["exit_status"], 7);
   EXPECT_TRUE(refused(run(hwtap_run({"--", "no such command"})), 127, {"no such command"}));
+  EXPECT_EQ(summary()["exit_status"], 7);
   EXPECT_TRUE(refused(run(hwtap_run({"--", scratch_ / "n"})), 126, {"Permission denied"}));
   EXPECT_TRUE(refused(run(hwtap_run({"--"})), 2, {"name a command"}));
   EXPECT_TRUE(refused(run(hwtap_run({"-m", "cpu.ctx", "echo", "ran"})), 1, {"cpu.ctxt"}));
@@ -153,6 +154,10 @@ TEST_F(Run, CompareRanksByRateAndMatchesDevicesAcrossNodes) {
       run(Words{HWTAP, "compare"} + files).out,
       AllOf(ContainsRegex("1 +GPU 1 .*gpu.clock.* 2.00 GHz +1.20 GHz +-40 %"), Not(HasSubstr("rx_bytes"))));
   EXPECT_EQ(json::parse(run(Words{HWTAP, "compare", "--json"} + files).out)["differences"].size(), 1);
+  json stuck = json::parse(contents(files[1]));
+  stuck["metrics"][0].update({{"delta", 0}, {"status", "saturated"}});
+  EXPECT_THAT(run({HWTAP, "compare", files[0], scratch_.write("stuck", stuck.dump())}).out,
+              AllOf(ContainsRegex("Not compared.*rx_bytes"), Not(HasSubstr("-100 %"))));
   EXPECT_TRUE(refused(run({HWTAP, "compare", files[0], scratch_ / "n"}), 1, {"not a summary"}));
   EXPECT_TRUE(refused(run({HWTAP, "compare", files[0], scratch_ / "none"}), 1, {"No such file"}));
 }

@@ -124,6 +124,25 @@ TEST_F(Following, NothingIsCountedAcrossAMissingValueOrARestart) {
               HasSubstr("gap of 30.0 ms at 50.0 ms, where the engine restarted"));
 }
 
+TEST_F(Following, WhatMayHaveBeenJustOutsideIsSaidToBeInDoubt) {
+  script_.add(Kind::counter, "net.rx_errors", {}, "", shm::kDisturbance,
+              [](double ms) { return ms > 0 ? 9 : 0; });
+  script_.add(Kind::counter, "pressure.total", {{"kind", "some"}}, "seconds", 0,
+              [](double ms) { return ms / 1000; });
+  script_.declare();
+  script_.sample(0);
+  script_.start(100);
+  follower_.name(0, "work");
+  script_.mark(MarkKind::begin, 1, 100, 100);
+  script_.samples(110, 200);
+  script_.mark(MarkKind::end, 1, 100, 200);
+  script_.end(200);
+  const json run = finish();
+  EXPECT_EQ(run["regions"][0]["metrics"][0]["estimate"], true);
+  EXPECT_THAT(run["findings"][0]["text"], HasSubstr("100 ms (100 % of the run"));
+  EXPECT_THAT(run["findings"][1]["text"], HasSubstr("span 200 ms, so this may have been just outside"));
+}
+
 TEST_F(Following, AStallKeepsACountersChangeAndInventsNoLevel) {
   script_.add(Kind::counter, "t.count", {}, "", 0, [](double ms) { return ms; });
   script_.add(Kind::gauge, "t.level", {}, "", 0, [](double) { return 5; });

@@ -106,6 +106,17 @@ TEST_F(Marks, AChildOfForkHasRingsOfItsOwnAndMarksWithNoSystemCall) {
   EXPECT_EQ(summary()["regions"].size(), 1);
 }
 
+TEST(OwnFollower, ARegionWhoseBeginWasOverwrittenIsPartial) {
+  RunningEngine engine({"--sources", "cpu", "--period", "2ms"});
+  Follower follower({"cpu.ctxt"}, 0, engine.segment().c_str());
+  {
+    const Region outer("outer");
+    for (int i = 0; i < 20'000; ++i) const Region inner("inner");
+    engine.next("cpu.ctxt");
+  }
+  EXPECT_EQ(json::parse(follower.summary(HWTAP_JSON))["regions"][0]["metrics"][0]["status"], "partial");
+}
+
 TEST(OwnFollower, OnAThreadGivesARegionWhatWasCountedInIt) {
   const Scratch scratch;
   RunningEngine engine({"--sources", "file", "--period", "2ms"},
@@ -127,6 +138,7 @@ TEST(OwnFollower, OnAThreadGivesARegionWhatWasCountedInIt) {
   }
   count_to(100);
   EXPECT_EQ(follower.figures("file.n").delta, 100);
+  EXPECT_EQ(follower.figures("file.n", "begun earlier/work").estimate, 0);
   EXPECT_EQ(follower.figures("file.n", "begun earlier").delta, 100);
   EXPECT_EQ(follower.figures("file.n", "begun earlier/work").delta, 70);
 }

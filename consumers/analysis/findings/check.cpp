@@ -48,6 +48,8 @@ Evidence Check::all_named(std::initializer_list<std::string_view> names, const F
 Evidence Check::usable(Evidence evidence) {
   std::map<std::string, Evidence> by_flaw;
   for (const Figures* figures : evidence) {
+    if (figures->delta > 0 && reaches_far_beyond(*figures, summary_))
+      widest_seconds_ = std::max(widest_seconds_, figures->seconds);
     // A driver's own statistics only add detail to the kernel's.
     if (!figures->metric->name.starts_with("ethtool.")) by_flaw[flaw_of(*figures)].push_back(figures);
   }
@@ -97,6 +99,12 @@ const Figures* Check::beside(const Figures& figures, std::string_view name) cons
     return other->known() && device_of(*other->metric) == device;
   });
   return same == found->second.end() ? nullptr : *same;
+}
+
+void Check::raise(const std::string& device, const std::string& text) {
+  const std::string doubt = " The samples span " + display::readable(widest_seconds_, "seconds") +
+                            ", so this may have been just outside the run.";
+  summary_.findings.push_back({kind_, device, widest_seconds_ > 0 ? text + doubt : text});
 }
 
 bool Check::on_commands_cpus(const shm::Metric& metric) const {

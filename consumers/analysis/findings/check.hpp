@@ -32,9 +32,7 @@ class Check {
   // Whether it is of a CPU that the command might use.
   bool on_commands_cpus(const shm::Metric& metric) const;
 
-  void raise(const std::string& device, const std::string& text) {
-    summary_.findings.push_back({kind_, device, text});
-  }
+  void raise(const std::string& device, const std::string& text);
   void skip(const std::string& device, const std::string& why) {
     summary_.not_checked.push_back({kind_, device, title_ + ": " + why});
   }
@@ -51,7 +49,12 @@ class Check {
   const EvidenceByName& all_;
   std::string kind_;
   std::string title_;
+  double widest_seconds_ = 0;  // of the counts that rose, where their samples lie far outside the run
 };
+
+inline bool reaches_far_beyond(const Figures& figures, const Summary& summary) {
+  return figures.seconds > 1.2 * summary.wall_seconds;
+}
 
 double total_of(const Evidence& evidence);
 Check::Filter with_label(const char* key, const char* value);

@@ -37,11 +37,19 @@ void find_disturbances(Summary& summary) {
   for (Figures& figures : seen) {
     // A finding quotes what was counted, and no projection to the run's end.
     if (!figures.raw_delta) figures.delta = figures.rate * figures.seconds;
+    // Time is shared out, where the samples around a short run could hold more than it took.
+    if (figures.metric->unit == "seconds" && reaches_far_beyond(figures, summary)) {
+      figures.delta = figures.within;
+      figures.seconds = summary.wall_seconds;
+    }
     all[figures.metric->name].push_back(&figures);
   }
   for (const Row& row : kChecks) {
     Check check(summary, all, row.kind, row.title);
+    const std::size_t skipped = summary.not_checked.size();
     row.check(check);
+    if (!summary.start.patterns.empty() && summary.not_checked.size() == skipped)
+      check.skip("", "only some metrics were recorded");
   }
 }
 

@@ -8,12 +8,12 @@ namespace {
 using display::readable;
 
 constexpr double kLeastShare = 0.02;
-constexpr double kLeastBusyPercent = 5;
+constexpr double kLeastBusyPercent = 2;
 
 // An idle GPU drops its clocks and its link, and some set throttle bits as they do.
 bool was_idle(const Check& check, const Figures& figures) {
   const Figures* busy = check.beside(figures, "gpu.busy");
-  return busy != nullptr && busy->max < kLeastBusyPercent;
+  return busy != nullptr && busy->mean < kLeastBusyPercent;
 }
 
 // Empty where the limit is the one that the card is built to run against.
@@ -70,12 +70,19 @@ void check_pcie_link(Check& check) {
     if (was_idle(check, *width)) continue;
     const std::string device = device_of(*width->metric);
     const Figures* most = check.beside(*width, width->metric->name + "_max");
-    if (most == nullptr) {
-      check.skip(device, device + " does not say how wide its link could be");
-    } else if (width->max < most->max) {
-      check.raise(device, "The PCIe link of " + device + " was narrowed to " + count_text(width->max) +
-                              " of its " + count_text(most->max) + " lanes.");
+    const Figures* busy = check.beside(*width, "gpu.busy");
+    if (most == nullptr || (busy == nullptr && width->min < most->max)) {
+      check.skip(device, device + " does not say how wide its link could be, or whether it was idle");
+      continue;
     }
+    if (width->min >= most->max) continue;
+    // If it was narrow for longer than the GPU was idle, it was narrow under load.
+    const double narrow_share =
+        width->max < most->max ? 1 : (most->max - width->mean) / (most->max - width->min);
+    if (busy == nullptr || narrow_share + busy->mean / 100 < 1 + kLeastShare) continue;
+    check.raise(device, "The PCIe link of " + device + " was narrowed to " + count_text(width->min) +
+                            " of its " + count_text(most->max) + " lanes, for " + percent_text(narrow_share) +
+                            " of the run.");
   }
 }
 

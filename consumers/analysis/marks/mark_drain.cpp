@@ -125,19 +125,19 @@ void MarkDrain::take(const Held& held) {
     case MarkRing::Kind::slow:
       return emit(MarkKind::slow, name, std::min(held.begin_ns, held.time_ns), held.time_ns, held.tag.detail);
     case MarkRing::Kind::begin:
-      move_to(names_[name].parent, held.time_ns);
-      move_to(name, held.time_ns);
+      move_to(names_[name].parent, held.time_ns, held.time_ns != joined_ns_);
+      move_to(name, held.time_ns, false);
       break;
     case MarkRing::Kind::end:
       if (name == 0) break;
-      move_to(name, held.time_ns);
+      move_to(name, held.time_ns, true);
       names_[name].calls -= 1;
       names_[name].time_ns -= held.time_ns - held.begin_ns;
       close_innermost(MarkKind::end, std::min(std::max(held.begin_ns, joined_ns_), held.time_ns),
                       held.time_ns);
       break;
     case MarkRing::Kind::enter:
-      move_to(0, held.time_ns);
+      move_to(0, held.time_ns, true);
       sink_.thread(track_, pid_, static_cast<std::uint32_t>(held.tag.detail));
       break;
     case MarkRing::Kind::leave:
@@ -148,12 +148,13 @@ void MarkDrain::take(const Held& held) {
 }
 
 // Makes `name` the innermost open region. Only after a loss is there more than one step to take.
-void MarkDrain::move_to(std::uint16_t name, std::int64_t time_ns) {
+void MarkDrain::move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost) {
   // A name's number is above its parent's.
   while (!open_.empty() && open_.back().name > name)
     close_innermost(MarkKind::cut, open_.back().begin_ns, last_ns_);
   if (name == (open_.empty() ? 0 : open_.back().name)) return;
-  move_to(names_[name].parent, time_ns);
+  move_to(names_[name].parent, time_ns, begin_was_lost);
+  if (begin_was_lost && names_[name].number != 0) sink_.loss({.name = names_[name].number});
   open_.push_back({name, time_ns});
   emit(MarkKind::begin, name, time_ns, time_ns);
 }

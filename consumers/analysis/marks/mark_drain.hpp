@@ -62,7 +62,7 @@ class MarkDrain : public Drain {
   void learn_names();
   void add_totals(std::int64_t sign);
   void take(const Held& held);
-  void move_to(std::uint16_t name, std::int64_t time_ns);
+  void move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost);
   void close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns);
   void emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
             std::int32_t cpu = -1);

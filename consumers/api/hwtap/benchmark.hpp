@@ -1,0 +1,75 @@
+// hwtap's metrics as user counters of Google Benchmark. Put this line just before a benchmark's loop:
+//
+//   const hwtap::BenchmarkCounters counters(state, {"gpu.clock", "vmstat.pgfault"});
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <cmath>
+#include <hwtap/hwtap.hpp>
+#include <optional>
+
+namespace hwtap {
+
+class [[nodiscard]] BenchmarkCounters {
+ public:
+  explicit BenchmarkCounters(benchmark::State& state, std::vector<std::string> patterns = {})
+      : state_(state), patterns_(std::move(patterns)) {
+    // The counters are the node's, so one thread speaks for all.
+    if (state.thread_index() != 0) return;
+    try {
+      if (reader_.emplace().refresh() < 0) throw Error(HWTAP_ERROR_NO_ENGINE, hwtap_last_error());
+      follower_.emplace(patterns_);
+    } catch (const Error& error) {
+      if (error.status() == HWTAP_ERROR_NOT_FOUND || error.status() == HWTAP_ERROR_ARGUMENT) {
+        state.SkipWithError(error.what());
+      } else {
+        state.SetLabel("hwtap: no engine, so not checked");
+      }
+    }
+  }
+
+  BenchmarkCounters(const BenchmarkCounters&) = delete;
+  BenchmarkCounters& operator=(const BenchmarkCounters&) = delete;
+
+  ~BenchmarkCounters() {
+    try {
+      if (follower_ && reader_) report(*follower_, *reader_);
+    } catch (const std::exception& error) {
+      state_.SetLabel(error.what());
+    }
+  }
+
+ private:
+  void report(Follower& follower, Reader& reader) {
+    using benchmark::Counter;
+    const hwtap_totals totals = follower.totals();
+    if (reader.refresh() != HWTAP_OK) return state_.SetLabel("hwtap: the engine stopped, so not checked");
+    bool estimate = totals.estimate != 0;
+    if (!std::isnan(totals.joules))
+      state_.counters["joules"] = Counter(totals.joules, Counter::kAvgIterations);
+    for (const std::string& pattern : patterns_) {
+      for (const Metric metric : reader.list(pattern)) {
+        const Description about = reader.describe(metric);
+        const hwtap_figures figures = follower.figures(about.full_name);
+        // Energy goes on being used between the loop and the samples around it.
+        const double change =
+            std::string(about.unit) == "joules" ? figures.rate * totals.seconds : figures.delta;
+        const Counter counter =
+            about.kind == HWTAP_COUNTER ? Counter(change, Counter::kAvgIterations) : Counter(figures.mean);
+        if (!std::isnan(counter.value)) state_.counters[about.full_name] = counter;
+        estimate |= figures.estimate != 0 || std::isnan(counter.value);
+      }
+    }
+    state_.counters["estimate"] = estimate;
+    state_.counters["disturbed"] = totals.finding_count > 0;
+    if (totals.finding_count > 0) state_.SetLabel(totals.findings[0]);
+  }
+
+  benchmark::State& state_;
+  std::vector<std::string> patterns_;
+  std::optional<Reader> reader_;
+  std::optional<Follower> follower_;
+};
+
+}  // namespace hwtap

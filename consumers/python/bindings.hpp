@@ -1,0 +1,60 @@
+#pragma once
+
+#include <hwtap/hwtap.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <string>
+#include <vector>
+
+namespace hwtap::python {
+
+namespace py = pybind11;
+
+void bind_reader(py::module_& module);
+void bind_regions(py::module_& module);
+void bind_recording(py::module_& module);
+
+// Throws the package's exception for a status.
+[[noreturn]] void fail(hwtap_status status, const std::string& message);
+
+inline hwtap_status check(hwtap_status status) {
+  if (status < 0) fail(status, hwtap_last_error());
+  return status;
+}
+
+// A device's text need not be UTF-8.
+inline py::str text_of(std::string_view bytes) {
+  return py::reinterpret_steal<py::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+}
+
+// The array takes the vector's memory, with no copy.
+template <class Item>
+py::array_t<Item> array_of(std::vector<Item> items) {
+  auto* kept = new std::vector<Item>(std::move(items));
+  const py::capsule owner(kept, [](void* vector) { delete static_cast<std::vector<Item>*>(vector); });
+  return py::array_t<Item>(std::ssize(*kept), kept->data(), owner);
+}
+
+// The fields of hwtap.Samples.
+struct Columns {
+  std::vector<std::int64_t> time_ns;
+  std::vector<double> value;
+  std::vector<std::uint64_t> raw;
+  std::vector<std::int8_t> status;
+
+  void add(const hwtap_value& one, hwtap_status its_status) {
+    time_ns.push_back(one.time_ns);
+    value.push_back(one.value);
+    raw.push_back(one.raw);
+    status.push_back(static_cast<std::int8_t>(its_status));
+  }
+
+  py::object take() {
+    return py::module_::import("hwtap").attr("Samples")(array_of(std::move(time_ns)),
+                                                        array_of(std::move(value)), array_of(std::move(raw)),
+                                                        array_of(std::move(status)));
+  }
+};
+
+}  // namespace hwtap::python

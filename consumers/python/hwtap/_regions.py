@@ -1,0 +1,86 @@
+"""Regions, and the follower that sums them up."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable, TypeVar, Union, cast, overload
+
+from . import _native
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _Region:
+    def __init__(self, name: str) -> None:
+        if not 0 < len(name.encode()) < 256 or "\0" in name:
+            raise ValueError(f"a region's name has 1 to 255 bytes, and no NUL: {name[:40]!r}")
+        self._name = name
+
+    def __enter__(self) -> None:
+        _native.region_begin(self._name)
+
+    def __exit__(self, *exception: object) -> None:
+        _native.region_end()
+
+    def __call__(self, function: _Function) -> _Function:
+        kinds = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+        if any(is_kind(function) for is_kind in kinds):
+            raise TypeError("a region belongs to a thread, so it cannot span a coroutine or a generator")
+
+        @functools.wraps(function)
+        def within(*arguments: Any, **keywords: Any) -> Any:
+            with self:
+                return function(*arguments, **keywords)
+
+        return cast(_Function, within)
+
+
+@overload
+def region(name: str) -> _Region: ...
+
+
+@overload
+def region(name: _Function) -> _Function: ...
+
+
+def region(name: Union[str, _Function]) -> Union[_Region, _Function]:
+    """A region: `with region("step"):`, `@region("step")`, or `@region` for the function's own name."""
+    return _Region(name) if isinstance(name, str) else _Region(name.__qualname__)(name)
+
+
+class Follower:
+    """Does within a program what `hwtap run` does, on a thread, until stop() or the end of its `with` block."""
+
+    def __init__(self, *patterns: str, segment: Union[str, os.PathLike[str], None] = None) -> None:
+        self._native = _native.Follower(patterns, None if segment is None else os.fsencode(segment))
+        self._stopped = False
+
+    def stop(self) -> None:
+        """Ends the run, and waits for the samples that close it."""
+        if not self._stopped:
+            # On another thread, so that Ctrl-C can end the wait.
+            pool = ThreadPoolExecutor(1)
+            summary = pool.submit(self._native.json)
+            pool.shutdown(wait=False)
+            summary.result()
+            self._stopped = True
+
+    def summary(self) -> dict[str, Any]:
+        """What `hwtap run --json` writes."""
+        self.stop()
+        return cast("dict[str, Any]", json.loads(self._native.json()))
+
+    def text(self) -> str:
+        """What `hwtap run` prints."""
+        self.stop()
+        return self._native.text()
+
+    def __enter__(self) -> Follower:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()

@@ -1,0 +1,130 @@
+// hwtap inside PAPI, Google Benchmark, Fortran and a profiler, through the examples.
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "tests/support/running_engine.hpp"
+
+namespace hwtap::test {
+namespace {
+
+using nlohmann::json;
+using testing::ContainsRegex;
+
+const std::string kExamples = BUILD_DIR "/examples/";
+const std::string kPapiPreload = "LD_PRELOAD=" BUILD_DIR "/lib/libhwtap_papi.so";
+
+class Tools : public testing::Test {
+ protected:
+  Words with_engine(const Words& words) const {
+    return Words{"env", "HWTAP_SEGMENT=" + engine_.segment()} + words;
+  }
+
+  Scratch scratch_;
+  RunningEngine engine_{{"--root",
+                         (scratch_.write("proc/vmstat", "pswpin 0\npswpout 0\n"),
+                          scratch_.write("proc/stat", "cpu 0 0 0 0\ncpu3 150 0 0 0\n"), scratch_.path()),
+                         "--period", "2ms"},
+                        file_section("n", scratch_.write("n", "1000"), "kind = 'counter'") +
+                            file_section("power", scratch_.write("power", "-41.5"), "unit = 'watts'")};
+};
+
+class Papi : public Tools {
+ protected:
+  void SetUp() override {
+    if (!exists(kExamples + "papi")) GTEST_SKIP() << "this build has no PAPI";
+  }
+
+  // The example, counting while `meanwhile` runs.
+  Outcome count(const Words& events, const std::function<void()>& meanwhile) {
+    Words words = with_engine({kPapiPreload, kExamples + "papi",
+                               "echo started; until [ -e " + scratch_ / "done" + " ]; do sleep 0.01; done"});
+    for (const std::string& event : events) words.push_back("sde:::hwtap::" + event);
+    Process process(words);
+    EXPECT_EQ(process.line(), "started");
+    meanwhile();
+    scratch_.write("done", "");
+    return process.wait();
+  }
+};
+
+TEST_F(Papi, DebiansOwnToolsListAndReadAMetric) {
+  EXPECT_THAT(run(with_engine({kPapiPreload, "papi_command_line", "sde:::hwtap::file.power"})).out,
+              ContainsRegex("file.power : \t-41500"));
+  EXPECT_THAT(run(with_engine({kPapiPreload, "papi_native_avail"})).out,
+              AllOf(HasSubstr("sde:::hwtap::cpu.time{cpu=3,mode=user}"), HasSubstr("{cpu=3+mode=user}"),
+                    HasSubstr("in milliwatts")));
+}
+
+TEST_F(Papi, CountersAreDifferencesUnderAnySpellingAndAWrongNameIsTold) {
+  const Outcome outcome = count(
+      {"file.n", "cpu.time{cpu=3,mode=user}", "cpu.time{mode=user+cpu=3}", "file.power", "file.powr"}, [&] {
+        scratch_.write("n", "9007199254741993");
+        scratch_.write("proc/stat", "cpu 0 0 0 0\ncpu3 175 0 0 0\n");
+        EXPECT_TRUE(engine_.shows("cpu.time{mode=user}", 1.75));
+        engine_.next("file.n");
+      });
+  EXPECT_EQ(outcome.out, "9007199254740993\n250000000\n250000000\n-41500\n-1\n");
+  EXPECT_THAT(outcome.err, ContainsRegex("'file.powr'.*file.power"));
+}
+
+TEST_F(Papi, AnEngineThatDiesOrIsMissingGivesNoLiveGaugeAndIsToldOnce) {
+  const Outcome died = count({"file.power", "file.n"}, [&] {
+    engine_.stop(SIGKILL);
+    EXPECT_TRUE(eventually([&] { return engine_.reader().refresh() < 0; }));
+  });
+  EXPECT_EQ(died.out, "-1\n0\n");
+  const Outcome dead = count({"file.power", "file.n"}, [] {});
+  unlink(engine_.segment().c_str());
+  const Outcome missing = count({"file.power", "file.n"}, [] {});
+  for (const Outcome& outcome : {dead, missing}) EXPECT_EQ(outcome.out, "-1\n-1\n");
+  for (const Outcome& outcome : {died, dead, missing})
+    EXPECT_THAT(outcome.err, testing::MatchesRegex("hwtap: [^\n]*\n"));
+}
+
+TEST_F(Tools, ABenchmarkHasItsCountersAndFlagsADisturbedRepetition) {
+  if (!exists(kExamples + "benchmark")) GTEST_SKIP() << "this build has no Google Benchmark";
+  const Words words{kExamples + "benchmark", "--benchmark_format=json", "--benchmark_min_time=0.05",
+                    "file.*"};
+  const json calm = json::parse(run(with_engine(words)).out)["benchmarks"][0];
+  EXPECT_EQ(json({calm["file.power"], calm["file.n"], calm["disturbed"]}), json({-41.5, 0, 0}));
+
+  std::jthread swapper([&](const std::stop_token& stop) {
+    for (int pages = 0; !stop.stop_requested(); usleep(1000))
+      scratch_.write("proc/vmstat", "pswpin 0\npswpout " + std::to_string(pages += 100) + '\n');
+  });
+  json disturbed;
+  EXPECT_TRUE(eventually([&] {
+    return (disturbed = json::parse(run(with_engine(words)).out)["benchmarks"][0])["disturbed"] == 1;
+  }));
+  EXPECT_THAT(disturbed["label"], HasSubstr("swapping"));
+  const json alone =
+      json::parse(run(Words{"env", "HWTAP_SEGMENT=" + scratch_ / "none"} + words).out)["benchmarks"][0];
+  EXPECT_FALSE(alone.contains("disturbed"));
+  EXPECT_THAT(alone["label"], HasSubstr("no engine"));
+}
+
+TEST_F(Tools, FortranReadsAMetricWithinARegion) {
+  if (!exists(kExamples + "read_fortran")) GTEST_SKIP() << "this build has no Fortran";
+  const Outcome outcome = run(with_engine({HWTAP, "run", kExamples + "read_fortran", "file.power"}));
+  EXPECT_EQ(outcome.out, "-41.500\n");
+  EXPECT_THAT(outcome.err, ContainsRegex("\n  reading +1 "));
+  EXPECT_THAT(run(with_engine({kExamples + "read_fortran", "file.powr"})).out,
+              ContainsRegex("'file.powr'.*file.power"));
+}
+
+TEST_F(Tools, TheProfilerChargesACounterToTheFunctionThatRaisedIt) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer must be the first library loaded";
+  // Once in a long while the signal finds the function inside a call.
+  EXPECT_TRUE(eventually([&] {
+    const Scratch own;
+    const RunningEngine engine({"--sources", "file", "--period", "2ms"},
+                               file_section("n", own.write("n", "1000"), "kind = 'counter'"));
+    return run({"env", "HWTAP_SEGMENT=" + engine.segment(), "PROFILE=file.n",
+                "LD_PRELOAD=" + kExamples + "libprofiler.so", TWO_PHASES, own / "n"})
+               .err == "234 noisy\n";
+  }));
+}
+
+}  // namespace
+}  // namespace hwtap::test
