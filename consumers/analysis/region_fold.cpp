@@ -82,10 +82,10 @@ Region RegionFold::region(const Name& name) const {
     const std::int64_t seen_ns = series.group < name.seen.size() ? name.seen[series.group].wall_ns : 0;
     const std::int64_t pending_ns =
         trail.reaches(end_ns_) ? std::max<std::int64_t>(name.wall_ns - seen_ns, 0) : 0;
-    Figures figures = (place < name.tallies.size() ? name.tallies[place] : Tally())
-                          .figures(series, trail, name.wall_ns, pending_ns);
-    figures.estimate |=
-        name.lost_marks || name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
+    const Tally tally = place < name.tallies.size() ? name.tallies[place] : Tally();
+    Figures figures = tally.figures(series, trail, name.wall_ns, pending_ns);
+    figures.estimate |= name.lost_marks || tally.rests_on_edges() ||
+                        name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
     if (name.lost_marks && figures.status == Figures::Status::ok) figures.status = Figures::Status::partial;
     region.metrics.push_back(std::move(figures));
   }

@@ -105,8 +105,25 @@ void bind_value(py::module_& module) {
       });
 }
 
+// A plain method, since pybind11's dispatch would cost several times the read.
+PyObject* read_metric(PyObject* self, PyObject*) {
+  try {
+    const auto& metric = py::handle(self).cast<const FoundMetric&>();
+    return PyFloat_FromDouble(metric.checked(metric.sample()));
+  } catch (py::error_already_set& raised) {
+    raised.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  }
+  return nullptr;
+}
+
 void bind_metric(py::module_& module) {
   py::class_<FoundMetric> metric(module, "Metric", "One metric of a Reader's.");
+  static PyMethodDef read{"read", read_metric, METH_NOARGS,
+                          "The latest value. It raises NoValueError if that is not live."};
+  metric.attr("read") = py::reinterpret_steal<py::object>(
+      PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(metric.ptr()), &read));
   for (const auto& [name, member] : {std::pair("full_name", &Description::full_name),
                                      {"name", &Description::name},
                                      {"unit", &Description::unit},
@@ -137,9 +154,6 @@ void bind_metric(py::module_& module) {
                                  names.append(text_of(about.bit_names[i]));
                                return names;
                              })
-      .def(
-          "read", [](const FoundMetric& self) { return self.checked(self.sample()); },
-          "The latest value. It raises NoValueError if that is not live.")
       .def("sample", &FoundMetric::sample, "The latest reading, with its status.")
       .def("wait", &FoundMetric::wait, "timeout"_a = py::none(), "As read(), of the next sample.")
       .def("history", &FoundMetric::history, "Every sample that the ring holds, oldest first.")

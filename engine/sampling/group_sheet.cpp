@@ -48,10 +48,11 @@ std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const 
   std::vector<Cell> cells;
   std::size_t next = 0;
   for (Place* place : places) {
-    if (added != nullptr && moves(place)) {
+    if (moves(place)) {
+      // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): there is a group if any place moves
       if (place->group != nullptr) added->inherit(next, *place->group, place->index);
       *place = {added, next++};
-    } else if (place->group != nullptr && place->group->dormant()) {
+    } else if (place->group->dormant()) {
       place->group->wake();
       awake_.push_back(place->group);
     }
