@@ -2,11 +2,15 @@ find_package(benchmark REQUIRED)
 pkg_check_modules(papi REQUIRED IMPORTED_TARGET papi)
 
 add_executable(hwtap_bench accelerator_bench.cpp engine_bench.cpp hardware_bench.cpp harness.cpp
-  read_bench.cpp register_bench.cpp run_bench.cpp tools_bench.cpp)
+  read_bench.cpp register_bench.cpp run_bench.cpp tools_bench.cpp cluster_bench.cpp)
 target_link_libraries(hwtap_bench hwtap_support hwtap_recording hwtap_sampling hwtap benchmark::benchmark_main
   PkgConfig::hwloc PkgConfig::papi)
 target_compile_definitions(hwtap_bench PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}" PYTHON="${Python_EXECUTABLE}")
 
 add_executable(papi_reads papi_reads.cpp)
 target_link_libraries(papi_reads PkgConfig::papi sde)
-set_target_properties(hwtap_bench papi_reads PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+pkg_check_modules(open_mpi REQUIRED IMPORTED_TARGET ompi-c)
+add_executable(mpi_costs mpi_costs.c)
+target_link_libraries(mpi_costs PkgConfig::open_mpi)
+set_target_properties(hwtap_bench mpi_costs papi_reads PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <sstream>
 
 namespace hwtap::bench {
 
@@ -63,6 +64,20 @@ Engine::Engine(const test::Words& options, const std::string& config, const std:
                  if (prepare) prepare();
                }) {
   if (process_.line() != "ready") throw std::runtime_error("hwtapd did not start: " + process_.wait().err);
+}
+
+void report_output(benchmark::State& state, const std::string& unit, const test::Words& words) {
+  Series ours;
+  Series floors;
+  while (state.KeepRunning()) {
+    std::istringstream lines(test::run(words).out);
+    for (double one = 0, floor = 0; lines >> one >> floor;) {
+      ours.push_back(one);
+      floors.push_back(floor);
+    }
+  }
+  if (ours.empty()) return state.SkipWithError("it is not built");
+  report(state, unit, ours, floors);
 }
 
 }  // namespace hwtap::bench

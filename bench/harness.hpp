@@ -25,6 +25,9 @@ double nanoseconds_each(Body body) {
 // Sets the counters `hwtap_UNIT` and `floor_UNIT` (medians), and `ratio` with its quartiles, over the pairs.
 void report(benchmark::State& state, const std::string& unit, const Series& ours, const Series& floors);
 
+// The same, of a program that prints our figure and the floor's in turns.
+void report_output(benchmark::State& state, const std::string& unit, const test::Words& words);
+
 // The first and the last CPU that this process may use.
 std::pair<int, int> two_cpus();
 void pin(int cpu);

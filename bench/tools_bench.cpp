@@ -1,26 +1,9 @@
 // Reads through PAPI and from Python.
-#include <sstream>
-
 #include "harness.hpp"
 #include "shm/segment_writer.hpp"
 
 namespace hwtap::bench {
 namespace {
-
-// Each line of the program's output is our figure, and then the floor's.
-void report_output(benchmark::State& state, const std::string& unit, const test::Words& words) {
-  Series ours;
-  Series floors;
-  while (state.KeepRunning()) {
-    std::istringstream lines(test::run(words).out);
-    for (double one = 0, floor = 0; lines >> one >> floor;) {
-      ours.push_back(one);
-      floors.push_back(floor);
-    }
-  }
-  if (ours.empty()) return state.SkipWithError("it is not built");
-  report(state, unit, ours, floors);
-}
 
 test::Words python(const std::string& segment, const std::string& program) {
   return {"env",

@@ -6,7 +6,8 @@ hwtap_layer(hwtap_display consumers/display
   observer.cpp quoting.cpp table.cpp units.cpp
   USES hwtap_api)
 hwtap_layer(hwtap_analysis consumers/analysis
-  marks/mark_drain.cpp marks/threads.cpp marks/tracks.cpp live_feed.cpp own_run.cpp process.cpp sample_drain.cpp
+  marks/mark_drain.cpp marks/threads.cpp marks/tracks.cpp
+  engine_feed.cpp live_feed.cpp own_run.cpp process.cpp sample_drain.cpp
   contrast_fold.cpp energy.cpp follower.cpp region_fold.cpp run_fold.cpp summary.cpp tally.cpp
   findings/check.cpp findings/cpus.cpp findings/findings.cpp findings/gpus.cpp findings/memory.cpp findings/network.cpp
   phrases.cpp summary_json.cpp summary_text.cpp
@@ -20,16 +21,22 @@ set_target_properties(hwtap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 install(DIRECTORY api/hwtap TYPE INCLUDE)
 
 hwtap_layer(hwtap_launch consumers/launch
-  command.cpp marks_directory.cpp private_engine.cpp
+  command.cpp marks_directory.cpp meeting.cpp private_engine.cpp
   USES hwtap_shm)
 hwtap_layer(hwtap_compare consumers/compare
   compare.cpp output.cpp
   USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
+hwtap_layer(hwtap_job consumers/job
+  job.cpp odd_nodes.cpp sections.cpp totals.cpp
+  USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
 hwtap_layer(hwtap_recording consumers/recording
   outline.cpp output_file.cpp recorder.cpp records.cpp replay.cpp
   charts.cpp export_csv.cpp export_perfetto.cpp plot.cpp report.cpp sections.cpp
-  USES hwtap_analysis fmt::fmt PkgConfig::zstd)
+  USES hwtap_job PkgConfig::zstd)
 include(recording/assets.cmake)
+hwtap_layer(hwtap_mpi_helper consumers/mpi/helper
+  gpus.cpp helper.cpp node.cpp
+  USES hwtap_launch hwtap_recording ${CMAKE_DL_LIBS})
 hwtap_layer(hwtap_top consumers/top
   page.cpp snapshot.cpp terminal.cpp top.cpp
   cpus.cpp engine.cpp fpgas.cpp gpus.cpp network.cpp overview.cpp
@@ -38,9 +45,20 @@ hwtap_layer(hwtap_doctor consumers/doctor
   noise.cpp sources.cpp
   USES hwtap_display fmt::fmt)
 hwtap_layer(hwtap_cli consumers/cli
-  commands.cpp connection.cpp formats.cpp info_json.cpp info_text.cpp request.cpp runs.cpp
-  USES hwtap_compare hwtap_doctor hwtap_launch hwtap_recording hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
+  commands.cpp connection.cpp formats.cpp info_json.cpp info_text.cpp request.cpp
+  files.cpp mpi.cpp runs.cpp
+  USES hwtap_compare hwtap_doctor hwtap_mpi_helper hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}"
+  HWTAP_LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
+
+pkg_check_modules(prometheus QUIET IMPORTED_TARGET prometheus-cpp-pull)
+if(prometheus_FOUND)
+  hwtap_layer(hwtap_prometheus consumers/prometheus
+    collector.cpp names.cpp server.cpp
+    USES hwtap_analysis PkgConfig::prometheus)
+  target_link_libraries(hwtap_cli PRIVATE hwtap_prometheus)
+  target_compile_definitions(hwtap_cli PRIVATE HWTAP_PROMETHEUS)
+endif()
 
 add_executable(hwtap_program cli/main.cpp)
 target_link_libraries(hwtap_program PRIVATE hwtap_cli)
@@ -50,6 +68,7 @@ install(TARGETS hwtap_program)
 
 # Each of these is built if what it needs is found. A sanitized library cannot be loaded into a plain program.
 if(NOT HWTAP_SANITIZE)
+  add_subdirectory(mpi)
   add_subdirectory(papi)
   add_subdirectory(python)
   add_subdirectory(fortran)

@@ -37,6 +37,21 @@ add_executable(two_phases standins/two_phases.cpp)
 target_link_libraries(two_phases hwtap)
 set_target_properties(two_phases PROPERTIES ENABLE_EXPORTS ON)
 
+add_library(other_mpi SHARED standins/other_mpi.c)
+add_executable(other_mpi_program standins/other_mpi.c)
+target_compile_definitions(other_mpi_program PRIVATE PROGRAM)
+target_link_libraries(other_mpi_program other_mpi)
+set_target_properties(other_mpi other_mpi_program PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The tests compile this with each MPI's own compiler. It is here for the linter.
+pkg_check_modules(mpi QUIET ompi-c)
+if(mpi_FOUND)
+  add_library(mpi_job OBJECT EXCLUDE_FROM_ALL mpi/job.c)
+  target_include_directories(mpi_job SYSTEM PRIVATE ${mpi_INCLUDE_DIRS})
+  target_link_libraries(mpi_job hwtap)
+endif()
+
 add_executable(hwtap_tests
   support/captures.cpp support/fpga_tree.cpp support/gpu_tables.cpp support/running_engine.cpp support/sandbox.cpp
   system/amdgpu_tables_test.cpp system/amdgpu_test.cpp system/nvidia_test.cpp system/top_test.cpp system/xrt_test.cpp
@@ -47,9 +62,10 @@ add_executable(hwtap_tests
   unit/config_test.cpp unit/counter_test.cpp unit/display_test.cpp unit/kept_file_test.cpp
   unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
   unit/device_tables_test.cpp unit/findings_test.cpp unit/follower_test.cpp unit/marks_test.cpp
-  system/recording_test.cpp system/run_test.cpp system/tools_test.cpp)
+  system/recording_test.cpp system/run_test.cpp system/tools_test.cpp
+  system/mpi_test.cpp system/serve_test.cpp unit/job_test.cpp)
 target_link_libraries(hwtap_tests
-  hwtap_support hwtap hwtap_cli hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
+  hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
 string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)
 # Unoptimized, since these spend their time compiling and waiting.
 target_compile_options(hwtap_tests PRIVATE -O0 -Wno-dangling-else)
@@ -64,9 +80,10 @@ add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs latenc
   two_phases workload)
 set_target_properties(hwtap_tests two_phases workload hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*
   PROPERTIES TIMEOUT 180)
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*
+# These need the machine to themselves, or take all of it.
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*:Each/Mpi.*
   PROPERTIES TIMEOUT 180 RUN_SERIAL ON)
 
 if(TARGET hwtap_python)

@@ -119,6 +119,15 @@ hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns) {
       writer, "a mark needs a name of 1 to 255 bytes, and past times of CLOCK_MONOTONIC, the earlier first");
 }
 
+// These two are for libhwtap_mpi, and are in no header.
+extern "C" hwtap_status hwtap_private_send_marks(const char* directory) {
+  return guarded(directory != nullptr, [&] { return analysis::send_marks_to(directory), HWTAP_OK; });
+}
+
+extern "C" void hwtap_private_wait(int64_t time_ns) {
+  if (analysis::MarkWriter* writer = analysis::threads_writer) writer->wait(time_ns);
+}
+
 hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size_t count, uint32_t flags,
                           hwtap_follower** follower) {
   if (follower != nullptr) *follower = nullptr;

@@ -75,6 +75,25 @@ struct Loss {
   std::int64_t time_ns = 0;
 };
 
+// An MPI rank on this node, from MPI_Init to MPI_Finalize.
+struct Rank {
+  std::uint32_t rank = 0;
+  std::uint32_t pid = 0;
+  std::int64_t time_ns = 0;
+  std::int64_t mpi_ns = 0;
+  std::uint64_t calls = 0;
+  std::set<unsigned> cpus;
+  std::vector<std::string> gpus;  // their PCI addresses
+};
+
+// One thread's time in a region, and its time in MPI there but not in a region within.
+struct Spent {
+  std::uint32_t pid = 0;
+  std::uint32_t name = 0;
+  std::int64_t time_ns = 0;
+  std::int64_t mpi_ns = 0;
+};
+
 // A time with no engine.
 struct Gap {
   std::int64_t begin_ns = 0;
@@ -105,6 +124,8 @@ class Sink {
   virtual void mark(const Mark&) {}
   virtual void loss(const Loss&) {}
   virtual void gap(const Gap&) {}
+  virtual void spent(const Spent&) {}
+  virtual void rank(const Rank&) {}
   virtual void end(const End&) {}
 };
 

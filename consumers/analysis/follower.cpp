@@ -9,10 +9,8 @@ void Follower::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
   if (!started_) summary_.wall_offset_ns = wall_ns - monotonic_ns;
 }
 
-// Those of each CPU are too many to keep for every region unasked.
 bool Follower::shows_in_regions(const shm::Metric& metric) const {
-  if (!patterns_.empty()) return matches(patterns_, metric);
-  return (metric.flags & (shm::kHeadline | shm::kDisturbance)) != 0 && shm::label_of(metric, "cpu").empty();
+  return patterns_.empty() ? is_in_overview(metric) : matches(patterns_, metric);
 }
 
 void Follower::group(const shm::Group& group) {

@@ -23,6 +23,7 @@ std::string throttling_text(const Scope& scope);
 std::string contrast_heading(const Contrast& contrast);
 std::string level_text(const shm::Metric& metric, double level);
 std::vector<std::string> caveats_of(const Summary& summary);
+std::vector<std::string> unchecked_lines(const std::vector<Finding>& unchecked);  // one for each reason
 
 // Those worth a row: with patterns all that they match, and otherwise headlines that did anything.
 std::vector<const Figures*> noteworthy(const Scope& scope, bool by_patterns);

@@ -2,33 +2,18 @@
 
 #include <sys/resource.h>
 
-#include <csignal>
-
 #include "consumers/analysis/process.hpp"
+#include "shm/support/no_signals.hpp"
 
 namespace hwtap::analysis {
 namespace {
 
 std::int64_t cpu_so_far_ns() { return cpu_time_ns(RUSAGE_SELF) + cpu_time_ns(RUSAGE_CHILDREN); }
 
-// So that a new thread takes none of the program's signals.
-class NoSignals {
- public:
-  NoSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~NoSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 OwnRun::OwnRun(const api::Locator& locator, const Patterns& patterns, bool on_thread)
-    : follower_(patterns), feed_(locator, {.patterns = patterns}, follower_) {
+    : follower_(patterns), feed_({{locator}}, {.patterns = patterns}, follower_) {
   feed_.start({.command = {program_invocation_short_name}, .cgroups = own_cgroups()});
   cpu_before_ns_ = cpu_so_far_ns();
   if (!on_thread) return;

@@ -41,6 +41,12 @@ void RegionFold::loss(const Loss& loss) {
   name.lost_marks = true;
 }
 
+void RegionFold::spent(const Spent& spent) {
+  names_[spent.name - 1].by_process[spent.pid].seconds += seconds_of(spent.time_ns);
+  for (std::uint32_t name = spent.name; name != 0; name = names_[name - 1].parent)
+    names_[name - 1].by_process[spent.pid].mpi_seconds += seconds_of(spent.mpi_ns);
+}
+
 void RegionFold::sample(const Sample& sample) {
   const std::vector<Column>& columns = columns_[sample.group];
   if (columns.empty()) return;
@@ -72,6 +78,7 @@ void RegionFold::end(std::int64_t time_ns) {
 Region RegionFold::region(const Name& name) const {
   Region region{.calls = name.calls, .unfinished = name.unfinished, .seconds = name.time_ns / 1e9};
   region.wall_seconds = seconds_of(name.wall_ns);
+  region.by_process = name.by_process;
   for (const Name* above = &name;; above = &names_[above->parent - 1]) {
     region.path.insert(region.path.begin(), above->text);
     if (above->parent == 0) break;

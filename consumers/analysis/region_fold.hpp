@@ -18,6 +18,7 @@ class RegionFold {
 
   void mark(const Mark& mark);
   void loss(const Loss& loss);
+  void spent(const Spent& spent);
 
   // Before the steps advance.
   void sample(const Sample& sample);
@@ -45,6 +46,7 @@ class RegionFold {
     std::int64_t unfinished = 0;
     double time_ns = 0;
     bool lost_marks = false;
+    std::map<std::uint32_t, Region::Times> by_process;
     std::vector<Seen> seen;      // by group
     std::vector<Tally> tallies;  // by place
   };

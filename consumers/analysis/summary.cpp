@@ -1,6 +1,15 @@
 #include "consumers/analysis/summary.hpp"
 
+#include <charconv>
+
 namespace hwtap::analysis {
+
+bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus) {
+  const std::string_view label = shm::label_of(metric, "cpu");
+  unsigned cpu = 0;
+  return std::from_chars(label.begin(), label.end(), cpu).ec != std::errc() || cpus.empty() ||
+         cpus.contains(cpu);
+}
 
 std::string device_of(const shm::Metric& metric) {
   const auto label = [&](const char* key) { return std::string(shm::label_of(metric, key)); };

@@ -60,6 +60,12 @@ struct Region : Scope {
   std::int64_t unfinished = 0;
   double seconds = 0;
   bool estimate = false;
+
+  struct Times {
+    double seconds = 0;
+    double mpi_seconds = 0;
+  };
+  std::map<std::uint32_t, Times> by_process;  // for MPI ranks
 };
 
 // How the samples around the slow marks of one name differ from the others.
@@ -100,12 +106,21 @@ struct Summary : Scope {
   std::vector<Finding> findings;
   std::vector<Finding> not_checked;
   std::vector<Gap> gaps;
+  std::vector<Rank> ranks;
   std::uint64_t missed_samples = 0;
   std::uint64_t lost_marks = 0;
 };
 
 // "gpu 0 (0000:03:00.0)", "eth0", "mlx5_0 port 1", "cpu 3". Empty for a metric of the whole node.
 std::string device_of(const shm::Metric& metric);
+
+// True too for a metric of no CPU, and for no CPUs.
+bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus);
+
+// Those of each CPU are too many.
+inline bool is_in_overview(const shm::Metric& metric) {
+  return (metric.flags & (shm::kHeadline | shm::kDisturbance)) != 0 && shm::label_of(metric, "cpu").empty();
+}
 
 inline bool is_throttle_reasons(const shm::Metric& metric) {
   return metric.kind == shm::Kind::bits && (metric.flags & shm::kDisturbance) != 0;

@@ -1,6 +1,7 @@
 #include "consumers/analysis/output.hpp"
 #include "consumers/display/json.hpp"
 #include "consumers/display/units.hpp"
+#include "shm/support/cpu_text.hpp"
 
 namespace hwtap::analysis {
 namespace {
@@ -99,6 +100,29 @@ std::string contrast_json(const Contrast& contrast) {
       .done();
 }
 
+std::string rank_json(const Rank& rank, const Summary& summary) {
+  const auto times_in = [&](const Region& region) {
+    const auto times = region.by_process.find(rank.pid);
+    if (times == region.by_process.end()) return std::string();
+    return JsonObject()
+        .raw("path", json_list(region.path, json_text))
+        .number("seconds", times->second.seconds)
+        .number("mpi_seconds", times->second.mpi_seconds)
+        .done();
+  };
+  return JsonObject()
+      .count("rank", rank.rank)
+      .text("host", summary.start.host)
+      .count("pid", rank.pid)
+      .number("seconds", seconds_of(rank.time_ns))
+      .number("mpi_seconds", seconds_of(rank.mpi_ns))
+      .count("mpi_calls", rank.calls)
+      .text("cpus", cpu_list_text(rank.cpus))
+      .raw("gpus", json_list(rank.gpus, json_text))
+      .raw("regions", json_list(summary.regions, times_in))
+      .done();
+}
+
 }  // namespace
 
 std::string finding_json(const Finding& finding) {
@@ -128,7 +152,10 @@ std::string summary_json(const Summary& summary) {
   add_scope(object, summary);
   object.raw("regions", json_list(summary.regions, region_json))
       .raw("marks", json_list(summary.contrasts, contrast_json));
-  object.raw("gaps", json_list(summary.gaps, gap_json));
+  object.raw("gaps", json_list(summary.gaps, gap_json))
+      .raw("notes", json_list(caveats_of(summary), json_text));
+  if (!summary.ranks.empty())
+    object.raw("ranks", json_list(summary.ranks, [&](const Rank& rank) { return rank_json(rank, summary); }));
   return object.count("missed_samples", summary.missed_samples)
              .count("lost_marks", summary.lost_marks)
              .done() +

@@ -78,25 +78,26 @@ std::string contrast_text(const Contrast& contrast) {
   return text + indented(table.lines());
 }
 
-// Those with one reason share a line.
-std::string unchecked_text(const std::vector<Finding>& unchecked) {
+}  // namespace
+
+std::vector<std::string> unchecked_lines(const std::vector<Finding>& unchecked) {
   std::vector<std::pair<std::string, std::vector<std::string>>> by_reason;
   for (const Finding& one : unchecked) {
     const std::size_t colon = one.text.find(": ");
     std::string reason = one.text.substr(colon + 2);
-    if (reason.starts_with("no ")) reason = "no such counters here";
-    if (reason.starts_with("the source ")) reason = "the source was off";
+    // A job's has the nodes at its end.
+    const std::string where = reason.substr(std::min(reason.find(", on "), reason.size()));
+    if (reason.starts_with("no ")) reason = "no such counters here" + where;
+    if (reason.starts_with("the source ")) reason = "the source was off" + where;
     auto same = std::ranges::find(by_reason, reason, [](const auto& pair) { return pair.first; });
     if (same == by_reason.end()) same = by_reason.insert(same, {reason, {}});
     same->second.push_back(one.text.substr(0, colon));
   }
-  std::string text = unchecked.empty() ? "" : "Not checked:\n";
-  for (const auto& [reason, titles] : by_reason)
-    text += "  " + printable(join(titles, ", ") + ": " + reason) + '\n';
-  return text;
+  std::vector<std::string> lines;
+  lines.reserve(by_reason.size());
+  for (const auto& [reason, titles] : by_reason) lines.push_back(join(titles, ", ") + ": " + reason);
+  return lines;
 }
-
-}  // namespace
 
 std::string summary_text(const Summary& summary) {
   const std::string what =
@@ -115,7 +116,8 @@ std::string summary_text(const Summary& summary) {
   text += "\nEnergy: " + printable(energy_text(summary)) + ".\n";
   text += summary.findings.empty() ? "Findings: none.\n" : "Findings:\n";
   for (const Finding& finding : summary.findings) text += "  - " + printable(finding.text) + '\n';
-  text += unchecked_text(summary.not_checked);
+  if (!summary.not_checked.empty()) text += "Not checked:\n";
+  for (const std::string& line : unchecked_lines(summary.not_checked)) text += "  " + printable(line) + '\n';
   for (const std::string& caveat : caveats_of(summary)) text += printable(caveat) + '\n';
   return text;
 }

@@ -1,6 +1,7 @@
 #include "consumers/api/attachment.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "consumers/api/error.hpp"
@@ -157,6 +158,15 @@ std::uint64_t Attachment::generation() {
 bool Attachment::alive() {
   const std::scoped_lock lock(mutex_);
   return segment().alive();
+}
+
+void Attachment::await_sources() {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  while (std::chrono::steady_clock::now() < deadline &&
+         std::ranges::count(sources(), shm::SourceState::starting, &shm::Source::state) > 0) {
+    std::this_thread::sleep_for(20ms);
+  }
 }
 
 bool Attachment::refresh() {

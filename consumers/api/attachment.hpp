@@ -30,6 +30,9 @@ class Attachment {
 
   bool alive();
 
+  // A vendor's library may take seconds to start. This waits up to five.
+  void await_sources();
+
   // True if there was a new engine to follow. Throws if there is no live one.
   bool refresh();
 

@@ -17,6 +17,10 @@
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
+#ifdef HWTAP_PROMETHEUS
+#include "consumers/prometheus/server.hpp"
+#endif
+
 namespace hwtap::cli {
 namespace {
 
@@ -131,6 +135,16 @@ void show_top(const Request& request, Connection& connection) {
   print(top::plain_text(connection.reader(), options));
 }
 
+void serve([[maybe_unused]] const Request& request, [[maybe_unused]] Connection& connection) {
+#ifdef HWTAP_PROMETHEUS
+  prometheus::Server server(connection.reader(), {request.patterns, request.listen, request.interval});
+  print("Serving http://" + server.address() + "/metrics\n");
+  while (pause_until(shm::monotonic_ns() + server.keep_up().count())) continue;
+#else
+  throw std::runtime_error("this hwtap was built without prometheus-cpp; install that, and build again");
+#endif
+}
+
 void info(const Request& request, Connection& connection) {
   print((request.format == Format::json ? info_json : info_text)(connection.reader().hardware()));
 }
@@ -169,13 +183,15 @@ int carry_out(const Request& request) {
   if (request.command == Command::export_recording) return export_recording(request);
   if (request.command == Command::report) return report(request);
   if (request.command == Command::compare) return compare_runs(request);
+  if (request.command == Command::record) return record(request);
+  if (request.command == Command::mpi) return run_with_mpi(request);
   Connection connection(request);
   connection.require(request.patterns);
   if (request.command == Command::run) return run(request, connection);
-  if (request.command == Command::record) return record(request, connection);
+
   const std::map<Command, void (*)(const Request&, Connection&)> shows{
-      {Command::list, list},    {Command::get, get},   {Command::watch, watch},
-      {Command::top, show_top}, {Command::info, info}, {Command::doctor, examine}};
+      {Command::list, list}, {Command::get, get},        {Command::watch, watch}, {Command::top, show_top},
+      {Command::info, info}, {Command::doctor, examine}, {Command::serve, serve}};
   shows.at(request.command)(request, connection);
   return 0;
 }

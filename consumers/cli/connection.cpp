@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
-#include <thread>
+
 #include <unordered_set>
 
 namespace hwtap::cli {
@@ -56,12 +56,7 @@ std::vector<hwtap_metric> Connection::select(const std::vector<api::Pattern>& pa
 }
 
 void Connection::await_sources() {
-  using namespace std::chrono_literals;
-  const auto deadline = std::chrono::steady_clock::now() + 5s;
-  while (engine_ && std::chrono::steady_clock::now() < deadline &&
-         std::ranges::count(reader_->sources(), shm::SourceState::starting, &shm::Source::state) > 0) {
-    std::this_thread::sleep_for(20ms);
-  }
+  if (engine_) reader_->await_sources();
 }
 
 void Connection::require(const std::vector<api::Pattern>& patterns) {

@@ -1,12 +1,14 @@
 #include <iostream>
 
 #include "consumers/cli/commands.hpp"
+#include "consumers/cli/runs.hpp"
 #include "consumers/launch/command.hpp"
 #include "consumers/launch/private_engine.hpp"
 #include "shm/support/error.hpp"
 
 int main(int argc, char** argv) {
   try {
+    if (argc == 3 && std::string_view(argv[1]) == "mpi-helper") return hwtap::cli::help_mpi_rank(argv[2]);
     const auto request = hwtap::cli::parse_request(argc, argv);
     return request ? hwtap::cli::carry_out(*request) : 0;
   } catch (const hwtap::launch::EngineRefused& refusal) {

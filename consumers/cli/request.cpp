@@ -97,23 +97,37 @@ void add_run_commands(CLI::App& app, Typed& typed) {
 
   CLI::App& record = add("record", "Keep every sample and mark, of a command or until Ctrl-C",
                          "Keep only these metrics; may be repeated (default: all)");
-  typed.add(record, "-o,--output", "FILE", "The recording to make")->required();
+  typed.add(record, "-o,--output", "FILE", "The recording to make; or DIR/, for one from each node")
+      ->required();
   record.add_flag("-f,--force")->description("Overwrite the file if it exists");
   add_common(record, typed);
   record.footer(
       "Any command comes last: hwtap record -o FILE [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine "
       "samples every 10ms.");
 
+  CLI::App& mpi = add("mpi", "Run each rank of an MPI job, for one report at MPI_Finalize",
+                      "Show these metrics; may be repeated (default: an overview)");
+  typed.add(mpi, "--json", "FILE", "Write the whole report here too");
+  typed.add(mpi, "--record", "DIR", "Leave a recording of each node here, even if the job is killed");
+  mpi.add_flag("-f,--force")->description("Overwrite recordings that are there");
+  add_common(mpi, typed);
+  mpi.footer("The program comes last: mpirun -n 64 hwtap mpi [OPTIONS] ./app [ARGUMENT...]");
+
+  CLI::App& serve = add("serve", "Serve /metrics for Prometheus", "Only these metrics; may be repeated");
+  typed.add(serve, "--listen", "ADDRESS:PORT", "Where to listen (default 127.0.0.1:9747)");
+  typed.add(serve, "--window", "TIME", "How far back a fast gauge's minimum and maximum go (default 60s)");
+  add_common(serve, typed);
+
   CLI::App& exporting = add("export", "Turn a recording into CSV, or a trace for Perfetto",
                             "Only these metrics; may be repeated");
-  add_file(exporting, "FILE", "A recording");
+  add_file(exporting, "FILE", "A recording, or a directory of a job's");
   exporting.add_flag("--csv")->description("A row for each value, region and mark");
   exporting.add_flag("--perfetto")->description("A JSON trace, with counters as rates")->excludes("--csv");
   typed.add(exporting, "-o,--output", "FILE", "Where to write (default: standard output)");
 
   CLI::App& report = add("report", "Turn a recording into one page of findings and charts",
                          "Only these metrics; may be repeated");
-  add_file(report, "FILE", "A recording");
+  add_file(report, "FILE", "A recording, or a directory of a job's");
   typed.add(report, "-o,--output", "FILE", "The page to write (default report.html)");
   typed.add(report, "--json", "FILE", "Write the summary of hwtap run --json too");
 
@@ -134,7 +148,7 @@ std::pair<int, int> split_at_command(int argc, char** argv) {
     if (word == "--") return runs ? std::pair(i, i + 1) : std::pair(argc, argc);
     if (!word.starts_with('-')) {
       if (runs) return {i, i};
-      runs = word == "run" || word == "record";
+      runs = word == "run" || word == "record" || word == "mpi";
       if (!runs) break;
     } else if (word.starts_with("--") ? word.find('=') == word.npos && word != "--force" && word != "--help"
                                       : word == "-m" || word == "-o") {
@@ -154,7 +168,7 @@ std::chrono::nanoseconds parse_interval(std::string text, Command command) {
       throw UsageError(quote(text) + " is out of range; give 100us to 24h");
     return interval;
   } catch (const UsageError& error) {
-    throw UsageError(std::string("--interval: ") + error.what());
+    throw UsageError(std::string(command == Command::serve ? "--window: " : "--interval: ") + error.what());
   }
 }
 
@@ -241,10 +255,11 @@ std::optional<Request> parse_request(int argc, char** argv) {
   const CLI::App& chosen = *app.get_subcommands().front();
   request.command =
       std::map<std::string, Command>{
-          {"list", Command::list},     {"get", Command::get},        {"watch", Command::watch},
-          {"top", Command::top},       {"info", Command::info},      {"doctor", Command::doctor},
-          {"run", Command::run},       {"record", Command::record},  {"export", Command::export_recording},
-          {"report", Command::report}, {"compare", Command::compare}}
+          {"list", Command::list},     {"get", Command::get},         {"watch", Command::watch},
+          {"top", Command::top},       {"info", Command::info},       {"doctor", Command::doctor},
+          {"run", Command::run},       {"record", Command::record},   {"export", Command::export_recording},
+          {"report", Command::report}, {"compare", Command::compare}, {"mpi", Command::mpi},
+          {"serve", Command::serve}}
           .at(chosen.get_name());
   const auto has = [&](const char* name) {
     const CLI::Option* option = chosen.get_option_no_throw(name);
@@ -256,12 +271,15 @@ std::optional<Request> parse_request(int argc, char** argv) {
                                        : Format::table;
   request.once = has("--once");
   request.force = has("--force");
-  request.output = typed.last("--output");
+  request.output = typed.last(request.command == Command::mpi ? "--record" : "--output");
+  request.listen = typed.last("--listen").value_or("127.0.0.1:9747");
+  if (request.command == Command::serve)
+    request.interval = parse_interval(typed.last("--window").value_or("60s"), request.command);
   request.json_path = typed.last("--json");
   request.words = typed.files;
   request.words.insert(request.words.end(), argv + first_of_command, argv + argc);
-  if (request.command == Command::run && request.words.empty())
-    throw UsageError("name a command to run: hwtap run -- COMMAND");
+  if ((request.command == Command::run || request.command == Command::mpi) && request.words.empty())
+    throw UsageError("name a command to run: hwtap " + chosen.get_name() + " -- COMMAND");
   if (request.command == Command::export_recording && request.format == Format::table)
     throw UsageError("name a format: --csv or --perfetto");
   request.card = typed.last("--card");

@@ -10,7 +10,21 @@
 
 namespace hwtap::cli {
 
-enum class Command { list, get, watch, top, info, doctor, run, record, export_recording, report, compare };
+enum class Command {
+  list,
+  get,
+  watch,
+  top,
+  info,
+  doctor,
+  run,
+  record,
+  export_recording,
+  report,
+  compare,
+  mpi,
+  serve
+};
 enum class Format { table, json, csv, perfetto };
 
 struct Request {
@@ -24,6 +38,7 @@ struct Request {
   std::optional<std::string> card;
   bool once = false;
   bool force = false;
+  std::string listen;
   std::vector<std::string> words;  // a command to run, or the files to read
   std::optional<std::string> output;
   std::optional<std::string> json_path;

@@ -1,22 +1,23 @@
 #include "consumers/cli/runs.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
+#include <filesystem>
 #include <functional>
+#include <thread>
 
 #include "consumers/analysis/follower.hpp"
 #include "consumers/analysis/live_feed.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/process.hpp"
-#include "consumers/compare/compare.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/launch/command.hpp"
 #include "consumers/launch/marks_directory.hpp"
-#include "consumers/recording/exports.hpp"
+#include "consumers/launch/meeting.hpp"
+#include "consumers/recording/output_file.hpp"
 #include "consumers/recording/recorder.hpp"
-#include "consumers/recording/report.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
@@ -24,8 +25,6 @@ namespace hwtap::cli {
 namespace {
 
 using recording::OutputFile;
-
-void tell(const std::string& text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
 
 void require_engine(Connection& connection) {
   if (!connection.reader().alive())
@@ -36,13 +35,13 @@ void require_engine(Connection& connection) {
 
 // Runs the command, if there is one, and feeds the sink until it ends. `go_on` is asked after each poll.
 int follow(const Request& request, Connection& connection, analysis::FeedOptions options,
-           analysis::Sink& sink, const std::function<bool()>& go_on) {
+           analysis::Sink& sink, const std::function<bool()>& go_on, launch::Meeting* meeting = nullptr) {
   const std::string segment = connection.reader().path();
   launch::Command command;
   const launch::MarksDirectory marks;
   options.marks_directory = marks.path();
   options.patterns = request.patterns;
-  analysis::LiveFeed feed(api::Locator(segment.c_str()), options, sink);
+  analysis::LiveFeed feed({{api::Locator(segment.c_str())}}, options, sink);
   const bool has_command = !request.words.empty();
   const std::int64_t children_before_ns = analysis::cpu_time_ns(RUSAGE_CHILDREN);
   // A private engine samples the command's groups, and any that its user has named.
@@ -50,9 +49,10 @@ int follow(const Request& request, Connection& connection, analysis::FeedOptions
               .cgroups = connection.is_private() || !has_command ? std::vector<std::string>()
                                                                  : analysis::own_cgroups()});
   const std::int64_t own_before_ns = analysis::cpu_time_ns(RUSAGE_SELF);
-  if (has_command)
-    command.start(request.words,
-                  {"HWTAP_SEGMENT=" + segment, std::string(analysis::kMarksVariable) + '=' + marks.path()});
+  const std::vector<std::string> environment{"HWTAP_SEGMENT=" + segment,
+                                             std::string(analysis::kMarksVariable) + '=' + marks.path()};
+  if (has_command) command.start(request.words, environment);
+  if (meeting != nullptr) meeting->open_to_guests(environment);
   std::chrono::nanoseconds pause = std::chrono::milliseconds(1);
   while (go_on() && !command.await_end(pause)) pause = feed.poll();
 
@@ -63,16 +63,14 @@ int follow(const Request& request, Connection& connection, analysis::FeedOptions
     end.status = command.reap();
     end.cpu_ns = analysis::cpu_time_ns(RUSAGE_CHILDREN) - children_before_ns;
   }
+  while (meeting != nullptr && has_command && go_on() && !meeting->try_to_close()) {
+    std::this_thread::sleep_for(feed.poll());
+    end.time_ns = shm::monotonic_ns();
+  }
+  // The guests' commands are not our children.
+  if (meeting != nullptr && meeting->had_guests()) end = {.time_ns = end.time_ns, .status = end.status};
   feed.finish(end);
   return end.status.value_or(0);
-}
-
-Descriptor create_recording(const std::string& path, bool force) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (force ? 0 : O_EXCL), 0666));
-  if (file) return file;
-  if (errno == EEXIST)
-    throw std::runtime_error(quote(path) + " exists; name another file, or add --force to overwrite it");
-  throw std::runtime_error("cannot write " + quote(path) + ": " + error_text(errno));
 }
 
 std::string recorded_text(const std::string& path, const recording::Recorder::Counts& counts) {
@@ -83,13 +81,19 @@ std::string recorded_text(const std::string& path, const recording::Recorder::Co
       counts.gaps == 0 ? "" : fmt::format(", and {} gaps with no engine", counts.gaps));
 }
 
-std::vector<recording::Outline> open_recordings(const Request& request) {
-  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0]);
-  recording::require_matches(recordings, request.patterns);
-  for (const recording::Outline& one : recordings) {
-    if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
-  }
-  return recordings;
+int run_unrecorded(const Request& request, const std::vector<std::string>& environment) {
+  launch::Command command;
+  if (!request.words.empty()) command.start(request.words, environment);
+  while (!command.await_end(std::chrono::seconds(1))) continue;
+  return request.words.empty() ? 0 : command.reap();
+}
+
+// A rank may start after the node's first has come and gone.
+bool is_late_for(const std::string& path) {
+  const auto is_set = [](const char* name) { return secure_getenv(name) != nullptr; };
+  struct stat status {};
+  return std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "LOCAL_RANK"}, is_set) &&
+         stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < 10;
 }
 
 }  // namespace
@@ -115,11 +119,23 @@ int run(const Request& request, Connection& connection) {
   }
 }
 
-int record(const Request& request, Connection& connection) {
+int record(const Request& request) {
+  std::string path = request.output.value_or("");
+  std::optional<launch::Meeting> meeting;
+  if (path.ends_with('/') || std::filesystem::is_directory(path)) {
+    path = recording::node_file_in(path);
+    if (!meeting.emplace(std::filesystem::weakly_canonical(path)).is_host())
+      return run_unrecorded(request, meeting->environment());
+    if (!request.force && is_late_for(path)) {
+      meeting.reset();
+      tell("hwtap: warning: " + quote(path) + " has just been finished, so this command runs unrecorded\n");
+      return run_unrecorded(request, {});
+    }
+  }
+  Connection connection(request);
+  connection.require(request.patterns);
   require_engine(connection);
-  const std::string path = request.output.value_or("");
-  recording::Recorder recorder(create_recording(path, request.force));
-
+  recording::Recorder recorder(recording::create_recording(path, request.force));
   bool told = false;
   const auto is_sound = [&] {
     if (recorder.error() != 0 && !std::exchange(told, true))
@@ -130,10 +146,13 @@ int record(const Request& request, Connection& connection) {
   if (request.words.empty()) tell("Recording until Ctrl-C.\n");
   int status = 0;
   try {
-    status = follow(request, connection, {.keeps_only_patterns = true}, recorder, [&] {
-      recorder.flush_if_due();
-      return is_sound() || !request.words.empty();
-    });
+    status = follow(
+        request, connection, {.keeps_only_patterns = true}, recorder,
+        [&] {
+          recorder.flush_if_due();
+          return is_sound() || !request.words.empty();
+        },
+        meeting ? &*meeting : nullptr);
   } catch (const launch::CannotRun&) {
     if (!request.force) unlink(path.c_str());
     throw;
@@ -142,34 +161,6 @@ int record(const Request& request, Connection& connection) {
   if (!is_sound()) return std::max(status, 1);
   tell(recorded_text(path, recorder.counts()));
   return status;
-}
-
-int export_recording(const Request& request) {
-  const std::vector<recording::Outline> recordings = open_recordings(request);
-  OutputFile out(request.output.value_or("-"));
-  (request.format == Format::csv ? recording::export_csv : recording::export_perfetto)(recordings,
-                                                                                       request.patterns, out);
-  return 0;
-}
-
-int report(const Request& request) {
-  const std::vector<recording::Outline> recordings = open_recordings(request);
-  std::optional<OutputFile> json;
-  if (request.json_path) json.emplace(*request.json_path);
-  OutputFile page(request.output.value_or("report.html"));
-  recording::write_report(recordings, request.patterns, page, json ? &*json : nullptr);
-  if (!request.output) tell("Wrote report.html.\n");
-  return 0;
-}
-
-int compare_runs(const Request& request) {
-  const compare::Comparison comparison =
-      compare::compare(request.words[0], request.words[1], request.patterns);
-  OutputFile out("-");
-  out.add(request.format == Format::json ? compare::comparison_json(comparison)
-                                         : compare::comparison_text(comparison, request.count.value_or(15)));
-  out.flush();
-  return 0;
 }
 
 }  // namespace hwtap::cli

@@ -5,8 +5,14 @@
 
 namespace hwtap::cli {
 
+inline void tell(const std::string& text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
+
 int run(const Request& request, Connection& connection);
-int record(const Request& request, Connection& connection);
+int record(const Request& request);
+
+// It becomes the program, with libhwtap_mpi preloaded.
+int run_with_mpi(const Request& request);
+int help_mpi_rank(const std::string& place);
 
 int export_recording(const Request& request);
 int report(const Request& request);

@@ -52,11 +52,16 @@ std::string identity_members(const shm::Metric& metric) {
   return "\"name\":" + json_text(metric.name) + ",\"labels\":{" + labels + '}';
 }
 
-std::string csv_text(std::string_view text) {
-  std::string cell;
+std::string utf8_text(std::string_view text) {
+  std::string valid;
   each_character(printable(text), [&](utf::code_point point) {
-    utf::utf_traits<char>::encode(point, std::back_inserter(cell));
+    utf::utf_traits<char>::encode(point, std::back_inserter(valid));
   });
+  return valid;
+}
+
+std::string csv_text(std::string_view text) {
+  std::string cell = utf8_text(text);
   // A spreadsheet runs a cell that begins like a formula, quoted or not, and some trim it first.
   if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, 1, '\'');
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;

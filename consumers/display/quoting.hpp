@@ -18,6 +18,9 @@ std::string json_number(double number);
 // times its scale exactly.
 std::string identity_members(const shm::Metric& metric);
 
+// Valid UTF-8, with no control characters.
+std::string utf8_text(std::string_view text);
+
 // One cell, which no spreadsheet takes for a formula.
 std::string csv_text(std::string_view text);
 

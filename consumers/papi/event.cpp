@@ -41,7 +41,7 @@ Event::Event(const hwtap_reader* reader, hwtap_metric metric, const hwtap_descri
       is_counter_(description.kind == HWTAP_COUNTER),
       scale_(description.scale) {
   std::string unit = *description.unit == '\0' ? "units" : description.unit;
-  if (scale_ != std::floor(scale_)) {
+  if (scale_ != std::floor(scale_) && unit != "bytes" && unit != "hertz") {
     unit = "millionths of " + unit;
     multiplier_ = 1e6;
   }
@@ -52,9 +52,9 @@ Event::Event(const hwtap_reader* reader, hwtap_metric metric, const hwtap_descri
   }
   help_ = printable(std::string(description.help) +
                     (is_counter_ ? ". The change, in " : ". The latest value, in ") + unit + '.');
-  complaint_ =
-      std::string("hwtap: ") + description.full_name +
-      " has no live value; until there is one, gauges read -1 and counters stand still. Run hwtap doctor.\n";
+  complaint_ = std::string("hwtap: ") + description.full_name +
+               " has no live value, or one too large; until there is one, gauges read -1 and counters stand "
+               "still. Run hwtap doctor.\n";
 }
 
 // Exact to all 64 bits where the numbers allow.
@@ -67,19 +67,33 @@ std::uint64_t Event::whole(const hwtap_value& value) const noexcept {
   return std::llround(value.value * multiplier_);
 }
 
+void Event::count(const hwtap_value& value, hwtap_status status) noexcept {
+  if (status == HWTAP_OK && has_last_ && HWTAP_RUN(last_.sequence) == HWTAP_RUN(value.sequence) &&
+      value.raw != last_.raw)
+    total_ += whole(value) - whole(last_);
+  has_last_ = status == HWTAP_OK;
+  last_ = value;
+}
+
+// The ring has what was counted before a value was lost, or since it came back.
+void Event::count_history(std::uint64_t until) noexcept {
+  std::size_t found = 1;
+  for (std::uint64_t cursor = last_.sequence; cursor != 0 && cursor < until && found == 1;) {
+    hwtap_value value;
+    hwtap_status status = HWTAP_STALE;
+    hwtap_read_since(reader_, &metric_, 1, &cursor, &value, &status, 1, &found, nullptr);
+    if (found == 1 && value.sequence < until) count(value, status);
+  }
+}
+
 long long Event::read() noexcept {
   hwtap_value value;
-  const hwtap_status status = hwtap_read(reader_, metric_, &value);
-  if (status != HWTAP_OK) {
-    complain_once(complaint_);
-    last_.sequence = 0;
-    return is_counter_ ? static_cast<long long>(total_) : -1;
-  }
-  if (!is_counter_) return static_cast<long long>(whole(value));
-  // What was counted while there was no value may belong to a time before PAPI_start, so it is left out.
-  if (last_.sequence != 0 && HWTAP_RUN(last_.sequence) == HWTAP_RUN(value.sequence) && value.raw != last_.raw)
-    total_ += whole(value) - whole(last_);
-  last_ = value;
+  hwtap_status status = hwtap_read(reader_, metric_, &value);
+  if (!is_counter_ && std::abs(value.value) * multiplier_ >= 0x1p63) status = HWTAP_UNAVAILABLE;
+  if (status != HWTAP_OK) complain_once(complaint_);
+  if (!is_counter_) return status == HWTAP_OK ? static_cast<long long>(whole(value)) : -1;
+  if (status != HWTAP_OK || !has_last_) count_history(value.sequence + (status != HWTAP_OK));
+  count(value, status);
   return static_cast<long long>(total_);
 }
 

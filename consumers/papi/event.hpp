@@ -21,6 +21,9 @@ class Event {
  private:
   std::uint64_t whole(const hwtap_value& value) const noexcept;
 
+  void count(const hwtap_value& value, hwtap_status status) noexcept;
+  void count_history(std::uint64_t until) noexcept;
+
   const hwtap_reader* reader_;
   hwtap_metric metric_;
   bool is_counter_;
@@ -30,6 +33,7 @@ class Event {
   std::string complaint_;
   std::uint64_t total_ = 0;
   hwtap_value last_{};
+  bool has_last_ = false;
 };
 
 // To standard error, and only the first time in this process.

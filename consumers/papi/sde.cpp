@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "consumers/papi/event.hpp"
 
@@ -36,6 +37,12 @@ class Events {
   void add_by_pattern(const std::string& name) {
     const std::scoped_lock lock(mutex_);
     if (!attach()) return complain_once("hwtap: " + failure_ + ". Its PAPI events read -1.\n");
+    const bool is_first_use = asked_.insert(name).second;
+    if (reader_->refresh() < 0) {
+      // It has died since this library was loaded. An event that is not registered reads -1.
+      if (is_first_use) papi_sde_unregister_counter(library_, name.c_str());
+      return complain_once(std::string("hwtap: ") + hwtap_last_error() + ". Its PAPI events read -1.\n");
+    }
     if (events_.contains(name)) return;
     std::string why;
     for (const std::string& pattern : {name, replaced(name, '+', ',')}) {
@@ -79,6 +86,7 @@ class Events {
   papi_handle_t library_ = papi_sde_init("hwtap");
   std::unique_ptr<Reader> reader_;
   std::string failure_;
+  std::set<std::string> asked_;
   std::map<std::string, std::optional<Event>> events_;
 };
 

@@ -24,7 +24,9 @@ enum class Type : std::uint8_t {
   mark,
   loss,
   gap,
-  end
+  end,
+  spent,
+  rank
 };
 
 class Damage : public std::runtime_error {
@@ -191,6 +193,23 @@ void fields(auto& io, Is<analysis::Gap> auto& gap) {
   io.time(gap.begin_ns);
   io.time(gap.end_ns);
   io.number(gap.restarted);
+}
+
+void fields(auto& io, Is<analysis::Spent> auto& spent) {
+  io.number(spent.pid);
+  io.number(spent.name);
+  io.time(spent.time_ns);
+  io.time(spent.mpi_ns);
+}
+
+void fields(auto& io, Is<analysis::Rank> auto& rank) {
+  io.number(rank.rank);
+  io.number(rank.pid);
+  io.time(rank.time_ns);
+  io.time(rank.mpi_ns);
+  io.number(rank.calls);
+  io.list(rank.cpus, [&](auto& cpu) { io.number(cpu); });
+  io.list(rank.gpus, [&](auto& address) { io.text(address); });
 }
 
 // What a group's next sample is written against.

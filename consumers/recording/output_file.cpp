@@ -2,6 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <filesystem>
 
 #include "consumers/recording/replay.hpp"
 #include "shm/support/error.hpp"
@@ -21,6 +25,24 @@ void OutputFile::fail() const {
   const int error = errno;
   throw std::runtime_error("cannot write " + (path_ == "-" ? "the output" : quote(path_)) + ": " +
                            error_text(error));
+}
+
+Descriptor create_recording(const std::string& path, bool force) {
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | (force ? 0 : O_EXCL), 0666));
+  if (file) return file;
+  if (errno == EEXIST)
+    throw std::runtime_error(quote(path) + " exists; name another file, or add --force to overwrite it");
+  throw std::runtime_error("cannot write " + quote(path) + ": " + error_text(errno));
+}
+
+std::string node_file_in(const std::string& directory) {
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  utsname system{};
+  uname(&system);
+  std::string host = system.nodename;
+  std::ranges::replace(host, '/', '_');
+  return std::filesystem::absolute(directory) / (host + ".hwtap");
 }
 
 void empty_file(int fd) {

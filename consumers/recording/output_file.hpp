@@ -28,6 +28,12 @@ class OutputFile {
   bool begun_ = false;
 };
 
+// Without `force` it refuses a file that exists.
+Descriptor create_recording(const std::string& path, bool force);
+
+// This node's recording in a job's directory, which it makes if need be.
+std::string node_file_in(const std::string& directory);
+
 // Unless it is a pipe or a device.
 void empty_file(int fd);
 

@@ -35,6 +35,8 @@ class Recorder : public analysis::Sink {
   void mark(const analysis::Mark& mark) override;
   void loss(const analysis::Loss& loss) override;
   void gap(const analysis::Gap& gap) override;
+  void spent(const analysis::Spent& spent) override { put_fields(Type::spent, spent); }
+  void rank(const analysis::Rank& rank) override { put_fields(Type::rank, rank); }
   void end(const analysis::End& end) override { put_fields(Type::end, end); }
 
   // Writes a frame of what it holds: always, or if the last was half a second ago.

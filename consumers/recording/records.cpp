@@ -65,6 +65,13 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
       require(loss.name < depths_.size(), "a loss has an unknown name");
       return sink_.loss(loss);
     }
+    case Type::spent: {
+      const auto spent = decoded<analysis::Spent>(in);
+      require(spent.name != 0 && spent.name < depths_.size(), "a region's times have an unknown name");
+      return sink_.spent(spent);
+    }
+    case Type::rank:
+      return sink_.rank(decoded<analysis::Rank>(in));
     case Type::gap:
       return sink_.gap(decoded<analysis::Gap>(in));
     case Type::end:

@@ -37,25 +37,43 @@ std::set<std::string> suspects_in(const analysis::Summary& summary) {
   return names;
 }
 
+// All of a page but its charts.
+struct Findings {
+  std::string above;
+  std::string below;
+  std::set<std::string> suspects;
+};
+
+Findings follow_all(const std::vector<Outline>& recordings, bool as_job, const analysis::Patterns& patterns,
+                    OutputFile* json) {
+  job::Job job(!patterns.empty());
+  for (const Outline& outline : recordings) {
+    analysis::Follower follower(patterns, outline.has_slow_marks);
+    replay(outline.path, follower, outline.frames);
+    const analysis::Summary& summary = follower.finish();
+    if (!as_job) {
+      if (json != nullptr) json->add(analysis::summary_json(summary));
+      return {overview_html(summary), metrics_html(summary), suspects_in(summary)};
+    }
+    job.add_node(analysis::summary_json(summary));
+  }
+  if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
+  return {job_html(job.sections())};
+}
+
 }  // namespace
 
-void write_report(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+void write_report(const std::vector<Outline>& recordings, bool as_job, const analysis::Patterns& patterns,
                   OutputFile& page, OutputFile* json) {
-  const Outline& outline = recordings.front();
-  analysis::Follower follower(patterns, outline.has_slow_marks);
-  replay(outline.path, follower, outline.frames);
-
-  const analysis::Summary& summary = follower.finish();
-  Charts charts(recordings, patterns, suspects_in(summary));
-  replay(outline.path, *charts.sink_for(0), outline.frames);
-  if (json != nullptr) {
-    json->add(analysis::summary_json(summary));
-    json->flush();
-  }
+  const Findings findings = follow_all(recordings, as_job, patterns, json);
+  if (json != nullptr) json->flush();
+  Charts charts(recordings, patterns, findings.suspects);
+  for (std::size_t node = 0; node < recordings.size(); ++node)
+    replay(recordings[node].path, *charts.sink_for(node), recordings[node].frames);
 
   const std::string front = fmt::format("{}<style>{}{}</style></head><body>\n{}{}", kHead, kDygraphCss,
-                                        kReportCss, overview_html(summary), kChartsSection);
-  const std::string tables = metrics_html(summary);
+                                        kReportCss, findings.above, kChartsSection);
+  const std::string& tables = findings.below;
   const std::string scripts =
       fmt::format("<script>{}</script>\n<script>{}</script>\n</body></html>\n", kDygraphJs, kReportJs);
   const std::string data =

@@ -5,8 +5,9 @@
 
 namespace hwtap::recording {
 
-// One self-contained page, of under 10 MB. `json` gets the summary that `hwtap run` would have written.
-void write_report(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+// One self-contained page, of under 10 MB. `json` gets the summary that `hwtap run` or `hwtap mpi` would have
+// written.
+void write_report(const std::vector<Outline>& recordings, bool as_job, const analysis::Patterns& patterns,
                   OutputFile& page, OutputFile* json);
 
 }  // namespace hwtap::recording

@@ -111,6 +111,19 @@ std::string overview_html(const Summary& summary) {
   return html;
 }
 
+std::string job_html(const std::vector<job::Section>& sections) {
+  const auto section_html = [](const job::Section& section) {
+    return (section.title.empty() ? "" : element("h2", section.title)) +
+           (section.rows.empty() ? "" : table(section.headings, section.rows)) +
+           bounded(
+               section.sentences, [](const std::string& sentence) { return element("p", sentence); }, "",
+               "\n");
+  };
+  std::string html = "<h1>hwtap job report</h1>\n";
+  for (const job::Section& section : sections) html += section_html(section);
+  return html;
+}
+
 std::string metrics_html(const Summary& summary) {
   const auto details = [&](const analysis::Region& region) {
     return "<details>" + element("summary", "In " + join(region.path, "/")) +

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "consumers/analysis/output.hpp"
+#include "consumers/job/job.hpp"
 
 namespace hwtap::recording {
 
@@ -9,5 +10,7 @@ namespace hwtap::recording {
 std::string overview_html(const analysis::Summary& summary);
 
 std::string metrics_html(const analysis::Summary& summary);
+
+std::string job_html(const std::vector<job::Section>& sections);
 
 }  // namespace hwtap::recording

@@ -190,3 +190,26 @@ def test_the_example_gives_the_value_put_in(node):
     example = Path(__file__).parents[2] / "examples/history.py"
     output = subprocess.check_output([sys.executable, example, "file.level", node.config], text=True)
     assert output == "now 41.5\nmean of the history 41.5\nmean in the region 41.5\n"
+
+
+def test_a_follower_works_at_exit_and_lets_a_forked_child_leave(node):
+    program = f"""if True:
+        import atexit, os, sys, hwtap
+        with hwtap.Follower(segment="{node.segment}"):
+            if os.fork() == 0:
+                sys.exit(0)
+        late = hwtap.Follower(segment="{node.segment}")
+        atexit.register(lambda: print(os.wait()[1], late.summary()["regions"]))
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0 []\n"
+
+
+def test_regions_that_cross_are_warned_of():
+    def task(name):
+        with hwtap.region(name):
+            yield
+
+    first, second = task("a"), task("b")
+    with pytest.warns(RuntimeWarning, match="await"):
+        for one in (first, second, first, second):
+            next(one, None)

@@ -110,7 +110,10 @@ int nvmlDeviceGetPciInfo_v3(void* device, char* info) {
 }
 
 int nvmlDeviceGetUUID(void* device, char* text, unsigned room) {
-  return std::snprintf(text, room, "GPU-0123abcd-0000-4000-8000-00000000000%x", index_of(device)) < 0;
+  std::uint64_t serial = index_of(device);
+  look_up(std::to_string(serial) + ".serial", serial);
+  return std::snprintf(text, room, "GPU-0123abcd-0000-4000-8000-00000000000%x",
+                       static_cast<unsigned>(serial)) < 0;
 }
 
 int nvmlDeviceGetName(void* /*device*/, char* text, unsigned room) {

@@ -68,12 +68,28 @@ TEST_F(Papi, CountersAreDifferencesUnderAnySpellingAndAWrongNameIsTold) {
   EXPECT_THAT(outcome.err, ContainsRegex("'file.powr'.*file.power"));
 }
 
+TEST_F(Papi, ACounterWithNoValueAtTheStartCountsFromItsFirstAndAGaugeDoesNotWrap) {
+  scratch_.write("n", "");
+  scratch_.write("power", "90000000000000000.0");
+  ASSERT_TRUE(engine_.turns("file.n", HWTAP_UNAVAILABLE));
+  ASSERT_TRUE(engine_.shows("file.power", 9e16));
+  const Outcome outcome = count({"file.n", "file.power"}, [&] {
+    for (const int number : {2000, 2700}) {
+      scratch_.write("n", std::to_string(number));
+      EXPECT_TRUE(engine_.shows("file.n", number));
+    }
+  });
+  EXPECT_EQ(outcome.out, "700\n-1\n");
+}
+
 TEST_F(Papi, AnEngineThatDiesOrIsMissingGivesNoLiveGaugeAndIsToldOnce) {
   const Outcome died = count({"file.power", "file.n"}, [&] {
+    scratch_.write("n", "1500");
+    EXPECT_TRUE(engine_.shows("file.n", 1500));
     engine_.stop(SIGKILL);
     EXPECT_TRUE(eventually([&] { return engine_.reader().refresh() < 0; }));
   });
-  EXPECT_EQ(died.out, "-1\n0\n");
+  EXPECT_EQ(died.out, "-1\n500\n");
   const Outcome dead = count({"file.power", "file.n"}, [] {});
   unlink(engine_.segment().c_str());
   const Outcome missing = count({"file.power", "file.n"}, [] {});

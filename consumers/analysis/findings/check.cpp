@@ -1,7 +1,7 @@
 #include "consumers/analysis/findings/check.hpp"
 
 #include <algorithm>
-#include <charconv>
+
 #include <cmath>
 
 #include "consumers/display/units.hpp"
@@ -105,13 +105,6 @@ void Check::raise(const std::string& device, const std::string& text) {
   const std::string doubt = " The samples span " + display::readable(widest_seconds_, "seconds") +
                             ", so this may have been just outside the run.";
   summary_.findings.push_back({kind_, device, widest_seconds_ > 0 ? text + doubt : text});
-}
-
-bool Check::on_commands_cpus(const shm::Metric& metric) const {
-  const std::string_view label = shm::label_of(metric, "cpu");
-  unsigned cpu = 0;
-  const bool has_cpu = std::from_chars(label.begin(), label.end(), cpu).ec == std::errc();
-  return !has_cpu || summary_.end.cpus.empty() || summary_.end.cpus.contains(cpu);
 }
 
 std::string Check::time_and_share(double time_seconds) const {

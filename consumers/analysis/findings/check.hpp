@@ -30,7 +30,7 @@ class Check {
   const Figures* beside(const Figures& figures, std::string_view name) const;
 
   // Whether it is of a CPU that the command might use.
-  bool on_commands_cpus(const shm::Metric& metric) const;
+  bool on_commands_cpus(const shm::Metric& metric) const { return is_on(metric, summary_.end.cpus); }
 
   void raise(const std::string& device, const std::string& text);
   void skip(const std::string& device, const std::string& why) {

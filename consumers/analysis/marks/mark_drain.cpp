@@ -59,7 +59,8 @@ void MarkDrain::learn_names() {
 }
 
 void MarkDrain::add_totals(std::int64_t sign) {
-  for (std::size_t i = 1; i < names_.size(); ++i) {
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    names_[i].wait_ns += sign * static_cast<std::int64_t>(ring_->names[i].wait_ns.load(kRelaxed));
     names_[i].calls += sign * static_cast<std::int64_t>(ring_->names[i].calls.load(kRelaxed));
     names_[i].time_ns += sign * static_cast<std::int64_t>(ring_->names[i].time_ns.load(kRelaxed));
   }
@@ -112,10 +113,19 @@ void MarkDrain::seal(std::int64_t time_ns) {
 void MarkDrain::deliver(std::int64_t until_ns) {
   for (; !held_.empty() && held_.front().turn_ns <= until_ns; held_.pop_front()) take(held_.front());
   if (unnamed_ > 0) sink_.loss({.marks = std::exchange(unnamed_, 0)});
-  if (!is_sealed() || !held_.empty() || std::exchange(overwritten_, 0) == 0) return;
-  for (const Name& name : names_) {
-    if (name.number != 0 && name.calls > 0)
-      sink_.loss({.name = name.number, .calls = name.calls, .time_ns = name.time_ns});
+  if (is_sealed() && held_.empty()) give_totals();
+}
+
+void MarkDrain::give_totals() {
+  const bool has_waited = std::ranges::any_of(names_, [](const Name& name) { return name.wait_ns > 0; });
+  for (const Name& name : std::exchange(names_, {})) {
+    if (name.number == 0) continue;
+    const bool has_lost = overwritten_ > 0 && name.calls > 0;
+    if (has_lost) sink_.loss({.name = name.number, .calls = name.calls, .time_ns = name.time_ns});
+    if (has_waited)
+      sink_.spent({pid_, name.number,
+                   std::max<std::int64_t>(name.given_ns + (has_lost ? name.time_ns : 0), 0),
+                   std::max<std::int64_t>(name.wait_ns, 0)});
   }
 }
 
@@ -161,6 +171,7 @@ void MarkDrain::move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was
 
 void MarkDrain::close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns) {
   emit(kind, open_.back().name, begin_ns, std::max(begin_ns, time_ns));
+  if (kind != MarkKind::cut) names_[open_.back().name].given_ns += time_ns - begin_ns;
   open_.pop_back();
 }
 

@@ -52,6 +52,8 @@ class MarkDrain : public Drain {
     std::uint32_t number = 0;
     std::int64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
     std::int64_t time_ns = 0;
+    std::int64_t wait_ns = 0;
+    std::int64_t given_ns = 0;  // what end marks have given
   };
 
   struct Open {
@@ -61,6 +63,7 @@ class MarkDrain : public Drain {
 
   void learn_names();
   void add_totals(std::int64_t sign);
+  void give_totals();
   void take(const Held& held);
   void move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost);
   void close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns);

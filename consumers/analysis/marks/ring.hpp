@@ -27,6 +27,7 @@ struct MarkRing {
     std::uint16_t length;
     shm::Word calls;  // totals, so that lost marks cost no call and no time
     shm::Word time_ns;
+    shm::Word wait_ns;  // while it was the innermost
   };
 
   struct Entry {
@@ -55,6 +56,6 @@ struct MarkRing {
   std::array<char, kTextBytes> text;
   std::array<Entry, kEntries> entries;
 };
-static_assert(sizeof(MarkRing::Tag) == 8 && sizeof(MarkRing) == 876'736);
+static_assert(sizeof(MarkRing::Tag) == 8 && sizeof(MarkRing) == 884'928);
 
 }  // namespace hwtap::analysis

@@ -29,6 +29,7 @@ struct Seats {
   std::vector<Seat*> all;
   Seat* free = nullptr;
   pthread_key_t key{};
+  std::string directory;  // in place of $HWTAP_MARKS
 };
 
 Seats& seats();
@@ -61,12 +62,17 @@ Seats& seats() {
   return *made;
 }
 
+Descriptor new_file() {
+  const char* directory =
+      seats().directory.empty() ? secure_getenv(kMarksVariable) : seats().directory.c_str();
+  if (directory == nullptr || *directory == '\0') return {};
+  std::string path = std::string(directory) + "/XXXXXX";
+  return Descriptor(mkostemp(path.data(), O_CLOEXEC));
+}
+
 // A file that cannot be filled stays, empty, and so tells the follower that marks are missing.
 void* map_for_a_follower() {
-  const char* directory = secure_getenv(kMarksVariable);
-  if (directory == nullptr || *directory == '\0') return MAP_FAILED;
-  std::string path = std::string(directory) + "/XXXXXX";
-  const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  const Descriptor file = new_file();
   rlimit limit{};
   // Past the limit comes SIGXFSZ, and a page that was not reserved may be a SIGBUS. The mapping keeps the
   // lock, which thus lasts exactly until this process ends or runs another program.
@@ -94,6 +100,28 @@ MarkRing& new_ring() {
 }
 
 }  // namespace
+
+void send_marks_to(const char* directory) {
+  const std::scoped_lock lock(seats().mutex);
+  seats().directory = directory;
+  seats().free = nullptr;
+  for (const Seat* seat : seats().all) {
+    // Only its own thread can move a ring safely.
+    if (&seat->writer != threads_writer) {
+      new_file();
+      continue;
+    }
+    void* copy = map_for_a_follower();
+    if (copy == MAP_FAILED) continue;
+    auto* ring = const_cast<MarkRing*>(&seat->writer.ring());
+    constexpr std::size_t kMagicBytes = sizeof ring->magic;
+    std::memcpy(static_cast<char*>(copy) + kMagicBytes, reinterpret_cast<char*>(ring) + kMagicBytes,
+                sizeof *ring - kMagicBytes);
+    static_cast<MarkRing*>(copy)->magic.store(MarkRing::kMagic, std::memory_order_release);
+    madvise(copy, sizeof *ring, MADV_DONTFORK);
+    mremap(copy, sizeof *ring, sizeof *ring, MREMAP_MAYMOVE | MREMAP_FIXED, ring);
+  }
+}
 
 MarkWriter* take_writer() noexcept {
   const int callers_errno = errno;

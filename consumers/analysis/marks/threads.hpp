@@ -17,6 +17,10 @@ inline MarkWriter* own_writer() noexcept {
   return writer != nullptr ? writer : take_writer();
 }
 
+// The calling thread's ring moves there, with what it holds, and later rings are made there. Other threads'
+// are counted as lost.
+void send_marks_to(const char* directory);
+
 // This process's rings, after the first `skipped`. They last as long as it does.
 std::vector<const MarkRing*> own_rings(std::size_t skipped);
 

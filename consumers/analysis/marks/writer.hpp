@@ -52,6 +52,8 @@ class MarkWriter {
     return true;
   }
 
+  void wait(std::int64_t time_ns) noexcept { add(ring_.names[open_[depth_].name].wait_ns, time_ns); }
+
   // A ring serves one thread after another.
   void enter(std::uint32_t tid) noexcept {
     ring_.tid.store(tid, kRelaxed);

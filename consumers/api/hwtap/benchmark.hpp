@@ -19,6 +19,8 @@ class [[nodiscard]] BenchmarkCounters {
     if (state.thread_index() != 0) return;
     try {
       if (reader_.emplace().refresh() < 0) throw Error(HWTAP_ERROR_NO_ENGINE, hwtap_last_error());
+      // This waits for new samples, so that none of the set-up is counted.
+      Follower(patterns_).stop();
       follower_.emplace(patterns_);
     } catch (const Error& error) {
       if (error.status() == HWTAP_ERROR_NOT_FOUND || error.status() == HWTAP_ERROR_ARGUMENT) {
@@ -58,7 +60,10 @@ class [[nodiscard]] BenchmarkCounters {
         const Counter counter =
             about.kind == HWTAP_COUNTER ? Counter(change, Counter::kAvgIterations) : Counter(figures.mean);
         if (!std::isnan(counter.value)) state_.counters[about.full_name] = counter;
-        estimate |= figures.estimate != 0 || std::isnan(counter.value);
+        // A count runs on to the next sample.
+        const bool is_coarse =
+            figures.delta > 0 && static_cast<double>(about.period_ns) > 0.05e9 * totals.seconds;
+        estimate |= is_coarse || figures.estimate != 0 || std::isnan(counter.value);
       }
     }
     state_.counters["estimate"] = estimate;

@@ -21,16 +21,23 @@ def _program() -> str:
     return str(next((path for path in beside if path.exists()), "hwtapd"))
 
 
+# What HWTAP_SEGMENT was at first, then each engine that is running. Blocks in two threads may end in any order.
+_segments: list[Optional[str]] = []
+
+
 @contextlib.contextmanager
 def _named_for_children(segment: str) -> Iterator[None]:
-    before = os.environ.get("HWTAP_SEGMENT")
+    if len(_segments) <= 1:
+        _segments[:] = [os.environ.get("HWTAP_SEGMENT")]
+    _segments.append(segment)
     os.environ["HWTAP_SEGMENT"] = segment
     try:
         yield
     finally:
+        _segments.remove(segment)
         os.environ.pop("HWTAP_SEGMENT", None)
-        if before is not None:
-            os.environ["HWTAP_SEGMENT"] = before
+        if (latest := _segments[-1]) is not None:
+            os.environ["HWTAP_SEGMENT"] = latest
 
 
 @contextlib.contextmanager
@@ -39,7 +46,7 @@ def engine(*, period: Optional[str] = None, sources: Union[str, Sequence[str], N
            root: Union[str, os.PathLike[str], None] = None) -> Iterator[Reader]:
     """Starts an hwtapd with these options, and gives a reader of it. Meanwhile HWTAP_SEGMENT names it.
 
-    It ends with the block, or with this process however that ends.
+    It ends with the block, or else once this process and those that it has forked are gone.
     """
     segment = f"/dev/shm/hwtap.{os.geteuid()}.private.{secrets.randbits(32)}"
     listed = sources if sources is None or isinstance(sources, str) else ",".join(sources)

@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import json
 import os
-from concurrent.futures import ThreadPoolExecutor
+import threading
+import warnings
 from typing import Any, Callable, TypeVar, Union, cast, overload
 
 from . import _native
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _Open(threading.local):
+    def __init__(self) -> None:
+        self.names: list[str] = []
+
+
+_open = _Open()
 
 
 class _Region:
@@ -21,10 +31,14 @@ class _Region:
         self._name = name
 
     def __enter__(self) -> None:
+        _open.names.append(self._name)
         _native.region_begin(self._name)
 
     def __exit__(self, *exception: object) -> None:
         _native.region_end()
+        if not _open.names or _open.names.pop() != self._name:
+            warnings.warn(f"the region {self._name!r} spans an await or a yield, so regions' figures are wrong",
+                          RuntimeWarning, stacklevel=2)
 
     def __call__(self, function: _Function) -> _Function:
         kinds = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
@@ -58,16 +72,22 @@ class Follower:
     def __init__(self, *patterns: str, segment: Union[str, os.PathLike[str], None] = None) -> None:
         self._native = _native.Follower(patterns, None if segment is None else os.fsencode(segment))
         self._stopped = False
+        self._owner = os.getpid()
 
     def stop(self) -> None:
         """Ends the run, and waits for the samples that close it."""
         if not self._stopped:
             # On another thread, so that Ctrl-C can end the wait.
-            pool = ThreadPoolExecutor(1)
-            summary = pool.submit(self._native.json)
-            pool.shutdown(wait=False)
-            summary.result()
+            waiter = threading.Thread(target=self._stop_quietly)
+            with contextlib.suppress(RuntimeError):  # as Python exits, there are no new threads
+                waiter.start()
+                waiter.join()
+            self._native.json()
             self._stopped = True
+
+    def _stop_quietly(self) -> None:
+        with contextlib.suppress(Exception):  # the caller meets the same failure next
+            self._native.json()
 
     def summary(self) -> dict[str, Any]:
         """What `hwtap run --json` writes."""
@@ -83,4 +103,5 @@ class Follower:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.stop()
+        if os.getpid() == self._owner:
+            self.stop()

@@ -1,0 +1,132 @@
+// MPI, the job's report, and scrapes.
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "consumers/analysis/follower.hpp"
+#include "consumers/analysis/output.hpp"
+#include "consumers/job/job.hpp"
+#include "harness.hpp"
+#include "tests/support/script.hpp"
+
+namespace hwtap::bench {
+namespace {
+
+// Floor: the same through PMPI; for the job, with the engine stopped too. Its helper runs throughout.
+void mpi_through_hwtap(benchmark::State& state, const std::string& what) {
+  const Engine engine({});
+  test::Words words{"mpirun.openmpi",
+                    "--allow-run-as-root",
+                    "-n",
+                    "2",
+                    "--oversubscribe",
+                    "--bind-to",
+                    "hwthread",
+                    "--mca",
+                    "mpi_yield_when_idle",
+                    "0",
+                    "--mca",
+                    "btl",
+                    "self,vader",
+                    HWTAP,
+                    "mpi",
+                    "--segment",
+                    engine.segment(),
+                    std::string(BUILD_DIR) + "/bench/mpi_costs",
+                    what};
+  if (what == "job") words.push_back(std::to_string(engine.pid()));
+  report_output(state, "ns", words);
+}
+BENCHMARK_CAPTURE(mpi_through_hwtap, call, "call")->Iterations(1);
+BENCHMARK_CAPTURE(mpi_through_hwtap, ping_pong, "ping-pong")->Iterations(1);
+BENCHMARK_CAPTURE(mpi_through_hwtap, job, "job")->Iterations(1);
+
+// Of 60 metrics.
+std::string summary_of_a_node(std::uint32_t ranks) {
+  analysis::Follower follower({});
+  test::Script script(follower);
+  for (int i = 0; i < 60; ++i)
+    script.add(shm::Kind::counter, "t.n" + std::to_string(i), {}, "", 0, [](double ms) { return ms; });
+  script.declare();
+  script.start();
+  script.samples(0, 100);
+  for (std::uint32_t rank = 0; rank < ranks; ++rank)
+    follower.rank({rank, rank, 100'000'000, 10'000'000, 5, {rank}});
+  script.end(100);
+  return analysis::summary_json(follower.finish());
+}
+
+double peak_mib_to_merge(int nodes, std::uint32_t ranks) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const std::string summary = summary_of_a_node(ranks);
+    const std::size_t name = summary.find("\"node\"") + 1;
+    job::Job job(false);
+    for (int node = 0; node < nodes; ++node)
+      job.add_node(std::string(summary).insert(name, std::to_string(node)));
+    job.write_json([](std::string_view) {});
+    benchmark::DoNotOptimize(job.sections());
+    _exit(0);
+  }
+  rusage usage{};
+  wait4(child, nullptr, 0, &usage);
+  return static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+// Floor: one rank on each. The root rank itself holds a batch of 4 MiB, and 12 bytes for each node.
+void merge_10000_nodes_of_64_ranks(benchmark::State& state) {
+  while (state.KeepRunning())
+    report(state, "mib", {peak_mib_to_merge(10'000, 64)}, {peak_mib_to_merge(10'000, 1)});
+  state.counters["mib_for_100_nodes"] = peak_mib_to_merge(100, 64);
+}
+BENCHMARK(merge_10000_nodes_of_64_ranks)->Iterations(1);
+
+// With the headers that Prometheus sends, if `gzip`.
+std::size_t scrape(std::uint16_t port, bool gzip) {
+  const Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
+  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+  const std::string request =
+      fmt::format("GET /metrics HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{}\r\n",
+                  gzip ? "Accept-Encoding: gzip\r\n" : "");
+  if (connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      write(client.get(), request.data(), request.size()) < 0)
+    return 0;
+  std::size_t bytes = 0;
+  std::array<char, 1 << 16> buffer{};
+  for (ssize_t count = 0; (count = read(client.get(), buffer.data(), buffer.size())) > 0;) bytes += count;
+  return bytes;
+}
+
+// Floor: node_exporter with the same five sources, and none of its own metrics.
+void cpu_for_a_scrape(benchmark::State& state, bool gzip) {
+  constexpr int kScrapes = 100;
+  const Engine engine({"--sources", "cpu,memory,vmstat,net,disk"});
+  test::Process ours({HWTAP, "serve", "--segment", engine.segment(), "--listen", "127.0.0.1:19747"});
+  const test::Process peer({std::string(SOURCE_DIR) + "/build/peers/usr/bin/prometheus-node-exporter",
+                            "--web.listen-address=127.0.0.1:19100", "--web.disable-exporter-metrics",
+                            "--collector.disable-defaults", "--collector.cpu", "--collector.meminfo",
+                            "--collector.vmstat", "--collector.vmstat.fields=.*", "--collector.netdev",
+                            "--collector.diskstats"});
+  if (!test::eventually([&] { return scrape(19747, gzip) > 0 && scrape(19100, gzip) > 0; }))
+    return state.SkipWithError("a server did not start");
+  const auto cost_us = [&](pid_t server, std::uint16_t port) {
+    const std::int64_t before_ns = cpu_time_ns(server);
+    for (int i = 0; i < kScrapes; ++i) scrape(port, gzip);
+    return static_cast<double>(cpu_time_ns(server) - before_ns) / 1e3 / kScrapes;
+  };
+  Series costs;
+  Series floors;
+  while (state.KeepRunning()) {
+    costs.push_back(cost_us(ours.pid(), 19747));
+    floors.push_back(cost_us(peer.pid(), 19100));
+  }
+  report(state, "us", costs, floors);
+  state.counters["bytes"] = static_cast<double>(scrape(19747, gzip));
+  state.counters["peers_bytes"] = static_cast<double>(scrape(19100, gzip));
+}
+BENCHMARK_CAPTURE(cpu_for_a_scrape, plain, false)->Iterations(11);
+BENCHMARK_CAPTURE(cpu_for_a_scrape, gzip, true)->Iterations(11);
+
+}  // namespace
+}  // namespace hwtap::bench

@@ -1,0 +1,54 @@
+// The commands that read what runs have written.
+#include <filesystem>
+
+#include "consumers/cli/runs.hpp"
+#include "consumers/compare/compare.hpp"
+#include "consumers/recording/exports.hpp"
+#include "consumers/recording/report.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using recording::OutputFile;
+
+std::vector<recording::Outline> open_recordings(const Request& request) {
+  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0]);
+  recording::require_matches(recordings, request.patterns);
+  for (const recording::Outline& one : recordings) {
+    if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
+  }
+  return recordings;
+}
+
+}  // namespace
+
+int export_recording(const Request& request) {
+  const std::vector<recording::Outline> recordings = open_recordings(request);
+  OutputFile out(request.output.value_or("-"));
+  (request.format == Format::csv ? recording::export_csv : recording::export_perfetto)(recordings,
+                                                                                       request.patterns, out);
+  return 0;
+}
+
+int report(const Request& request) {
+  const std::vector<recording::Outline> recordings = open_recordings(request);
+  std::optional<OutputFile> json;
+  if (request.json_path) json.emplace(*request.json_path);
+  OutputFile page(request.output.value_or("report.html"));
+  recording::write_report(recordings, std::filesystem::is_directory(request.words[0]), request.patterns, page,
+                          json ? &*json : nullptr);
+  if (!request.output) tell("Wrote report.html.\n");
+  return 0;
+}
+
+int compare_runs(const Request& request) {
+  const compare::Comparison comparison =
+      compare::compare(request.words[0], request.words[1], request.patterns);
+  OutputFile out("-");
+  out.add(request.format == Format::json ? compare::comparison_json(comparison)
+                                         : compare::comparison_text(comparison, request.count.value_or(15)));
+  out.flush();
+  return 0;
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,103 @@
+// hwtap mpi, which hands its options to each rank's helper in $HWTAP_MPI_OPTIONS.
+#include <unistd.h>
+#include <wordexp.h>
+
+#include <filesystem>
+#include <sstream>
+
+#include "consumers/cli/runs.hpp"
+#include "consumers/launch/command.hpp"
+#include "consumers/mpi/helper/helper.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kOptionsVariable = "HWTAP_MPI_OPTIONS";
+
+std::string for_a_shell(const std::string& word) {
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "' ";
+}
+
+// Paths are made absolute, since the program may move before MPI_Init.
+std::string options_text(const Request& request) {
+  std::string text = request.force ? "--force " : "";
+  const auto add = [&](const std::string& name, const std::string& value) {
+    const bool is_path = name == "--json" || name == "--record" || name == "--config" || name == "--root" ||
+                         (name == "--segment" && value.find('/') != value.npos);
+    text += for_a_shell(name + '=' + (is_path && value != "-" ? fs::absolute(value).native() : value));
+  };
+  for (const api::Pattern& pattern : request.patterns) add("--metric", pattern.text());
+  for (std::size_t i = 0; i < request.engine_options.size(); i += 2)
+    add(request.engine_options[i], request.engine_options[i + 1]);
+  if (request.segment) add("--segment", *request.segment);
+  if (request.json_path) add("--json", *request.json_path);
+  if (request.output) add("--record", *request.output);
+  return text;
+}
+
+Request request_from_environment() {
+  const char* text = secure_getenv(kOptionsVariable);
+  wordexp_t split{};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
+  if (wordexp(text == nullptr ? "" : text, &split, WRDE_NOCMD) != 0)
+    throw UsageError(std::string(kOptionsVariable) + " is not understood; quote it as for a shell");
+  std::vector<std::string> words{"hwtap", "mpi"};
+  words.insert(words.end(), split.we_wordv, split.we_wordv + split.we_wordc);
+  wordfree(&split);
+  words.insert(words.end(), {"--", "program"});
+  return parse_request(static_cast<int>(words.size()), launch::pointers_to(words).data()).value_or(Request());
+}
+
+}  // namespace
+
+// NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
+int run_with_mpi(const Request& request) {
+  const fs::path program = fs::read_symlink("/proc/self/exe");
+  const fs::path top = program.parent_path().parent_path();
+  const fs::path libraries = fs::exists(top / "lib/libhwtap.so.0") ? top / "lib" : top / HWTAP_LIBRARY_DIR;
+  const char* site_built = getenv("HWTAP_MPI_LIBRARY");
+  std::string preload;
+  for (const fs::path& library :
+       {site_built != nullptr ? fs::absolute(site_built) : libraries / "libhwtap_mpi.so",
+        libraries / "libhwtap.so.0"}) {
+    if (!fs::exists(library) || library.native().find_first_of(" :") != std::string::npos)
+      throw std::runtime_error("cannot preload " + quote(library.native()) +
+                               ", which must exist and have no space or colon in its path");
+    preload += library.native() + ':';
+  }
+  // After any others, since a sanitizer must come first.
+  const char* others = getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", ((others == nullptr ? "" : std::string(others) + ':') + preload).c_str(), 1);
+  setenv("HWTAP_PROGRAM", program.c_str(), 1);
+  setenv(kOptionsVariable, options_text(request).c_str(), 1);
+  std::vector<std::string> words = request.words;
+  execvp(words[0].c_str(), launch::pointers_to(words).data());
+  const int error = errno;
+  throw launch::CannotRun(error == ENOENT ? 127 : 126,
+                          "cannot run " + quote(words[0]) + ": " + error_text(error));
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+int help_mpi_rank(const std::string& place_text) {
+  mpi::detach();
+  mpi::Place place;
+  std::istringstream(place_text) >> place.rank >> place.size >> place.pid;
+  try {
+    const Request request = request_from_environment();
+    mpi::help(place, {request.patterns, request.segment, request.engine_options, request.json_path,
+                      request.output, request.force});
+  } catch (const std::exception& error) {
+    if (place.rank == 0 || dynamic_cast<const UsageError*>(&error) == nullptr)
+      tell(std::string("hwtap: ") + error.what() + '\n');
+  }
+  // A thread may be stuck in a driver.
+  _exit(0);
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,109 @@
+/* The rank's end of a socket to `hwtap mpi-helper`, which does all that could fail or hang. A message is its
+ * length, in eight bytes, and then its bytes. */
+#include "parts.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int channel = -1;
+
+static void give_up(void) {
+  if (channel >= 0) close(channel);
+  channel = -1;
+}
+
+/* The one named, the one installed with this library, or the one on PATH. */
+static void find_program(char* path, size_t room) {
+  const char* named = secure_getenv("HWTAP_PROGRAM");
+  Dl_info self;
+  const char* slash = named == NULL && dladdr(&channel, &self) != 0 ? strrchr(self.dli_fname, '/') : NULL;
+  if (slash != NULL)
+    (void)snprintf(path, room, "%.*s/../bin/hwtap", (int)(slash - self.dli_fname), self.dli_fname);
+  if (slash == NULL || access(path, X_OK) != 0)
+    (void)snprintf(path, room, "%s", named != NULL ? named : "hwtap");
+}
+
+/* Other tools' preloads are not for the helper. */
+static char** environment_for_helper(void) {
+  size_t count = 0;
+  while (environ[count] != NULL) ++count;
+  char** kept = calloc(count + 1, sizeof *kept);
+  for (size_t i = 0, next = 0; kept != NULL && i < count; ++i) {
+    if (strncmp(environ[i], "LD_PRELOAD=", 11) != 0) kept[next++] = environ[i];
+  }
+  return kept;
+}
+
+void start_helper(int rank, int size) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
+  char program[4096];
+  char place[64];
+  find_program(program, sizeof program);
+  (void)snprintf(place, sizeof place, "%d %d %d", rank, size, (int)getpid());
+  char** environment = environment_for_helper();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+  pid_t pid = 0;
+  const int error =
+      posix_spawnp(&pid, program, &actions, NULL, (char*[]){program, "mpi-helper", place, NULL}, environment);
+  posix_spawn_file_actions_destroy(&actions);
+  free(environment);
+  close(ends[1]);
+  channel = ends[0];
+  /* It forks at once, so that the program has no child that it does not know of. */
+  if (error == 0) (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+  if (error != 0 && rank == 0)
+    (void)fprintf(stderr, "hwtap: cannot run %s, so there will be no report; put hwtap on PATH\n", program);
+}
+
+static bool transfer(char* bytes, size_t count, bool outward, int patience_seconds) {
+  const struct timeval patience = {patience_seconds, 0};
+  setsockopt(channel, SOL_SOCKET, outward ? SO_SNDTIMEO : SO_RCVTIMEO, &patience, sizeof patience);
+  /* A profiler's signals would start the socket's own timer again for ever. */
+  const int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + patience_seconds * 1000000000LL;
+  while (channel >= 0 && count > 0) {
+    const ssize_t moved =
+        outward ? send(channel, bytes, count, MSG_NOSIGNAL) : recv(channel, bytes, count, 0);
+    if (moved > 0) {
+      bytes += moved;
+      count -= (size_t)moved;
+    } else if (moved == 0 || errno != EINTR || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
+      give_up();
+    }
+  }
+  return channel >= 0;
+}
+
+void send_to_helper(const void* bytes, size_t count) {
+  uint64_t length = count;
+  if (transfer((char*)&length, sizeof length, true, 30)) transfer((char*)bytes, count, true, 30);
+}
+
+char* receive_from_helper(int patience_seconds, size_t* count) {
+  uint64_t length = 0;
+  *count = 0;
+  char* bytes = transfer((char*)&length, sizeof length, false, patience_seconds) && length < 1 << 28
+                    ? calloc(length + 1, 1)
+                    : NULL;
+  if (bytes != NULL && transfer(bytes, length, false, patience_seconds)) return *count = length, bytes;
+  free(bytes);
+  give_up();
+  return NULL;
+}
+
+/* Its end of the socket closes once it has written its report and removed its engine. */
+void end_helper(int patience_seconds) {
+  char nothing;
+  shutdown(channel, SHUT_WR);
+  transfer(&nothing, 1, false, patience_seconds);
+  give_up();
+}

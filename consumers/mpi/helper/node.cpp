@@ -1,0 +1,185 @@
+#include "consumers/mpi/helper/node.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "consumers/analysis/output.hpp"
+#include "consumers/analysis/process.hpp"
+#include "consumers/api/attachment.hpp"
+#include "consumers/mpi/helper/channel.hpp"
+#include "consumers/recording/output_file.hpp"
+#include "shm/support/device_ids.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::mpi {
+namespace {
+
+// To the CPUs that the launcher has and no rank does, if there are any. A private engine inherits them.
+void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
+  std::ifstream status(fmt::format("/proc/{}/status", rank));
+  pid_t launcher = rank;
+  for (std::string word; status >> word && (word != "PPid:" || !(status >> launcher));) continue;
+  std::array<cpu_set_t, 8> spare{};
+  for (const unsigned cpu : analysis::allowed_cpus(launcher)) {
+    if (!taken.contains(cpu)) CPU_SET_S(cpu, sizeof spare, spare.data());
+  }
+  sched_setaffinity(0, sizeof spare, spare.data());
+}
+
+std::vector<std::string> command_of(pid_t process) {
+  std::ifstream file(fmt::format("/proc/{}/cmdline", process));
+  std::vector<std::string> words;
+  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  return words;
+}
+
+std::optional<Gpu> gpu_of(const shm::Metric& metric) {
+  if (shm::label_of(metric, "gpu").empty()) return std::nullopt;
+  return Gpu{bare_uuid(shm::label_of(metric, "uuid")), std::string(shm::label_of(metric, "pci"))};
+}
+
+bool is_among(const Gpu& gpu, const Gpus& gpus) {
+  return std::ranges::any_of(gpus, [&](const Gpu& one) { return one.is(gpu); });
+}
+
+}  // namespace
+
+Node::Node(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
+    : options_(options),
+      cpus_(std::move(cpus)),
+      first_pid_(first_pid),
+      segment_(options.segment),
+      follower_(options.patterns) {
+  move_off_the_ranks(cpus_, first_pid);
+  try {
+    choose_engine();
+    survey_engine();
+  } catch (const std::exception& error) {
+    notes_.push_back(std::string("It has no engine: ") + error.what() + '.');
+  }
+}
+
+void Node::choose_engine() {
+  if (options_.engine_options.empty()) {
+    const api::Locator locator(segment_ ? segment_->c_str() : nullptr);
+    try {
+      if (locator.named() || locator.attach()->alive()) return;
+    } catch (const shm::AttachError&) {
+      // So it gets one of its own.
+    }
+  }
+  segment_ = "/dev/null";  // should this fail, no other engine may stand in
+  segment_ = engine_.emplace(options_.engine_options).segment();
+}
+
+void Node::survey_engine() {
+  api::Attachment reader{api::Locator(segment_ ? segment_->c_str() : nullptr)};
+  if (!reader.alive()) throw std::runtime_error("that of " + quote(reader.path()) + " is dead or stopped");
+  if (engine_) reader.await_sources();
+  for (const hwtap_metric handle : reader.list(api::Pattern("gpu.info"))) {
+    const shm::Metric& metric = reader.describe(handle).metric;
+    if (const auto gpu = gpu_of(metric))
+      (shm::label_of(metric, "vendor") == "amd" ? amd_ : nvidia_).push_back(*gpu);
+  }
+  for (Gpus* gpus : {&nvidia_, &amd_}) std::ranges::sort(*gpus, {}, &Gpu::pci);
+  for (const api::Pattern& pattern : options_.patterns) {
+    if (reader.list(pattern).empty()) notes_.push_back("No metric matches " + quote(pattern.text()) + '.');
+  }
+  if (const int cpu = reader.hardware().sampler_cpu; cpus_.contains(cpu))
+    notes_.push_back(fmt::format("The sampler had to share CPU {} with a rank.", cpu));
+}
+
+// The job's own CPUs and GPUs, each GPU from one engine, and whatever is the whole node's.
+std::vector<analysis::EngineChoice> Node::choose_metrics() const {
+  Gpus own;
+  std::set<std::string> addresses;
+  bool several_engines = false;
+  for (const Member& member : members_) {
+    own.insert(own.end(), member.gpus.begin(), member.gpus.end());
+    addresses.insert(member.rank.gpus.begin(), member.rank.gpus.end());
+    several_engines |= !member.segment.empty();
+  }
+  const auto admitter = [&](const Gpus& gpus, bool with_the_rest) {
+    return [=, cpus = cpus_](shm::Metric& metric) {
+      const auto gpu = gpu_of(metric);
+      if (!gpu) return with_the_rest && analysis::is_on(metric, cpus);
+      // Each engine counts from 0.
+      if (several_engines)
+        std::ranges::find(metric.labels, "gpu", &shm::Label::key)->value =
+            std::to_string(std::distance(addresses.begin(), addresses.find(gpu->pci)));
+      return is_among(*gpu, gpus);
+    };
+  };
+  std::vector<analysis::EngineChoice> engines{
+      {api::Locator(segment_ ? segment_->c_str() : nullptr), admitter(own, true)}};
+  for (const Member& member : members_) {
+    if (!member.segment.empty())
+      engines.push_back({api::Locator(member.segment.c_str()), admitter(member.covered, false)});
+  }
+  return engines;
+}
+
+void Node::start_recording() {
+  if (!options_.record_directory) return;
+  try {
+    sinks_.add(recorder_.emplace(
+        recording::create_recording(recording::node_file_in(*options_.record_directory), options_.force)));
+  } catch (const std::exception& error) {
+    notes_.push_back(std::string("It was not recorded: ") + error.what() + '.');
+    fmt::print(stderr, "hwtap: {}\n", error.what());
+  }
+}
+
+std::string Node::start(std::vector<Member> members) {
+  members_ = std::move(members);
+  for (const Member& member : members_) {
+    if (member.segment.empty() && !member.covered.empty())
+      notes_.push_back(fmt::format("No engine could see the GPU of rank {}.", member.rank.rank));
+  }
+  sinks_.add(follower_);
+  start_recording();
+  const std::string& marks = marks_.emplace().path();
+  feed_.emplace(choose_metrics(), analysis::FeedOptions{marks, options_.patterns}, sinks_)
+      .start({.command = command_of(first_pid_),
+              .cgroups = engine_ ? std::vector<std::string>() : analysis::own_cgroups(),
+              .notes = notes_});
+  cpu_before_ns_ = analysis::cpu_time_ns(RUSAGE_SELF);
+  return marks;
+}
+
+void Node::follow() {
+  for (std::chrono::nanoseconds pause{}; feed_ && !rank_speaks_within(pause);) {
+    pause = feed_->poll();
+    if (recorder_) recorder_->flush_if_due();
+  }
+}
+
+std::string Node::finish(const std::vector<std::string>& totals, bool overview_only) {
+  analysis::End end{.time_ns = shm::monotonic_ns(),
+                    .follower_cpu_ns = analysis::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
+                    .cpus = cpus_};
+  for (std::size_t i = 0; i < std::min(totals.size(), members_.size()); ++i) {
+    analysis::Rank& rank = members_[i].rank;
+    std::int64_t cpu_ns = 0;
+    std::istringstream(totals[i]) >> rank.rank >> rank.time_ns >> rank.mpi_ns >> rank.calls >> cpu_ns;
+    end.cpu_ns = end.cpu_ns.value_or(0) + cpu_ns;
+    sinks_.rank(rank);
+  }
+  if (feed_) feed_->finish(end);
+  analysis::Summary summary = follower_.finish();
+  if (recorder_) {
+    recorder_->flush();
+    if (recorder_->error() != 0)
+      summary.start.notes.push_back("Its recording stopped early: " + error_text(recorder_->error()) + '.');
+  }
+  for (analysis::Figures& figures : summary.metrics)
+    figures.shown &= !overview_only || analysis::is_in_overview(*figures.metric);
+  return analysis::summary_json(summary);
+}
+
+}  // namespace hwtap::mpi

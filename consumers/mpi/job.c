@@ -1,0 +1,142 @@
+/* The collectives, on communicators of our own. Every rank makes the same calls whatever has become of its
+ * helper, so that no failure can hang the job. What the messages mean is in helper/helper.cpp. */
+#include "parts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { SLOT_BYTES = 4096, START_ROUNDS = 5, BATCH_BYTES = 4 << 20, PATIENCE_SECONDS = 20 };
+
+static struct mpi mpi;
+static bool running;
+static word world, node, leaders;
+static int rank, node_rank, node_size;
+static char* slots;
+static char host[65];
+static int64_t start_ns, start_cpu_ns;
+
+static bool all_agree(bool mine, word communicator) {
+  word those_like_me = 0;
+  int size = 0;
+  int like_me = -1;
+  if (mpi.comm_split(communicator, mine, 0, &those_like_me) != 0) return false;
+  mpi.comm_size(communicator, &size);
+  mpi.comm_size(those_like_me, &like_me);
+  mpi.comm_free(&those_like_me);
+  return mine && like_me == size;
+}
+
+/* Containers that MPI takes for one node are several if they have names of their own. */
+static bool make_communicators(void) {
+  gethostname(host, sizeof host - 1);
+  unsigned hash = 0;
+  for (char* c = host; *c != '\0'; ++c) {
+    hash = hash * 131 + (unsigned char)*c;
+    if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') *c = '?';
+  }
+  word machine = 0;
+  return mpi.comm_rank(mpi.world, &rank) == 0 && mpi.comm_split(mpi.world, 0, rank, &world) == 0 &&
+         mpi.comm_set_errhandler(world, mpi.errors_return) == 0 &&
+         mpi.comm_split_type(world, mpi.shared, rank, mpi.no_info, &machine) == 0 &&
+         mpi.comm_split(machine, (int)(hash >> 1), rank, &node) == 0 && mpi.comm_free(&machine) == 0 &&
+         mpi.comm_rank(node, &node_rank) == 0 && mpi.comm_size(node, &node_size) == 0 &&
+         mpi.comm_split(world, node_rank != 0, rank, &leaders) == 0;
+}
+
+/* Each helper of the node gets what every rank had to say. */
+static void share(const char* text) {
+  char slot[SLOT_BYTES] = {0};
+  if (text != NULL && strlen(text) < sizeof slot) (void)snprintf(slot, sizeof slot, "%s", text);
+  mpi.allgather(slot, SLOT_BYTES, mpi.byte, slots, SLOT_BYTES, mpi.byte, node);
+  send_to_helper(slots, (size_t)node_size * SLOT_BYTES);
+}
+
+void start_job(void* caller) {
+  if (running || !find_mpi(&mpi, caller) || !make_communicators()) return;
+  slots = calloc((size_t)node_size, SLOT_BYTES);
+  if (!all_agree(slots != NULL, world) || slots == NULL) return;
+  int size = 0;
+  mpi.comm_size(world, &size);
+  start_helper(rank, size);
+  for (int round = 0; round < START_ROUNDS; ++round) {
+    size_t count = 0;
+    char* said = receive_from_helper(PATIENCE_SECONDS, &count);
+    share(said);
+    free(said);
+  }
+  start_timing();
+  start_regions(slots);
+  mpi.barrier(world);
+  start_ns = clock_ns(CLOCK_MONOTONIC);
+  start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+  running = true;
+}
+
+/* A few nodes at a time, so that the root holds one batch and three numbers for each node. */
+static void gather_in_batches(const char* summary, int bytes, int* sizes, int nodes) {
+  int* counts = sizes + nodes;
+  int* places = counts + nodes;
+  int own = 0;
+  int room = BATCH_BYTES;
+  mpi.comm_rank(leaders, &own);
+  mpi.allgather(&bytes, sizeof bytes, mpi.byte, sizes, sizeof bytes, mpi.byte, leaders);
+  for (int i = 0; i < nodes; ++i) room = sizes[i] > room ? sizes[i] : room;
+  char* batch = own == 0 ? malloc((size_t)room) : NULL;
+  const bool has_room = all_agree(own != 0 || batch != NULL, leaders);
+  for (int first = 0, end = 0; has_room && first < nodes; first = end) {
+    for (int used = 0; end < nodes && sizes[end] <= room - used; used += sizes[end++]) {
+      counts[end] = sizes[end];
+      places[end] = used;
+    }
+    mpi.gatherv(summary, counts[own], mpi.byte, batch, counts, places, mpi.byte, 0, leaders);
+    for (int i = first; i < end; counts[i++] = 0) {
+      if (batch != NULL) send_to_helper(batch + places[i], (size_t)sizes[i]);
+    }
+  }
+  if (batch != NULL && has_room) send_to_helper("", 0);
+  free(batch);
+}
+
+static void gather_summaries(void) {
+  char failure[256];
+  size_t bytes = 0;
+  char* summary = receive_from_helper(PATIENCE_SECONDS, &bytes);
+  if (summary == NULL) {
+    bytes = (size_t)snprintf(
+        failure, sizeof failure,
+        "{\"host\":\"%s\",\"failure\":\"hwtap could not run there, or stopped answering\"}", host);
+    if (rank == 0) (void)fprintf(stderr, "hwtap: the helper on %s has failed, so there is no report\n", host);
+  }
+  int nodes = 0;
+  mpi.comm_size(leaders, &nodes);
+  int* numbers = calloc(3 * (size_t)nodes, sizeof(int));
+  if (all_agree(numbers != NULL, leaders) && numbers != NULL)
+    gather_in_batches(summary != NULL ? summary : failure, (int)bytes, numbers, nodes);
+  free(numbers);
+  free(summary);
+}
+
+void finish_job(void) {
+  if (!running) return;
+  running = false;
+  /* Waiting here for the slowest rank is time in MPI, as it would be within MPI_Finalize. */
+  const int64_t arrival_ns = clock_ns(CLOCK_MONOTONIC);
+  mpi.barrier(world);
+  const int64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+  const struct tally tally = tally_of_all_threads();
+  char text[128];
+  (void)snprintf(text, sizeof text, "%d %lld %lld %llu %lld", rank, (long long)(end_ns - start_ns),
+                 (long long)(tally.time_ns + end_ns - arrival_ns), (unsigned long long)tally.calls,
+                 (long long)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns));
+  share(text);
+  if (node_rank == 0) gather_summaries();
+  /* The node's first helper reads the others' engines until now. */
+  mpi.barrier(node);
+  end_helper(rank == 0 ? 10 * PATIENCE_SECONDS : 3);
+  free(slots);
+  mpi.comm_free(&leaders);
+  mpi.comm_free(&node);
+  mpi.comm_free(&world);
+}

@@ -1,0 +1,45 @@
+#include "consumers/prometheus/server.hpp"
+
+#include <prometheus/exposer.h>
+
+#include <csignal>
+#include <regex>
+
+#include "consumers/prometheus/collector.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/no_signals.hpp"
+#include "shm/support/text.hpp"
+
+namespace hwtap::prometheus {
+
+Server::Server(api::Attachment& reader, const Options& options)
+    : collector_(std::make_shared<Collector>(reader, options.patterns, options.window)) {
+  // The library would take a bare port for every interface, and more syntax of its own besides.
+  const std::string listen = lower_case(trim(options.listen).substr(0, 100));
+  std::smatch parts;
+  if (!std::regex_match(listen, parts,
+                        std::regex(R"((?:([0-9.]+|\[[0-9a-f:.]+\]|localhost)?:)?([0-9]{1,5}))")) ||
+      std::stoi(parts[2]) > 65535)
+    throw UsageError("--listen: " + quote(options.listen) +
+                     " is not understood; give 127.0.0.1:9747, or 0.0.0.0:9747 for every interface");
+  const std::string host = !parts[1].matched || parts[1] == "localhost" ? "127.0.0.1" : parts[1].str();
+  collector_->keep_up();
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  try {
+    const NoSignals none;
+    // A slow client holds one thread, for up to five seconds at a time.
+    exposer_ = std::make_unique<::prometheus::Exposer>(std::vector<std::string>{
+        "listening_ports", host + ':' + parts[2].str(), "num_threads", "64", "request_timeout_ms", "5000"});
+  } catch (const std::exception&) {
+    throw std::runtime_error("cannot listen on " + host + ':' + parts[2].str() +
+                             "; it is in use, or is not this machine's, so choose another with --listen");
+  }
+  exposer_->RegisterCollectable(collector_);
+  address_ = host + ':' + std::to_string(exposer_->GetListeningPorts().at(0));
+}
+
+Server::~Server() = default;
+
+std::chrono::nanoseconds Server::keep_up() { return collector_->keep_up(); }
+
+}  // namespace hwtap::prometheus

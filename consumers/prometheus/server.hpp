@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "consumers/analysis/selection.hpp"
+#include "consumers/api/attachment.hpp"
+
+namespace prometheus {
+class Exposer;
+}
+
+namespace hwtap::prometheus {
+
+class Collector;
+
+struct Options {
+  analysis::Patterns patterns;
+  std::string listen;
+  std::chrono::nanoseconds window;
+};
+
+// It answers on threads of its own, which take no signals.
+class Server {
+ public:
+  Server(api::Attachment& reader, const Options& options);
+  ~Server();
+
+  const std::string& address() const { return address_; }
+
+  // Returns how soon to call it again.
+  std::chrono::nanoseconds keep_up();
+
+ private:
+  std::shared_ptr<Collector> collector_;
+  std::unique_ptr<::prometheus::Exposer> exposer_;
+  std::string address_;
+};
+
+}  // namespace hwtap::prometheus

@@ -1,0 +1,275 @@
+// Real jobs, on both MPIs. Each test has a network and a /dev/shm of its own.
+#include <sched.h>
+#include <sys/mount.h>
+
+#include <csignal>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/fake_gpus.hpp"
+#include "tests/support/running_engine.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace hwtap::test {
+namespace {
+
+using nlohmann::json;
+using testing::ContainsRegex;
+
+const std::string kSources = SOURCE_DIR "/tests/mpi/";
+const std::string kLibraries = BUILD_DIR "/lib";
+
+std::string net_table(const std::string& bytes) {
+  return "a\nb\neth0: " + bytes + " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n";
+}
+
+json named(const json& list, const std::string& name) {
+  const auto found =
+      std::find_if(list.begin(), list.end(), [&](const json& item) { return item["name"] == name; });
+  return found == list.end() ? json() : *found;
+}
+
+class Mpi : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (SANITIZED || !exists("/usr/bin/mpirun." + GetParam()))
+      GTEST_SKIP() << "it takes that MPI, and no sanitizer";
+    if (!enter_namespaces(CLONE_NEWNET | CLONE_NEWNS)) GTEST_SKIP() << "it takes namespaces";
+    ASSERT_EQ(mount("tmpfs", "/dev/shm", "tmpfs", 0, nullptr), 0);
+    ASSERT_EQ(run({"sh", "-c",
+                   "ip link set lo up && ip link add v0 type veth peer name v1 && ip addr add 10.0.0.1/24 "
+                   "dev v0 && ip link set v0 up && ip link set v1 up"})
+                  .status,
+              0);
+    for (const std::string node : {"root", "n0", "n1", "n2"}) {
+      scratch_.write(node + "/proc/net/dev", net_table("1000"));
+      scratch_.write(node + "/proc/vmstat", "pswpin 0\npswpout 0\n");
+    }
+    compile("mpicc", {kSources + "job.c", "-I" SOURCE_DIR "/consumers/api", "-L" + kLibraries, "-lhwtap",
+                      "-Wl,-rpath," + kLibraries});
+  }
+
+  void compile(const std::string& compiler, const Words& words, const std::string& output = "job") const {
+    const Outcome outcome = run(Words{compiler + '.' + GetParam(), "-o", scratch_ / output} + words);
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+  }
+
+  // With `hosts`, two ranks on each of three nodes.
+  Words mpirun(bool hosts = false) const {
+    Words words{
+        "env", "NODES=" + scratch_.path(), "UCX_TLS=tcp,self", "UCX_NET_DEVICES=lo", "mpirun." + GetParam(),
+        "-n",  hosts ? "6" : "2"};
+    if (GetParam() == "mpich")
+      return hosts ? words + Words{"-launcher",          "rsh",     "-launcher-exec",
+                                   kSources + "node.sh", "-hosts",  "n0:2,n1:2,n2:2",
+                                   "-localhost",         "10.0.0.1"}
+                   : words;
+    words = words + Words{"--allow-run-as-root",
+                          "--oversubscribe",
+                          "--bind-to",
+                          "none",
+                          "--mca",
+                          "mpi_yield_when_idle",
+                          "1",
+                          "--mca",
+                          "pml",
+                          "ob1",
+                          "--mca",
+                          "btl",
+                          "self,tcp"};
+    return hosts ? words + Words{"--mca",  "plm_rsh_agent",         kSources + "node.sh",
+                                 "--mca",  "plm_rsh_no_tree_spawn", "1",
+                                 "--host", "n0:2,n1:2,n2:2"}
+                 : words;
+  }
+
+  Words hwtap(const Words& more = {}) const {
+    return Words{HWTAP, "mpi", "--json", scratch_ / "job.json"} + more;
+  }
+  Words on_root() const { return {"--root", scratch_ / "root", "--period", "10ms"}; }
+  json report() const { return json::parse(contents(scratch_ / "job.json")); }
+
+  // The first rank of node N receives (N + 1) x 1000 bytes.
+  std::string receive() const {
+    return "[ $((RANK % 2)) = 1 ] || printf '" + net_table("%d") + "' $((2000 + RANK * 500)) 1<>" +
+           scratch_ / "root/proc/net/dev";
+  }
+
+  static bool leaves_nothing() {
+    return eventually([] { return run({"sh", "-c", "ls /dev/shm | grep hwtap"}).out.empty(); });
+  }
+
+  Scratch scratch_;
+  std::string job_ = scratch_ / "job";
+};
+
+TEST_P(Mpi, OneNodesCountersCountOnceAndRegionsHaveTheirTimeInMpi) {
+  const Outcome outcome = run(mpirun() + hwtap(on_root()) + Words{job_, receive()});
+  ASSERT_EQ(outcome.out, "sum 1\n") << outcome.err;
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("with 2 ranks on 1 node."),
+                                 ContainsRegex("eth0. +1000 B .*node-wide"), HasSubstr("share CPU")));
+  const json job = report();
+  EXPECT_EQ(named(job["metrics"], "net.rx_bytes")["delta"], 1000);
+  EXPECT_EQ(named(job["nodes"][0]["metrics"], "net.rx_bytes")["delta"], 1000);
+  EXPECT_EQ(json({job["ranks"].size(), job["ranks"][1]["rank"], job["ranks"][1]["mpi_calls"]}),
+            json({2, 1, 2}));
+  const json step = named(job["regions"], "step");
+  EXPECT_EQ(json({step["path"], step["calls"], named(job["regions"], "main")["calls"]}),
+            json({json::array({"main", "step"}), 2, 2}));
+  EXPECT_GT(step["mpi_seconds"]["min"], 0);
+  EXPECT_LT(step["mpi_seconds"]["total"], named(job["regions"], "main")["mpi_seconds"]["total"]);
+  EXPECT_TRUE(leaves_nothing());
+}
+
+TEST_P(Mpi, ThreeNodesAddUpAndTheOddOneIsNamedLiveAndFromRecordings) {
+  scratch_.write("n1/proc/net/dev", net_table("1000") + "ib0: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
+  const std::string swap = "; [ $RANK != 4 ] || printf 'pswpin 0\\npswpout 900\\n' 1<>" +
+                           scratch_ / "root/proc/vmstat" + "; [ $RANK -lt 4 ] || sleep 2";
+  const Outcome outcome = run(mpirun(true) + hwtap(on_root() + Words{"--record", scratch_ / "recorded"}) +
+                              Words{job_, receive() + swap});
+  ASSERT_EQ(outcome.out, "sum 15\n") << outcome.err;
+  ASSERT_EQ(run({HWTAP, "report", scratch_ / "recorded", "-o", scratch_ / "page.html", "--json",
+                 scratch_ / "again.json"})
+                .status,
+            0);
+  for (const json& job : {report(), json::parse(contents(scratch_ / "again.json"))}) {
+    const json bytes = named(job["metrics"], "net.rx_bytes");
+    EXPECT_EQ(json({bytes["delta"], bytes["min"], bytes["mean"], bytes["max"], bytes["max_at"]}),
+              json({6000, 1000, 2000, 3000, "n2"}));
+    EXPECT_EQ(json({job["nodes"].size(), job["ranks"].size(), job["ranks"][3]["host"]}), json({3, 6, "n1"}));
+    ASSERT_EQ(job["findings"].size(), 2) << job["findings"];
+    EXPECT_THAT(job["findings"][0]["text"],
+                ContainsRegex("^On n2: .*900 went out.* No other node had this. The others waited"));
+    EXPECT_THAT(job["findings"][1]["text"], HasSubstr("waited for n2:"));
+    EXPECT_THAT(job["notes"].dump(), HasSubstr("n1: It has other devices (2 net)"));
+  }
+  EXPECT_THAT(contents(scratch_ / "page.html"),
+              AllOf(HasSubstr("waited for n2"), HasSubstr("\"n0 {device=eth0}\"")));
+}
+
+TEST_P(Mpi, NodesWithADeadEngineOrNoHelperAreNamedAndTheRestReported) {
+  const std::string program =
+      scratch_.write("hwtap", "#!/bin/sh\n[ $(hostname) = n1 ] || exec " HWTAP " \"$@\"\n");
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  const Scratch shared;
+  Process living({HWTAPD, "--segment", shared / "n0", "--root", scratch_ / "n0", "--period", "10ms"});
+  Process dying({HWTAPD, "--segment", shared / "n2", "--root", scratch_ / "n2"});
+  ASSERT_EQ(living.line(), dying.line());
+  Reader dead(shared / "n2");
+  dying.signal(SIGKILL);
+  ASSERT_TRUE(eventually([&] { return dead.refresh() < 0; }));
+  const std::string start =
+      scratch_.write("start", "export HWTAP_PROGRAM=" + program + " HWTAP_SEGMENT=" + shared.path() +
+                                  "/$(hostname); exec \"$@\"");
+  const Outcome outcome = run(mpirun(true) + hwtap() + Words{"sh", start, job_, receive()});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("n1: It is left out"), ContainsRegex("n2: It has no engine: .* dead")));
+  EXPECT_EQ(named(report()["metrics"], "net.rx_bytes")["delta"], 1000);
+  EXPECT_EQ(report()["nodes"].size(), 3);
+}
+
+TEST_P(Mpi, EachFortranBindingCountsItsCallsOnce) {
+  for (const char* binding : {"-DBINDING=0", "-DBINDING=1", "-DBINDING=2"}) {
+    compile("mpif90", {kSources + "job.F90", binding, "-w"});
+    scratch_.remove("job.json");
+    EXPECT_EQ(run(mpirun() + hwtap(on_root()) + Words{job_}).out, "sum 1\n") << binding;
+    EXPECT_EQ(report()["ranks"][0]["mpi_calls"], 2) << binding;
+  }
+}
+
+TEST_P(Mpi, AnAbortOrAKilledRankLeavesARecordingAndNothingElse) {
+  for (const std::string how : {"abort", "kill"}) {
+    EXPECT_NE(run(mpirun() + hwtap(on_root() + Words{"--record", scratch_ / how}) +
+                  Words{job_, receive() + "; sleep 0.2", how})
+                  .status,
+              0);
+    EXPECT_TRUE(leaves_nothing());
+    EXPECT_THAT(run({HWTAP, "export", scratch_ / how, "--csv"}).out,
+                HasSubstr("net.rx_bytes{device=eth0},2000,"));
+  }
+}
+
+TEST_P(Mpi, TwoJobsAtOnceHaveTheirOwnReportsAndTheLibraryBuildsAloneAndLinks) {
+  Words sources{"-shared", "-fPIC", "-O2", "-DHWTAP_SITE_MPI"};
+  for (const char* name : {"calls", "helper", "job", "library", "regions"})
+    sources.push_back(SOURCE_DIR "/consumers/mpi/" + std::string(name) + ".c");
+  compile("mpicc", sources, "libhwtap_mpi.so");
+  compile("mpicc",
+          {kSources + "job.c", "-I" SOURCE_DIR "/consumers/api", scratch_ / "libhwtap_mpi.so",
+           "-L" + kLibraries, "-lhwtap", "-Wl,-rpath," + kLibraries},
+          "linked");
+  const auto meet = [&](const char* own, const char* other) {
+    return "touch " + scratch_ / own + "; until [ -e " + scratch_ / other + " ]; do sleep 0.01; done";
+  };
+  Process first(mpirun() + hwtap(on_root()) + Words{job_, meet("a", "b")});
+  const Outcome second =
+      run(mpirun() + Words{"env", "HWTAP_PROGRAM=" HWTAP, "HWTAP_MPI_OPTIONS=-m 'vmstat.pswp*'",
+                           scratch_ / "linked", meet("b", "a")});
+  EXPECT_THAT(second.err, AllOf(HasSubstr("with 2 ranks"), HasSubstr("vmstat.pswpin")));
+  EXPECT_EQ(first.wait().status, 0);
+  EXPECT_EQ(named(report()["regions"], "step")["calls"], 2);
+  EXPECT_TRUE(leaves_nothing());
+}
+
+TEST_P(Mpi, EveryGpuOfTheJobIsCoveredOnceAndNoOther) {
+  const auto powers = [&](const std::string& each_rank, const FakeGpus& gpus) {
+    const std::string start =
+        scratch_.write("start", "rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; " + each_rank + "; exec \"$@\"");
+    const Outcome outcome = run(mpirun() + Words{"sh", start} +
+                                    hwtap({"-m", "gpu.power", "--sources", "nvidia"}) + Words{job_, "true"},
+                                gpus.prepare());
+    std::set<std::string> found;
+    for (const json& one : report().value("metrics", json()))
+      found.insert(one["labels"]["gpu"].dump() + one["labels"]["pci"].dump() + one["total"].dump() +
+                   one["scope"].dump());
+    return found;
+  };
+  const FakeGpus gpus;
+  EXPECT_THAT(powers("export CUDA_VISIBLE_DEVICES=1", gpus),
+              testing::ElementsAre(R"("1""0000:af:00.0"609"job")"));
+  // As under --gpus-per-task: each rank's driver shows it one GPU, as number 0.
+  for (const int rank : {0, 1}) {
+    const std::string number = std::to_string(rank + 1);
+    scratch_.write("gpu" + std::to_string(rank) + "/state", "load 1 count 1 0.bus " + number + " 0.serial " +
+                                                                number + " 0.f186 " + number + "00000\n");
+  }
+  EXPECT_THAT(powers("export CUDA_VISIBLE_DEVICES=0 FAKE_NVML=" + scratch_ / "gpu$rank", gpus),
+              testing::ElementsAre(R"("0""0000:01:00.0"100"job")", R"("1""0000:02:00.0"200"job")"));
+  EXPECT_TRUE(leaves_nothing());
+}
+
+TEST_P(Mpi, RecordingUnderALauncherLeavesOneFileForEachNodeWithAllItsRanks) {
+  const Words record = mpirun(true) + Words{HWTAP, "record", "-o", scratch_ / "recorded/"} + on_root() +
+                       Words{job_, receive()};
+  ASSERT_EQ(run(record).status, 0);
+  EXPECT_EQ(run({"ls", scratch_ / "recorded"}).out, "n0.hwtap\nn1.hwtap\nn2.hwtap\n");
+  run({HWTAP, "report", scratch_ / "recorded", "-o", scratch_ / "page.html", "--json",
+       scratch_ / "job.json"});
+  EXPECT_EQ(named(report()["metrics"], "net.rx_bytes")["delta"], 6000);
+  EXPECT_EQ(named(report()["regions"], "main")["calls"], 6);
+  EXPECT_THAT(json::parse(run({HWTAP, "export", scratch_ / "recorded", "--perfetto"}).out).dump(),
+              HasSubstr("n2 counters"));
+}
+
+TEST_P(Mpi, Mpi4pyIsInstrumented) {
+  if (GetParam() != "openmpi") GTEST_SKIP() << "Debian builds mpi4py for Open MPI alone";
+  const Outcome outcome =
+      run(mpirun() + hwtap(on_root()) +
+          Words{"/usr/bin/python3", "-c", "from mpi4py import MPI; MPI.COMM_WORLD.Barrier()"});
+  EXPECT_THAT(outcome.err, HasSubstr("with 2 ranks"));
+  EXPECT_GE(report()["ranks"][0]["mpi_calls"], 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Mpi, testing::Values("openmpi", "mpich"),
+                         [](const auto& one) { return one.param; });
+
+TEST(OtherMpi, GetsAMessageAndRunsOn) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitized build has no libhwtap_mpi";
+  const Outcome outcome = run({HWTAP, "mpi", BUILD_DIR "/tests/other_mpi_program"});
+  EXPECT_EQ(outcome.out, "ran\n");
+  EXPECT_THAT(outcome.err, HasSubstr("built for another MPI (Acme MPI 1)"));
+}
+
+}  // namespace
+}  // namespace hwtap::test

@@ -1,0 +1,127 @@
+// hwtap serve, and Debian's Prometheus on it.
+#include <arpa/inet.h>
+#include <sched.h>
+
+#include <csignal>
+
+#include "tests/support/captures.hpp"
+#include "tests/support/fake_gpus.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace hwtap::test {
+namespace {
+
+const std::string kPeers = SOURCE_DIR "/build/peers/usr/bin/";
+const std::string kRules = SOURCE_DIR "/packaging/prometheus/hwtap.rules.yml";
+
+std::string fetch(const std::string& url) {
+  return run({"curl", "-sg", "--noproxy", "*", "--max-time", "20", url}).out;
+}
+
+class Serve : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!exists(kPeers + "promtool") || !enter_namespaces(CLONE_NEWNET))
+      GTEST_SKIP() << "it takes Prometheus and a network namespace";
+    ASSERT_EQ(run({"ip", "link", "set", "lo", "up"}).status, 0);
+  }
+
+  void serve(const Words& options, const std::function<void()>& prepare = {}) {
+    ASSERT_EQ(server_.emplace(Words{HWTAP, "serve"} + options, prepare).line(),
+              "Serving http://127.0.0.1:9747/metrics");
+  }
+
+  static std::string scrape() { return fetch("http://127.0.0.1:9747/metrics"); }
+  static bool shows(const std::string& line) {
+    return eventually([&] { return scrape().find('\n' + line + '\n') != std::string::npos; });
+  }
+
+  std::string promtool_on(const std::string& text) const {
+    const Outcome outcome =
+        run({"sh", "-c", kPeers + "promtool check metrics < " + scratch_.write("scrape", text)});
+    return outcome.status == 0 && !text.empty() ? "" : "refused: " + outcome.out + outcome.err;
+  }
+
+  Scratch scratch_;
+  std::optional<Process> server_;
+};
+
+TEST_F(Serve, KeepsASpikeLeavesOutWhatIsNotLiveAndFollowsARestart) {
+  RunningEngine engine(
+      {"--sources", "file", "--period", "2ms"},
+      file_section("Load", scratch_.write("x", "50"), "unit = 'percent'") +
+          file_section("rows", scratch_.write("rows", "a\"\\\xff 7\n"), "kind = 'counter'\nunit = 'bytes'"));
+  serve({"--segment", engine.segment()});
+  for (const int percent : {75, 25, 50}) {
+    scratch_.write("x", std::to_string(percent));
+    ASSERT_TRUE(engine.shows("file.Load", percent));
+  }
+  for (const char* line :
+       {"hwtap_file_load_ratio 0.5", "hwtap_file_load_window_max_ratio 0.75",
+        "hwtap_file_load_window_min_ratio 0.25", "# TYPE hwtap_file_rows_bytes_total counter", "hwtap_up 1"})
+    EXPECT_TRUE(shows(line)) << line << scrape();
+  EXPECT_EQ(promtool_on(scrape()), "");
+  scratch_.write("x", "");
+  EXPECT_TRUE(shows("hwtap_values{status=\"unavailable\"} 1"));
+  EXPECT_THAT(scrape(), Not(HasSubstr("file_load")));
+  engine.stop(SIGKILL);
+  EXPECT_TRUE(shows("hwtap_up 0"));
+  EXPECT_THAT(scrape(), Not(HasSubstr("hwtap_file")));
+  engine.start();
+  EXPECT_TRUE(shows("hwtap_restarts_total 1"));
+  server_->signal(SIGTERM);
+  EXPECT_EQ(server_->wait().status, 0);
+}
+
+TEST_F(Serve, PromtoolAcceptsTheRulesAndEveryMachinesMetrics) {
+  EXPECT_EQ(run({kPeers + "promtool", "check", "rules", kRules}).status, 0);
+  const FakeGpus gpus;
+  serve({"--period", "100ms"}, gpus.prepare());
+  EXPECT_TRUE(eventually([] { return scrape().find("hwtap_nvidia_ecc_errors_total") != std::string::npos; }));
+  EXPECT_EQ(promtool_on(scrape()), "");
+  for (const char* name : {"hwtap_gpu_throttle_reasons{", "hwtap_gpu_busy_ratio{",
+                           "hwtap_nvidia_pcie_link_width{", "hwtap_vmstat_pswpout_total "})
+    EXPECT_THAT(scrape(), HasSubstr(name));
+  if (!exists(data_path("machines"))) GTEST_SKIP() << "no captures in " << data_path("machines");
+  for (const char* machine : {"node_exporter", "procfs"}) {
+    server_.reset();
+    serve({"--root", unpack(machine, scratch_)});
+    EXPECT_EQ(promtool_on(scrape()), "") << machine;
+  }
+}
+
+TEST_F(Serve, PrometheusAnswersAQueryWhileOtherClientsStall) {
+  const RunningEngine engine({"--sources", "file"},
+                             file_section("x", scratch_.write("x", "4242"), "unit = 'watts'"));
+  serve({"--segment", engine.segment()});
+  std::vector<Descriptor> stalled(20);
+  const sockaddr_in address{AF_INET, htons(9747), {htonl(INADDR_LOOPBACK)}};
+  for (Descriptor& client : stalled) {
+    client = Descriptor(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    ASSERT_EQ(connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+    ASSERT_EQ(write(client.get(), "GET /met", 8), 8);
+  }
+  EXPECT_THAT(scrape(), HasSubstr("hwtap_file_x_watts 4242\n"));
+  char nothing = 0;
+  EXPECT_EQ(recv(stalled[0].get(), &nothing, 1, MSG_DONTWAIT), -1)
+      << "it was dropped before the scrape was answered";
+
+  const std::string config = scratch_.write(
+      "prometheus.yml",
+      "global: {scrape_interval: 200ms}\nrule_files: [" + kRules +
+          "]\nscrape_configs: [{job_name: node, static_configs: [{targets: ['127.0.0.1:9747']}]}]\n");
+  const Process prometheus({kPeers + "prometheus", "--config.file=" + config,
+                            "--storage.tsdb.path=" + scratch_ / "data",
+                            "--web.listen-address=127.0.0.1:9090"});
+  EXPECT_TRUE(eventually([] {
+    return fetch("http://127.0.0.1:9090/api/v1/query?query=hwtap_file_x_watts*2").find("\"8484\"") !=
+           std::string::npos;
+  }));
+  EXPECT_TRUE(
+      refused(run({HWTAP, "serve", "--segment", engine.segment()}), 1, {"cannot listen on 127.0.0.1:9747"}));
+  EXPECT_TRUE(
+      refused(run({HWTAP, "serve", "--segment", engine.segment(), "--listen", "here"}), 2, {"--listen"}));
+}
+
+}  // namespace
+}  // namespace hwtap::test
