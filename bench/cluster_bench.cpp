@@ -98,7 +98,7 @@ std::size_t scrape(std::uint16_t port, bool gzip) {
   return bytes;
 }
 
-// Floor: node_exporter with the same five sources, and none of its own metrics.
+// Floor: node_exporter with the same five sources, as it comes, which is only a few rows of vmstat.
 void cpu_for_a_scrape(benchmark::State& state, bool gzip) {
   constexpr int kScrapes = 100;
   const Engine engine({"--sources", "cpu,memory,vmstat,net,disk"});
@@ -106,8 +106,7 @@ void cpu_for_a_scrape(benchmark::State& state, bool gzip) {
   const test::Process peer({std::string(SOURCE_DIR) + "/build/peers/usr/bin/prometheus-node-exporter",
                             "--web.listen-address=127.0.0.1:19100", "--web.disable-exporter-metrics",
                             "--collector.disable-defaults", "--collector.cpu", "--collector.meminfo",
-                            "--collector.vmstat", "--collector.vmstat.fields=.*", "--collector.netdev",
-                            "--collector.diskstats"});
+                            "--collector.vmstat", "--collector.netdev", "--collector.diskstats"});
   if (!test::eventually([&] { return scrape(19747, gzip) > 0 && scrape(19100, gzip) > 0; }))
     return state.SkipWithError("a server did not start");
   const auto cost_us = [&](pid_t server, std::uint16_t port) {

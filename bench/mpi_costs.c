@@ -34,9 +34,9 @@ static double round_trip_ns(bool wrapped) {
   return (MPI_Wtime() - start) * 1e9 / TRIPS;
 }
 
-/* About half a second of them, so that each has the engine's slow ticks as often as any other. */
+/* Long enough for the engine to tick. */
 static double step_ns(bool wrapped) {
-  enum { STEPS = 500 };
+  enum { STEPS = 120 };
   volatile double sum = 1;
   const double start = MPI_Wtime();
   for (int step = 0; step < STEPS; ++step) {
@@ -53,7 +53,7 @@ int main(int argc, char** argv) {
   double (*cost)(bool) = strcmp(argv[1], "call") == 0  ? call_ns
                          : strcmp(argv[1], "job") == 0 ? step_ns
                                                        : round_trip_ns;
-  for (int turn = 0; turn < 2 * 41; ++turn) {
+  for (int turn = 0; turn < 2 * 101; ++turn) {
     for (int i = 2; i < argc && rank == 0; ++i)
       kill((pid_t)strtol(argv[i], NULL, 10), turn % 2 == 0 ? SIGCONT : SIGSTOP);
     PMPI_Barrier(MPI_COMM_WORLD);

@@ -51,11 +51,13 @@ hwtap_layer(hwtap_cli consumers/cli
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}"
   HWTAP_LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 
-pkg_check_modules(prometheus QUIET IMPORTED_TARGET prometheus-cpp-pull)
-if(prometheus_FOUND)
+pkg_check_modules(prometheus QUIET IMPORTED_TARGET prometheus-cpp-core)
+find_library(CIVETWEB_LIBRARY civetweb)
+find_library(CIVETWEB_CPP_LIBRARY civetweb-cpp)
+if(prometheus_FOUND AND CIVETWEB_LIBRARY AND CIVETWEB_CPP_LIBRARY)
   hwtap_layer(hwtap_prometheus consumers/prometheus
-    collector.cpp names.cpp server.cpp
-    USES hwtap_analysis PkgConfig::prometheus)
+    collector.cpp exposition.cpp names.cpp server.cpp
+    USES hwtap_analysis PkgConfig::prometheus ${CIVETWEB_CPP_LIBRARY} ${CIVETWEB_LIBRARY})
   target_link_libraries(hwtap_cli PRIVATE hwtap_prometheus)
   target_compile_definitions(hwtap_cli PRIVATE HWTAP_PROMETHEUS)
 endif()

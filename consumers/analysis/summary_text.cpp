@@ -86,12 +86,15 @@ std::vector<std::string> unchecked_lines(const std::vector<Finding>& unchecked) 
     const std::size_t colon = one.text.find(": ");
     std::string reason = one.text.substr(colon + 2);
     // A job's has the nodes at its end.
-    const std::string where = reason.substr(std::min(reason.find(", on "), reason.size()));
+    const std::string where = reason.substr(std::min(reason.rfind(", on "), reason.size()));
     if (reason.starts_with("no ")) reason = "no such counters here" + where;
     if (reason.starts_with("the source ")) reason = "the source was off" + where;
+    if (reason.find(" is read every ") != reason.npos)
+      reason = "read too seldom to cover the run; a shorter --period may help" + where;
     auto same = std::ranges::find(by_reason, reason, [](const auto& pair) { return pair.first; });
     if (same == by_reason.end()) same = by_reason.insert(same, {reason, {}});
-    same->second.push_back(one.text.substr(0, colon));
+    if (std::ranges::count(same->second, one.text.substr(0, colon)) == 0)
+      same->second.push_back(one.text.substr(0, colon));
   }
   std::vector<std::string> lines;
   lines.reserve(by_reason.size());

@@ -141,7 +141,8 @@ void serve([[maybe_unused]] const Request& request, [[maybe_unused]] Connection&
   print("Serving http://" + server.address() + "/metrics\n");
   while (pause_until(shm::monotonic_ns() + server.keep_up().count())) continue;
 #else
-  throw std::runtime_error("this hwtap was built without prometheus-cpp; install that, and build again");
+  throw std::runtime_error(
+      "this hwtap was built without prometheus-cpp and CivetWeb; install those, and build again");
 #endif
 }
 

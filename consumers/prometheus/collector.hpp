@@ -1,20 +1,16 @@
-// Turns the segment into metric families. It reads nothing else.
+// Answers a scrape from the segment. It reads nothing else. Any thread may call it.
 #pragma once
-
-#include <prometheus/collectable.h>
-#include <prometheus/metric_family.h>
 
 #include <set>
 
 #include "consumers/analysis/selection.hpp"
 #include "consumers/api/attachment.hpp"
+#include "consumers/prometheus/exposition.hpp"
 #include "consumers/prometheus/extremes.hpp"
 
 namespace hwtap::prometheus {
 
-using Families = std::vector<::prometheus::MetricFamily>;
-
-class Collector : public ::prometheus::Collectable {
+class Collector {
  public:
   Collector(api::Attachment& reader, analysis::Patterns patterns, std::chrono::nanoseconds window)
       : reader_(reader), patterns_(std::move(patterns)), window_(window) {}
@@ -22,14 +18,14 @@ class Collector : public ::prometheus::Collectable {
   // Follows the engine, and takes the fast gauges' new samples. Returns how soon to call it again.
   std::chrono::nanoseconds keep_up();
 
-  Families Collect() const override;
+  std::string scrape();
 
  private:
+  // Its series are its value and then any minimum and maximum, or else one for each of its named bits.
   struct Item {
-    const shm::Metric* metric;
-    std::vector<::prometheus::ClientMetric::Label> labels;
     double factor;
-    std::size_t family;  // its minimum's and its maximum's are the next two
+    std::size_t series;
+    std::vector<unsigned> bits;
     Extremes* extremes = nullptr;
   };
 
@@ -42,23 +38,25 @@ class Collector : public ::prometheus::Collectable {
   };
 
   void rebuild();
-  std::size_t family_for(const shm::Metric& metric, std::map<std::string, std::size_t>& known,
-                         std::set<std::string>& taken);
-  void take_samples(Group& group) const;
-  void add_health(Families& families, const std::array<double, 4>& by_status) const;
+  void add_health();
+  void add_item(hwtap_metric handle, Group& group);
+  std::size_t family_for(const shm::Metric& metric);
+  void take_samples(Group& group);
 
   api::Attachment& reader_;
   analysis::Patterns patterns_;
   std::chrono::nanoseconds window_;
   std::chrono::nanoseconds pause_{};
+  std::mutex mutex_;
   std::optional<std::uint64_t> generation_;
   std::uint64_t restarts_ = 0;
-  Families empty_families_;
+  Exposition exposition_;
+  std::map<std::string, std::size_t> families_;
+  std::set<std::string> names_;
+  std::vector<Group> groups_;
   std::map<hwtap_metric, Extremes> extremes_;
-  mutable std::mutex mutex_;
-  mutable std::vector<Group> groups_;
-  mutable std::vector<hwtap_value> values_;
-  mutable std::vector<hwtap_status> statuses_;
+  std::vector<hwtap_value> values_;
+  std::vector<hwtap_status> statuses_;
 };
 
 }  // namespace hwtap::prometheus

@@ -1,6 +1,6 @@
 #include "consumers/prometheus/server.hpp"
 
-#include <prometheus/exposer.h>
+#include <CivetServer.h>
 
 #include <csignal>
 #include <regex>
@@ -12,8 +12,26 @@
 
 namespace hwtap::prometheus {
 
+// Not prometheus-cpp's own, which compresses each answer at twenty times the cost of making it.
+class Server::Handler : public CivetHandler, public Collector {
+ public:
+  using CivetHandler::handleGet;
+  using Collector::Collector;
+
+  bool handleGet(CivetServer*, mg_connection* connection) override {
+    const std::string text = scrape();
+    const std::string head =
+        "HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
+        "close\r\nContent-Length: " +
+        std::to_string(text.size()) + "\r\n\r\n";
+    const std::string whole = head + text;
+    mg_write(connection, whole.data(), whole.size());
+    return true;
+  }
+};
+
 Server::Server(api::Attachment& reader, const Options& options)
-    : collector_(std::make_shared<Collector>(reader, options.patterns, options.window)) {
+    : handler_(std::make_unique<Handler>(reader, options.patterns, options.window)) {
   // The library would take a bare port for every interface, and more syntax of its own besides.
   const std::string listen = lower_case(trim(options.listen).substr(0, 100));
   std::smatch parts;
@@ -23,23 +41,23 @@ Server::Server(api::Attachment& reader, const Options& options)
     throw UsageError("--listen: " + quote(options.listen) +
                      " is not understood; give 127.0.0.1:9747, or 0.0.0.0:9747 for every interface");
   const std::string host = !parts[1].matched || parts[1] == "localhost" ? "127.0.0.1" : parts[1].str();
-  collector_->keep_up();
+  handler_->keep_up();
   (void)std::signal(SIGPIPE, SIG_IGN);
   try {
     const NoSignals none;
     // A slow client holds one thread, for up to five seconds at a time.
-    exposer_ = std::make_unique<::prometheus::Exposer>(std::vector<std::string>{
+    server_ = std::make_unique<CivetServer>(std::vector<std::string>{
         "listening_ports", host + ':' + parts[2].str(), "num_threads", "64", "request_timeout_ms", "5000"});
   } catch (const std::exception&) {
     throw std::runtime_error("cannot listen on " + host + ':' + parts[2].str() +
                              "; it is in use, or is not this machine's, so choose another with --listen");
   }
-  exposer_->RegisterCollectable(collector_);
-  address_ = host + ':' + std::to_string(exposer_->GetListeningPorts().at(0));
+  server_->addHandler("/metrics", *handler_);
+  address_ = host + ':' + std::to_string(server_->getListeningPorts().at(0));
 }
 
 Server::~Server() = default;
 
-std::chrono::nanoseconds Server::keep_up() { return collector_->keep_up(); }
+std::chrono::nanoseconds Server::keep_up() { return handler_->keep_up(); }
 
 }  // namespace hwtap::prometheus

@@ -5,13 +5,9 @@
 #include "consumers/analysis/selection.hpp"
 #include "consumers/api/attachment.hpp"
 
-namespace prometheus {
-class Exposer;
-}
+class CivetServer;
 
 namespace hwtap::prometheus {
-
-class Collector;
 
 struct Options {
   analysis::Patterns patterns;
@@ -31,8 +27,10 @@ class Server {
   std::chrono::nanoseconds keep_up();
 
  private:
-  std::shared_ptr<Collector> collector_;
-  std::unique_ptr<::prometheus::Exposer> exposer_;
+  class Handler;
+
+  std::unique_ptr<Handler> handler_;
+  std::unique_ptr<CivetServer> server_;
   std::string address_;
 };
 

@@ -3,7 +3,7 @@
 # and with $NODES/HOST as $NODES/root.
 set -e
 if [ -z "${ON_NODE:-}" ]; then
-  ON_NODE=1 exec unshare --uts --mount --ipc "$0" "$@"
+  ON_NODE=1 exec unshare --uts --mount "$0" "$@"
 fi
 hostname "$1"
 mount -t tmpfs tmpfs /dev/shm

@@ -54,11 +54,11 @@ class Mpi : public testing::TestWithParam<std::string> {
     ASSERT_EQ(outcome.status, 0) << outcome.err;
   }
 
-  // With `hosts`, two ranks on each of three nodes.
+  // With `hosts`, two ranks on each of three nodes. Over TCP, MPICH 4.0 often hangs in MPI_Finalize by
+  // itself.
   Words mpirun(bool hosts = false) const {
-    Words words{
-        "env", "NODES=" + scratch_.path(), "UCX_TLS=tcp,self", "UCX_NET_DEVICES=lo", "mpirun." + GetParam(),
-        "-n",  hosts ? "6" : "2"};
+    Words words{"env", "NODES=" + scratch_.path(), "UCX_TLS=sysv,self", "mpirun." + GetParam(),
+                "-n",  hosts ? "6" : "2"};
     if (GetParam() == "mpich")
       return hosts ? words + Words{"-launcher",          "rsh",     "-launcher-exec",
                                    kSources + "node.sh", "-hosts",  "n0:2,n1:2,n2:2",

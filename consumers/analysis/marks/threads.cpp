@@ -119,7 +119,8 @@ void send_marks_to(const char* directory) {
                 sizeof *ring - kMagicBytes);
     static_cast<MarkRing*>(copy)->magic.store(MarkRing::kMagic, std::memory_order_release);
     madvise(copy, sizeof *ring, MADV_DONTFORK);
-    mremap(copy, sizeof *ring, sizeof *ring, MREMAP_MAYMOVE | MREMAP_FIXED, ring);
+    // Not libc's, which UCX replaces with one that drops the last argument.
+    syscall(SYS_mremap, copy, sizeof *ring, sizeof *ring, MREMAP_MAYMOVE | MREMAP_FIXED, ring);
   }
 }
 
