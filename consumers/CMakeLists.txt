@@ -45,7 +45,7 @@ hwtap_layer(hwtap_doctor consumers/doctor
   noise.cpp sources.cpp
   USES hwtap_display fmt::fmt)
 hwtap_layer(hwtap_cli consumers/cli
-  commands.cpp connection.cpp formats.cpp info_json.cpp info_text.cpp request.cpp
+  commands.cpp connection.cpp formats.cpp grammar.cpp info_json.cpp info_text.cpp request.cpp
   files.cpp mpi.cpp runs.cpp
   USES hwtap_compare hwtap_doctor hwtap_mpi_helper hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}"

@@ -22,6 +22,12 @@ typedef uintptr_t word;
 typedef int (*any_call)(PARAMETERS);
 #define EXPORTED __attribute__((visibility("default")))
 
+static inline int64_t clock_ns(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 /* library.c */
 struct mpi {
   word world, byte, no_info, errors_return;
@@ -43,13 +49,27 @@ any_call find_behind(const char* name, void* caller);
 /* False if MPI has not started, or after saying that it is of an unknown family. */
 bool find_mpi(struct mpi* mpi, void* caller);
 
-/* calls.c */
+/* tally.c */
 struct tally {
   int64_t time_ns;
   uint64_t calls;
 };
 
+/* A third of the cost of clock_gettime. */
+static inline uint64_t ticks(void) {
+#if defined(__x86_64__)
+  return __builtin_ia32_rdtsc();
+#elif defined(__aarch64__)
+  uint64_t count;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(count));
+  return count;
+#else
+  return (uint64_t)clock_ns(CLOCK_MONOTONIC);
+#endif
+}
+
 void start_timing(void);
+void count_call(int64_t elapsed);
 
 struct tally tally_of_all_threads(void);
 
@@ -67,12 +87,6 @@ void end_helper(int patience_seconds);
 /* job.c */
 void start_job(void* caller);
 void finish_job(void);
-
-static inline int64_t clock_ns(clockid_t clock) {
-  struct timespec now;
-  clock_gettime(clock, &now);
-  return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 #pragma GCC visibility pop
 

@@ -192,7 +192,7 @@ TEST_P(Mpi, AnAbortOrAKilledRankLeavesARecordingAndNothingElse) {
 
 TEST_P(Mpi, TwoJobsAtOnceHaveTheirOwnReportsAndTheLibraryBuildsAloneAndLinks) {
   Words sources{"-shared", "-fPIC", "-O2", "-DHWTAP_SITE_MPI"};
-  for (const char* name : {"calls", "helper", "job", "library", "regions"})
+  for (const char* name : {"calls", "helper", "job", "library", "regions", "tally"})
     sources.push_back(SOURCE_DIR "/consumers/mpi/" + std::string(name) + ".c");
   compile("mpicc", sources, "libhwtap_mpi.so");
   compile("mpicc",
