@@ -14,7 +14,7 @@ function(hwtap_layer target directory)
   target_link_libraries(${target} PUBLIC ${arg_USES})
 endfunction()
 
-# hwtap_guest_library(TARGET EXPORTS)
+# hwtap_guest_library(TARGET EXPORTS [options of install])
 #
 # A shared library for other people's programs. It brings its own C++ runtime, and exports only what the version
 # script names. It is never unloaded, since threads and other libraries keep pointers to its functions.
@@ -24,5 +24,5 @@ function(hwtap_guest_library target exports)
     target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,defs)
   endif()
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS ${target})
+  install(TARGETS ${target} ${ARGN})
 endfunction()

@@ -1,25 +1,3 @@
-hwtap_layer(hwtap_api consumers/api
-  attachment.cpp catalogue.cpp locator.cpp machine.cpp pattern.cpp reads.cpp
-  USES hwtap_shm)
-target_include_directories(hwtap_api PUBLIC api)
-hwtap_layer(hwtap_display consumers/display
-  observer.cpp quoting.cpp table.cpp units.cpp
-  USES hwtap_api)
-hwtap_layer(hwtap_analysis consumers/analysis
-  marks/mark_drain.cpp marks/threads.cpp marks/tracks.cpp
-  engine_feed.cpp live_feed.cpp own_run.cpp process.cpp sample_drain.cpp
-  contrast_fold.cpp energy.cpp follower.cpp region_fold.cpp run_fold.cpp summary.cpp tally.cpp
-  findings/check.cpp findings/cpus.cpp findings/findings.cpp findings/gpus.cpp findings/memory.cpp findings/network.cpp
-  phrases.cpp summary_json.cpp summary_text.cpp
-  USES hwtap_display Threads::Threads)
-
-add_library(hwtap SHARED api/c_api.cpp analysis/c_api.cpp)
-target_link_libraries(hwtap PRIVATE hwtap_analysis)
-target_include_directories(hwtap INTERFACE api)
-hwtap_guest_library(hwtap api/exports.map)
-set_target_properties(hwtap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-install(DIRECTORY api/hwtap TYPE INCLUDE)
-
 hwtap_layer(hwtap_launch consumers/launch
   command.cpp marks_directory.cpp meeting.cpp private_engine.cpp
   USES hwtap_shm)

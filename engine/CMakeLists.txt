@@ -10,7 +10,7 @@ hwtap_layer(hwtap_decode engine/decode
   prm/tokens.cpp
   USES hwtap_shm)
 hwtap_layer(hwtap_config engine/config
-  config_file.cpp input.cpp mmio_section.cpp section.cpp values.cpp
+  config_file.cpp input.cpp mmio_section.cpp section.cpp trust.cpp values.cpp
   USES hwtap_decode fmt::fmt tomlplusplus::tomlplusplus)
 hwtap_layer(hwtap_hardware engine/hardware
   cpuinfo.cpp describe.cpp devices.cpp topology.cpp

@@ -24,9 +24,12 @@ inline std::string segment_path(std::string_view name) {
 
 inline std::string lock_path(const std::string& segment) { return segment + ".lock"; }
 
+inline constexpr const char* kServiceDirectory = "/run/hwtap";
+inline constexpr const char* kServicePath = "/run/hwtap/segment";
+
 // In the order that a reader tries them: the user's own, the service's, root's.
 inline std::vector<std::string> default_paths(uid_t user) {
-  std::vector<std::string> paths{segment_path(default_name(user)), "/run/hwtap/segment"};
+  std::vector<std::string> paths{segment_path(default_name(user)), kServicePath};
   if (user != 0) paths.push_back(segment_path(default_name(0)));
   return paths;
 }

@@ -39,6 +39,9 @@ class RingWriter {
  public:
   RingWriter(Word* head, RingShape shape) noexcept : head_(head), shape_(shape) {}
 
+  const Word* head() const noexcept { return head_; }
+  RingShape shape() const noexcept { return shape_; }
+
   // `causes` has shape.cause_words() * 8 entries.
   void publish(const SampleTimes& times, std::span<const std::uint64_t> values,
                std::span<const Cause> causes) const noexcept {
@@ -113,6 +116,7 @@ class RingView {
       : head_(head), mask_(slots - 1), slot_words_(static_cast<std::uint32_t>(slot_bytes / 8)) {}
 
   bool operator==(const RingView& other) const noexcept { return head_ == other.head_; }
+  bool operator<(const RingView& other) const noexcept { return head_ < other.head_; }
 
   // The newest sample, or 0 before the first. An unwritten ring reads as a sample 0 that has expired.
   std::uint64_t head() const noexcept { return head_->load(std::memory_order_acquire); }

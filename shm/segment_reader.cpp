@@ -32,8 +32,19 @@ T copy_of(const std::byte* bytes) {
 }
 
 Descriptor open_trusted(const std::string& path, std::optional<uid_t> owner, struct stat& status) {
-  // O_NONBLOCK: anyone can leave a FIFO in /dev/shm.
-  Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  const auto require_trusted_owner = [&] {
+    if (status.st_uid == 0 || status.st_uid == geteuid() || status.st_uid == owner) return;
+    const std::string user = std::to_string(status.st_uid);
+    throw AttachError(Why::denied, "the segment " + quote(path) + " belongs to user " + user +
+                                       ", who is not you or root; set HWTAP_OWNER=" + user + " to trust it");
+  };
+  // Anyone can leave a FIFO in /dev/shm, or a link to some other segment of root's.
+  constexpr int kFlags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  Descriptor file(open(path.c_str(), kFlags | O_NOFOLLOW));
+  if (!file && errno != ENOENT && lstat(path.c_str(), &status) == 0) {
+    if (S_ISLNK(status.st_mode)) require_trusted_owner();
+    file = Descriptor(open(path.c_str(), S_ISLNK(status.st_mode) ? kFlags : kFlags | O_NOFOLLOW));
+  }
   if (!file || fstat(file.get(), &status) != 0) {
     const int error = errno;
     if (error == ENOENT || error == ENOTDIR) {
@@ -48,10 +59,10 @@ Descriptor open_trusted(const std::string& path, std::optional<uid_t> owner, str
     throw AttachError(Why::unusable,
                       quote(path) + " is not a regular file, so not a segment; check the name");
   }
-  if (status.st_uid != 0 && status.st_uid != geteuid() && status.st_uid != owner) {
-    const std::string user = std::to_string(status.st_uid);
-    throw AttachError(Why::denied, "the segment " + quote(path) + " belongs to user " + user +
-                                       ", who is not you or root; set HWTAP_OWNER=" + user + " to trust it");
+  require_trusted_owner();
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    throw AttachError(Why::denied,
+                      "other users can write " + quote(path) + ", so it is not trusted; restart its engine");
   }
   return file;
 }

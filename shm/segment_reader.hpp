@@ -35,7 +35,7 @@ struct MappedGroup {
 // One segment, mapped read-only. Every offset is checked before it is followed. Failures throw AttachError.
 class SegmentReader {
  public:
-  // The file must belong to root, to this user, or to `owner`.
+  // The file must belong to root, to this user, or to `owner`, and be writable by nobody else.
   SegmentReader(std::string path, std::optional<uid_t> owner);
 
   const std::string& path() const noexcept { return path_; }
@@ -43,6 +43,7 @@ class SegmentReader {
 
   // This process's CLOCK_MONOTONIC minus the segment's times.
   std::int64_t clock_offset_ns() const;
+  void forget_clock_offset() noexcept { clock_offset_ns_.reset(); }
 
   // The time after which no value is live, whatever its own expiry.
   const Word& alive_until_ns() const noexcept { return *alive_until_ns_; }

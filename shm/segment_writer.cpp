@@ -5,11 +5,12 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
-#include <cstdio>
+
 #include <map>
 #include <random>
 
 #include "shm/clock.hpp"
+#include "shm/drafts.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
@@ -58,12 +59,11 @@ MetricRecord encode(const Metric& metric, TextPool& text) {
 
 }  // namespace
 
-SegmentWriter::SegmentWriter(SegmentOptions options)
-    : options_(std::move(options)), name_(options_.path + ".hwtap-new") {
-  // One fixed temporary name, so that an engine killed here leaves nothing that the next does not clear.
-  (void)std::remove(name_.c_str());
-  file_ = Descriptor(open(name_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file_) fail("create", errno, "choose another name with --segment");
+SegmentWriter::SegmentWriter(SegmentOptions options) : options_(std::move(options)) {
+  Draft draft = create_draft(options_.path);
+  if (!draft.file) fail("create", errno, "choose another name with --segment");
+  file_ = std::move(draft.file);
+  name_ = draft.name;
   const std::uint64_t hardware_bytes =
       round_up(sizeof(HardwareRecord) + options_.hardware.size(), kAlignment);
   try {
@@ -168,7 +168,7 @@ void SegmentWriter::reveal() {
   if (options_.group && fchown(file_.get(), static_cast<uid_t>(-1), *options_.group) != 0) {
     fail("set the group of", errno, "name a group of the engine's user in readers");
   }
-  if (fchmod(file_.get(), options_.mode) != 0 || rename(name_.c_str(), options_.path.c_str()) != 0) {
+  if (fchmod(file_.get(), options_.mode) != 0 || !put_in_place(name_, options_.path)) {
     fail("publish", errno, "remove what has that name, or choose another with --segment");
   }
   name_ = options_.path;
@@ -178,13 +178,16 @@ void SegmentWriter::keep_alive_until(std::int64_t time_ns) noexcept {
   header().alive_until_ns.store(static_cast<std::uint64_t>(time_ns), std::memory_order_relaxed);
 }
 
-void SegmentWriter::retire() noexcept {
-  keep_alive_until(0);
+bool SegmentWriter::has_its_name() const noexcept {
   struct stat named {};
   struct stat ours {};
-  if (lstat(name_.c_str(), &named) == 0 && fstat(file_.get(), &ours) == 0 && named.st_ino == ours.st_ino) {
-    unlink(name_.c_str());
-  }
+  return lstat(name_.c_str(), &named) == 0 && fstat(file_.get(), &ours) == 0 && named.st_ino == ours.st_ino &&
+         named.st_dev == ours.st_dev;
+}
+
+void SegmentWriter::retire() noexcept {
+  keep_alive_until(0);
+  if (has_its_name()) unlink(name_.c_str());
 }
 
 std::uint64_t SegmentWriter::free_bytes() const noexcept {

@@ -37,6 +37,7 @@ class SegmentWriter {
 
   // Gives the segment its mode and its name, in place of whatever had that name.
   void reveal();
+  bool has_its_name() const noexcept;
 
   // Readers take every value as stale from this time on, unless it is moved again.
   void keep_alive_until(std::int64_t time_ns) noexcept;

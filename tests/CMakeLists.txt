@@ -12,26 +12,13 @@ set_target_properties(fake_amdgpu fake_fwctl PROPERTIES LIBRARY_OUTPUT_DIRECTORY
 add_fake_nvml(fake_old_nvml)
 target_compile_definitions(fake_old_nvml PRIVATE OLD_DRIVER)
 
-# The ring with its sequence check taken out, to show that the test for torn samples can fail.
-set(ring ${PROJECT_SOURCE_DIR}/shm/ring.hpp)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ring})
-file(READ ${ring} checked)
-string(REPLACE "return before == 2 * sample && after == before;" "return (void)before, (void)after, true;"
-       unchecked "${checked}")
-if(unchecked STREQUAL checked)
-  message(FATAL_ERROR "The sequence check in ${ring} has changed; change its copy here too")
-endif()
-file(GENERATE OUTPUT unchecked/ring.hpp CONTENT "${unchecked}")
-add_executable(tear_race standins/tear_race.cpp)
-add_executable(tear_race_unchecked standins/tear_race.cpp)
-target_compile_definitions(tear_race PRIVATE RING_HEADER="shm/ring.hpp")
-target_compile_definitions(tear_race_unchecked PRIVATE RING_HEADER="ring.hpp")
-target_include_directories(tear_race_unchecked SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/unchecked)
-target_link_libraries(tear_race hwtap_shm)
-target_link_libraries(tear_race_unchecked hwtap_shm)
+include(ring/tear_race.cmake)
 
 add_executable(workload standins/workload.cpp)
 target_link_libraries(workload hwtap Threads::Threads)
+
+add_executable(watcher standins/watcher.cpp)
+target_link_libraries(watcher hwtap hwtap_shm Threads::Threads)
 
 add_executable(two_phases standins/two_phases.cpp)
 target_link_libraries(two_phases hwtap)
@@ -63,22 +50,24 @@ add_executable(hwtap_tests
   unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
   unit/device_tables_test.cpp unit/findings_test.cpp unit/follower_test.cpp unit/marks_test.cpp
   system/recording_test.cpp system/run_test.cpp system/tools_test.cpp
-  system/mpi_test.cpp system/serve_test.cpp unit/job_test.cpp)
+  system/mpi_test.cpp system/serve_test.cpp unit/job_test.cpp
+  system/access_test.cpp system/churn_test.cpp system/fault_test.cpp system/released_test.cpp)
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
 string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)
 # Unoptimized, since these spend their time compiling and waiting.
 target_compile_options(hwtap_tests PRIVATE -O0 -Wno-dangling-else)
+target_precompile_headers(hwtap_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random> <thread>)
 target_compile_definitions(hwtap_tests PRIVATE
   FAKE_AMDGPU="$<TARGET_FILE:fake_amdgpu>" FAKE_FWCTL="$<TARGET_FILE:fake_fwctl>"
   FAKE_OLD_NVML="$<TARGET_FILE_DIR:fake_old_nvml>"
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
-  WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>" LATENCY="$<TARGET_FILE:latency>"
+  WATCHER="$<TARGET_FILE:watcher>" WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>" LATENCY="$<TARGET_FILE:latency>"
   BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs latency tear_race tear_race_unchecked
-  two_phases workload)
-set_target_properties(hwtap_tests two_phases workload hung_fs tear_race tear_race_unchecked PROPERTIES
+  two_phases watcher workload)
+set_target_properties(hwtap_tests two_phases watcher workload hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*
   PROPERTIES TIMEOUT 180)
@@ -92,4 +81,10 @@ if(TARGET hwtap_python)
 else()
   add_test(NAME Python COMMAND echo "skipped: this build has no Python module")
   set_tests_properties(Python PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endif()
+
+if(NOT HWTAP_SANITIZE)
+  add_test(NAME RingModel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ring/prove.sh)
+  add_test(NAME Abi COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/released/abi.sh $<TARGET_FILE:hwtap>)
+  set_tests_properties(Abi RingModel PROPERTIES SKIP_RETURN_CODE 77)
 endif()

@@ -40,6 +40,13 @@ void touch_pages(std::span<const std::byte> bytes) {
 
 Attachment::Attachment(Locator locator) : locator_(std::move(locator)) {
   runs_.push_back({locator_.attach()});
+  fork_guard_.emplace(mutex_, [this] { follow_clock(); });
+}
+
+// A forked child has one thread, so here alone a binding may change.
+void Attachment::follow_clock() {
+  segment().forget_clock_offset();
+  for (Binding& binding : runs_.back().bindings) binding.clock_offset_ns = segment().clock_offset_ns();
 }
 
 const Binding* Attachment::keep(const Binding& placed) {

@@ -4,6 +4,7 @@
 
 #include "consumers/api/bindings.hpp"
 #include "consumers/api/catalogue.hpp"
+#include "consumers/api/forks.hpp"
 #include "consumers/api/locator.hpp"
 #include "consumers/api/machine.hpp"
 
@@ -16,6 +17,7 @@ class Attachment {
   explicit Attachment(Locator locator);
 
   const BindingTable& bindings() const noexcept { return table_; }
+  const Locator& locator() const noexcept { return locator_; }
 
   hwtap_metric find(const Pattern& pattern);
   std::vector<hwtap_metric> list(const Pattern& pattern, std::uint16_t any_of_flags = 0);
@@ -58,6 +60,7 @@ class Attachment {
   const Binding* keep(const Binding& placed);
   void read_new_groups();
   void want(hwtap_metric handle);
+  void follow_clock();
 
   BindingTable table_;
   std::mutex mutex_;
@@ -69,6 +72,7 @@ class Attachment {
   std::uint64_t generation_ = 0;
   std::deque<Ring> rings_;
   std::vector<Use> uses_;  // by handle - 1
+  std::optional<ForkGuard> fork_guard_;
 };
 
 }  // namespace hwtap::api

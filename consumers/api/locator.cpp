@@ -1,5 +1,6 @@
 #include "consumers/api/locator.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -29,6 +30,16 @@ std::optional<uid_t> trusted_owner() {
   return user;
 }
 
+// Only root can make the service's directory, so whoever has it is trusted there. In a user namespace root's
+// own files seem to be nobody's.
+std::optional<uid_t> owner_of_service(const std::string& path) {
+  struct stat status {};
+  if (path != shm::kServicePath || stat(shm::kServiceDirectory, &status) != 0 ||
+      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return std::nullopt;
+  return status.st_uid;
+}
+
 }  // namespace
 
 Locator::Locator(const char* name) : owner_(trusted_owner()) {
@@ -44,7 +55,7 @@ std::unique_ptr<shm::SegmentReader> Locator::attach() const {
   std::optional<shm::AttachError> refusal;
   for (const std::string& path : paths_) {
     try {
-      auto segment = std::make_unique<shm::SegmentReader>(path, owner_);
+      auto segment = std::make_unique<shm::SegmentReader>(path, owner_ ? owner_ : owner_of_service(path));
       if (named_ || segment->alive()) return segment;
       if (!dead) dead = std::move(segment);
     } catch (const shm::AttachError& error) {

@@ -44,8 +44,8 @@ std::size_t Collector::family_for(const shm::Metric& metric) {
   return found->second;
 }
 
-void Collector::add_item(hwtap_metric handle, Group& group) {
-  const api::Entry& entry = reader_.describe(handle);
+void Collector::add_item(hwtap_metric handle, Group& group, std::map<std::string, Extremes>& earlier) {
+  const api::Entry& entry = reader_->describe(handle);
   const shm::Metric& metric = entry.metric;
   const std::size_t family = family_for(metric);
   Labels labels;
@@ -70,16 +70,18 @@ void Collector::add_item(hwtap_metric handle, Group& group) {
     return;
   exposition_.add_series(family + 1, labels);
   exposition_.add_series(family + 2, labels);
-  item.extremes = group.extremes.emplace_back(&extremes_.try_emplace(handle, window_.count()).first->second);
+  extremes_.insert(earlier.extract(entry.full_name));
+  item.extremes =
+      group.extremes.emplace_back(&extremes_.try_emplace(entry.full_name, window_.count()).first->second);
   group.fast_handles.push_back(handle);
   pause_ = std::clamp<std::chrono::nanoseconds>(entry.period * entry.history / 4, 1ms, pause_);
 }
 
 void Collector::rebuild() {
-  std::vector<hwtap_metric> handles = reader_.list(api::Pattern("*"));
+  std::vector<hwtap_metric> handles = reader_->list(api::Pattern("*"));
   // By name, so that which of two alike gets a suffix does not depend on which came first.
   std::ranges::stable_sort(handles, {}, [&](hwtap_metric handle) -> const std::string& {
-    return reader_.describe(handle).metric.name;
+    return reader_->describe(handle).metric.name;
   });
   exposition_ = {};
   families_.clear();
@@ -87,16 +89,16 @@ void Collector::rebuild() {
   groups_.clear();
   pause_ = 1s;
   add_health();
-  std::vector<shm::RingView> rings;
+  auto earlier = std::exchange(extremes_, {});
+  std::map<shm::RingView, std::size_t> rings;
   for (const hwtap_metric handle : handles) {
-    const shm::Metric& metric = reader_.describe(handle).metric;
+    const shm::Metric& metric = reader_->describe(handle).metric;
     if (!patterns_.empty() && !analysis::matches(patterns_, metric) && !metric.name.starts_with("engine."))
       continue;
-    const shm::RingView& ring = reader_.bindings().find(handle)->ring;
-    const std::size_t place = std::ranges::find(rings, ring) - rings.begin();
-    if (place == rings.size()) rings.push_back(ring);
+    const shm::RingView& ring = reader_->bindings().find(handle)->ring;
+    const std::size_t place = rings.try_emplace(ring, rings.size()).first->second;
     groups_.resize(rings.size());
-    add_item(handle, groups_[place]);
+    add_item(handle, groups_[place], earlier);
   }
 }
 
@@ -106,7 +108,7 @@ void Collector::take_samples(Group& group) {
   values_.resize(std::max(values_.size(), kSamples * width));
   statuses_.resize(values_.size());
   for (api::Progress progress{.samples = kSamples}; width > 0 && progress.samples == kSamples;) {
-    api::read_since(reader_.bindings(), group.fast_handles, group.cursor, {values_.data(), statuses_.data()},
+    api::read_since(reader_->bindings(), group.fast_handles, group.cursor, {values_.data(), statuses_.data()},
                     kSamples, progress = {});
     for (std::size_t i = 0; i < progress.samples * width; ++i) {
       if (statuses_[i] == HWTAP_OK) group.extremes[i % width]->add(values_[i].time_ns, values_[i].value);
@@ -117,14 +119,17 @@ void Collector::take_samples(Group& group) {
 std::chrono::nanoseconds Collector::keep_up() {
   const std::scoped_lock lock(mutex_);
   try {
-    if (reader_.refresh()) {
+    if (reader_->refresh()) {
       ++restarts_;
       generation_.reset();
+      // A reader remembers every metric that it has seen, and this one may run for months.
+      successor_ = std::make_unique<api::Attachment>(reader_->locator());
+      reader_ = successor_.get();
     }
   } catch (const std::runtime_error&) {
     // hwtap_up says so.
   }
-  if (const std::uint64_t generation = reader_.generation();
+  if (const std::uint64_t generation = reader_->generation();
       std::exchange(generation_, generation) != generation)
     rebuild();
   for (Group& group : groups_) take_samples(group);
@@ -139,7 +144,7 @@ std::string Collector::scrape() {
     take_samples(group);
     values_.resize(std::max(values_.size(), group.handles.size()));
     statuses_.resize(values_.size());
-    api::read_group(reader_.bindings(), group.handles, {values_.data(), statuses_.data()});
+    api::read_group(reader_->bindings(), group.handles, {values_.data(), statuses_.data()});
     for (std::size_t i = 0; i < group.items.size(); ++i) {
       const Item& item = group.items[i];
       ++by_status.at(statuses_[i] >= HWTAP_OK && statuses_[i] <= HWTAP_UNAVAILABLE ? statuses_[i]
@@ -156,7 +161,7 @@ std::string Collector::scrape() {
       set(2, high);
     }
   }
-  exposition_.set(kUp, reader_.alive());
+  exposition_.set(kUp, reader_->alive());
   exposition_.set(kRestarts, static_cast<double>(restarts_));
   exposition_.set(kWindow, std::chrono::duration<double>(window_).count());
   for (std::size_t i = 0; i < by_status.size(); ++i) exposition_.set(kFirstStatus + i, by_status.at(i));

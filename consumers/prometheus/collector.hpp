@@ -13,7 +13,7 @@ namespace hwtap::prometheus {
 class Collector {
  public:
   Collector(api::Attachment& reader, analysis::Patterns patterns, std::chrono::nanoseconds window)
-      : reader_(reader), patterns_(std::move(patterns)), window_(window) {}
+      : reader_(&reader), patterns_(std::move(patterns)), window_(window) {}
 
   // Follows the engine, and takes the fast gauges' new samples. Returns how soon to call it again.
   std::chrono::nanoseconds keep_up();
@@ -39,11 +39,12 @@ class Collector {
 
   void rebuild();
   void add_health();
-  void add_item(hwtap_metric handle, Group& group);
+  void add_item(hwtap_metric handle, Group& group, std::map<std::string, Extremes>& earlier);
   std::size_t family_for(const shm::Metric& metric);
   void take_samples(Group& group);
 
-  api::Attachment& reader_;
+  api::Attachment* reader_;
+  std::unique_ptr<api::Attachment> successor_;
   analysis::Patterns patterns_;
   std::chrono::nanoseconds window_;
   std::chrono::nanoseconds pause_{};
@@ -54,7 +55,7 @@ class Collector {
   std::map<std::string, std::size_t> families_;
   std::set<std::string> names_;
   std::vector<Group> groups_;
-  std::map<hwtap_metric, Extremes> extremes_;
+  std::map<std::string, Extremes> extremes_;
   std::vector<hwtap_value> values_;
   std::vector<hwtap_status> statuses_;
 };

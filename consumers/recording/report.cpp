@@ -29,6 +29,10 @@ constexpr std::string_view kChartsSection = R"(<h2>Charts</h2>
 <div id="charts"></div>
 )";
 
+constexpr std::string_view kNoCharts = R"(<h2>Charts</h2>
+<p>This hwtap was built without dygraphs, so there are none. hwtap export --perfetto gives the same series.</p>
+)";
+
 std::set<std::string> suspects_in(const analysis::Summary& summary) {
   std::set<std::string> names;
   for (const analysis::Contrast& contrast : summary.contrasts) {
@@ -67,6 +71,11 @@ void write_report(const std::vector<Outline>& recordings, bool as_job, const ana
                   OutputFile& page, OutputFile* json) {
   const Findings findings = follow_all(recordings, as_job, patterns, json);
   if (json != nullptr) json->flush();
+  if (kDygraphJs.empty()) {
+    page.add(fmt::format("{}<style>{}</style></head><body>\n{}{}{}</body></html>\n", kHead, kReportCss,
+                         findings.above, kNoCharts, findings.below));
+    return page.flush();
+  }
   Charts charts(recordings, patterns, findings.suspects);
   for (std::size_t node = 0; node < recordings.size(); ++node)
     replay(recordings[node].path, *charts.sink_for(node), recordings[node].frames);

@@ -15,7 +15,7 @@ constexpr std::size_t kMostDotsInLine = 1000;
 constexpr std::size_t kMostFiles = 1024;
 
 toml::table load(const std::string& path) {
-  const std::string text = read_start(path, kMostBytes + 1, "configuration");
+  const std::string text = read_trusted(path, kMostBytes + 1, "configuration");
   if (text.size() > kMostBytes)
     throw UsageError(quote(path) + " is over the limit of 1 MiB for a configuration");
   // toml++ recurses once for each part of a dotted key, with no limit of its own.

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "engine/config/trust.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
@@ -23,10 +24,16 @@ std::string read_start(const std::string& path, std::size_t most, const std::str
   return text;
 }
 
-std::shared_ptr<const prm::Types> load_types(const std::optional<std::string>& header) {
+std::string read_trusted(const std::string& path, std::size_t most, const std::string& what) {
+  require_trusted(path, what);
+  return read_start(path, most, what);
+}
+
+std::shared_ptr<const prm::Types> load_types(const std::optional<std::string>& header,
+                                             decltype(read_start)* read_file) {
   if (!header) return {std::shared_ptr<void>(), &prm::builtin_types()};
-  const auto read = [](const std::string& path) {
-    return read_start(path, prm::kMostHeaderBytes + 1, "header");
+  const auto read = [&](const std::string& path) {
+    return read_file(path, prm::kMostHeaderBytes + 1, "header");
   };
   const auto include = [&](const std::string& path) {
     std::error_code ignored;

@@ -79,7 +79,7 @@ void add_struct(const Section& section, const std::string& name, Headers& header
   const Names fields = section.texts("fields").value_or(Names{});
   const std::optional<Kind> kind = read_kind(section);
   try {
-    if (!headers.contains(header)) headers[header] = load_types(header);
+    if (!headers.contains(header)) headers[header] = load_types(header, read_trusted);
     const prm::Layout layout = prm::layout_of(*headers[header], name, fields);
     if (layout.values.empty()) throw UsageError(quote(layout.name) + " is all padding; name another");
     const std::vector<prm::Meaning> meanings = prm::meanings_of(layout, block.name, kind);

@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
-#include <cstdio>
-#include <future>
+#include <filesystem>
 
 #include "engine/sampling/threads.hpp"
+#include "shm/drafts.hpp"
 #include "shm/layout.hpp"
 #include "shm/names.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -20,13 +20,19 @@ constexpr int kAttempts = 16;
   throw std::runtime_error(cause + "; choose another name with --segment");
 }
 
-// Root removes what another user has planted. Anyone else has to go elsewhere.
-void clear_if_planted(const std::string& path) {
+// Whoever can open a file can lock it.
+bool is_ours_alone(const struct stat& status) {
+  return S_ISREG(status.st_mode) && status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
+}
+
+// In one step, which leaves no moment to plant another. In a sticky directory only root can do it to others.
+bool replace_if_planted(const std::string& path) {
   struct stat status {};
-  if (lstat(path.c_str(), &status) != 0 || (S_ISREG(status.st_mode) && status.st_uid == geteuid())) return;
-  if (geteuid() != 0 || (std::remove(path.c_str()) != 0 && errno != ENOENT)) {
-    refuse(quote(path) + " is not a lock file of this user's");
-  }
+  if (lstat(path.c_str(), &status) != 0 || is_ours_alone(status)) return false;
+  const shm::Draft draft = shm::create_draft(path);
+  if (draft.file && (shm::put_in_place(draft.name, path) || errno == ENOENT)) return true;
+  unlink(draft.name.c_str());
+  refuse(quote(path) + " is not a lock file of this user's");
 }
 
 // A slip in --segment must not cost a user a file. What lies in /dev/shm is fair game.
@@ -35,6 +41,7 @@ void spare_what_is_there(const std::string& path) {
   if (lstat(path.c_str(), &status) != 0) return;
   if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
     refuse(quote(path) + " is a device, which the segment would replace");
+  if (S_ISDIR(status.st_mode) && status.st_uid == geteuid()) refuse(quote(path) + " is a directory of yours");
   if (!S_ISREG(status.st_mode) || status.st_size == 0 || status.st_uid != geteuid() ||
       path.starts_with("/dev/shm/"))
     return;
@@ -45,54 +52,76 @@ void spare_what_is_there(const std::string& path) {
   }
 }
 
-// Returns the inode of the file, which stays open and locked.
-std::uint64_t acquire(const std::string& segment) {
+Descriptor acquire(const std::string& segment, struct stat& opened) {
   const std::string path = shm::lock_path(segment);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    clear_if_planted(path);
+    replace_if_planted(path);
     Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
-    if (!file) refuse("cannot create " + quote(path) + ": " + error_text(errno));
-    struct stat opened {};
-    if (fstat(file.get(), &opened) != 0 || opened.st_uid != geteuid()) continue;
+    if (const int error = errno; !file && !replace_if_planted(path)) {
+      if (attempt == kAttempts - 1) refuse("cannot create " + quote(path) + ": " + error_text(error));
+    }
+    if (!file || fstat(file.get(), &opened) != 0 || !is_ours_alone(opened)) continue;
     flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     if (fcntl(file.get(), F_OFD_SETLK, &whole) != 0) {
       if (errno != EAGAIN && errno != EACCES) refuse("cannot lock " + quote(path) + ": " + error_text(errno));
-      throw std::runtime_error("an engine is already running on " + quote(segment) +
-                               "; stop it first, or choose another name with --segment");
+      throw AlreadyRunning("an engine is already running on " + quote(segment) +
+                           "; stop it first, or choose another name with --segment");
     }
     // An engine that was just ending may have removed the name since we opened it.
     struct stat named {};
-    if (lstat(path.c_str(), &named) == 0 && named.st_ino == opened.st_ino) {
-      file.release();
-      return opened.st_ino;
-    }
+    if (lstat(path.c_str(), &named) == 0 && named.st_ino == opened.st_ino) return file;
   }
   refuse(quote(path) + " keeps changing");
 }
 
+// A read stuck in a driver outlives SIGKILL and keeps its descriptor table open. With a table of its own, the
+// calling thread's death frees the lock all the same.
+void take_an_empty_descriptor_table() {
+  if (unshare(CLONE_FILES) != 0) return;
+  // Not through libc, where ThreadSanitizer would take these for the other threads' descriptors.
+  syscall(SYS_close, STDIN_FILENO);
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/thread-self/fd", ignored)) {
+    // Number 0 is now the listing's own.
+    if (const int fd = std::stoi(entry.path().filename()); fd != 0) syscall(SYS_close, fd);
+  }
+}
+
 }  // namespace
 
-EngineLock::EngineLock(const std::string& segment_path) : path_(shm::lock_path(segment_path)) {
-  spare_what_is_there(segment_path);
-  std::promise<std::uint64_t> promise;
-  std::future<std::uint64_t> locked = promise.get_future();
-  start_thread("hwtap-lock", [segment_path, result = std::move(promise)]() mutable {
-    // A read stuck in a driver outlives SIGKILL and keeps its descriptor table open. With a table of its own,
-    // this thread's death frees the lock all the same.
-    if (unshare(CLONE_FILES) == 0) closefrom(0);
-    try {
-      result.set_value(acquire(segment_path));
-    } catch (...) {
-      return result.set_exception(std::current_exception());
-    }
-    for (;;) pause();
-  });
-  inode_ = locked.get();
+EngineLock::EngineLock(std::string segment_path)
+    : segment_(std::move(segment_path)), path_(shm::lock_path(segment_)) {
+  spare_what_is_there(segment_);
+  renew();
 }
 
 EngineLock::~EngineLock() {
+  if (has_its_name()) unlink(path_.c_str());
+}
+
+bool EngineLock::has_its_name() const noexcept {
   struct stat named {};
-  if (lstat(path_.c_str(), &named) == 0 && named.st_ino == inode_) unlink(path_.c_str());
+  return lstat(path_.c_str(), &named) == 0 && named.st_ino == inode_;
+}
+
+void EngineLock::renew() {
+  if (has_its_name()) return;
+  std::promise<std::uint64_t> promise;
+  std::future<std::uint64_t> locked = promise.get_future();
+  release_ = {};
+  start_thread("hwtap-lock",
+               [segment = segment_, result = std::move(promise), released = release_.get_future()]() mutable {
+                 try {
+                   take_an_empty_descriptor_table();
+                   struct stat opened {};
+                   const Descriptor file = acquire(segment, opened);
+                   result.set_value(opened.st_ino);
+                   released.wait();
+                 } catch (...) {
+                   result.set_exception(std::current_exception());
+                 }
+               });
+  inode_ = locked.get();
 }
 
 }  // namespace hwtap::engine

@@ -1,20 +1,34 @@
 #pragma once
 
+#include <future>
+#include <stdexcept>
 #include <string>
 
 namespace hwtap::engine {
 
-// Keeps other engines off a segment's name until this process dies. Throws if one is there already.
+class AlreadyRunning : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Keeps other engines off a segment's name until this process dies. Throws if it cannot.
 class EngineLock {
  public:
-  explicit EngineLock(const std::string& segment_path);
+  explicit EngineLock(std::string segment_path);
   EngineLock(const EngineLock&) = delete;
   EngineLock& operator=(const EngineLock&) = delete;
   ~EngineLock();
 
+  // Takes the lock again, if its file has been removed.
+  void renew();
+
  private:
+  bool has_its_name() const noexcept;
+
+  std::string segment_;
   std::string path_;
   std::uint64_t inode_ = 0;
+  std::promise<void> release_;
 };
 
 }  // namespace hwtap::engine

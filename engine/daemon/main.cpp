@@ -11,6 +11,7 @@
 #include "engine/capture/capture.hpp"
 #include "engine/daemon/engine_lock.hpp"
 #include "engine/daemon/options.hpp"
+#include "engine/daemon/service.hpp"
 #include "engine/hardware/describe.hpp"
 #include "engine/sampling/engine.hpp"
 #include "shm/names.hpp"
@@ -18,7 +19,8 @@
 namespace hwtap::engine {
 namespace {
 
-constexpr int kWarningPeriodMs = 2000;
+constexpr int kRoundMs = 500;
+constexpr int kRoundsPerReport = 4;
 
 // All of this is inherited, so it comes before the first thread.
 Descriptor prepare_process() {
@@ -47,29 +49,64 @@ void print_warnings(Engine& engine) {
   for (const std::string& warning : engine.warnings().take()) std::cerr << "hwtapd: " + warning + '\n';
 }
 
+std::string segment_path(const Settings& settings) {
+  return shm::segment_path(settings.segment.empty() ? shm::default_name(geteuid()) : settings.segment);
+}
+
+// Puts back names that were removed. Returns what stands in the way, while attached readers carry on.
+std::string keep_house(EngineLock& lock, Engine& engine) {
+  try {
+    lock.renew();
+    engine.tend();
+    return {};
+  } catch (const AlreadyRunning&) {
+    throw std::runtime_error("this engine's lock file was removed, and another engine has taken its name");
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+// Throws what would keep an engine from starting, short of its lock and its segment.
+void check(const Settings& settings) {
+  const Root root(settings.root);
+  segment_path(settings);
+  choose_cpus(settings, root);
+  for (const Source& source : all_sources()) {
+    if (source.verify != nullptr && why_off(source, settings, root).empty()) source.verify(settings);
+  }
+}
+
 void serve(const Settings& settings) {
   const Root root(settings.root);
-  const std::string path =
-      shm::segment_path(settings.segment.empty() ? shm::default_name(geteuid()) : settings.segment);
+  const std::string path = segment_path(settings);
+  const ServiceManager manager(settings.is_private);
   const Descriptor signals = prepare_process();
   const CpuChoice cpus = choose_cpus(settings, root);
   const shm::Hardware hardware = describe_hardware(root);
-  const EngineLock lock(path);
+  EngineLock lock(path);
   const auto retire = [](Engine* engine) { engine->retire(); };
   const std::unique_ptr<Engine, decltype(retire)> engine(new Engine(settings, root, cpus, hardware, path));
   engine->start();
   print_warnings(*engine);
   std::cout << "ready" << std::endl;
+  manager.tell("READY=1");
 
   // A private engine ends with its standard input, and so with its parent.
   std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
-  while (poll(endings.data(), endings.size(), kWarningPeriodMs) <= 0) print_warnings(*engine);
+  std::string trouble;
+  for (std::uint64_t round = 1; poll(endings.data(), endings.size(), kRoundMs) <= 0; ++round) {
+    const std::string earlier = std::exchange(trouble, keep_house(lock, *engine));
+    if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);
+    print_warnings(*engine);
+    if (round % kRoundsPerReport == 0 && engine->beating()) manager.tell("WATCHDOG=1");
+  }
 }
 
 int run(int argc, char** argv) noexcept {
   try {
     const Request request = parse_options(argc, argv);
     if (const auto* settings = std::get_if<Settings>(&request)) serve(*settings);
+    if (const auto* checking = std::get_if<CheckRequest>(&request)) check(checking->settings);
     if (const auto* decoding = std::get_if<DecodeRequest>(&request)) std::cout << decode_dump(*decoding);
     if (const auto* saving = std::get_if<CaptureRequest>(&request))
       std::cout << capture(saving->settings, saving->archive);

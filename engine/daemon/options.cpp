@@ -15,6 +15,7 @@ constexpr const char* kExamples = R"(Examples:
   hwtapd --period 1ms --cpu 1 --sources cpu,net
   sudo hwtapd --readers everyone           one engine for all users of the node
   hwtapd --config hwtap.toml --segment lab
+  hwtapd check --config hwtap.toml         silent, and status 0, if it would start
   hwtapd capture node.tar.gz               for a bug report
   hwtapd decode --struct ppcnt_reg dump.bin
 
@@ -78,6 +79,9 @@ Request parse_options(int argc, char** argv) {
   CLI::App& capture =
       *app.add_subcommand("capture", "Save what the sources read here, for --root to replay")->fallthrough();
   capture.add_option("FILE", archive, "The .tar.gz to make")->type_name("")->required();
+  const CLI::App& check =
+      *app.add_subcommand("check", "Check the options and the configuration, and start nothing")
+           ->fallthrough();
   DecodeRequest decoding;
   const CLI::App& decode = add_decode(app, decoding);
   try {
@@ -106,6 +110,7 @@ Request parse_options(int argc, char** argv) {
   take(app, "--sources", settings.sources,
        [&](const std::string&) { return parse_sources(app["--sources"]->results(), source_names()); });
   settings.is_private = app.count("--private") > 0;
+  if (check.parsed()) return CheckRequest{settings};
   if (capture.parsed()) return CaptureRequest{settings, archive};
   return settings;
 }

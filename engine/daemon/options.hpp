@@ -12,8 +12,12 @@ struct CaptureRequest {
   std::string archive;
 };
 
+struct CheckRequest {
+  Settings settings;
+};
+
 // The first after --help or --version. Throws UsageError.
-using Request = std::variant<std::monostate, Settings, DecodeRequest, CaptureRequest>;
+using Request = std::variant<std::monostate, Settings, DecodeRequest, CaptureRequest, CheckRequest>;
 Request parse_options(int argc, char** argv);
 
 }  // namespace hwtap::engine

@@ -16,6 +16,8 @@ class Engine {
   // Names the segment and returns, once every group has been tried or nearly a second has passed.
   void start();
 
+  void tend() { publisher_.tend(); }
+  bool beating() noexcept { return publisher_.beating(); }
   void retire() noexcept { publisher_.retire(); }
   Warnings& warnings() noexcept { return warnings_; }
 

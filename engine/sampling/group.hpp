@@ -10,6 +10,7 @@ class Group {
  public:
   Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields, Sheet::Scope scope);
 
+  const std::string& name() const noexcept { return request_->group.name; }
   Cell cell(std::size_t index) noexcept { return {&raws_[index], &causes_[index]}; }
   const shm::Metric& metric(std::size_t index) const noexcept { return request_->group.metrics[index]; }
 

@@ -70,7 +70,11 @@ void GroupSheet::follow_segment() noexcept {
   generation_ = publisher_.generation();
   std::erase_if(places_, [](const auto& entry) { return entry.second.group->dormant(); });
   std::erase_if(groups_, [](const auto& group) { return group->dormant(); });
-  for (Group* group : awake_) group->displace();
+  names_ = {};
+  for (Group* group : awake_) {
+    group->displace();
+    names_.next(group->name());
+  }
 }
 
 bool GroupSheet::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {

@@ -1,5 +1,6 @@
 #include "engine/sampling/pinned_lane.hpp"
 
+#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -37,7 +38,6 @@ PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned 
     : publisher_(publisher),
       spin_(settings.spin),
       beat_period_(std::clamp<Duration>(settings.period(), 100ms, 1s)) {
-  sem_init(&bell_, 0, 0);
   beat(shm::monotonic_ns());
   start_thread("hwtap-sampler", [this, cpu] {
     CpuSet({cpu}).apply();
@@ -48,7 +48,8 @@ PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned 
 
 void PinnedLane::adopt(std::shared_ptr<Task> task) {
   inbox_.put(std::move(task));
-  sem_post(&bell_);
+  ++bell_;
+  syscall(SYS_futex, &bell_, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void PinnedLane::beat(std::int64_t now_ns) noexcept {
@@ -67,11 +68,11 @@ void PinnedLane::take_inbox() {
 
 std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
   std::int64_t now_ns = shm::monotonic_ns();
-  while (now_ns < deadline_ns && !inbox_.waiting()) {
+  for (std::uint32_t rung = bell_; now_ns < deadline_ns && !inbox_.waiting(); rung = bell_) {
     if (!spin_) {
-      // A semaphore, because a condition variable's timed wait costs a second system call.
+      // A condition variable's timed wait costs a second system call, and glibc 2.28 has no sem_clockwait.
       const timespec deadline = shm::to_timespec(deadline_ns);
-      sem_clockwait(&bell_, CLOCK_MONOTONIC, &deadline);
+      syscall(SYS_futex, &bell_, FUTEX_WAIT_BITSET_PRIVATE, rung, &deadline, nullptr, FUTEX_BITSET_MATCH_ANY);
     }
     now_ns = shm::monotonic_ns();
   }

@@ -1,8 +1,6 @@
 // The thread for reads that cannot block. It also tells readers that the engine is alive.
 #pragma once
 
-#include <semaphore.h>
-
 #include "engine/sampling/inbox.hpp"
 
 namespace hwtap::engine {
@@ -25,7 +23,7 @@ class PinnedLane {
   std::int64_t next_beat_ns_ = 0;
   Tasks tasks_;
   Inbox inbox_;
-  sem_t bell_{};
+  std::atomic<std::uint32_t> bell_{0};  // a futex, which changes with each adoption
 };
 
 }  // namespace hwtap::engine

@@ -12,6 +12,7 @@ namespace {
 constexpr std::uint64_t kFewestSlots = 8;
 constexpr std::uint64_t kMostSlots = std::uint64_t{1} << 30;
 constexpr std::uint64_t kUsualRingBytes = std::uint64_t{4} << 20;
+constexpr std::uint64_t kMostDormantBytes = std::uint64_t{32} << 20;
 
 // No ring takes more than a share of what is free, so later devices get less history, and not no room.
 std::uint32_t slots_for(const RingRequest& request, std::uint64_t free_bytes) {
@@ -30,6 +31,24 @@ Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingReque
   const shm::RingWriter ring = segment->add_group(request.group, slots_for(request, segment->free_bytes()));
   request.bytes = segment->used_bytes() - before;
   return {segment, ring};
+}
+
+// With its own expiry, so that a slow group is not stale until its next sample.
+void carry_latest(const shm::RingWriter& from, const shm::RingWriter& to) {
+  const shm::RingShape shape = from.shape();
+  const shm::RingView view(from.head(), shape.slots, shape.slot_bytes());
+  shm::SampleTimes times;
+  std::vector<std::uint64_t> values(shape.values);
+  std::vector<shm::Cause> causes(shape.cause_words() * 8);
+  const std::uint64_t sample = view.head();
+  const bool whole = view.read(sample, [&](shm::Slot slot) {
+    times = {slot.begin_ns(), slot.end_ns(), slot.expiry_ns()};
+    for (std::uint32_t i = 0; i < shape.values; ++i) {
+      values[i] = slot.raw(shm::Column::at(shape, i));
+      causes[i] = slot.cause(shm::Column::at(shape, i));
+    }
+  });
+  if (whole && sample > 0) to.publish(times, values, causes);
 }
 
 }  // namespace
@@ -53,6 +72,7 @@ void Publisher::start_segment() {
   for (const auto& request : requests_) {
     if (request->dormant.load(std::memory_order_relaxed)) continue;
     placements.push_back(add_ring(segment, *request));
+    carry_latest(request->placement->ring, placements.back().ring);
     kept.push_back(request);
   }
 
@@ -68,12 +88,21 @@ void Publisher::start_segment() {
   generation_.fetch_add(1, std::memory_order_relaxed);
 }
 
-bool Publisher::worth_starting_again() const {
-  std::uint64_t dormant_bytes = 0;
+std::uint64_t Publisher::dormant_bytes() const {
+  std::uint64_t bytes = 0;
   for (const auto& request : requests_) {
-    if (request->dormant.load(std::memory_order_relaxed)) dormant_bytes += request->bytes;
+    if (request->dormant.load(std::memory_order_relaxed)) bytes += request->bytes;
   }
-  return revealed_ && dormant_bytes > segment_->used_bytes() / 8;
+  return bytes;
+}
+
+void Publisher::tend() {
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t dormant = dormant_bytes();
+  // A move needs room for both segments, so on a small file system it must come early.
+  const bool wasteful = dormant > segment_->used_bytes() - dormant &&
+                        dormant > std::min(kMostDormantBytes, segment_->free_bytes());
+  if (wasteful || !segment_->has_its_name()) start_segment();
 }
 
 std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& request) noexcept {
@@ -83,7 +112,7 @@ std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& re
     try {
       request->placement = add_ring(segment_, *request);
     } catch (const std::runtime_error&) {
-      if (!worth_starting_again()) throw;
+      if (!revealed_ || dormant_bytes() <= segment_->used_bytes() / 8) throw;
       start_segment();
       request->placement = add_ring(segment_, *request);
     }
@@ -110,6 +139,11 @@ void Publisher::keep_alive_until(std::int64_t time_ns) noexcept {
   const std::scoped_lock lock(beat_mutex_);
   alive_until_ns_ = segment_time(time_ns);
   if (!retired_) segment_->keep_alive_until(alive_until_ns_);
+}
+
+bool Publisher::beating() noexcept {
+  const std::scoped_lock lock(beat_mutex_);
+  return segment_time(shm::monotonic_ns()) < alive_until_ns_;
 }
 
 void Publisher::reveal() {

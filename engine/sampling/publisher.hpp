@@ -1,5 +1,5 @@
 // The engine's segment: finds room for rings, and moves to a new segment when vanished devices have filled
-// it.
+// it, or its name is gone.
 #pragma once
 
 #include <map>
@@ -44,7 +44,12 @@ class Publisher {
 
   void set_state(const std::string& source, shm::SourceState state, const std::string& reason);
   void keep_alive_until(std::int64_t time_ns) noexcept;
+  bool beating() noexcept;
   void reveal();
+
+  // Moves to a new segment if this one has lost its name, or is mostly of vanished devices. Throws if it
+  // cannot.
+  void tend();
   void retire() noexcept;
 
  private:
@@ -54,7 +59,7 @@ class Publisher {
   };
 
   void start_segment();
-  bool worth_starting_again() const;
+  std::uint64_t dormant_bytes() const;
 
   shm::SegmentOptions options_;
   Warnings& warnings_;

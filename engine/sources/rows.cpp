@@ -105,7 +105,8 @@ bool RowReader::identify(Row& row) {
 
 void RowReader::remember_departed(const std::vector<Row>& old_rows) {
   // A forgotten device that returns still has its falls taken for resets, unless they are small.
-  if (identities_.size() > most_rows_) identities_.clear();
+  constexpr std::size_t kMostDeparted = 4096;
+  if (identities_.size() > old_rows.size() + kMostDeparted) identities_.clear();
   for (const Row& row : old_rows) {
     if (row.identity != 0) identities_[row.key] = row.identity;
   }

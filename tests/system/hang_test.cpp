@@ -5,8 +5,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
+#include "tests/support/watching.hpp"
 
 namespace hwtap::test {
 namespace {
@@ -35,7 +35,7 @@ class Hang : public testing::TestWithParam<bool> {
 
   // Each file has a directory to itself, since the kernel makes the lookups in one wait for each other.
   RunningEngine& start_on(const std::string& top, const std::string& name) {
-    std::string config = file_section("good", scratch_.write("good", "7"));
+    std::string config = file_section("good", scratch_.write("good", "7")) + clock_.emplace().section();
     for (int i = 0; i < kHungFiles; ++i)
       config += file_section("h" + std::to_string(i), top + "/d" + std::to_string(i) + '/' + name);
     return engine_.emplace(Words{"--period", "20ms", "--sources", "cpu,file"}, config,
@@ -56,6 +56,7 @@ class Hang : public testing::TestWithParam<bool> {
 
   Scratch scratch_;
   Scratch mount_;
+  std::optional<ClockFile> clock_;
   std::optional<Process> server_;
   std::optional<RunningEngine> engine_;
 };
@@ -66,9 +67,11 @@ INSTANTIATE_TEST_SUITE_P(Lanes, Hang, testing::Bool(),
 TEST_P(Hang, MakesOnlyItsOwnGroupStale) {
   RunningEngine& engine = start();
   EXPECT_TRUE(engine.shows("file.h0", 42));
+  Watching watcher(engine.segment());
   scratch_.write("hang", "");
   await_hung_reads();
   expect_only_the_hung_stale();
+  EXPECT_TRUE(watcher.reads_again());
   scratch_.remove("hang");
   EXPECT_TRUE(engine.shows("file.h0", 42));
   // No group started a second read while its first hung.
@@ -106,12 +109,20 @@ TEST_P(Hang, DoesNotKeepTheNameFromTheNextEngine) {
   for (const int signal : {SIGTERM, SIGKILL}) {
     RunningEngine& engine = start();
     EXPECT_TRUE(engine.shows("file.h0", 42));
+    Watching watcher(engine.segment());
     scratch_.write("hang", "");
     await_hung_reads();
     engine.process().signal(signal);
-    EXPECT_TRUE(eventually([&] {
-      return Process({HWTAPD, "--segment", engine.segment(), "--sources", "cpu"}).line() == "ready";
-    }));
+    const Words words{HWTAPD,
+                      "--segment",
+                      engine.segment(),
+                      "--sources",
+                      "file",
+                      "--config",
+                      scratch_.write("next.toml", clock_->section())};
+    std::optional<Process> next;
+    EXPECT_TRUE(eventually([&] { return next.emplace(words).line() == "ready"; }));
+    EXPECT_TRUE(watcher.reads_again());
     scratch_.remove("hang");
     EXPECT_EQ(engine.stop(signal).status, signal == SIGKILL ? 128 + SIGKILL : 0);
   }

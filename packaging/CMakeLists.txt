@@ -1,0 +1,18 @@
+install(FILES hwtap.toml prometheus/hwtap.rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hwtap)
+install(DIRECTORY ../docs TYPE DOC)
+install(FILES ../README.md TYPE DOC)
+foreach(program hwtap hwtapd)
+  install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
+endforeach()
+
+find_program(LOWDOWN lowdown)
+if(LOWDOWN)
+  include(manuals.cmake)
+endif()
+
+if(HWTAP_SERVICE)
+  configure_file(hwtapd.service.in hwtapd.service @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/hwtapd.service DESTINATION lib/systemd/system)
+  install(FILES hwtap.toml DESTINATION /etc/hwtap)
+  include(debian/package.cmake)
+endif()

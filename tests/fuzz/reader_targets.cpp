@@ -1,0 +1,149 @@
+// What readers take in: patterns, segments, rings of marks, recordings and summaries.
+#include <zstd.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "consumers/analysis/follower.hpp"
+#include "consumers/analysis/marks/mark_drain.hpp"
+#include "consumers/analysis/output.hpp"
+#include "consumers/api/attachment.hpp"
+#include "consumers/api/reads.hpp"
+#include "consumers/compare/compare.hpp"
+#include "consumers/job/job.hpp"
+#include "consumers/recording/exports.hpp"
+#include "consumers/recording/report.hpp"
+#include "shm/support/error.hpp"
+#include "tests/fuzz/target.hpp"
+
+namespace hwtap::fuzz {
+namespace {
+
+using analysis::MarkRing;
+
+constexpr std::size_t kRecordingHeaderBytes = 12;
+
+std::string released(const std::string& name) { return test::contents(SOURCE_DIR "/tests/released/" + name); }
+
+void pattern(std::string_view text) {
+  may_refuse<UsageError>([&] {
+    const api::Pattern parsed(text);
+    parsed.matches_name("net.rx_bytes");
+    parsed.matches_labels({{"device", "lo"}, {"pci", "0000:3b:00.0"}, {"uuid", "GPU-12ab"}});
+    parsed.identity();
+  });
+  const shm::Metric metric{
+      .name = "a",
+      .labels = {{"k", std::string(text.substr(0, std::min<std::size_t>(text.find('\0'), 500)))}}};
+  require(api::Pattern(shm::full_name(metric)).matches_labels(metric.labels), "a full name finds its metric");
+}
+
+void segment(std::string_view bytes) {
+  may_refuse([&] {
+    api::Attachment reader(api::Locator(scratch().write("segment", std::string(bytes)).c_str()));
+    may_refuse([&] { reader.hardware(); });
+    reader.sources();
+    for (const hwtap_metric metric : reader.list(api::Pattern("*"))) {
+      reader.describe(metric);
+      std::array<hwtap_value, 4> values{};
+      const hwtap_status status = api::read_latest(reader.bindings(), metric, values[0]);
+      require(status <= HWTAP_SATURATED || std::isnan(values[0].value), "a missing value is NaN");
+      std::uint64_t cursor = 0;
+      api::Progress progress;
+      api::read_since(reader.bindings(), {&metric, 1}, cursor, {values.data(), nullptr}, values.size(),
+                      progress);
+      api::read_around(reader.bindings(), {&metric, 1}, values[0].time_ns, {values.data(), nullptr});
+    }
+    reader.refresh();
+  });
+}
+
+// The input is a ring's front, its first eight names, and then its entries.
+void marks(std::string_view bytes) {
+  const auto ring = std::make_unique<MarkRing>();
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(ring.get()),
+                                 offsetof(MarkRing, names) + 8 * sizeof(MarkRing::Name)));
+  bytes.copy(reinterpret_cast<char*>(ring->entries.data()), sizeof ring->entries);
+  analysis::Follower follower({});
+  analysis::Names names(follower);
+  follower.start({});
+  analysis::MarkDrain drain(*ring, 0, true, names, follower);
+  drain.collect();
+  drain.seal(analysis::kLatestNs);
+  drain.deliver(analysis::kLatestNs);
+  follower.end({.time_ns = analysis::kLatestNs});
+  analysis::summary_json(follower.finish());
+}
+
+Seeds mark_rings() {
+  const auto ring = std::make_unique<MarkRing>();
+  ring->name_count = 2;
+  ring->names[2].parent = 1;
+  using Kind = MarkRing::Kind;
+  for (const auto& [kind, name] :
+       {std::pair<Kind, std::uint16_t>{Kind::begin, 1}, {Kind::begin, 2}, {Kind::end, 2}, {Kind::slow, 1}}) {
+    MarkRing::Entry& entry = ring->entries[ring->head++];
+    entry.time_ns = 1000 * ring->head;
+    entry.tag = std::bit_cast<std::uint64_t>(MarkRing::Tag{.kind = kind, .name = name});
+  }
+  return {std::string(reinterpret_cast<const char*>(ring.get()),
+                      offsetof(MarkRing, names) + 8 * sizeof(MarkRing::Name)) +
+          std::string(reinterpret_cast<const char*>(ring->entries.data()), 4 * sizeof(MarkRing::Entry))};
+}
+
+void recording_file(std::string_view bytes) {
+  may_refuse([&] {
+    const auto outlines = recording::outlines_of(scratch().write("a.hwtap", std::string(bytes)));
+    recording::OutputFile out("/dev/null");
+    recording::export_csv(outlines, {}, out);
+    recording::export_perfetto(outlines, {}, out);
+    recording::write_report(outlines, bytes.size() % 2 == 0, {}, out, &out);
+  });
+}
+
+// In a sound frame, since no mutation would get past the checksum.
+void records(std::string_view bytes) {
+  static const std::string header = released("recording-1.hwtap").substr(0, kRecordingHeaderBytes);
+  std::string frame(ZSTD_compressBound(bytes.size()), '\0');
+  frame.resize(ZSTD_compress(frame.data(), frame.size(), bytes.data(), bytes.size(), 1));
+  recording_file(header + frame);
+}
+
+Seeds unpacked_records() {
+  const std::string frames = released("recording-1.hwtap").substr(kRecordingHeaderBytes);
+  std::string bytes(1 << 20, '\0');
+  bytes.resize(ZSTD_decompress(bytes.data(), bytes.size(), frames.data(), frames.size()));
+  return {bytes};
+}
+
+void summary(std::string_view json) {
+  static const std::string sound = released("summary-1.json");
+  may_refuse([&] {
+    const compare::Comparison found = compare::compare(scratch().write("good.json", sound),
+                                                       scratch().write("bad.json", std::string(json)), {});
+    compare::comparison_text(found, 15);
+    compare::comparison_json(found);
+  });
+  // Only hwtap's own helpers write what a job takes, and any exception there is reported.
+  may_refuse<std::exception>([&] {
+    job::Job job(false);
+    job.add_node(sound);
+    job.add_node(json);
+    job.write_json([](std::string_view /*piece*/) {});
+    job::sections_text(job.sections());
+  });
+}
+
+}  // namespace
+
+std::vector<Target> reader_targets() {
+  return {
+      {"pattern", pattern, [] { return Seeds{"net.?x_[a-z]*{device=l*, pci=3B:00.0,uuid=\"a\\x41\\\"\"}"}; }},
+      {"segment", segment, [] { return Seeds{released("segment-1")}; }},
+      {"marks", marks, mark_rings},
+      {"recording", recording_file, [] { return Seeds{released("recording-1.hwtap")}; }},
+      {"records", records, unpacked_records},
+      {"summary", summary, [] { return Seeds{released("summary-1.json")}; }}};
+}
+
+}  // namespace hwtap::fuzz

@@ -1,0 +1,17 @@
+# The ring with its sequence check taken out, to show that the test for torn samples can fail.
+set(ring ${hwtap_SOURCE_DIR}/shm/ring.hpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ring})
+file(READ ${ring} checked)
+string(REPLACE "return before == 2 * sample && after == before;" "return (void)before, (void)after, true;"
+       unchecked "${checked}")
+if(unchecked STREQUAL checked)
+  message(FATAL_ERROR "The sequence check in ${ring} has changed; change its copy here too")
+endif()
+file(GENERATE OUTPUT unchecked/ring.hpp CONTENT "${unchecked}")
+add_executable(tear_race ${hwtap_SOURCE_DIR}/tests/standins/tear_race.cpp)
+add_executable(tear_race_unchecked ${hwtap_SOURCE_DIR}/tests/standins/tear_race.cpp)
+target_compile_definitions(tear_race PRIVATE RING_HEADER="shm/ring.hpp")
+target_compile_definitions(tear_race_unchecked PRIVATE RING_HEADER="ring.hpp")
+target_include_directories(tear_race_unchecked SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/unchecked)
+target_link_libraries(tear_race hwtap_shm)
+target_link_libraries(tear_race_unchecked hwtap_shm)
