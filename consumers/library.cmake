@@ -1,6 +1,6 @@
 # libhwtap, and the files by which other builds find it.
 hwtap_layer(hwtap_api consumers/api
-  attachment.cpp catalogue.cpp forks.cpp locator.cpp machine.cpp pattern.cpp reads.cpp
+  attachment.cpp catalogue.cpp forks.cpp locator.cpp machine.cpp pattern.cpp reads.cpp set.cpp
   USES hwtap_shm)
 target_include_directories(hwtap_api PUBLIC consumers/api)
 hwtap_layer(hwtap_display consumers/display

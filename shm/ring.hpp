@@ -1,4 +1,5 @@
-// The seqlock ring. Every memory ordering that samples depend on is in this file.
+// The seqlock ring. Every memory ordering that samples depend on is in this file. The one other copy of a
+// read, which is compiled into programs, is <hwtap/detail/quick_read.hpp>.
 #pragma once
 
 #include <cstring>
@@ -76,12 +77,11 @@ class RingWriter {
 // Where one metric lies in each slot of its ring.
 struct Column {
   std::uint32_t value_word = 0;
-  std::uint32_t cause_word = 0;
-  std::uint32_t cause_shift = 0;
+  std::uint32_t cause_byte = 0;
 
   static constexpr Column at(RingShape shape, std::uint32_t index) {
     return {static_cast<std::uint32_t>(shape.first_value_word() + index),
-            static_cast<std::uint32_t>(kFirstCauseWord + index / 8), index % 8 * 8};
+            static_cast<std::uint32_t>(8 * kFirstCauseWord + index)};
   }
 };
 
@@ -95,14 +95,20 @@ class Slot {
   std::int64_t expiry_ns() const noexcept { return static_cast<std::int64_t>(word(kExpiryWord)); }
   std::uint64_t raw(const Column& column) const noexcept { return word(column.value_word); }
   Cause cause(const Column& column) const noexcept {
-    return static_cast<Cause>(static_cast<std::uint8_t>(word(column.cause_word) >> column.cause_shift));
+    return static_cast<Cause>(
+        static_cast<std::uint8_t>(word(column.cause_byte / 8) >> column.cause_byte % 8 * 8));
   }
 
- private:
   std::uint64_t word(std::size_t index) const noexcept {
     return words_[index].load(std::memory_order_relaxed);
   }
 
+  // With vector loads, which the barriers in RingView::read() order like any others.
+  void copy(std::size_t first, std::span<std::uint64_t> out) const noexcept {
+    std::memcpy(out.data(), static_cast<const void*>(words_ + first), out.size_bytes());
+  }
+
+ private:
   const Word* words_;
 };
 
@@ -117,6 +123,10 @@ class RingView {
 
   bool operator==(const RingView& other) const noexcept { return head_ == other.head_; }
   bool operator<(const RingView& other) const noexcept { return head_ < other.head_; }
+
+  const Word* head_word() const noexcept { return head_; }
+  std::uint32_t slots() const noexcept { return mask_ + 1; }
+  std::uint32_t slot_words() const noexcept { return slot_words_; }
 
   // The newest sample, or 0 before the first. An unwritten ring reads as a sample 0 that has expired.
   std::uint64_t head() const noexcept { return head_->load(std::memory_order_acquire); }

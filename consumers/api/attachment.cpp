@@ -6,6 +6,7 @@
 
 #include "consumers/api/error.hpp"
 #include "consumers/api/reads.hpp"
+#include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::api {
@@ -22,9 +23,9 @@ Binding absent_binding() {
     return ring;
   }
   ();
-  return {.ring = {words.data(), kShape.slots, kShape.slot_bytes()},
-          .column = shm::Column::at(kShape, 0),
-          .absent = true};
+  Binding binding({words.data(), kShape.slots, kShape.slot_bytes()}, shm::Column::at(kShape, 0));
+  binding.absent = true;
+  return binding;
 }
 
 void touch_pages(std::span<const std::byte> bytes) {
@@ -57,7 +58,12 @@ const Binding* Attachment::keep(const Binding& placed) {
   return &binding;
 }
 
+void Attachment::replan_sets() {
+  for (auto& [metrics, set] : sets_) set.follow_table();
+}
+
 void Attachment::read_new_groups() {
+  bool replaced = false;
   while (const auto mapped = segment().next_group()) {
     const std::vector<hwtap_metric> handles = catalogue_.add(mapped->group, mapped->shape.slots);
     Ring& ring = rings_.emplace_back(Ring{mapped->ring_bytes});
@@ -73,13 +79,15 @@ void Attachment::read_new_groups() {
       Use& use = uses_[handles[i] - 1];
       use.ring = &ring;
       if (use.wanted) want(handles[i]);
-      table_.set(handles[i], keep({.ring = mapped->ring,
-                                   .column = shm::Column::at(mapped->shape, i),
-                                   .is_signed = (metric.flags & shm::kSigned) != 0,
-                                   .scale = metric.scale,
-                                   .run = run}));
+      Binding binding(mapped->ring, shm::Column::at(mapped->shape, i));
+      binding.is_signed = (metric.flags & shm::kSigned) != 0;
+      binding.scale = metric.scale;
+      binding.run = run;
+      replaced |= table_.find(handles[i]) != nullptr;
+      table_.set(handles[i], keep(binding));
     }
   }
+  if (replaced) replan_sets();
 }
 
 // Takes the page faults of a metric's ring now, so that no read does.
@@ -126,6 +134,16 @@ std::vector<hwtap_metric> Attachment::list(const Pattern& pattern, std::uint16_t
   }
   for (const hwtap_metric handle : found) want(handle);
   return found;
+}
+
+const Set& Attachment::prepare(Metrics metrics) {
+  const std::scoped_lock lock(mutex_);
+  const hwtap_status status = check_group(table_, metrics);
+  if (status == HWTAP_ERROR_GROUP) {
+    throw Failure(status, "a set's metrics must be of one group; hwtap_describe gives each one's");
+  }
+  if (status != HWTAP_OK) throw UsageError("a set needs one or more metrics that this reader has found");
+  return sets_.try_emplace({metrics.begin(), metrics.end()}, table_, metrics).first->second;
 }
 
 std::string Attachment::explain_miss(const Pattern& pattern) {
@@ -205,6 +223,7 @@ bool Attachment::refresh() {
   for (hwtap_metric handle = 1; handle <= uses_.size(); ++handle) {
     if (uses_[handle - 1].ring == nullptr) table_.set(handle, absent);
   }
+  replan_sets();
   return true;
 }
 

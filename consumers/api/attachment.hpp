@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "consumers/api/bindings.hpp"
@@ -7,6 +8,7 @@
 #include "consumers/api/forks.hpp"
 #include "consumers/api/locator.hpp"
 #include "consumers/api/machine.hpp"
+#include "consumers/api/set.hpp"
 
 namespace hwtap::api {
 
@@ -21,6 +23,7 @@ class Attachment {
 
   hwtap_metric find(const Pattern& pattern);
   std::vector<hwtap_metric> list(const Pattern& pattern, std::uint16_t any_of_flags = 0);
+  const Set& prepare(Metrics metrics);
   std::string explain_miss(const Pattern& pattern);
   const Entry& describe(hwtap_metric handle);
   std::vector<shm::Source> sources();
@@ -58,11 +61,12 @@ class Attachment {
 
   shm::SegmentReader& segment() { return *runs_.back().segment; }
   const Binding* keep(const Binding& placed);
+  void replan_sets();
   void read_new_groups();
   void want(hwtap_metric handle);
   void follow_clock();
 
-  BindingTable table_;
+  BindingTable table_;  // first, since programs look for it there
   std::mutex mutex_;
   Locator locator_;
   Catalogue catalogue_;
@@ -72,6 +76,7 @@ class Attachment {
   std::uint64_t generation_ = 0;
   std::deque<Ring> rings_;
   std::vector<Use> uses_;  // by handle - 1
+  std::map<std::vector<hwtap_metric>, Set> sets_;
   std::optional<ForkGuard> fork_guard_;
 };
 

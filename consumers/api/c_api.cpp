@@ -124,6 +124,21 @@ hwtap_status hwtap_read_group(const hwtap_reader* reader, const hwtap_metric* me
   return api::read_group(reader->bindings(), {metrics, count}, {values, statuses});
 }
 
+hwtap_status hwtap_prepare_set(hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                               const hwtap_set** set) {
+  if (set != nullptr) *set = nullptr;
+  return guarded(reader != nullptr && (metrics != nullptr || count == 0) && set != nullptr, [&] {
+    *set = reinterpret_cast<const hwtap_set*>(&reader->prepare({metrics, count}));
+    return HWTAP_OK;
+  });
+}
+
+hwtap_status hwtap_read_set(const hwtap_set* set, double* values, uint64_t* raws, hwtap_status* statuses,
+                            hwtap_stamp* stamp) {
+  if (set == nullptr) return HWTAP_ERROR_ARGUMENT;
+  return reinterpret_cast<const api::Set*>(set)->read({values, raws, statuses, stamp});
+}
+
 hwtap_status hwtap_read_since(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
                               uint64_t* cursor, hwtap_value* values, hwtap_status* statuses, size_t capacity,
                               size_t* samples, uint64_t* lost) {

@@ -21,7 +21,7 @@ class Selection {
       if (lead_ == nullptr || (lead_->absent && !binding->absent)) lead_ = binding;
       // Two segments mean that a refresh is halfway through the table, which is no mistake of the caller's.
       const bool same_segment = binding->alive_until_ns == lead_->alive_until_ns;
-      if (!binding->absent && same_segment && binding->ring != lead_->ring) mixed_ = true;
+      if (!binding->absent && same_segment && binding->ring() != lead_->ring()) mixed_ = true;
     }
   }
 
@@ -37,29 +37,28 @@ class Selection {
     return {out.values + first, out.statuses == nullptr ? nullptr : out.statuses + first};
   }
 
-  hwtap_status fill(Output out, hwtap_status status, hwtap_value value = kNoValue) const noexcept {
-    std::fill_n(out.values, metrics_.size(), value);
-    if (out.statuses != nullptr) std::fill_n(out.statuses, metrics_.size(), status);
+  hwtap_status fill(auto out, hwtap_status status, hwtap_value value = kNoValue) const noexcept {
+    for (std::size_t i = 0; i < metrics_.size(); ++i) out.put(i, value, status);
     return status;
   }
 
   std::optional<shm::SampleTimes> times(std::uint64_t sample) const noexcept {
     shm::SampleTimes times;
-    const bool whole = lead_->ring.read(sample, [&](shm::Slot slot) {
+    const bool whole = lead_->ring().read(sample, [&](shm::Slot slot) {
       times = {slot.begin_ns(), slot.end_ns(), slot.expiry_ns()};
     });
     return whole ? std::optional(times) : std::nullopt;
   }
 
   // The highest status of the values, or nothing if the sample has been overwritten.
-  std::optional<hwtap_status> copy(std::uint64_t sample, Output out) const noexcept {
+  std::optional<hwtap_status> copy(std::uint64_t sample, auto out) const noexcept {
     hwtap_status highest = HWTAP_OK;
-    const bool whole = lead_->ring.read(sample, [&](shm::Slot slot) {
+    const bool whole = lead_->ring().read(sample, [&](shm::Slot slot) {
       const hwtap_value blank = stamp(sample, slot.end_ns());
       for (std::size_t i = 0; i < metrics_.size(); ++i) {
-        out.values[i] = blank;
-        const hwtap_status status = take(*table_.find(metrics_[i]), slot, out.values[i]);
-        if (out.statuses != nullptr) out.statuses[i] = status;
+        hwtap_value value = blank;
+        const hwtap_status status = take(*table_.find(metrics_[i]), slot, value);
+        out.put(i, value, status);
         highest = std::max(highest, status);
       }
     });
@@ -74,10 +73,10 @@ class Selection {
  private:
   hwtap_status take(const Binding& binding, shm::Slot slot, hwtap_value& value) const noexcept {
     if (binding.absent) return HWTAP_UNAVAILABLE;
-    if (binding.ring != lead_->ring) return HWTAP_STALE;
-    const shm::Cause cause = slot.cause(binding.column);
+    if (binding.ring() != lead_->ring()) return HWTAP_STALE;
+    const shm::Cause cause = slot.cause(binding.column());
     if (cause > shm::Cause::saturated) return HWTAP_UNAVAILABLE;
-    value.raw = slot.raw(binding.column);
+    value.raw = slot.raw(binding.column());
     value.value = scaled(binding, value.raw);
     return cause == shm::Cause::ok ? HWTAP_OK : HWTAP_SATURATED;
   }
@@ -104,14 +103,12 @@ std::uint64_t first_sample(const Selection& selection, std::uint64_t low, std::u
   return low;
 }
 
-}  // namespace
-
-hwtap_status read_group(const BindingTable& table, Metrics metrics, Output out) noexcept {
+hwtap_status read_newest(const BindingTable& table, Metrics metrics, auto out) noexcept {
   const Selection selection(table, metrics);
   if (selection.check() != HWTAP_OK) return selection.fill(out, selection.check());
   const std::int64_t coarse_ns = shm::coarse_ns();
   for (int attempt = 0; attempt < shm::RingView::kAttempts; ++attempt) {
-    const std::uint64_t sample = selection.lead().ring.head();
+    const std::uint64_t sample = selection.lead().ring().head();
     const auto times = selection.times(sample);
     if (!times) continue;
     if (!is_live(selection.lead(), coarse_ns, times->expiry_ns)) {
@@ -120,6 +117,20 @@ hwtap_status read_group(const BindingTable& table, Metrics metrics, Output out) 
     if (const auto status = selection.copy(sample, out)) return *status;
   }
   return selection.fill(out, HWTAP_STALE);
+}
+
+}  // namespace
+
+hwtap_status read_group(const BindingTable& table, Metrics metrics, Output out) noexcept {
+  return read_newest(table, metrics, out);
+}
+
+hwtap_status read_arrays(const BindingTable& table, Metrics metrics, Arrays out) noexcept {
+  return read_newest(table, metrics, out);
+}
+
+hwtap_status check_group(const BindingTable& table, Metrics metrics) noexcept {
+  return Selection(table, metrics).check();
 }
 
 hwtap_status read_carefully(const BindingTable& table, hwtap_metric metric, hwtap_value& out) noexcept {
@@ -132,13 +143,13 @@ hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_
   if (selection.check() != HWTAP_OK) return selection.check();
   const Binding& lead = selection.lead();
   const bool fresh = cursor == 0;
-  const std::uint64_t head = lead.ring.head() & kSampleMask;
+  const std::uint64_t head = lead.ring().head() & kSampleMask;
   const std::uint64_t seen = cursor & kSampleMask;
   if (!fresh && ((cursor & ~kSampleMask) != lead.run || seen > head)) {
     cursor = lead.run;
     return HWTAP_RESTARTED;
   }
-  std::uint64_t next = std::max(seen + 1, lead.ring.oldest(head));
+  std::uint64_t next = std::max(seen + 1, lead.ring().oldest(head));
   if (!fresh) progress.lost = next - seen - 1;
   for (; !lead.absent && next <= head && progress.samples < capacity; ++next) {
     if (selection.copy(next, selection.row(out, progress.samples))) {
@@ -164,8 +175,8 @@ hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_
     return selection.fill(second, status);
   }
   const Binding& lead = selection.lead();
-  const std::uint64_t head = lead.ring.head() & kSampleMask;
-  const std::uint64_t oldest = lead.ring.oldest(head);
+  const std::uint64_t head = lead.ring().head() & kSampleMask;
+  const std::uint64_t oldest = lead.ring().oldest(head);
   const std::uint64_t unfinished =
       first_sample(selection, oldest, head + 1,
                    [&](const shm::SampleTimes& times) { return local_time(lead, times.end_ns) > time_ns; });
@@ -182,8 +193,8 @@ hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_
 std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uint64_t to) noexcept {
   for (std::uint64_t sequence = to; sequence > from; --sequence) {
     shm::Cause cause{};
-    const auto copy = [&](shm::Slot slot) { cause = slot.cause(binding.column); };
-    if (!binding.ring.read((sequence - 1) & kSampleMask, copy)) break;
+    const auto copy = [&](shm::Slot slot) { cause = slot.cause(binding.column()); };
+    if (!binding.ring().read((sequence - 1) & kSampleMask, copy)) break;
     if (cause != shm::Cause::ok) return sequence;
   }
   return from;
@@ -191,8 +202,8 @@ std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uin
 
 shm::Cause latest_cause(const Binding& binding) noexcept {
   shm::Cause cause{};
-  const bool whole =
-      binding.ring.read(binding.ring.head(), [&](shm::Slot slot) { cause = slot.cause(binding.column); });
+  const bool whole = binding.ring().read(binding.ring().head(),
+                                         [&](shm::Slot slot) { cause = slot.cause(binding.column()); });
   return whole ? cause : shm::Cause::failed;
 }
 

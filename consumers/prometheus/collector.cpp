@@ -95,7 +95,7 @@ void Collector::rebuild() {
     const shm::Metric& metric = reader_->describe(handle).metric;
     if (!patterns_.empty() && !analysis::matches(patterns_, metric) && !metric.name.starts_with("engine."))
       continue;
-    const shm::RingView& ring = reader_->bindings().find(handle)->ring;
+    const shm::RingView ring = reader_->bindings().find(handle)->ring();
     const std::size_t place = rings.try_emplace(ring, rings.size()).first->second;
     groups_.resize(rings.size());
     add_item(handle, groups_[place], earlier);

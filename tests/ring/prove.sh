@@ -19,7 +19,16 @@ declare -A barriers=(
   [GUARD_ACQUIRE]='before = slot\[kGuardWord\].load(std::memory_order_acquire); copy('
   [READER_FENCE]='); std::atomic_thread_fence(std::memory_order_acquire); const std::uint64_t after ='
 )
-code=$(sed 's|//.*||' "$here/../../shm/ring.hpp" | tr -s ' \n' ' ')
+code_of() { sed 's|//.*||' "$here/../../$1" | tr -s ' \n' ' '; }
+code=$(code_of shm/ring.hpp)
+
+# The inline read must be the same reader.
+same='head->load(std::memory_order_acquire);.* before = slot->load(std::memory_order_acquire);.*'
+same+='std::atomic_thread_fence(std::memory_order_acquire); const std::uint64_t after = slot->load'
+if ! code_of consumers/api/hwtap/detail/quick_read.hpp | grep -q -- "$same"; then
+  echo "quick_read.hpp lacks one of the reader's barriers."
+  exit 1
+fi
 
 # verify [BARRIER TO LEAVE OUT]
 verify() {

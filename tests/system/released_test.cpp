@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/support/running_engine.hpp"
+#include "tests/support/written_segment.hpp"
 
 namespace hwtap::test {
 namespace {
@@ -24,6 +25,26 @@ TEST(Released, ConstantsKeepTheirValues) {
               ElementsAre(1, 2, 4, 8));
   EXPECT_THAT((std::vector<int>{HWTAP_FOLLOW_ON_THREAD, HWTAP_TEXT, HWTAP_JSON, HWTAP_RUN(3ULL << 52)}),
               ElementsAre(1, 0, 1, 3));
+}
+
+// So they have the inline read, which follows these offsets from the start of a reader.
+TEST(Released, TheInlineReadFindsItsTable) {
+  using detail::Place;
+  using detail::Places;
+  EXPECT_THAT((std::vector{offsetof(Places, get_time), offsetof(Places, size), offsetof(Places, entries)}),
+              testing::ElementsAre(0, 8, 16));
+  EXPECT_THAT((std::vector{offsetof(Place, head), offsetof(Place, slot_mask), offsetof(Place, slot_words),
+                           offsetof(Place, value_word), offsetof(Place, cause_byte), offsetof(Place, scale),
+                           offsetof(Place, alive_until_ns), offsetof(Place, clock_offset_ns),
+                           offsetof(Place, run), offsetof(Place, is_signed)}),
+              testing::ElementsAre(0, 8, 12, 16, 20, 24, 32, 40, 48, 56));
+  const Scratch scratch("/dev/shm");
+  const WrittenSegment segment(scratch / "segment");
+  segment.publish(5);
+  const Reader reader(scratch / "segment");
+  hwtap_value value{};
+  ASSERT_TRUE(detail::quick_read(*reinterpret_cast<const Places*>(reader.get()), reader.find("t.b"), value));
+  EXPECT_EQ(value.value, -2.5);
 }
 
 TEST(Released, ASegmentOfFormat1) {

@@ -46,6 +46,8 @@ TEST_F(Library, ReadsTheLatestValueScaled) {
 TEST_F(Library, GivesNoNumberThatIsNotLive) {
   const auto expect_none = [&](hwtap_status status) {
     const Value b = reader_.read(b_);
+    hwtap_value from_c{};
+    EXPECT_EQ(hwtap_read(reader_.get(), b_, &from_c), status);
     EXPECT_EQ(b.status, status);
     EXPECT_TRUE(std::isnan(b.value));
     EXPECT_EQ(b.raw, 0U);
@@ -102,6 +104,91 @@ TEST_F(Library, ReadsOnlyOneGroupAtATime) {
   EXPECT_EQ(samples_.at(0, 0).value, -3);
   EXPECT_EQ(samples_.at(0, 1).value, 6);
   EXPECT_EQ(reader_.read_group({a_, reader_.find("u.c")}, samples_), HWTAP_ERROR_GROUP);
+}
+
+TEST_F(Library, ASetGivesOneSampleAsArraysThroughFaultsAndRestarts) {
+  using testing::ElementsAre;
+  using testing::IsNan;
+  const hwtap_set* set = reader_.prepare_set({a_, b_});
+  EXPECT_EQ(reader_.prepare_set({a_, b_}), set);
+  std::array<double, 2> values{};
+  std::array<std::uint64_t, 2> raws{};
+  std::array<hwtap_status, 2> statuses{};
+  hwtap_stamp stamp{};
+  const auto read = [&] { return hwtap_read_set(set, values.data(), raws.data(), statuses.data(), &stamp); };
+  EXPECT_EQ(read(), HWTAP_STALE);
+  segment_->publish(6);
+  EXPECT_EQ(read(), HWTAP_OK);
+  EXPECT_THAT(values, ElementsAre(6, -3));
+  EXPECT_THAT(raws, ElementsAre(6, UINT64_MAX - 5));
+  EXPECT_THAT(statuses, ElementsAre(HWTAP_OK, HWTAP_OK));
+  EXPECT_EQ(stamp.time_ns, 610 + shm::namespace_offset_ns());
+  EXPECT_EQ(stamp.sequence, 1U);
+  EXPECT_EQ(hwtap_read_set(reader_.prepare_set({b_, a_}), values.data(), raws.data(), nullptr, nullptr),
+            HWTAP_OK);
+  EXPECT_THAT(values, ElementsAre(-3, 6));
+  EXPECT_THAT(raws, ElementsAre(UINT64_MAX - 5, 6));
+
+  segment_->publish(8, Cause::asleep);
+  EXPECT_EQ(read(), HWTAP_UNAVAILABLE);
+  EXPECT_THAT(values, ElementsAre(8, IsNan()));
+  EXPECT_THAT(raws, ElementsAre(8, 0));
+  EXPECT_THAT(statuses, ElementsAre(HWTAP_OK, HWTAP_UNAVAILABLE));
+  segment_->publish(9, Cause::ok, 1);
+  EXPECT_EQ(read(), HWTAP_STALE);
+  EXPECT_THAT(values, ElementsAre(IsNan(), IsNan()));
+
+  restart();
+  segment_->publish(2);
+  ASSERT_EQ(reader_.refresh(), HWTAP_RESTARTED);
+  EXPECT_EQ(read(), HWTAP_OK);
+  EXPECT_THAT(values, ElementsAre(2, -1));
+  EXPECT_EQ(stamp.sequence, reader_.read(a_).sequence);
+  segment_->writer.keep_alive_until(1);
+  EXPECT_EQ(read(), HWTAP_STALE);
+}
+
+TEST_F(Library, ASetIsOfOneGroupAndFollowsAMetricDeclaredAgain) {
+  segment_->publish(1);
+  const hwtap_set* set = reader_.prepare_set({a_});
+  const std::uint64_t large = UINT64_MAX - 2047;
+  segment_->writer.add_group({"h", std::chrono::seconds(1), {{.name = "t.a"}}}, 8)
+      .publish({.expiry_ns = shm::kNeverExpires}, {&large, 1}, std::array<Cause, 8>{});
+  reader_.refresh();
+  double value = 0;
+  EXPECT_EQ(hwtap_read_set(set, &value, nullptr, nullptr, nullptr), HWTAP_OK);
+  EXPECT_EQ(value, 18446744073709549568.0);
+  EXPECT_EQ(reader_.read(a_).value, 18446744073709549568.0);
+
+  EXPECT_EQ(hwtap_prepare_set(reader_.get(), std::array{a_, b_}.data(), 2, &set), HWTAP_ERROR_GROUP);
+  EXPECT_EQ(hwtap_prepare_set(reader_.get(), std::array{a_, 99U}.data(), 2, &set), HWTAP_ERROR_ARGUMENT);
+  EXPECT_EQ(hwtap_prepare_set(reader_.get(), &a_, 0, &set), HWTAP_ERROR_ARGUMENT);
+  EXPECT_EQ(hwtap_read_set(set, &value, nullptr, nullptr, nullptr), HWTAP_ERROR_ARGUMENT);
+}
+
+// Two slots, so that the writer keeps overwriting what is being read.
+TEST_F(Library, NeitherAnInlineReadNorASetIsEverTorn) {
+  segment_ = std::make_unique<WrittenSegment>(path_, 2);
+  segment_->publish(1);
+  ASSERT_EQ(reader_.refresh(), HWTAP_RESTARTED);
+  const hwtap_set* set = reader_.prepare_set({a_, b_});
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (std::int64_t n = 2; !stop.stop_requested(); ++n) segment_->publish(n);
+  });
+  const std::uint64_t run = reader_.read(a_).sequence >> 52 << 52;
+  const std::int64_t offset_ns = shm::namespace_offset_ns();
+  for (std::uint64_t changes = 0, last = 0, reads = 0; changes < 200'000 && reads < 2'000'000; ++reads) {
+    if (const Value a = reader_.read(a_)) {
+      ASSERT_EQ(a.sequence, run | a.raw);
+      ASSERT_EQ(a.time_ns - offset_ns, 100 * a.value + 10);
+      changes += std::exchange(last, a.raw) != a.raw;
+    }
+    std::array<std::uint64_t, 2> raws{};
+    hwtap_stamp stamp{};
+    if (hwtap_read_set(set, nullptr, raws.data(), nullptr, &stamp) != HWTAP_OK) continue;
+    ASSERT_EQ(stamp.sequence, run | raws[0]);
+    ASSERT_EQ(raws[0], -raws[1]);
+  }
 }
 
 TEST_F(Library, ACursorGetsEachSampleOnceAndCountsTheOverwritten) {
@@ -188,13 +275,15 @@ TEST_F(Library, RefreshIsSafeBesideReads) {
 TEST_F(Library, NoReadMakesASystemCall) {
   if (SANITIZED) GTEST_SKIP() << "a sanitizer makes calls of its own";
   segment_->publish_all(1, 5);
+  const hwtap_set* set = reader_.prepare_set({a_});
   const pid_t child = fork();
   if (child == 0) {
     std::array<hwtap_value, 8> values{};
     std::uint64_t cursor = 0;
     std::size_t count = 0;
     forbid_system_calls();
-    _exit(hwtap_read(reader_.get(), a_, values.data()) |
+    _exit(hwtap_read(reader_.get(), a_, values.data()) | reader_.read(a_).status |
+          hwtap_read_set(set, &values[0].value, &values[0].raw, nullptr, nullptr) |
           hwtap_read_group(reader_.get(), &a_, 1, values.data(), nullptr) |
           hwtap_read_since(reader_.get(), &a_, 1, &cursor, values.data(), nullptr, 8, &count, nullptr) |
           hwtap_read_around(reader_.get(), &a_, 1, values[1].time_ns, values.data(), nullptr));

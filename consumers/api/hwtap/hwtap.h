@@ -130,6 +130,23 @@ hwtap_status hwtap_read_since(const hwtap_reader* reader, const hwtap_metric* me
 hwtap_status hwtap_read_around(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
                                int64_t time_ns, hwtap_value* values, hwtap_status* statuses);
 
+/* The fastest way to read many metrics of one group. A set follows hwtap_refresh, and lasts until
+ * hwtap_close. The same list gives the same set again. On failure *set is NULL. */
+typedef struct hwtap_set hwtap_set;
+
+hwtap_status hwtap_prepare_set(hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                               const hwtap_set** set);
+
+/* As in hwtap_value. */
+typedef struct hwtap_stamp {
+  int64_t time_ns;
+  uint64_t sequence;
+} hwtap_stamp;
+
+/* As hwtap_read_group, into arrays with one element for each metric. Any of the four may be NULL. */
+hwtap_status hwtap_read_set(const hwtap_set* set, double* values, uint64_t* raws, hwtap_status* statuses,
+                            hwtap_stamp* stamp);
+
 /* Regions and marks are taken by `hwtap run`, `hwtap record` or a follower. With none of those they
  * cost the same, and come to nothing. After a thread's first, these three make no system call and allocate
  * nothing. They are not for signal handlers. A name is copied, and has 1 to 255 bytes. A thread may nest

@@ -5,6 +5,7 @@
 #include <hwtap/hwtap.h>
 
 #include <chrono>
+#include <hwtap/detail/quick_read.hpp>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -115,10 +116,21 @@ class Reader {
     return described;
   }
 
-  Value read(Metric metric) const noexcept {
-    Value value;
-    value.status = hwtap_read(get(), metric, &value);
-    return value;
+  [[gnu::always_inline]] Value read(Metric metric) const noexcept {
+    const auto* places = reinterpret_cast<const detail::Places*>(get());
+    if (hwtap_value quick; places != nullptr && detail::quick_read(*places, metric, quick))
+      return {quick, HWTAP_OK};
+    hwtap_value value;
+    const hwtap_status status = hwtap_read(get(), metric, &value);
+    return {value, status};
+  }
+
+  // For hwtap_read_set. It belongs to the reader.
+  const hwtap_set* prepare_set(const std::vector<Metric>& metrics) const&& = delete;
+  const hwtap_set* prepare_set(const std::vector<Metric>& metrics) const& {
+    const hwtap_set* set = nullptr;
+    detail::check(hwtap_prepare_set(get(), metrics.data(), metrics.size(), &set));
+    return set;
   }
 
   hwtap_status read_group(const std::vector<Metric>& metrics, Samples& out) const {
