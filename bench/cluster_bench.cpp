@@ -1,5 +1,4 @@
 // MPI, the job's report, and scrapes.
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -7,7 +6,7 @@
 #include "consumers/analysis/follower.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/job/job.hpp"
-#include "harness.hpp"
+#include "peers.hpp"
 #include "tests/support/script.hpp"
 
 namespace hwtap::bench {
@@ -82,47 +81,28 @@ void merge_10000_nodes_of_64_ranks(benchmark::State& state) {
 }
 BENCHMARK(merge_10000_nodes_of_64_ranks)->Iterations(1);
 
-// With the headers that Prometheus sends, if `gzip`.
-std::size_t scrape(std::uint16_t port, bool gzip) {
-  const Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
-  const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
-  const std::string request =
-      fmt::format("GET /metrics HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n{}\r\n",
-                  gzip ? "Accept-Encoding: gzip\r\n" : "");
-  if (connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      write(client.get(), request.data(), request.size()) < 0)
-    return 0;
-  std::size_t bytes = 0;
-  std::array<char, 1 << 16> buffer{};
-  for (ssize_t count = 0; (count = read(client.get(), buffer.data(), buffer.size())) > 0;) bytes += count;
-  return bytes;
-}
-
 // Floor: node_exporter with the same five sources, as it comes, which is only a few rows of vmstat.
 void cpu_for_a_scrape(benchmark::State& state, bool gzip) {
   constexpr int kScrapes = 100;
   const Engine engine({"--sources", "cpu,memory,vmstat,net,disk"});
   test::Process ours({HWTAP, "serve", "--segment", engine.segment(), "--listen", "127.0.0.1:19747"});
-  const test::Process peer({std::string(SOURCE_DIR) + "/build/peers/usr/bin/prometheus-node-exporter",
-                            "--web.listen-address=127.0.0.1:19100", "--web.disable-exporter-metrics",
-                            "--collector.disable-defaults", "--collector.cpu", "--collector.meminfo",
-                            "--collector.vmstat", "--collector.netdev", "--collector.diskstats"});
-  if (!test::eventually([&] { return scrape(19747, gzip) > 0 && scrape(19100, gzip) > 0; }))
-    return state.SkipWithError("a server did not start");
+  const NodeExporter peer(NodeExporter::kFive);
+  if (!test::eventually([&] { return Client(19747).scrape(gzip) > 0; }))
+    return state.SkipWithError("hwtap serve did not start");
   const auto cost_us = [&](pid_t server, std::uint16_t port) {
     const std::int64_t before_ns = cpu_time_ns(server);
-    for (int i = 0; i < kScrapes; ++i) scrape(port, gzip);
+    for (int i = 0; i < kScrapes; ++i) Client(port).scrape(gzip);
     return static_cast<double>(cpu_time_ns(server) - before_ns) / 1e3 / kScrapes;
   };
   Series costs;
   Series floors;
   while (state.KeepRunning()) {
     costs.push_back(cost_us(ours.pid(), 19747));
-    floors.push_back(cost_us(peer.pid(), 19100));
+    floors.push_back(cost_us(peer.pid(), NodeExporter::kPort));
   }
   report(state, "us", costs, floors);
-  state.counters["bytes"] = static_cast<double>(scrape(19747, gzip));
-  state.counters["peers_bytes"] = static_cast<double>(scrape(19100, gzip));
+  state.counters["bytes"] = static_cast<double>(Client(19747).scrape(gzip));
+  state.counters["peers_bytes"] = static_cast<double>(Client(NodeExporter::kPort).scrape(gzip));
 }
 BENCHMARK_CAPTURE(cpu_for_a_scrape, plain, false)->Iterations(11);
 BENCHMARK_CAPTURE(cpu_for_a_scrape, gzip, true)->Iterations(11);

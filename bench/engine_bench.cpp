@@ -1,104 +1,30 @@
 // What the engine costs the machine.
-#include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <csignal>
-#include <hwtap/hwtap.hpp>
+#include <filesystem>
 #include <thread>
 
-#include "harness.hpp"
-#include "shm/clock.hpp"
+#include "ticks.hpp"
 
 namespace hwtap::bench {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array kFiveFiles{"/proc/stat", "/proc/meminfo", "/proc/vmstat", "/proc/net/dev",
-                                "/proc/diskstats"};
-constexpr auto kTurn = 300ms;
-
-// Sleeps to each deadline, reads the five files to their ends, and parses nothing. Microseconds of CPU a
-// tick.
-double floor_per_tick(std::chrono::nanoseconds period, std::chrono::nanoseconds duration) {
-  double result = 0;
-  std::thread([&] {
-    pin(two_cpus().first);
-    prctl(PR_SET_TIMERSLACK, 1UL);
-    std::vector<Descriptor> files;
-    files.reserve(kFiveFiles.size());
-    for (const char* path : kFiveFiles) files.emplace_back(open(path, O_RDONLY | O_CLOEXEC));
-    std::vector<char> buffer(1 << 20);
-    const std::int64_t ticks = duration / period;
-    const std::int64_t start_ns = shm::clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (std::int64_t tick = 0; tick < ticks; ++tick) {
-      const std::int64_t due_ns = (shm::monotonic_ns() / period.count() + 1) * period.count();
-      const timespec due{due_ns / 1'000'000'000, due_ns % 1'000'000'000};
-      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, nullptr);
-      for (const Descriptor& file : files) {
-        for (ssize_t at = 0, count = 1; count > 0; at += count)
-          count = pread(file.get(), buffer.data(), buffer.size(), at);
-      }
-    }
-    result = static_cast<double>(shm::clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / 1e3 /
-             static_cast<double>(ticks);
-  }).join();
-  return result;
-}
-
-// The five sources at 1 ms. It is stopped between its turns, so that it never runs beside the floor.
-class FastEngine {
- public:
-  FastEngine()
-      : engine_({"--sources", "cpu,memory,vmstat,net,disk", "--period", "1ms", "--cpu",
-                 std::to_string(two_cpus().first)}) {
-    kill(engine_.pid(), SIGSTOP);
-  }
-
-  const std::string& segment() const { return engine_.segment(); }
-
-  // Microseconds of CPU, in all its threads, for each sample of the group that took the fewest.
-  double per_tick() {
-    kill(engine_.pid(), SIGCONT);
-    std::this_thread::sleep_for(20ms);
-    const std::vector<std::uint64_t> before = samples();
-    const std::int64_t start_ns = cpu_time_ns(engine_.pid());
-    std::this_thread::sleep_for(kTurn);
-    const std::int64_t used_ns = cpu_time_ns(engine_.pid()) - start_ns;
-    const std::vector<std::uint64_t> after = samples();
-    kill(engine_.pid(), SIGSTOP);
-    std::uint64_t ticks = UINT64_MAX;
-    for (std::size_t i = 0; i < after.size(); ++i) ticks = std::min(ticks, after[i] - before[i]);
-    return static_cast<double>(used_ns) / 1e3 / static_cast<double>(ticks);
-  }
-
- private:
-  std::vector<std::uint64_t> samples() const {
-    std::vector<std::uint64_t> counts(metrics_.size());
-    std::ranges::transform(metrics_, counts.begin(),
-                           [&](Metric metric) { return reader_.read(metric).sequence; });
-    return counts;
-  }
-
-  Engine engine_;
-  Reader reader_{engine_.segment()};
-  std::vector<Metric> metrics_{reader_.find("cpu.ctxt"), reader_.find("memory.MemFree"),
-                               reader_.find("vmstat.pgfault"), reader_.find("net.rx_bytes{device=lo}")};
-};
-
-void engine_cpu_per_tick_at_1ms(benchmark::State& state) {
+// Floor: a loop that sleeps and reads the same files.
+void engine_cpu_per_tick(benchmark::State& state, Duration period) {
   pin(two_cpus().second);
-  FastEngine engine;
-  Series ours;
-  Series floors;
-  while (state.KeepRunning()) {
-    ours.push_back(engine.per_tick());
-    floors.push_back(floor_per_tick(1ms, kTurn));
-  }
-  report(state, "us", ours, floors);
+  FiveSources engine(period);
+  FloorReader floor(five_files());
+  contest(state, "us",
+          {{"floor", [&] { return floor.per_tick(period, turn_at(period)); }},
+           {"hwtap", [&] { return engine.per_tick(); }}});
 }
-BENCHMARK(engine_cpu_per_tick_at_1ms)->Iterations(31)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(engine_cpu_per_tick, 1ms, 1ms)->Iterations(31)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(engine_cpu_per_tick, 100ms, 100ms)->Iterations(15)->Unit(benchmark::kMillisecond);
 
 // Processes that each wake every 100 ms. Given a segment, they read every metric in it when they do.
 class Crowd {
@@ -137,7 +63,7 @@ class Crowd {
 // context switches cost any reader of /proc something, so none at all would not be a fair floor.
 void engine_cpu_with_200_readers(benchmark::State& state) {
   pin(two_cpus().second);
-  FastEngine engine;
+  FiveSources engine(1ms);
   const auto beside = [&](const char* segment) {
     const Crowd crowd(segment);
     return engine.per_tick();
@@ -155,23 +81,47 @@ void engine_cpu_with_200_readers(benchmark::State& state) {
 }
 BENCHMARK(engine_cpu_with_200_readers)->Iterations(15)->Unit(benchmark::kMillisecond);
 
-// Floor: the five files alone, at the same period.
-void default_engine(benchmark::State& state) {
-  constexpr auto kSpan = 15s;
-  while (state.KeepRunning()) {
-    {
-      const Engine engine({});
-      const std::int64_t start_ns = cpu_time_ns(engine.pid());
-      std::this_thread::sleep_for(kSpan);
-      state.counters["percent_of_core"] =
-          100 * (std::chrono::nanoseconds(cpu_time_ns(engine.pid()) - start_ns) / (1.0 * kSpan));
-      const std::string status = test::contents("/proc/" + std::to_string(engine.pid()) + "/status");
-      state.counters["peak_resident_MiB"] = std::stod(status.substr(status.find("VmHWM:") + 6)) / 1024;
-    }
-    state.counters["floor_percent"] = 100 * floor_per_tick(100ms, 5s) / 100'000;
+// Those that the engine keeps open, at the periods of docs/sources.md. Any that is not listed counts as
+// rarely read.
+std::vector<FloorFile> files_of(pid_t engine) {
+  const std::vector<FloorFile> periods{
+      {"/proc/interrupts", 10}, {"/proc/softirqs", 10},   {"/proc/schedstat", 10},
+      {"/proc/*/snmp", 10},     {"/proc/*", 1},           {"*/cpuidle/*", 10},
+      {"/sys/*/node/*", 10},    {"*/runtime_status", 10}, {"/sys/*", 100}};
+  std::vector<FloorFile> files;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/" + std::to_string(engine) + "/fd")) {
+    std::error_code closed;
+    const std::string path = std::filesystem::read_symlink(entry, closed);
+    const auto rule = std::ranges::find_if(
+        periods, [&](const FloorFile& one) { return fnmatch(one.path.c_str(), path.c_str(), 0) == 0; });
+    if (rule != periods.end() && entry.is_regular_file(closed)) files.push_back({path, rule->every});
   }
+  return files;
 }
-BENCHMARK(default_engine)->Iterations(1)->Unit(benchmark::kMillisecond);
+
+// Floor: a loop that reads the same files as often. It makes no ioctl, and never looks for new devices.
+void default_engine(benchmark::State& state) {
+  constexpr Duration kPeriod = 100ms;
+  constexpr Duration kTurn = 12s;  // as long as the longest pause between looks for new devices
+  const test::Words options{"--cpu", std::to_string(two_cpus().first)};
+  pin(two_cpus().second);
+  Series ready_ms(15);
+  for (double& time : ready_ms) {
+    const std::int64_t start_ns = shm::monotonic_ns();
+    const Engine engine(options);
+    time = static_cast<double>(shm::monotonic_ns() - start_ns) / 1e6;
+  }
+  const Engine engine(options);
+  FloorReader floor(files_of(engine.pid()));
+  kill(engine.pid(), SIGSTOP);
+  contest(state, "us",
+          {{"floor", [&] { return floor.per_tick(kPeriod, kTurn); }},
+           {"hwtap", [&] { return process_per_tick(engine.pid(), kPeriod, kTurn); }}});
+  state.counters["percent_of_core"] = 100 * (state.counters["hwtap_us"].value * 1us / kPeriod);
+  state.counters["peak_resident_MiB"] = status_mib(engine.pid(), "VmHWM");
+  state.counters["ready_ms"] = median(ready_ms);
+}
+BENCHMARK(default_engine)->Iterations(7)->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace hwtap::bench

@@ -1,5 +1,6 @@
 #include "harness.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -22,6 +23,33 @@ void report(benchmark::State& state, const std::string& unit, const Series& ours
   state.counters["ratio"] = median(ratios);
   state.counters["ratio_p25"] = quantile(ratios, 0.25);
   state.counters["ratio_p75"] = quantile(ratios, 0.75);
+}
+
+void contest(benchmark::State& state, const std::string& unit, const std::vector<Contestant>& contestants) {
+  std::vector<Series> figures(contestants.size());
+  while (state.KeepRunning()) {
+    for (std::size_t i = 0; i < contestants.size(); ++i) figures[i].push_back(contestants[i].measure());
+  }
+  std::string table = fmt::format("\n  {:<22}{:>12}  {:<34}{}\n", "", unit, "to the floor (quartiles)",
+                                  "to " + contestants[1].name);
+  for (std::size_t i = 0; i < contestants.size(); ++i) {
+    const std::string& name = contestants[i].name;
+    state.counters[fmt::format("{}_{}", name, unit)] = median(figures[i]);
+    table += fmt::format("  {:<22}{:>12.1f}  ", name, median(figures[i]));
+    for (std::size_t base = 0; base < std::min<std::size_t>(i, 2); ++base) {
+      Series ratios(figures[i].size());
+      std::ranges::transform(figures[i], figures[base], ratios.begin(), std::divides());
+      const std::string key = name + (base == 0 ? "_to_floor" : "_to_hwtap");
+      const double middle = state.counters[key] = median(ratios);
+      const double low = state.counters[key + "_p25"] = quantile(ratios, 0.25);
+      const double high = state.counters[key + "_p75"] = quantile(ratios, 0.75);
+      const int decimals = middle < 100 ? 3 - static_cast<int>(middle > 2) : 0;
+      table += fmt::format("{:<34}",
+                           fmt::format("{1:.{0}f} ({2:.{0}f} to {3:.{0}f})", decimals, middle, low, high));
+    }
+    table += '\n';
+  }
+  fmt::print(stderr, "{}", table);
 }
 
 namespace {
@@ -56,6 +84,11 @@ std::int64_t cpu_time_ns(pid_t process) {
   return shm::clock_ns(clock);
 }
 
+double status_mib(pid_t process, const std::string& row) {
+  const std::string status = contents("/proc/" + std::to_string(process) + "/status");
+  return std::stod(status.substr(status.find(row + ':') + row.size() + 1)) / 1024;
+}
+
 Engine::Engine(const test::Words& options, const std::string& config, const std::function<void()>& prepare)
     : process_(test::Words{HWTAPD, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
                    options,
@@ -65,6 +98,12 @@ Engine::Engine(const test::Words& options, const std::string& config, const std:
                }) {
   if (process_.line() != "ready") throw std::runtime_error("hwtapd did not start: " + process_.wait().err);
 }
+
+SpinningEngine::SpinningEngine(const std::string& period, const std::string& fields)
+    : Scratch("/dev/shm"),
+      Engine({"--sources", "mmio", "--cpu", std::to_string(two_cpus().first)},
+             fmt::format("wait = 'spin'\n[[mmio]]\nname = 'bar'\nperiod = '{}'\npath = '{}'\n{}\n", period,
+                         write("bar", std::string(256, '\1')), fields)) {}
 
 void report_output(benchmark::State& state, const std::string& unit, const test::Words& words) {
   Series ours;

@@ -1,47 +1,13 @@
 // What a reader pays, and how soon it sees a sample.
-#include <hwtap/hwtap.hpp>
+#include <csignal>
 #include <thread>
 
+#include "bare_ring.hpp"
 #include "harness.hpp"
 #include "tests/support/written_segment.hpp"
 
 namespace hwtap::bench {
 namespace {
-
-constexpr auto acquire = std::memory_order_acquire;
-constexpr auto relaxed = std::memory_order_relaxed;
-constexpr auto release = std::memory_order_release;
-
-// The least that a ring of seqlocks can be: no handle, no status, no scale.
-struct BareRing {
-  struct alignas(64) Slot {
-    shm::Word guard;
-    shm::Word value;
-  };
-
-  alignas(128) shm::Word head;
-  alignas(128) std::array<Slot, 8> slots;
-
-  void publish(std::uint64_t value) {
-    const std::uint64_t sample = head.load(relaxed) + 1;
-    Slot& slot = slots[sample % slots.size()];
-    slot.guard.store(2 * sample - 1, relaxed);
-    std::atomic_thread_fence(release);
-    slot.value.store(value, relaxed);
-    slot.guard.store(2 * sample, release);
-    head.store(sample, release);
-  }
-
-  [[gnu::always_inline]] std::uint64_t read() const {
-    for (;;) {
-      const Slot& slot = slots[head.load(acquire) % slots.size()];
-      const std::uint64_t before = slot.guard.load(acquire);
-      const std::uint64_t value = slot.value.load(relaxed);
-      std::atomic_thread_fence(acquire);
-      if (before % 2 == 0 && slot.guard.load(relaxed) == before) return value;
-    }
-  }
-};
 
 // Floor: a bare seqlock read, and libc's coarse clock.
 void read_latest_value(benchmark::State& state) {
@@ -52,26 +18,116 @@ void read_latest_value(benchmark::State& state) {
   const Metric metric = reader.find("net.rx_bytes{device=lo}");
   BareRing bare{};
   bare.publish(1);
-  Series ours;
-  Series floors;
-  hwtap_status worst = HWTAP_OK;
-  while (state.KeepRunning()) {
-    ours.push_back(nanoseconds_each([&] {
-      hwtap_value value;
-      worst |= hwtap_read(reader.get(), metric, &value);
-      benchmark::DoNotOptimize(value.value);
-    }));
-    floors.push_back(nanoseconds_each([&] {
-      timespec now;
-      clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-      benchmark::DoNotOptimize(now.tv_nsec);
-      benchmark::DoNotOptimize(bare.read());
-    }));
-  }
-  if (worst != HWTAP_OK) return state.SkipWithError("some reads were not HWTAP_OK");
-  report(state, "ns", ours, floors);
+  bool all_good = true;
+  const auto from_cpp = [&] {
+    const Value value = reader.read(metric);
+    if (!value) all_good = false;
+    benchmark::DoNotOptimize(value.value);
+  };
+  const auto from_c = [&] {
+    hwtap_value value;
+    if (hwtap_read(reader.get(), metric, &value) != HWTAP_OK) all_good = false;
+    benchmark::DoNotOptimize(value.value);
+  };
+  contest(state, "ns",
+          {{"floor", [&] { return nanoseconds_each([&] { bare.read_with_clock(); }); }},
+           {"cpp", [&] { return nanoseconds_each(from_cpp); }},
+           {"c", [&] { return nanoseconds_each(from_c); }}});
+  if (!all_good) state.SkipWithError("some reads were not HWTAP_OK");
 }
 BENCHMARK(read_latest_value)->Iterations(301)->Unit(benchmark::kMillisecond);
+
+// Floor: a bare seqlock copy of 64 words, one atomic load each, with no clock. `memcpy` is the same in one
+// copy.
+void read_64_metrics(benchmark::State& state) {
+  constexpr std::size_t kCount = 64;
+  const Engine engine({"--sources", "vmstat", "--cpu", std::to_string(two_cpus().first)});
+  pin(two_cpus().second);
+  const Reader reader(engine.segment());
+  std::vector<Metric> metrics = reader.list("vmstat.*");
+  metrics.resize(kCount);
+  const hwtap_set* set = reader.prepare_set(metrics);
+  const hwtap_set* scattered = reader.prepare_set({metrics.rbegin(), metrics.rend()});
+  alignas(64) std::array<shm::Word, kCount + 1> bare{};
+  alignas(64) std::array<std::uint64_t, kCount> raws{};
+  alignas(64) std::array<double, kCount> values{};
+  std::array<hwtap_value, kCount> whole{};
+  const auto floor = [&](auto copy) {
+    return nanoseconds_each(
+        [&] {
+          const std::uint64_t before = bare[0].load(acquire);
+          copy();
+          std::atomic_thread_fence(acquire);
+          benchmark::DoNotOptimize(bare[0].load(relaxed) == before);
+          benchmark::DoNotOptimize(raws);
+        },
+        50'000);
+  };
+  const auto word_by_word = [&] {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kCount; ++i) raws[i] = bare[i + 1].load(relaxed);
+  };
+  const auto at_once = [&] { std::memcpy(raws.data(), static_cast<const void*>(&bare[1]), sizeof raws); };
+  hwtap_status worst = HWTAP_OK;
+  const auto ours = [&](const hwtap_set* which, double* scaled, std::uint64_t* raw) {
+    return nanoseconds_each([&] { worst |= hwtap_read_set(which, scaled, raw, nullptr, nullptr); }, 50'000);
+  };
+  const auto as_a_group = [&] {
+    worst |= hwtap_read_group(reader.get(), metrics.data(), kCount, whole.data(), nullptr);
+  };
+  contest(state, "ns",
+          {{"floor", [&] { return floor(word_by_word); }},
+           {"raw", [&] { return ours(set, nullptr, raws.data()); }},
+           {"raw_scattered", [&] { return ours(scattered, nullptr, raws.data()); }},
+           {"doubles", [&] { return ours(set, values.data(), nullptr); }},
+           {"read_group", [&] { return nanoseconds_each(as_a_group, 5'000); }},
+           {"memcpy", [&] { return floor(at_once); }}});
+  if (worst != HWTAP_OK) state.SkipWithError("some reads were not HWTAP_OK");
+}
+BENCHMARK(read_64_metrics)->Iterations(201)->Unit(benchmark::kMillisecond);
+
+// Of single reads, each between two readings of the clock, whose cost is included.
+template <class Read>
+double slow_read_ns(Read read) {
+  Series times(500'000);
+  for (double& time : times) {
+    const std::int64_t start_ns = shm::monotonic_ns();
+    read();
+    time = static_cast<double>(shm::monotonic_ns() - start_ns);
+  }
+  return quantile(std::move(times), 0.999);
+}
+
+// Floor: a bare seqlock, which a thread writes as often.
+void read_p999_beside_a_writer_at_1mhz(benchmark::State& state) {
+  if (two_cpus().first == two_cpus().second) return state.SkipWithError("this needs two CPUs");
+  pin(two_cpus().second);
+  const SpinningEngine engine("1us");
+  const Reader reader(engine.segment());
+  const Metric metric = reader.find("bar.first");
+  bool all_good = true;
+  const auto floor = [&] {
+    kill(engine.pid(), SIGSTOP);
+    BareRing bare{};
+    const std::jthread writer([&](const std::stop_token& stop) {
+      pin(two_cpus().first);
+      for (std::int64_t last_us = 0; !stop.stop_requested();) {
+        if (const std::int64_t now_us = shm::monotonic_ns() / 1000; now_us != last_us)
+          bare.publish(last_us = now_us);
+      }
+    });
+    while (bare.read() == 0) std::this_thread::yield();
+    return slow_read_ns([&] { bare.read_with_clock(); });
+  };
+  const auto ours = [&] {
+    kill(engine.pid(), SIGCONT);
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    return slow_read_ns([&] { all_good &= reader.read(metric).status == HWTAP_OK; });
+  };
+  contest(state, "ns", {{"floor", floor}, {"hwtap", ours}});
+  if (!all_good) state.SkipWithError("some reads were not HWTAP_OK");
+}
+BENCHMARK(read_p999_beside_a_writer_at_1mhz)->Iterations(31)->Unit(benchmark::kMillisecond);
 
 // The median time from a writer's clock reading, which it publishes, to that of a reader which has seen it.
 template <class Publish, class Read>

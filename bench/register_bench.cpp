@@ -7,7 +7,7 @@
 
 #include "engine/config/input.hpp"
 #include "harness.hpp"
-#include "shm/clock.hpp"
+#include "shm/segment_reader.hpp"
 #include "tests/support/headers.hpp"
 
 namespace hwtap::bench {
@@ -16,40 +16,51 @@ namespace {
 using namespace std::chrono_literals;
 using Dwords = const volatile std::uint32_t*;
 
-constexpr std::int64_t kPeriodNs = 1'000;
 constexpr auto kTurn = 300ms;
 
 // The percentage of its deadlines that a loop misses when all it does is read the clock.
-double empty_loop_misses() {
+double empty_loop_misses(std::int64_t period_ns) {
   double percent = 0;
   std::thread([&] {
     pin(two_cpus().first);
     const std::int64_t start_ns = shm::monotonic_ns();
-    const std::int64_t ticks = kTurn / 1ns / kPeriodNs;
+    const std::int64_t ticks = kTurn / 1ns / period_ns;
     std::int64_t kept = 0;
     for (std::int64_t due = 0; due < ticks;) {
       const std::int64_t now_ns = shm::monotonic_ns() - start_ns;
-      if (now_ns < due * kPeriodNs) continue;
+      if (now_ns < due * period_ns) continue;
       ++kept;
-      due = now_ns / kPeriodNs + 1;
+      if (++due * period_ns <= now_ns) due = now_ns / period_ns + 1;
     }
     percent = 100 - 100 * static_cast<double>(kept) / static_cast<double>(ticks);
   }).join();
   return percent;
 }
 
-void arbel_counters_at_1us(benchmark::State& state) {
+// From each deadline to the start of its read, over the samples that a stopped engine has left in its ring.
+double median_lateness_ns(const std::string& segment, std::int64_t period_ns) {
+  shm::SegmentReader reader(segment, std::nullopt);
+  std::optional<shm::MappedGroup> group = reader.next_group();
+  while (group && group->group.period != period_ns * 1ns) group = reader.next_group();
+  const shm::RingView ring = group.value().ring;
+  Series delays;
+  for (std::uint64_t head = ring.head(), sample = ring.oldest(head); sample <= head; ++sample) {
+    std::int64_t begin_ns = 0;
+    if (ring.read(sample, [&](shm::Slot slot) { begin_ns = slot.begin_ns(); }))
+      delays.push_back(static_cast<double>((begin_ns + reader.clock_offset_ns()) % period_ns));
+  }
+  return median(delays);
+}
+
+void spin(benchmark::State& state, const SpinningEngine& engine, const char* pattern) {
   pin(two_cpus().second);
-  const test::Scratch scratch("/dev/shm");
-  const Engine engine({"--sources", "mmio", "--cpu", std::to_string(two_cpus().first)},
-                      "wait = 'spin'\n[[mmio]]\nname = 'hca'\nperiod = '1us'\nstruct = "
-                      "'arbelprm_performance_counters_st'\npath = '" +
-                          scratch.write("bar", std::string(256, '\1')) + "'");
   const Reader reader(engine.segment());
-  const Metric metric = reader.find("hca.sqpc_access_cnt");
+  const Metric metric = reader.find(pattern);
+  const std::int64_t period_ns = reader.describe(metric).period_ns;
   Series ours;
   Series floors;
   Series gaps;
+  Series lateness;
   while (state.KeepRunning()) {
     kill(engine.pid(), SIGCONT);
     std::this_thread::sleep_for(50ms);
@@ -57,18 +68,26 @@ void arbel_counters_at_1us(benchmark::State& state) {
     std::this_thread::sleep_for(kTurn);
     const Value last = reader.read(metric);
     kill(engine.pid(), SIGSTOP);
-    ours.push_back(100 - 100 * static_cast<double>((last.sequence - first.sequence) * kPeriodNs) /
+    ours.push_back(100 - 100 * static_cast<double>((last.sequence - first.sequence) * period_ns) /
                              static_cast<double>(last.time_ns - first.time_ns));
-    floors.push_back(empty_loop_misses());
+    floors.push_back(empty_loop_misses(period_ns));
     gaps.push_back(ours.back() - floors.back());
+    lateness.push_back(median_lateness_ns(engine.segment(), period_ns));
   }
   state.counters["hwtap_missed_percent"] = median(ours);
   state.counters["floor_missed_percent"] = median(floors);
   state.counters["points_more"] = median(gaps);
   state.counters["points_p25"] = quantile(gaps, 0.25);
   state.counters["points_p75"] = quantile(gaps, 0.75);
+  state.counters["lateness_ns"] = median(lateness);
 }
+
+void arbel_counters_at_1us(benchmark::State& state) {
+  spin(state, SpinningEngine("1us", "struct = 'arbelprm_performance_counters_st'"), "bar.sqpc_access_cnt");
+}
+void one_register_at_250ns(benchmark::State& state) { spin(state, SpinningEngine("250ns"), "bar.first"); }
 BENCHMARK(arbel_counters_at_1us)->Iterations(31)->Unit(benchmark::kMillisecond);
+BENCHMARK(one_register_at_250ns)->Iterations(31)->Unit(benchmark::kMillisecond);
 
 [[gnu::noinline]] void arbel_by_hand(Dwords in, std::uint64_t* out) {
 #pragma GCC unroll 9

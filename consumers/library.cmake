@@ -17,8 +17,6 @@ hwtap_layer(hwtap_analysis consumers/analysis
 add_library(hwtap SHARED consumers/api/c_api.cpp consumers/analysis/c_api.cpp)
 add_library(hwtap::hwtap ALIAS hwtap)
 target_link_libraries(hwtap PRIVATE hwtap_analysis)
-# For abidiff, which reads the types from it.
-target_compile_options(hwtap PRIVATE $<$<BOOL:${HWTAP_TESTS}>:-g>)
 target_include_directories(hwtap INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/consumers/api> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 hwtap_guest_library(hwtap consumers/api/exports.map EXPORT hwtap)

@@ -8,18 +8,44 @@ if ! command -v abidiff >/dev/null; then
   echo "SKIPPED: abigail-tools is not installed"
   exit 77
 fi
-now=$(mktemp)
-trap 'rm -f "$now" "$now.changed"' EXIT
-abidw --headers-dir "$here/../../consumers/api/hwtap" --drop-private-types --drop-undefined-syms --no-architecture \
-  --no-corpus-path --no-comp-dir-path --no-elf-needed --no-show-locs --type-id-style hash "$1" |
-  sed -E "s| path='[^']*/| path='|" >"$now"
-compare() { abidiff --no-added-syms --suppressions "$here/abi.suppressions" "$here/libhwtap.abi" "$1"; }
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
 
-compare "$now"
-# The comparison must be able to fail.
-sed "s/name='time_ns' type-id='[0-9a-f]*'/name='time_ns' type-id='$(sed -n "s/.*type-decl name='double'.* id='\(.*\)'.*/\1/p" "$now" | head -n 1)'/" "$now" >"$now.changed"
-if compare "$now.changed" >/dev/null; then
-  echo "A change to hwtap_value went unnoticed. Has the library lost its debugging information?"
-  exit 1
-fi
-[[ ${2:-} != --accept ]] || cp "$now" "$here/libhwtap.abi"
+# The library's own debugging information is mostly private C++. So this describes a view of it in C: for each function that
+# it exports, a pointer of the type that its header gives.
+{
+  echo '#include "hwtap.h"'
+  nm -D --defined-only "$1" | sed -n '/hwtap_private_/d; s/.* T \(.*\)@@\(.*\)/__typeof__(\1)* \1_\2;/p'
+} >"$work/view.c"
+cd "$work"
+
+# A struct that begins with its size may grow at its end. These are the last members that the baseline has.
+declare -A last=([description]=divisor [hardware]=devices [totals]=findings [figures]=estimate)
+
+# describe [CHANGE TO THE HEADER]
+describe() {
+  cp "$here"/../../consumers/api/hwtap/*.h .
+  sed -i "${1:-}" hwtap.h
+  for name in "${!last[@]}"; do
+    sed -i "/^typedef struct hwtap_$name {/,/^}/{ / ${last[$name]};/,/^}/{ / ${last[$name]};\|^}/!d } }" ./*.h
+  done
+  cc -g -shared -fPIC -o view.so view.c
+  abidw --no-architecture --no-corpus-path --no-comp-dir-path --no-elf-needed --no-show-locs --type-id-style hash view.so >now.abi
+}
+compare() { abidiff --no-added-syms "$here/libhwtap.abi" now.abi; }
+
+describe
+[[ ! -e $here/libhwtap.abi ]] || compare
+[[ ${2:-} != --accept ]] || cp now.abi "$here/libhwtap.abi"
+
+# The comparison must tell a break from growth.
+for change in 's/int64_t time_ns; /int32_t time_ns;/' 's/double scale;/float scale;/' 's/const char\* unit;/& int added;/' \
+  's/} hwtap_value;/int added; &/' 's/size_t capacity,$/uint32_t capacity,/'; do
+  describe "$change"
+  if compare >/dev/null; then
+    echo "This change to hwtap.h went unnoticed: $change"
+    exit 1
+  fi
+done
+describe 's/} hwtap_description;/double added;\n&/'
+compare
