@@ -18,6 +18,7 @@ using shm::Cause;
 
 constexpr std::size_t kFirstBufferBytes = 256;
 constexpr std::size_t kSmallestPage = 4096;
+constexpr std::size_t kLongestRow = 512;
 constexpr std::int64_t kFirstPauseNs = 1'000'000;
 constexpr std::int64_t kPathPauseNs = 1'000'000'000;
 constexpr std::int64_t kDevicePauseNs = 5'000'000'000;
@@ -144,6 +145,16 @@ void KeptFile::after_stat() noexcept {
   }
 }
 
+// Of a read that did not fill the buffer.
+bool KeptFile::was_the_end(std::size_t bytes) const noexcept {
+  using Pieces = FileRules::Pieces;
+  if (bytes == 0 || system_ == System::ordinary) return true;
+  // A seq_file gives as many rows as fit in a page, so it has no more if another would have.
+  if (rules_.pieces == Pieces::rows && system_ == System::procfs) return bytes + kLongestRow < kSmallestPage;
+  return bytes < kSmallestPage &&
+         (rules_.pieces == Pieces::one || (rules_.pieces != Pieces::pages && system_ == System::sysfs));
+}
+
 void KeptFile::after_read(std::size_t bytes) noexcept {
   size_ += bytes;
   if (size_ > rules_.limit_bytes) return stop(Cause::too_large, kPathPauseNs);
@@ -155,10 +166,7 @@ void KeptFile::after_read(std::size_t bytes) noexcept {
     }
     return;
   }
-  // A seq_file gives about a page at a time, and only a read of nothing is its end.
-  const bool short_is_end = rules_.pieces == FileRules::Pieces::one ||
-                            (rules_.pieces == FileRules::Pieces::any && system_ == System::sysfs);
-  if (bytes != 0 && system_ != System::ordinary && !(short_is_end && bytes < kSmallestPage)) return;
+  if (!was_the_end(bytes)) return;
   const std::string_view content(buffer_.data(), size_);
   cause_ = (rules_.binary ? content : trim(content)).empty() ? Cause::empty : Cause::ok;
   error_ = 0;

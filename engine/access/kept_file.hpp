@@ -28,6 +28,7 @@ struct FileRules {
     any,
     one,    // each read asks the device anew, or ignores its offset
     pages,  // a short read is not the end, and a read into less than a page may seem to be
+    rows,   // on procfs, a seq_file that is one record, or whose rows are under 512 bytes
   };
   Pieces pieces = Pieces::any;
   bool binary = false;    // so blanks and NULs are content
@@ -85,6 +86,7 @@ class KeptFile {
   bool is_kernel() const noexcept { return system_ >= System::procfs; }
   void identify_system() noexcept;
   void after_stat() noexcept;
+  bool was_the_end(std::size_t bytes) const noexcept;
   void after_read(std::size_t bytes) noexcept;
   void fail(int error) noexcept;
   void stop(shm::Cause cause, std::int64_t longest_pause_ns) noexcept;

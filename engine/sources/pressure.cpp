@@ -31,7 +31,8 @@ Field field_of(const std::string& resource, std::string_view share, std::string_
 class Pressure : public Probe {
  public:
   explicit Pressure(const std::vector<Path>& paths) {
-    for (const Path& path : paths) resources_.push_back({KeptFile(path), path.filename()});
+    for (const Path& path : paths)
+      resources_.push_back({KeptFile(path, {.pieces = FileRules::Pieces::rows}), path.filename()});
   }
 
   KeptFile* file(std::size_t index) noexcept override {

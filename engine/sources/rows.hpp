@@ -70,7 +70,8 @@ class RowReader {
 // A probe for one of the kernel's tables.
 class Table : public Probe, protected RowReader {
  public:
-  explicit Table(const Path& path) : RowReader(kMostRows, Repeats::same), file_(path) {}
+  explicit Table(const Path& path)
+      : RowReader(kMostRows, Repeats::same), file_(path, {.pieces = FileRules::Pieces::rows}) {}
 
   KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
   void sample(Sheet& sheet) override;

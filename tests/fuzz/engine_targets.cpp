@@ -10,7 +10,7 @@
 #include "shm/support/device_ids.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/quantity.hpp"
-#include "tests/fuzz/target.hpp"
+#include "target.hpp"
 #include "tests/support/fpga_tree.hpp"
 
 namespace hwtap::fuzz {

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "tests/fuzz/target.hpp"
+#include "target.hpp"
 
 namespace {
 void (*run)(std::string_view input);

@@ -14,7 +14,7 @@
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/report.hpp"
 #include "shm/support/error.hpp"
-#include "tests/fuzz/target.hpp"
+#include "target.hpp"
 
 namespace hwtap::fuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include "engine/hardware/parts.hpp"
 #include "engine/sampling/task.hpp"
 #include "engine/sources/table.hpp"
-#include "tests/fuzz/target.hpp"
+#include "target.hpp"
 #include "tests/support/fpga_tree.hpp"
 
 namespace hwtap::fuzz {

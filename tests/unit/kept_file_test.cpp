@@ -58,6 +58,17 @@ TEST_P(KeptFiles, ReadAKernelTableOfManyPagesToItsEnd) {
   }
 }
 
+TEST_P(KeptFiles, ReadATableOfShortRowsToItsEnd) {
+  for (const char* path : {"/proc/meminfo", "/proc/vmstat"}) {
+    KeptFile file(path, {.pieces = FileRules::Pieces::rows});
+    for (int round = 0; round < 2; ++round) {
+      ASSERT_EQ(read(file), Cause::ok);
+      EXPECT_EQ(std::ranges::count(file.text(), '\n'), std::ranges::count(test::contents(path), '\n'))
+          << path;
+    }
+  }
+}
+
 TEST_P(KeptFiles, FollowARewriteAReplacementAndARemoval) {
   KeptFile file(scratch_.write("a", "first\n"));
   ASSERT_EQ(read(file), Cause::ok);
