@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <cstdlib>
@@ -28,9 +29,6 @@ namespace {
   if (found != nullptr) get_time_directly = reinterpret_cast<GetTime>(found);
 }
 
-}  // namespace
-namespace {
-
 std::string first_line(const char* path) {
   const Descriptor file(open(path, O_RDONLY | O_CLOEXEC));
   std::array<char, 128> buffer{};
@@ -41,11 +39,21 @@ std::string first_line(const char* path) {
 
 }  // namespace
 
-std::int64_t namespace_offset_ns() {
-  // "monotonic SECONDS NANOSECONDS". Kernels without time namespaces have no such file.
+std::optional<std::int64_t> known_namespace_offset_ns() {
+  constexpr ino_t kInitialNamespace = 0xEFFFFFFA;  // PROC_TIME_INIT_INO, in linux/proc_ns.h
+  struct stat own {};
+  struct stat childrens {};
+  if (stat("/proc/self/ns/time", &own) != 0) {
+    // With /proc there, the kernel has no time namespaces.
+    return access("/proc/self/ns", F_OK) == 0 ? std::optional(0) : std::nullopt;
+  }
+  if (own.st_ino == kInitialNamespace) return 0;
+  // The file has the offsets that a child would get, as "monotonic SECONDS NANOSECONDS".
+  if (stat("/proc/self/ns/time_for_children", &childrens) != 0 || childrens.st_ino != own.st_ino)
+    return std::nullopt;
   const std::string row = first_line("/proc/self/timens_offsets");
   const std::size_t numbers = row.find(' ');
-  if (numbers == std::string::npos) return 0;
+  if (numbers == std::string::npos) return std::nullopt;
   char* rest = nullptr;
   const std::int64_t seconds = std::strtoll(row.c_str() + numbers, &rest, 10);
   return seconds * 1'000'000'000 + std::strtoll(rest, nullptr, 10);

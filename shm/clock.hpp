@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <ctime>
+#include <optional>
 #include <string>
 
 namespace hwtap::shm {
@@ -22,6 +23,8 @@ inline timespec to_timespec(std::int64_t time_ns) noexcept {
 // How long after its end a sample, or a heartbeat, is still to be believed.
 constexpr std::int64_t lifetime_ns(std::int64_t period_ns) { return 3 * period_ns + 100'000'000; }
 
+inline constexpr std::int64_t kSlowestHeartbeatNs = 1'000'000'000;
+
 // The vDSO's clock_gettime, which saves a read a call through libc. libc's own where there is none.
 using GetTime = int (*)(clockid_t, timespec*);
 [[gnu::visibility("hidden")]] extern GetTime get_time_directly;
@@ -35,8 +38,10 @@ inline std::int64_t direct_ns(clockid_t clock) noexcept {
 inline std::int64_t coarse_ns() noexcept { return direct_ns(CLOCK_MONOTONIC_COARSE); }
 inline std::int64_t precise_ns() noexcept { return direct_ns(CLOCK_MONOTONIC); }
 
-// This process's CLOCK_MONOTONIC minus the segment's clock.
-std::int64_t namespace_offset_ns();
+// This process's CLOCK_MONOTONIC minus the segment's clock, if /proc tells it.
+std::optional<std::int64_t> known_namespace_offset_ns();
+
+inline std::int64_t namespace_offset_ns() { return known_namespace_offset_ns().value_or(0); }
 
 // Empty where the kernel does not say.
 std::string boot_id();

@@ -82,7 +82,7 @@ const char* explain(Cause cause) noexcept {
     case Cause::out_of_range:
       return "the number is out of range";
     case Cause::too_large:
-      return "the file is over the size limit";
+      return "the file is over the limit on its size or its rows";
     case Cause::gap:
       return "counts were lost since the last sample";
     case Cause::unsupported:

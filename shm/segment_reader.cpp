@@ -18,6 +18,7 @@ namespace {
 using Why = AttachError::Why;
 
 constinit const Word kLongAgo{0};
+constexpr uid_t kOverflowUser = 65534;
 
 template <std::size_t N>
 std::string text_of(const std::array<char, N>& field) {
@@ -35,6 +36,12 @@ Descriptor open_trusted(const std::string& path, std::optional<uid_t> owner, str
   const auto require_trusted_owner = [&] {
     if (status.st_uid == 0 || status.st_uid == geteuid() || status.st_uid == owner) return;
     const std::string user = std::to_string(status.st_uid);
+    if (status.st_uid == kOverflowUser) {
+      throw AttachError(Why::denied, "the segment " + quote(path) + " belongs to user " + user +
+                                         ", as every outside user's does in a user namespace; read the "
+                                         "service's segment, or set HWTAP_OWNER=" +
+                                         user + " to trust them all");
+    }
     throw AttachError(Why::denied, "the segment " + quote(path) + " belongs to user " + user +
                                        ", who is not you or root; set HWTAP_OWNER=" + user + " to trust it");
   };
@@ -120,13 +127,23 @@ void SegmentReader::require(bool condition, std::string_view what) const {
 }
 
 std::int64_t SegmentReader::clock_offset_ns() const {
-  if (!clock_offset_ns_) clock_offset_ns_ = namespace_offset_ns();
-  return *clock_offset_ns_;
+  if (clock_offset_ns_) return *clock_offset_ns_;
+  const std::optional<std::int64_t> known = known_namespace_offset_ns();
+  // No heartbeat promises so much, so this clock is behind, and would keep a dead engine alive.
+  if (!known && alive_until_ns_->load(std::memory_order_relaxed) >
+                    static_cast<std::uint64_t>(precise_ns() + lifetime_ns(kSlowestHeartbeatNs)))
+    alive_until_ns_ = &kLongAgo;
+  return clock_offset_ns_.emplace(known.value_or(0));
+}
+
+const Word& SegmentReader::alive_until_ns() const {
+  clock_offset_ns();
+  return *alive_until_ns_;
 }
 
 bool SegmentReader::alive() const {
   return coarse_ns() - clock_offset_ns() <
-         static_cast<std::int64_t>(alive_until_ns_->load(std::memory_order_relaxed));
+         static_cast<std::int64_t>(alive_until_ns().load(std::memory_order_relaxed));
 }
 
 Hardware SegmentReader::hardware() const {

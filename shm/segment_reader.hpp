@@ -46,7 +46,7 @@ class SegmentReader {
   void forget_clock_offset() noexcept { clock_offset_ns_.reset(); }
 
   // The time after which no value is live, whatever its own expiry.
-  const Word& alive_until_ns() const noexcept { return *alive_until_ns_; }
+  const Word& alive_until_ns() const;
   bool alive() const;
 
   Hardware hardware() const;
@@ -76,7 +76,7 @@ class SegmentReader {
   std::uint64_t first_record_ = 0;
   std::uint64_t next_record_ = 0;
   mutable std::optional<std::int64_t> clock_offset_ns_;  // asking costs a third of an attach
-  const Word* alive_until_ns_ = nullptr;
+  mutable const Word* alive_until_ns_ = nullptr;
   std::vector<const SourceRecord*> sources_;
 };
 

@@ -95,7 +95,7 @@ SegmentWriter::~SegmentWriter() { retire(); }
 
 void SegmentWriter::fail(std::string_view action, int error, std::string_view remedy) const {
   throw std::runtime_error("cannot " + std::string(action) + " the segment " + quote(options_.path) + ": " +
-                           error_text(error) + "; " + std::string(remedy));
+                           error_text(error, remedy));
 }
 
 std::byte* SegmentWriter::reserve(std::uint64_t bytes) {

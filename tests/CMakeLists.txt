@@ -31,10 +31,10 @@ target_link_libraries(other_mpi_program other_mpi)
 set_target_properties(other_mpi other_mpi_program PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# The tests compile this with each MPI's own compiler. It is here for the linter.
+# The tests compile these with each MPI's own compiler. They are here for the linter.
 pkg_check_modules(mpi QUIET ompi-c)
 if(mpi_FOUND)
-  add_library(mpi_job OBJECT EXCLUDE_FROM_ALL mpi/job.c)
+  add_library(mpi_job OBJECT EXCLUDE_FROM_ALL mpi/job.c mpi/overlaps.c)
   target_include_directories(mpi_job SYSTEM PRIVATE ${mpi_INCLUDE_DIRS})
   target_link_libraries(mpi_job hwtap)
 endif()
@@ -50,7 +50,7 @@ add_executable(hwtap_tests
   unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
   unit/device_tables_test.cpp unit/findings_test.cpp unit/follower_test.cpp unit/marks_test.cpp
   system/recording_test.cpp system/run_test.cpp system/tools_test.cpp
-  system/mpi_test.cpp system/serve_test.cpp unit/job_test.cpp
+  system/mpi_test.cpp system/serve_test.cpp unit/job_test.cpp unit/task_test.cpp
   system/access_test.cpp system/churn_test.cpp system/fault_test.cpp system/released_test.cpp)
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_sampling GTest::gmock_main PkgConfig::seccomp)

@@ -124,6 +124,14 @@ extern "C" hwtap_status hwtap_private_send_marks(const char* directory) {
   return guarded(directory != nullptr, [&] { return analysis::send_marks_to(directory), HWTAP_OK; });
 }
 
+extern "C" void hwtap_private_begin(const char* name) {
+  if (analysis::MarkWriter* writer = analysis::own_writer()) writer->begin(name, true);
+}
+
+extern "C" void hwtap_private_end(const char* name) {
+  if (analysis::MarkWriter* writer = analysis::threads_writer) writer->end_loose(name);
+}
+
 extern "C" void hwtap_private_wait(int64_t time_ns) {
   if (analysis::MarkWriter* writer = analysis::threads_writer) writer->wait(time_ns);
 }

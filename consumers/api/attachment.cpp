@@ -47,7 +47,10 @@ Attachment::Attachment(Locator locator) : locator_(std::move(locator)) {
 // A forked child has one thread, so here alone a binding may change.
 void Attachment::follow_clock() {
   segment().forget_clock_offset();
-  for (Binding& binding : runs_.back().bindings) binding.clock_offset_ns = segment().clock_offset_ns();
+  for (Binding& binding : runs_.back().bindings) {
+    binding.alive_until_ns = &segment().alive_until_ns();
+    binding.clock_offset_ns = segment().clock_offset_ns();
+  }
 }
 
 const Binding* Attachment::keep(const Binding& placed) {

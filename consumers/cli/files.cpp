@@ -5,25 +5,33 @@
 #include "consumers/compare/compare.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/report.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
 
 using recording::OutputFile;
 
-std::vector<recording::Outline> open_recordings(const Request& request) {
-  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0]);
+std::vector<recording::Outline> open_recordings(const Request& request,
+                                                std::vector<recording::Unreadable>& unreadable) {
+  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0], &unreadable);
   recording::require_matches(recordings, request.patterns);
   for (const recording::Outline& one : recordings) {
     if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
+    if (one.is_apart)
+      tell("hwtap: warning: " + quote(one.path) +
+           " is from another time than the rest; is it of another job?\n");
   }
+  for (const recording::Unreadable& one : unreadable)
+    tell("hwtap: warning: left out, since " + one.why + '\n');
   return recordings;
 }
 
 }  // namespace
 
 int export_recording(const Request& request) {
-  const std::vector<recording::Outline> recordings = open_recordings(request);
+  std::vector<recording::Unreadable> unreadable;
+  const std::vector<recording::Outline> recordings = open_recordings(request, unreadable);
   OutputFile out(request.output.value_or("-"));
   (request.format == Format::csv ? recording::export_csv : recording::export_perfetto)(recordings,
                                                                                        request.patterns, out);
@@ -31,12 +39,13 @@ int export_recording(const Request& request) {
 }
 
 int report(const Request& request) {
-  const std::vector<recording::Outline> recordings = open_recordings(request);
+  std::vector<recording::Unreadable> unreadable;
+  const std::vector<recording::Outline> recordings = open_recordings(request, unreadable);
   std::optional<OutputFile> json;
   if (request.json_path) json.emplace(*request.json_path);
   OutputFile page(request.output.value_or("report.html"));
-  recording::write_report(recordings, std::filesystem::is_directory(request.words[0]), request.patterns, page,
-                          json ? &*json : nullptr);
+  recording::write_report(recordings, unreadable, std::filesystem::is_directory(request.words[0]),
+                          request.patterns, page, json ? &*json : nullptr);
   if (!request.output) tell("Wrote report.html.\n");
   return 0;
 }

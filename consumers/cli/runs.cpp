@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 #include <functional>
@@ -88,12 +87,9 @@ int run_unrecorded(const Request& request, const std::vector<std::string>& envir
   return request.words.empty() ? 0 : command.reap();
 }
 
-// A rank may start after the node's first has come and gone.
-bool is_late_for(const std::string& path) {
-  const auto is_set = [](const char* name) { return secure_getenv(name) != nullptr; };
-  struct stat status {};
-  return std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "LOCAL_RANK"}, is_set) &&
-         stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < 10;
+bool has_a_launcher() {
+  return std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "LOCAL_RANK"},
+                             [](const char* name) { return secure_getenv(name) != nullptr; });
 }
 
 }  // namespace
@@ -121,21 +117,31 @@ int run(const Request& request, Connection& connection) {
 
 int record(const Request& request) {
   std::string path = request.output.value_or("");
+  const bool is_directory = path.ends_with('/') || std::filesystem::is_directory(path);
   std::optional<launch::Meeting> meeting;
-  if (path.ends_with('/') || std::filesystem::is_directory(path)) {
-    path = recording::node_file_in(path);
-    if (!meeting.emplace(std::filesystem::weakly_canonical(path)).is_host())
-      return run_unrecorded(request, meeting->environment());
-    if (!request.force && is_late_for(path)) {
-      meeting.reset();
-      tell("hwtap: warning: " + quote(path) + " has just been finished, so this command runs unrecorded\n");
-      return run_unrecorded(request, {});
+  std::optional<Connection> connection;
+  Descriptor file;
+  try {
+    if (is_directory) {
+      path = recording::node_file_in(path);
+      meeting.emplace(std::filesystem::weakly_canonical(path));
     }
+    if (!meeting || meeting->is_host()) {
+      connection.emplace(request).require(request.patterns);
+      require_engine(*connection);
+      file = recording::create_recording(path, request.force);
+    }
+  } catch (const std::runtime_error& error) {
+    // One node's trouble must not fail a job. A rank may also start after its node's first has come and gone.
+    if (!is_directory || request.words.empty() || !has_a_launcher() ||
+        dynamic_cast<const UsageError*>(&error) != nullptr)
+      throw;
+    meeting.reset();
+    connection.reset();
+    tell(std::string("hwtap: warning: this command runs unrecorded: ") + error.what() + '\n');
   }
-  Connection connection(request);
-  connection.require(request.patterns);
-  require_engine(connection);
-  recording::Recorder recorder(recording::create_recording(path, request.force));
+  if (!file) return run_unrecorded(request, meeting ? meeting->environment() : std::vector<std::string>());
+  recording::Recorder recorder(std::move(file));
   bool told = false;
   const auto is_sound = [&] {
     if (recorder.error() != 0 && !std::exchange(told, true))
@@ -147,7 +153,7 @@ int record(const Request& request) {
   int status = 0;
   try {
     status = follow(
-        request, connection, {.keeps_only_patterns = true}, recorder,
+        request, *connection, {.keeps_only_patterns = true}, recorder,
         [&] {
           recorder.flush_if_due();
           return is_sound() || !request.words.empty();

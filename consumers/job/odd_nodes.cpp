@@ -42,6 +42,7 @@ std::string Hosts::text() const {
 }
 
 void OddNodes::add_failed(const std::string& host, const std::string& why) {
+  ++failed_;
   unchecked_[{"node", "everything: " + why}].add(host);
   notes_["It is left out, since " + why + '.'].add(host);
 }
@@ -63,6 +64,7 @@ void OddNodes::add(const Json& node, const std::string& host, double mpi_share) 
   }
   for (const Json& one : node.at("not_checked")) {
     const std::pair<std::string, std::string> key(one["kind"], one["text"]);
+    if (counted.insert(key.first).second) ++unchecked_nodes_[key.first];
     unchecked_[unchecked_.size() < kMostTexts || unchecked_.contains(key)
                    ? key
                    : std::pair(key.first, key.first + ": see each node's own list")]
@@ -100,10 +102,13 @@ std::vector<JobFinding> OddNodes::findings(double job_seconds) const {
   for (const auto& [name, kind] : kinds_) {
     const std::uint64_t spared = nodes_ - kind.hosts.count;
     const double others_share = (all_shares - kind.mpi_share_sum) / static_cast<double>(spared);
+    const std::uint64_t unchecked = unchecked_nodes_.contains(name) ? unchecked_nodes_.at(name) : 0;
     std::set<std::string> told;
     for (const Raised& one : kind.first) {
       std::string text = "On " + one.host + ": " + one.finding.text;
-      if (kind.hosts.count == 1 && spared > 0) text += " No other node had this.";
+      if (kind.hosts.count == 1 && spared > unchecked)
+        text += unchecked + failed_ == 0 ? " No other node had this."
+                                         : " No other node that could be checked had this.";
       if (spared > 0 && others_share - one.mpi_share >= 0.1)
         text += fmt::format(
             " The others waited: they spent {:.0f} % of their time in MPI, against {:.0f} % here.",

@@ -45,6 +45,8 @@ class OddNodes {
   std::optional<JobFinding> straggler(double job_seconds) const;
 
   std::uint64_t nodes_ = 0;
+  std::uint64_t failed_ = 0;
+  std::map<std::string, std::uint64_t> unchecked_nodes_;  // by kind, among those with no such finding
   std::vector<std::pair<double, std::string>> mpi_shares_;
   std::map<std::string, Kind> kinds_;
   std::map<std::pair<std::string, std::string>, Hosts> unchecked_;  // by kind and text

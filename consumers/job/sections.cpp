@@ -30,12 +30,15 @@ Section overview(const Sums& sums) {
   section.sentences.push_back(fmt::format(
       "{} took {}, {}on {} node{}.", sums.command.empty() ? "The job" : quote(join(sums.command, " ")),
       readable(sums.seconds(), "seconds"),
-      sums.ranks.count == 0 ? "" : fmt::format("with {} ranks ", sums.ranks.count), sums.nodes.count,
-      sums.nodes.count == 1 ? "" : "s"));
+      sums.ranks.count == 0
+          ? ""
+          : fmt::format("with {} rank{} ", sums.ranks.count, sums.ranks.count == 1 ? "" : "s"),
+      sums.nodes.count, sums.nodes.count == 1 ? "" : "s"));
   if (const Spread& mpi = sums.whole.mpi_seconds; mpi.count > 0) {
     section.sentences.push_back(
-        fmt::format("Time in MPI: {} for each rank ({:.0f} %), from {} ({}) to {} ({}).",
+        fmt::format("Time in MPI: {} for each rank ({:.0f} %{}), from {} ({}) to {} ({}).",
                     readable(mpi.mean(), "seconds"), 100 * mpi.total / sums.whole.rank_seconds.total,
+                    mpi.max > sums.whole.rank_seconds.max ? ", summed over its threads" : "",
                     readable(mpi.min, "seconds"), mpi.min_at, readable(mpi.max, "seconds"), mpi.max_at));
   }
   section.sentences.push_back(energy_sentence(sums));

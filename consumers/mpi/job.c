@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { SLOT_BYTES = 4096, START_ROUNDS = 5, BATCH_BYTES = 4 << 20, PATIENCE_SECONDS = 20 };
@@ -16,6 +17,15 @@ static int rank, node_rank, node_size;
 static char* slots;
 static char host[65];
 static int64_t start_ns, start_cpu_ns;
+
+/* With that of the children that it has waited for. */
+static int64_t cpu_ns(void) {
+  struct rusage children = {0};
+  getrusage(RUSAGE_CHILDREN, &children);
+  return clock_ns(CLOCK_PROCESS_CPUTIME_ID) +
+         (children.ru_utime.tv_sec + children.ru_stime.tv_sec) * 1000000000 +
+         (children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1000;
+}
 
 static bool all_agree(bool mine, word communicator) {
   word those_like_me = 0;
@@ -70,7 +80,7 @@ void start_job(void* caller) {
   start_regions(slots);
   mpi.barrier(world);
   start_ns = clock_ns(CLOCK_MONOTONIC);
-  start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+  start_cpu_ns = cpu_ns();
   running = true;
 }
 
@@ -129,7 +139,7 @@ void finish_job(void) {
   char text[128];
   (void)snprintf(text, sizeof text, "%d %lld %lld %llu %lld", rank, (long long)(end_ns - start_ns),
                  (long long)(tally.time_ns + end_ns - arrival_ns), (unsigned long long)tally.calls,
-                 (long long)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns));
+                 (long long)(cpu_ns() - start_cpu_ns));
   share(text);
   if (node_rank == 0) gather_summaries();
   /* The node's first helper reads the others' engines until now. */

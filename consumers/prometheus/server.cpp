@@ -16,15 +16,20 @@ namespace hwtap::prometheus {
 class Server::Handler : public CivetHandler, public Collector {
  public:
   using CivetHandler::handleGet;
+  using CivetHandler::handleHead;
   using Collector::Collector;
 
-  bool handleGet(CivetServer*, mg_connection* connection) override {
+  bool handleGet(CivetServer*, mg_connection* connection) override { return answer(connection, true); }
+  bool handleHead(CivetServer*, mg_connection* connection) override { return answer(connection, false); }
+
+ private:
+  bool answer(mg_connection* connection, bool with_body) {
     const std::string text = scrape();
     const std::string head =
         "HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: "
         "close\r\nContent-Length: " +
         std::to_string(text.size()) + "\r\n\r\n";
-    const std::string whole = head + text;
+    const std::string whole = with_body ? head + text : head;
     mg_write(connection, whole.data(), whole.size());
     return true;
   }
@@ -50,7 +55,9 @@ Server::Server(api::Attachment& reader, const Options& options)
         "listening_ports", host + ':' + parts[2].str(), "num_threads", "64", "request_timeout_ms", "5000"});
   } catch (const std::exception&) {
     throw std::runtime_error("cannot listen on " + host + ':' + parts[2].str() +
-                             "; it is in use, or is not this machine's, so choose another with --listen");
+                             (host[0] == '[' ? "; CivetWeb may be built without IPv6"
+                                             : "; it is in use, or is not this machine's") +
+                             ", so choose another with --listen");
   }
   server_->addHandler("/metrics", *handler_);
   address_ = host + ':' + std::to_string(server_->getListeningPorts().at(0));

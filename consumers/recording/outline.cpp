@@ -66,7 +66,8 @@ std::vector<std::string> files_at(const std::string& path) {
   if (!std::filesystem::is_directory(path)) return {path};
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(path)) {
-    if (is_recording(entry.path())) files.push_back(entry.path());
+    if (is_recording(entry.path()) || (entry.path().extension() == ".hwtap" && entry.is_regular_file()))
+      files.push_back(entry.path());
   }
   if (files.empty())
     throw std::runtime_error("the directory " + quote(path) +
@@ -74,6 +75,27 @@ std::vector<std::string> files_at(const std::string& path) {
   std::ranges::sort(
       files, [](const std::string& a, const std::string& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
   return files;
+}
+
+Outline outline_of(const std::string& file) {
+  Outline outline{file};
+  Outliner outliner(outline);
+  const Replayed replayed = replay(file, outliner);
+  outline.frames = replayed.frames;
+  outline.warning = replayed.warning;
+  return outline;
+}
+
+// Those that do not overlap the one whose start is the median.
+void mark_those_apart(std::vector<Outline>& outlines) {
+  const auto span_of = [](const Outline& one) {
+    return std::pair(one.first_ns + one.wall_offset_ns, one.last_ns + one.wall_offset_ns);
+  };
+  std::vector<std::pair<std::int64_t, std::int64_t>> spans(outlines.size());
+  std::ranges::transform(outlines, spans.begin(), span_of);
+  std::ranges::sort(spans);
+  const auto [first_ns, last_ns] = spans[spans.size() / 2];
+  for (Outline& one : outlines) one.is_apart = span_of(one).first > last_ns || span_of(one).second < first_ns;
 }
 
 void require_match(const std::vector<Outline>& outlines, const api::Pattern& pattern) {
@@ -91,15 +113,18 @@ void require_match(const std::vector<Outline>& outlines, const api::Pattern& pat
 
 }  // namespace
 
-std::vector<Outline> outlines_of(const std::string& path) {
+std::vector<Outline> outlines_of(const std::string& path, std::vector<Unreadable>* unreadable) {
   std::vector<Outline> outlines;
   for (const std::string& file : files_at(path)) {
-    Outline& outline = outlines.emplace_back(Outline{file});
-    Outliner outliner(outline);
-    const Replayed replayed = replay(file, outliner);
-    outline.frames = replayed.frames;
-    outline.warning = replayed.warning;
+    try {
+      outlines.push_back(outline_of(file));
+    } catch (const std::runtime_error& error) {
+      if (unreadable == nullptr) throw;
+      unreadable->push_back({std::filesystem::path(file).stem(), error.what()});
+    }
   }
+  if (outlines.empty() && unreadable != nullptr) throw std::runtime_error(unreadable->front().why);
+  mark_those_apart(outlines);
   return outlines;
 }
 

@@ -11,6 +11,7 @@ struct Outline {
   std::string path;
   std::uint64_t frames = 0;
   std::string warning;
+  bool is_apart = false;  // in time, from the others of its directory
   analysis::Start start;
   std::int64_t wall_offset_ns = 0;
   std::int64_t first_ns = 0;
@@ -25,8 +26,13 @@ struct Outline {
   std::vector<Series> series;
 };
 
-// Of one file, or of each recording in a directory.
-std::vector<Outline> outlines_of(const std::string& path);
+struct Unreadable {
+  std::string host;  // from the file's name
+  std::string why;
+};
+
+// Of one file, or of each recording in a directory. With `unreadable`, one of those is enough.
+std::vector<Outline> outlines_of(const std::string& path, std::vector<Unreadable>* unreadable = nullptr);
 
 // Throws if a pattern matches nothing.
 void require_matches(const std::vector<Outline>& outlines, const analysis::Patterns& patterns);

@@ -90,9 +90,10 @@ Replayed replay(const std::string& path, analysis::Sink& sink, std::uint64_t fra
   if (!reader.has_start())
     throw std::runtime_error(quote(path) + " ends before its run starts" + damage + "; record it again");
   if (!damage.empty() || !reader.has_end()) {
-    replayed.warning = quote(path) + " is cut short or damaged" + damage +
-                       ": its recorder was killed, ran out of space or is still running. All before that "
-                       "point has been read.";
+    replayed.warning =
+        quote(path) + " is cut short or damaged" + damage +
+        ": its job or its recorder was killed, ran out of space, or is still running. All before that "
+        "point has been read.";
   }
   return replayed;
 }

@@ -3,10 +3,12 @@
 #include <fmt/chrono.h>
 
 #include "consumers/analysis/follower.hpp"
+#include "consumers/display/json.hpp"
 #include "consumers/recording/charts.hpp"
 #include "consumers/recording/replay.hpp"
 #include "consumers/recording/sections.hpp"
 #include "report_assets.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -48,28 +50,45 @@ struct Findings {
   std::set<std::string> suspects;
 };
 
-Findings follow_all(const std::vector<Outline>& recordings, bool as_job, const analysis::Patterns& patterns,
-                    OutputFile* json) {
+// A node or a rank that is there twice would count twice.
+void claim(std::map<std::string, std::string>& owners, const std::string& what, const std::string& path) {
+  const auto [place, is_new] = owners.try_emplace(what, path);
+  if (is_new) return;
+  throw std::runtime_error(quote(place->second) + " and " + quote(path) + " both have " + what +
+                           ", so they are not of one job; give each job a directory of its own");
+}
+
+Findings follow_all(const std::vector<Outline>& recordings, const std::vector<Unreadable>& unreadable,
+                    bool as_job, const analysis::Patterns& patterns, OutputFile* json) {
   job::Job job(!patterns.empty());
+  std::map<std::string, std::string> owners;
   for (const Outline& outline : recordings) {
     analysis::Follower follower(patterns, outline.has_slow_marks);
     replay(outline.path, follower, outline.frames);
-    const analysis::Summary& summary = follower.finish();
+    analysis::Summary summary = follower.finish();
     if (!as_job) {
       if (json != nullptr) json->add(analysis::summary_json(summary));
       return {overview_html(summary), metrics_html(summary), suspects_in(summary)};
     }
+    claim(owners, "the node " + quote(summary.start.host), outline.path);
+    for (const analysis::Rank& rank : summary.ranks)
+      claim(owners, "rank " + std::to_string(rank.rank), outline.path);
+    if (outline.is_apart)
+      summary.start.notes.emplace_back(
+          "It was recorded at another time than the rest, so it is of another job or its clock is wrong.");
     job.add_node(analysis::summary_json(summary));
   }
+  for (const Unreadable& one : unreadable)
+    job.add_node(display::JsonObject().text("host", one.host).text("failure", one.why).done());
   if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
   return {job_html(job.sections())};
 }
 
 }  // namespace
 
-void write_report(const std::vector<Outline>& recordings, bool as_job, const analysis::Patterns& patterns,
-                  OutputFile& page, OutputFile* json) {
-  const Findings findings = follow_all(recordings, as_job, patterns, json);
+void write_report(const std::vector<Outline>& recordings, const std::vector<Unreadable>& unreadable,
+                  bool as_job, const analysis::Patterns& patterns, OutputFile& page, OutputFile* json) {
+  const Findings findings = follow_all(recordings, unreadable, as_job, patterns, json);
   if (json != nullptr) json->flush();
   if (kDygraphJs.empty()) {
     page.add(fmt::format("{}<style>{}</style></head><body>\n{}{}{}</body></html>\n", kHead, kReportCss,

@@ -200,7 +200,9 @@ void KeptFile::stop(Cause cause, std::int64_t longest_pause_ns) noexcept {
 std::string KeptFile::explain() const {
   std::string why = shm::explain(cause_);
   if (cause_ == Cause::failed) why = error_ == ESPIPE ? "not a regular file" : error_text(error_);
-  if (cause_ == Cause::too_large) why += " of " + std::to_string(rules_.limit_bytes) + " bytes";
+  if (cause_ == Cause::failed && error_ == EMFILE) why = error_text(error_, "");
+  if (cause_ == Cause::too_large)
+    why = "the file is over the size limit of " + std::to_string(rules_.limit_bytes) + " bytes";
   return quote(path_) + ": " + why;
 }
 

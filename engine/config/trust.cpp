@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <fstream>
 
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
@@ -16,10 +17,15 @@ namespace fs = std::filesystem;
 
 constexpr int kMostLinks = 40;  // the kernel's own limit
 
-// Root of a user namespace, who does not own "/", has no more power than the user who made it.
+// Root of a user namespace has no more power than the user who made it, unless it has a system of its own.
 bool is_real_root() {
+  std::uint64_t inside = 0;
+  std::uint64_t outside = 0;
+  std::uint64_t count = 0;
+  const bool is_mapped =
+      (std::ifstream("/proc/self/uid_map") >> inside >> outside >> count) && count != UINT32_MAX;
   struct stat top {};
-  return geteuid() == 0 && stat("/", &top) == 0 && top.st_uid == 0;
+  return geteuid() == 0 && (!is_mapped || (stat("/", &top) == 0 && top.st_uid == 0));
 }
 
 // Empty if only root can change it.

@@ -16,8 +16,12 @@ namespace {
 
 constexpr int kAttempts = 16;
 
-[[noreturn]] void refuse(const std::string& cause) {
-  throw std::runtime_error(cause + "; choose another name with --segment");
+constexpr const char* kRemedy = "choose another name with --segment";
+
+[[noreturn]] void refuse(const std::string& cause) { throw std::runtime_error(cause + "; " + kRemedy); }
+
+[[noreturn]] void refuse(const std::string& action, int error) {
+  throw std::runtime_error(action + ": " + error_text(error, kRemedy));
 }
 
 // Whoever can open a file can lock it.
@@ -58,12 +62,12 @@ Descriptor acquire(const std::string& segment, struct stat& opened) {
     replace_if_planted(path);
     Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
     if (const int error = errno; !file && !replace_if_planted(path)) {
-      if (attempt == kAttempts - 1) refuse("cannot create " + quote(path) + ": " + error_text(error));
+      if (attempt == kAttempts - 1) refuse("cannot create " + quote(path), error);
     }
     if (!file || fstat(file.get(), &opened) != 0 || !is_ours_alone(opened)) continue;
     flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
     if (fcntl(file.get(), F_OFD_SETLK, &whole) != 0) {
-      if (errno != EAGAIN && errno != EACCES) refuse("cannot lock " + quote(path) + ": " + error_text(errno));
+      if (errno != EAGAIN && errno != EACCES) refuse("cannot lock " + quote(path), errno);
       throw AlreadyRunning("an engine is already running on " + quote(segment) +
                            "; stop it first, or choose another name with --segment");
     }
@@ -88,6 +92,12 @@ void take_an_empty_descriptor_table() {
 }
 
 }  // namespace
+
+void EngineLock::check_place(const std::string& segment_path) {
+  spare_what_is_there(segment_path);
+  const std::filesystem::path directory = std::filesystem::absolute(segment_path).parent_path() / "";
+  if (access(directory.c_str(), W_OK) != 0) refuse("cannot create " + quote(segment_path), errno);
+}
 
 EngineLock::EngineLock(std::string segment_path)
     : segment_(std::move(segment_path)), path_(shm::lock_path(segment_)) {

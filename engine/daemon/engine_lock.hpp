@@ -19,6 +19,9 @@ class EngineLock {
   EngineLock& operator=(const EngineLock&) = delete;
   ~EngineLock();
 
+  // Throws if no engine of this user's could have that name, whether or not one is running.
+  static void check_place(const std::string& segment_path);
+
   // Takes the lock again, if its file has been removed.
   void renew();
 

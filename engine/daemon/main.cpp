@@ -1,4 +1,5 @@
 // hwtapd: the life of the process.
+#include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -41,7 +42,9 @@ Descriptor prepare_process() {
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&endings, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
   Descriptor signals(signalfd(-1, &endings, SFD_CLOEXEC));
-  if (!signals) throw std::runtime_error("cannot wait for signals: " + error_text(errno));
+  if (!signals)
+    throw std::runtime_error("cannot wait for signals: " +
+                             error_text(errno, "check the limits of this process"));
   return signals;
 }
 
@@ -53,12 +56,23 @@ std::string segment_path(const Settings& settings) {
   return shm::segment_path(settings.segment.empty() ? shm::default_name(geteuid()) : settings.segment);
 }
 
+// A search for devices that cannot open a directory finds none, and cannot tell that from there being none.
+std::string lack_of_descriptors() {
+  constexpr rlim_t kForSearches = 8;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  // The lowest free number is always the next, so this one is in use only when few are left.
+  if (files.rlim_cur > kForSearches && fcntl(static_cast<int>(files.rlim_cur - kForSearches), F_GETFD) < 0)
+    return {};
+  return "few file descriptors are left, so devices may be missing; raise ulimit -n";
+}
+
 // Puts back names that were removed. Returns what stands in the way, while attached readers carry on.
 std::string keep_house(EngineLock& lock, Engine& engine) {
   try {
     lock.renew();
     engine.tend();
-    return {};
+    return lack_of_descriptors();
   } catch (const AlreadyRunning&) {
     throw std::runtime_error("this engine's lock file was removed, and another engine has taken its name");
   } catch (const std::exception& error) {
@@ -66,10 +80,10 @@ std::string keep_house(EngineLock& lock, Engine& engine) {
   }
 }
 
-// Throws what would keep an engine from starting, short of its lock and its segment.
+// Throws what would keep an engine from starting, short of another engine or a lack of room.
 void check(const Settings& settings) {
   const Root root(settings.root);
-  segment_path(settings);
+  if (!settings.segment.empty()) EngineLock::check_place(segment_path(settings));
   choose_cpus(settings, root);
   for (const Source& source : all_sources()) {
     if (source.verify != nullptr && why_off(source, settings, root).empty()) source.verify(settings);
@@ -87,13 +101,14 @@ void serve(const Settings& settings) {
   const auto retire = [](Engine* engine) { engine->retire(); };
   const std::unique_ptr<Engine, decltype(retire)> engine(new Engine(settings, root, cpus, hardware, path));
   engine->start();
+  std::string trouble = lack_of_descriptors();
+  if (!trouble.empty()) engine->warnings().add(trouble);
   print_warnings(*engine);
   std::cout << "ready" << std::endl;
   manager.tell("READY=1");
 
   // A private engine ends with its standard input, and so with its parent.
   std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
-  std::string trouble;
   for (std::uint64_t round = 1; poll(endings.data(), endings.size(), kRoundMs) <= 0; ++round) {
     const std::string earlier = std::exchange(trouble, keep_house(lock, *engine));
     if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);

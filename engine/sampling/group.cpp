@@ -99,7 +99,16 @@ void Group::widen() noexcept {
     cell(one->index).set(one->counter.advance(cell(one->index).reading(), device_reset));
 }
 
-bool Group::publish(Publisher& publisher, shm::SampleTimes times) noexcept {
+// False if the sample has more to say than its values, which are then taken out of it.
+bool Group::withhold() noexcept {
+  if (dormant()) return false;
+  if (std::ranges::count(causes_, Cause::gap) == 0) return true;
+  std::ranges::fill(raws_, 0);
+  fail(Cause::gap);
+  return false;
+}
+
+bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) noexcept {
   bool failed = false;
   if (!all_ok()) {
     failed = settle_causes();
@@ -109,7 +118,7 @@ bool Group::publish(Publisher& publisher, shm::SampleTimes times) noexcept {
   if (!placement_) [[unlikely]] {
     place(publisher, times.end_ns);
   }
-  if (placement_) placement_->ring.publish(times, raws_, causes_);
+  if (placement_ && !(overdue && withhold())) placement_->ring.publish(times, raws_, causes_);
   fail(Cell::kUnwritten);
   return failed;
 }

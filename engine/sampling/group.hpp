@@ -21,7 +21,8 @@ class Group {
 
   // Widens the counters, publishes, and leaves every cell unwritten. True if a value failed to read.
   // With no cell written, the sample says so for good, and the group falls dormant.
-  bool publish(Publisher& publisher, shm::SampleTimes times) noexcept;
+  // The values of a sample that is `overdue` count towards the totals, but are not published.
+  bool publish(Publisher& publisher, shm::SampleTimes times, bool overdue) noexcept;
 
   bool held_a_counter() const noexcept { return held_; }
 
@@ -47,6 +48,7 @@ class Group {
   bool all_ok() const noexcept;
   bool settle_causes() noexcept;
   void widen() noexcept;
+  bool withhold() noexcept;
 
   std::shared_ptr<RingRequest> request_;
   Sheet::Scope scope_;

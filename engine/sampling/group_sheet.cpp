@@ -82,13 +82,16 @@ bool GroupSheet::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
     follow_segment();
   }
   const std::int64_t end = publisher_.segment_time(end_ns);
-  const shm::SampleTimes times{publisher_.segment_time(begin_ns), end,
-                               end + shm::lifetime_ns(pace_.period.count())};
+  const std::int64_t lifetime_ns = shm::lifetime_ns(pace_.period.count());
+  const shm::SampleTimes times{publisher_.segment_time(begin_ns), end, end + lifetime_ns};
+  // If the engine was stopped within the read, its values are far older than their time would say. A device
+  // that is always slow loses only its first sample.
+  overdue_ = end_ns - begin_ns > lifetime_ns + 2 * std::exchange(last_read_ns_, end_ns - begin_ns);
   bool failed = false;
   bool any_dormant = false;
   held_ = false;
   for (Group* group : awake_) {
-    failed |= group->publish(publisher_, times);
+    failed |= group->publish(publisher_, times, overdue_);
     any_dormant |= group->dormant();
     held_ |= group->held_a_counter();
   }

@@ -25,6 +25,9 @@ class GroupSheet final : public Sheet {
   // Publishes a sample of each group that is awake. True if a value failed to read.
   bool publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept;
 
+  // Whether the last sample took so long that it was withheld.
+  bool was_overdue() const noexcept { return overdue_; }
+
   // Puts groups in the catalogue without a sample.
   void announce() noexcept;
 
@@ -47,6 +50,8 @@ class GroupSheet final : public Sheet {
   std::vector<std::unique_ptr<Group>> groups_;
   std::unordered_map<std::string, Place> places_;
   UniqueNames names_;
+  std::int64_t last_read_ns_ = 0;
+  bool overdue_ = false;
   bool held_ = false;
   std::atomic<bool> empty_{true};
 };

@@ -37,7 +37,7 @@ void ask_for_short_slices() noexcept {
 PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu)
     : publisher_(publisher),
       spin_(settings.spin),
-      beat_period_(std::clamp<Duration>(settings.period(), 100ms, 1s)) {
+      beat_period_(std::clamp<Duration>(settings.period(), 100ms, Duration(shm::kSlowestHeartbeatNs))) {
   beat(shm::monotonic_ns());
   start_thread("hwtap-sampler", [this, cpu] {
     CpuSet({cpu}).apply();

@@ -85,6 +85,7 @@ void Publisher::start_segment() {
   for (const auto& request : requests_) request->placement.reset();
   for (std::size_t i = 0; i < kept.size(); ++i) kept[i]->placement = placements[i];
   requests_ = std::move(kept);
+  left_out_ = nullptr;
   generation_.fetch_add(1, std::memory_order_relaxed);
 }
 
@@ -117,8 +118,10 @@ std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& re
       request->placement = add_ring(segment_, *request);
     }
     requests_.push_back(request);
+    if (request.get() == left_out_) left_out_ = nullptr;
   } catch (const std::exception& error) {
-    if (!std::exchange(warned_, true)) {
+    if (left_out_ == nullptr) {
+      left_out_ = request.get();
       warnings_.add(printable(request->group.name) + " and later groups are left out: " + error.what());
     }
   }

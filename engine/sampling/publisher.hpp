@@ -70,7 +70,7 @@ class Publisher {
   std::vector<State> states_;
   std::vector<std::shared_ptr<RingRequest>> requests_;
   bool revealed_ = false;
-  bool warned_ = false;
+  const RingRequest* left_out_ = nullptr;  // the last warning's; until it finds room, there is no other
 
   // Changing these takes both mutexes. The heartbeat takes only this one, so a large ring never delays it.
   std::mutex beat_mutex_;

@@ -38,7 +38,7 @@ std::string Task::try_once() {
   read_files(began_ns_);
   const std::scoped_lock lock(trial_mutex_);
   unread_ = false;
-  finish();
+  if (const std::int64_t end_ns = finish(); sheet_.was_overdue()) run(due_ns_ = end_ns);
   const KeptFile* first = file(0);
   if (first == nullptr || !probe_->problem().empty()) return probe_->problem();
   if (first->cause() != Cause::ok) return first->explain();

@@ -17,6 +17,13 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "A counter on {{ $labels.instance }} is stuck at its maximum, and needs clearing"}
+      - alert: GpuLost
+        expr: |
+          (count by (instance, pci) (last_over_time(hwtap_gpu_busy_ratio[6h])) unless on(instance, pci) hwtap_gpu_busy_ratio)
+          and on(instance) hwtap_up == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "GPU {{ $labels.pci }} on {{ $labels.instance }} is lost, hung or asleep; run hwtap doctor"}
       - alert: GpuThrottled
         expr: avg_over_time(hwtap_gpu_throttle_reasons{bit=~"thermal|external|other"}[5m]) > 0.1
         labels: {severity: warning}

@@ -15,4 +15,9 @@ class UsageError : public std::runtime_error {
 
 inline std::string error_text(int error) { return std::generic_category().message(error); }
 
+// The error, and what to do about it.
+inline std::string error_text(int error, std::string_view remedy) {
+  return error_text(error) + "; " + std::string(error == EMFILE ? "raise ulimit -n" : remedy);
+}
+
 }  // namespace hwtap

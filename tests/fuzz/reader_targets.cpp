@@ -97,7 +97,7 @@ void recording_file(std::string_view bytes) {
     recording::OutputFile out("/dev/null");
     recording::export_csv(outlines, {}, out);
     recording::export_perfetto(outlines, {}, out);
-    recording::write_report(outlines, bytes.size() % 2 == 0, {}, out, &out);
+    recording::write_report(outlines, {}, bytes.size() % 2 == 0, {}, out, &out);
   });
 }
 

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <cmath>
 #include <deque>
@@ -104,6 +105,15 @@ TEST_F(Fault, OfTwoEnginesThatRaceExactlyOneStarts) {
     EXPECT_TRUE(refused((first_won ? second : first).wait(), 1, {"already running"}));
     EXPECT_TRUE(watcher.reads_again());
   }
+}
+
+TEST_F(Fault, CheckRefusesANameThatNoEngineCouldHave) {
+  start();
+  const auto check = [](const std::string& name) { return run({HWTAPD, "check", "--segment", name}); };
+  EXPECT_EQ(check(segment_).status, 0);
+  EXPECT_TRUE(refused(check(files_ / "none/segment"), 1, {"No such file"}));
+  EXPECT_TRUE(refused(check(files_.path()), 1, {"is a directory"}));
+  EXPECT_TRUE(refused(check(files_.write("notes", "mine")), 1, {"left alone"}));
 }
 
 TEST_F(Fault, RemovedNamesArePutBack) {
@@ -219,6 +229,37 @@ TEST_F(Fault, ReadersInOtherNamespacesSeeTheEngineLiveAndThenDead) {
   for (Watching& watcher : watchers) EXPECT_TRUE(watcher.reads_again());
 }
 
+TEST_F(Fault, AReaderThatCannotAskForItsClockNeverTakesADeadEngineForLive) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer needs /proc";
+  const Words behind{"--time", "--monotonic=-10"};
+  const Words unshare{"unshare", "--fork", "--mount"};
+  if (run(unshare + behind + Words{"true"}).status != 0)
+    GTEST_SKIP() << "this user may not make these namespaces";
+  start();
+  const Words get{"sh", "-c",
+                  "mount -t tmpfs none /proc && LD_LIBRARY_PATH=" BUILD_DIR "/lib exec " HWTAP
+                  " get cpu.ctxt --segment " +
+                      segment_};
+  EXPECT_EQ(run(unshare + get).status, 0);
+  engine_.reset();
+  EXPECT_THAT(run(unshare + behind + get).err, HasSubstr("stopped"));
+}
+
+TEST_F(Fault, ANamespaceMadeForChildrenDoesNotMoveTheirParentsClock) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const std::int64_t before_ns = shm::namespace_offset_ns();
+    if (before_ns != 0 || unshare(CLONE_NEWTIME) != 0) _exit(77);
+    std::ofstream("/proc/self/timens_offsets") << "monotonic 100000 0\n";
+    _exit(shm::known_namespace_offset_ns() == 0 ? 0 : 1);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (WEXITSTATUS(status) == 77)
+    GTEST_SKIP() << "it takes the first time namespace, and the right to make another";
+  EXPECT_EQ(status, 0);
+}
+
 TEST_F(Fault, WithNoIoUringAndNoLockedMemoryFilesAreStillRead) {
   const auto no_locked_memory = [] {
     const rlimit none{};
@@ -246,7 +287,7 @@ TEST_F(Fault, AnyLimitOnDescriptorsGivesAnEngineOrItsReason) {
     };
     if (engine_.emplace(command(files), limit).line() != "ready") {
       EXPECT_LT(most, 10U);
-      EXPECT_THAT(engine_->wait().err, HasSubstr("Too many open files"));
+      EXPECT_THAT(engine_->wait().err, AllOf(HasSubstr("Too many open files"), Not(HasSubstr("--segment"))));
       continue;
     }
     const Reader reader(segment_);
@@ -259,7 +300,8 @@ TEST_F(Fault, AnyLimitOnDescriptorsGivesAnEngineOrItsReason) {
     if (most == 24) Watching{segment_};
     const Outcome outcome = stop();
     EXPECT_EQ(outcome.status, 0);
-    if (short_of_some) EXPECT_THAT(outcome.err, HasSubstr("Too many open files"));
+    if (short_of_some || reader.list("cpu.ctxt").empty())
+      EXPECT_THAT(outcome.err, HasSubstr("raise ulimit -n"));
   }
 }
 

@@ -180,6 +180,7 @@ TEST_P(Mpi, EachFortranBindingCountsItsCallsOnce) {
 
 TEST_P(Mpi, AnAbortOrAKilledRankLeavesARecordingAndNothingElse) {
   for (const std::string how : {"abort", "kill"}) {
+    scratch_.write("job.json", "an earlier job's");
     EXPECT_NE(run(mpirun() + hwtap(on_root() + Words{"--record", scratch_ / how}) +
                   Words{job_, receive() + "; sleep 0.2", how})
                   .status,
@@ -187,6 +188,9 @@ TEST_P(Mpi, AnAbortOrAKilledRankLeavesARecordingAndNothingElse) {
     EXPECT_TRUE(leaves_nothing());
     EXPECT_THAT(run({HWTAP, "export", scratch_ / how, "--csv"}).out,
                 HasSubstr("net.rx_bytes{device=eth0},2000,"));
+    EXPECT_EQ(contents(scratch_ / "job.json"), "");
+    EXPECT_THAT(run({HWTAP, "report", scratch_ / how, "-o", "/dev/null", "--json", "-"}).out,
+                HasSubstr("cut short"));
   }
 }
 
@@ -250,6 +254,36 @@ TEST_P(Mpi, RecordingUnderALauncherLeavesOneFileForEachNodeWithAllItsRanks) {
   EXPECT_EQ(named(report()["regions"], "main")["calls"], 6);
   EXPECT_THAT(json::parse(run({HWTAP, "export", scratch_ / "recorded", "--perfetto"}).out).dump(),
               HasSubstr("n2 counters"));
+
+  const Outcome again = run(record);
+  EXPECT_EQ(again.out, "sum 15\n");
+  EXPECT_THAT(again.err, ContainsRegex("runs unrecorded: .* exists"));
+  scratch_.remove("recorded/n1.hwtap");
+  run(record);
+  scratch_.write("recorded/n3.hwtap", "");
+  const Words report_all{HWTAP, "report", scratch_ / "recorded", "-o", "/dev/null", "--json", "-"};
+  EXPECT_THAT(json::parse(run(report_all).out)["notes"].dump(),
+              AllOf(HasSubstr("n1: It was recorded at another time"), HasSubstr("n3: It is left out")));
+  std::filesystem::copy(scratch_ / "recorded/n0.hwtap", scratch_ / "recorded/copy.hwtap");
+  EXPECT_TRUE(run(report_all).err.find("not of one job") != std::string::npos);
+}
+
+TEST_P(Mpi, RegionsThatOverlapOrHaveOddNamesEndWhereTheProgramEndsThem) {
+  compile("mpicc", {kSources + "overlaps.c", "-I" SOURCE_DIR "/consumers/api", "-L" + kLibraries, "-lhwtap",
+                    "-Wl,-rpath," + kLibraries});
+  ASSERT_EQ(run(mpirun() + hwtap(on_root()) + Words{job_}).status, 0);
+  const json job = report();
+  std::map<std::string, bool> waited;
+  for (const json& region : job["regions"])
+    waited[region["path"].dump()] = region["mpi_seconds"]["total"] > 0;
+  EXPECT_EQ(waited, (std::map<std::string, bool>{{R"(["a"])", true},
+                                                 {R"(["a","MPI_Pcontrol"])", false},
+                                                 {R"(["a","größe"])", false},
+                                                 {R"(["größe"])", true},
+                                                 {R"(["größe","own"])", false},
+                                                 {R"(["own"])", true},
+                                                 {R"(["own","b"])", false},
+                                                 {R"(["b"])", true}}));
 }
 
 TEST_P(Mpi, Mpi4pyIsInstrumented) {

@@ -90,6 +90,23 @@ TEST_F(Serve, PromtoolAcceptsTheRulesAndEveryMachinesMetrics) {
   }
 }
 
+TEST_F(Serve, AGpuWhoseValuesStopRaisesAnAlert) {
+  const std::string tests = scratch_.write("tests.yml", "rule_files: [" + std::string(kRules) + R"(]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'hwtap_up{instance="n"}', values: 1x30}
+      - {series: 'hwtap_gpu_busy_ratio{instance="n",pci="a"}', values: 0x30}
+      - {series: 'hwtap_gpu_busy_ratio{instance="n",pci="b"}', values: 0x10 stale}
+    promql_expr_test:
+      - expr: count by (pci) (ALERTS{alertname="GpuLost",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{pci="b"}', value: 1}]
+)");
+  const Outcome outcome = run({kPeers + "promtool", "test", "rules", tests});
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+}
+
 TEST_F(Serve, PrometheusAnswersAQueryWhileOtherClientsStall) {
   const RunningEngine engine({"--sources", "file"},
                              file_section("x", scratch_.write("x", "4242"), "unit = 'watts'"));

@@ -15,7 +15,8 @@ class MarkWriter {
 
   const MarkRing& ring() const noexcept { return ring_; }
 
-  bool begin(const char* text) noexcept {
+  // `loose` regions are MPI_Pcontrol's. They may overlap others, and only end_loose() ends them.
+  bool begin(const char* text, bool loose = false) noexcept {
     const bool fits = skipped_ == 0 && depth_ < MarkRing::kDeepest;
     const std::uint16_t name = fits ? find(open_[depth_].name, text) : 0;
     if (name == 0) [[unlikely]] {
@@ -23,7 +24,7 @@ class MarkWriter {
       return refuse();
     }
     const std::int64_t now_ns = shm::precise_ns();
-    open_[++depth_] = {name, now_ns};
+    open_[++depth_] = {name, loose, now_ns};
     ring_.innermost.store(name, kRelaxed);
     write(now_ns, now_ns, {.kind = MarkRing::Kind::begin, .name = name});
     return true;
@@ -34,13 +35,19 @@ class MarkWriter {
       if (skipped_ > 0) --skipped_;
       return false;
     }
-    const std::int64_t now_ns = shm::precise_ns();
-    const Open open = open_[depth_--];
-    ring_.innermost.store(open_[depth_].name, kRelaxed);
-    write(now_ns, open.begin_ns, {.kind = MarkRing::Kind::end, .name = open.name});
-    add(ring_.names[open.name].calls, 1);
-    add(ring_.names[open.name].time_ns, now_ns - open.begin_ns);
+    if (open_[depth_].loose) [[unlikely]] {
+      return end_last_that([](const Open& open) { return !open.loose; });
+    }
+    end_innermost();
     return true;
+  }
+
+  // The innermost of that name, or else the innermost of any.
+  bool end_loose(const char* text) noexcept {
+    if (skipped_ > 0) return end();
+    return end_last_that(
+               [&](const Open& open) { return open.loose && std::strcmp(text_of(open.name), text) == 0; }) ||
+           end_last_that([](const Open& open) { return open.loose; });
   }
 
   bool slow(const char* text, std::int64_t begin_ns, std::int64_t end_ns, int cpu) noexcept {
@@ -71,8 +78,33 @@ class MarkWriter {
 
   struct Open {
     std::uint16_t name = 0;
+    bool loose = false;
     std::int64_t begin_ns = 0;
   };
+
+  const char* text_of(std::uint16_t name) const noexcept { return &ring_.text[ring_.names[name].text]; }
+
+  void end_innermost() noexcept {
+    const std::int64_t now_ns = shm::precise_ns();
+    const Open open = open_[depth_--];
+    ring_.innermost.store(open_[depth_].name, kRelaxed);
+    write(now_ns, open.begin_ns, {.kind = MarkRing::Kind::end, .name = open.name});
+    add(ring_.names[open.name].calls, 1);
+    add(ring_.names[open.name].time_ns, now_ns - open.begin_ns);
+  }
+
+  // Those begun within it end too, and begin again outside it.
+  template <class Test>
+  [[gnu::noinline]] bool end_last_that(Test holds) noexcept {
+    const auto were_open = open_;
+    const std::uint32_t deepest = depth_;
+    std::uint32_t level = deepest;
+    while (level > 0 && !holds(open_[level])) --level;
+    if (level == 0) return false;
+    while (depth_ >= level) end_innermost();
+    while (++level <= deepest) begin(text_of(were_open[level].name), were_open[level].loose);
+    return true;
+  }
 
   static void add(shm::Word& word, std::uint64_t more) noexcept {
     word.store(word.load(kRelaxed) + more, kRelaxed);
@@ -108,8 +140,7 @@ class MarkWriter {
   }
 
   bool is(std::uint16_t name, std::uint16_t parent, const char* text) const noexcept {
-    const MarkRing::Name& known = ring_.names[name];
-    return name != 0 && known.parent == parent && std::strcmp(&ring_.text[known.text], text) == 0;
+    return name != 0 && ring_.names[name].parent == parent && std::strcmp(text_of(name), text) == 0;
   }
 
   std::uint16_t find_by_text(std::uint16_t parent, const char* text) noexcept {

@@ -9,6 +9,7 @@
 #include "consumers/mpi/helper/helper.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <filesystem>
@@ -83,17 +84,26 @@ std::string start_gpu_engine(std::optional<launch::PrivateEngine>& engine, const
   }
 }
 
-void report(const Options& options) {
+// Emptied now, so that a job which is killed does not leave an earlier job's report as its own.
+void open_json(std::optional<recording::OutputFile>& json, const std::string& path) {
+  try {
+    json.emplace(path).flush();
+  } catch (const std::exception& error) {
+    json.reset();
+    fmt::print(stderr, "hwtap: {}; the job runs on\n", error.what());
+  }
+}
+
+void report(const Options& options, std::optional<recording::OutputFile>& json) {
   job::Job job(!options.patterns.empty());
   std::optional<std::string> summary;
   while ((summary = receive_from_rank()) && !summary->empty()) job.add_node(*summary);
   if (!summary) return;
   const std::string text = '\n' + job::sections_text(job.sections());
   (void)std::fwrite(text.data(), 1, text.size(), stderr);
-  if (!options.json_path) return;
-  recording::OutputFile out(*options.json_path);
-  job.write_json([&](std::string_view piece) { out.add(piece); });
-  out.flush();
+  if (!json) return;
+  job.write_json([&](std::string_view piece) { json->add(piece); });
+  json->flush();
 }
 
 }  // namespace
@@ -116,6 +126,8 @@ void detach() {
 }
 
 void help(const Place& place, const Options& options) {
+  std::optional<recording::OutputFile> json;
+  if (place.rank == 0 && options.json_path) open_json(json, *options.json_path);
   std::vector<Member> members;
   std::set<unsigned> cpus;
   std::size_t own = 0;
@@ -157,7 +169,7 @@ void help(const Place& place, const Options& options) {
   const std::vector<std::string> totals = receive_slots();
   send_to_rank(node->finish(totals, place.size > kMostRanksInFull && options.patterns.empty()));
   node.reset();
-  if (place.rank == 0) report(options);
+  if (place.rank == 0) report(options, json);
 }
 
 }  // namespace hwtap::mpi

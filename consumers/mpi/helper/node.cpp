@@ -170,7 +170,9 @@ std::string Node::finish(const std::vector<std::string>& totals, bool overview_o
     end.cpu_ns = end.cpu_ns.value_or(0) + cpu_ns;
     sinks_.rank(rank);
   }
-  if (feed_) feed_->finish(end);
+  // With no totals the job was killed, and its recording is to read as cut short.
+  if (feed_ && totals.empty()) feed_->poll();
+  if (feed_ && !totals.empty()) feed_->finish(end);
   analysis::Summary summary = follower_.finish();
   if (recorder_) {
     recorder_->flush();
