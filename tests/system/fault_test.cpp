@@ -240,9 +240,9 @@ TEST_F(Fault, AReaderThatCannotAskForItsClockNeverTakesADeadEngineForLive) {
                   "mount -t tmpfs none /proc && LD_LIBRARY_PATH=" BUILD_DIR "/lib exec " HWTAP
                   " get cpu.ctxt --segment " +
                       segment_};
-  EXPECT_EQ(run(unshare + get).status, 0);
+  EXPECT_THAT(run(unshare + get).out, testing::ContainsRegex("cpu.ctxt +[0-9]"));
   engine_.reset();
-  EXPECT_THAT(run(unshare + behind + get).err, HasSubstr("stopped"));
+  EXPECT_THAT(run(unshare + behind + get).out, testing::ContainsRegex("cpu.ctxt +stale"));
 }
 
 TEST_F(Fault, ANamespaceMadeForChildrenDoesNotMoveTheirParentsClock) {
