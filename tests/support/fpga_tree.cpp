@@ -1,6 +1,6 @@
 #include "tests/support/fpga_tree.hpp"
 
-#include "tests/support/gpu_tables.hpp"
+#include "tests/support/bytes.hpp"
 
 namespace hwtap::test {
 namespace {

@@ -26,11 +26,6 @@ std::vector<Words> rows_of(const char* name) {
 
 }  // namespace
 
-void put(std::string& bytes, std::size_t offset, std::size_t width, std::uint64_t value) {
-  bytes.resize(std::max(bytes.size(), offset + width));
-  std::memcpy(&bytes[offset], &value, width);
-}
-
 bool GpuTable::have_layouts() { return exists(data_path(kFixed)); }
 
 Words GpuTable::revisions() {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/support/bytes.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace hwtap::test {
@@ -29,8 +30,6 @@ class GpuTable {
   std::vector<TableField> fields;  // without the header and padding
   std::string bytes;
 };
-
-void put(std::string& bytes, std::size_t offset, std::size_t width, std::uint64_t value);
 
 // Makes sys/class/drm/cardN/device, awake and with no table. Returns that name, with a slash.
 std::string add_amd_gpu(const Scratch& root, int card, const std::string& pci, const std::string& pci_id);
