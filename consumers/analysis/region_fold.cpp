@@ -36,7 +36,7 @@ void RegionFold::mark(const Mark& mark) {
 void RegionFold::loss(const Loss& loss) {
   if (loss.name == 0) return;
   Name& name = names_[loss.name - 1];
-  name.calls = std::min(name.calls + loss.calls, kLatestNs);
+  name.calls = std::min(name.calls + std::clamp<std::int64_t>(loss.calls, 0, kLatestNs), kLatestNs);
   name.time_ns += static_cast<double>(loss.time_ns);
   name.lost_marks = true;
 }

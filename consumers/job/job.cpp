@@ -40,8 +40,8 @@ double add_ranks(Sums& sums, const Json& ranks) {
     };
     add_times(sums.whole, rank);
     for (const Json& region : rank.at("regions")) add_times(sums.regions[region.at("path")], region);
-    mpi_seconds += rank["mpi_seconds"].get<double>();
-    seconds += rank["seconds"].get<double>();
+    mpi_seconds += rank.at("mpi_seconds").get<double>();
+    seconds += rank.at("seconds").get<double>();
     put(sums.ranks, rank);
   }
   return seconds > 0 ? mpi_seconds / seconds : analysis::kNoNumber;
@@ -110,7 +110,7 @@ void Job::write_json(const Write& write) const {
   const auto region_json = [](const auto& pair) {
     const ScopeTotals& region = pair.second;
     JsonObject object;
-    object.text("name", pair.first.back())
+    object.text("name", pair.first.empty() ? "" : pair.first.back())
         .raw("path", json_list(pair.first, json_text))
         .count("calls", region.calls)
         .count("unfinished", region.unfinished);

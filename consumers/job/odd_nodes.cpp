@@ -52,18 +52,18 @@ void OddNodes::add(const Json& node, const std::string& host, double mpi_share) 
   if (std::isfinite(mpi_share)) mpi_shares_.emplace_back(mpi_share, host);
   std::set<std::string> counted;
   for (const Json& one : node.at("findings")) {
-    Kind& kind = kinds_[one["kind"]];
-    if (counted.insert(one["kind"]).second) {
+    Kind& kind = kinds_[one.at("kind")];
+    if (counted.insert(one.at("kind")).second) {
       kind.hosts.add(host);
       kind.mpi_share_sum += mpi_share;
     }
-    kind.first.push_back({{one["kind"], one["device"], one["text"]}, host, mpi_share});
+    kind.first.push_back({{one.at("kind"), one.at("device"), one.at("text")}, host, mpi_share});
     std::ranges::stable_sort(kind.first, {},
                              [](const Raised& raised) { return std::fmax(raised.mpi_share, 0); });
     kind.first.resize(std::min(kind.first.size(), kMostRaised));
   }
   for (const Json& one : node.at("not_checked")) {
-    const std::pair<std::string, std::string> key(one["kind"], one["text"]);
+    const std::pair<std::string, std::string> key(one.at("kind"), one.at("text"));
     if (counted.insert(key.first).second) ++unchecked_nodes_[key.first];
     unchecked_[unchecked_.size() < kMostTexts || unchecked_.contains(key)
                    ? key

@@ -23,8 +23,8 @@ void add_metric(MetricTotals& totals, const Json& item, const std::string& host)
   for (const auto& [bit, share] : item.value("shares", std::map<std::string, double>()))
     totals.share_sums[bit] += share;
   totals.estimate |= item.value("estimate", false);
-  if (item["status"] != "ok" && totals.status != "saturated")
-    totals.status = item["status"] == "saturated" ? "saturated" : "partial";
+  if (item.at("status") != "ok" && totals.status != "saturated")
+    totals.status = item.at("status") == "saturated" ? "saturated" : "partial";
 }
 
 }  // namespace
@@ -106,12 +106,12 @@ void ScopeTotals::add(Json& scope, const std::string& host, bool has_ranks) {
     add_metric(metrics[place->second], item, host);
   }
   const Json& energy = scope.at("energy");
-  joules.add(energy["joules"], host);
-  energy_is_estimate |= energy["estimate"] == true || !energy["missing"].empty();
-  for (const Json& part : energy["includes"]) {
+  joules.add(energy.at("joules"), host);
+  energy_is_estimate |= energy.at("estimate") == true || !energy.at("missing").empty();
+  for (const Json& part : energy.at("includes")) {
     const shm::Metric metric = metric_from(part);
     energy_parts.try_emplace(shm::full_name(metric), metric, 0).first->second.second +=
-        part["joules"].get<double>();
+        part.at("joules").get<double>();
   }
   for (Json gpu : scope.at("throttling")) {
     const bool had_any =

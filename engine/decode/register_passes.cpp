@@ -1,13 +1,14 @@
 #include "engine/decode/register_passes.hpp"
 
 #include <atomic>
+#include <cstring>
 #include <utility>
 
 namespace hwtap::engine {
 namespace {
 
 using Base = const volatile std::byte*;
-using Lanes = std::uint64_t __attribute__((vector_size(32), aligned(8), may_alias));
+using Lanes = std::uint64_t __attribute__((vector_size(32)));
 
 template <class Word>
 Word load_at(Base base, std::uint32_t offset) noexcept {
@@ -32,9 +33,12 @@ std::uint64_t dword_at(Base base, std::uint32_t offset, bool big_endian) noexcep
 }
 
 [[gnu::always_inline]] inline void cut(std::uint64_t word, const Cuts& cuts, std::uint64_t* parts) noexcept {
-  *reinterpret_cast<Lanes*>(parts) =
-      Lanes{word, word, word, word} >> *reinterpret_cast<const Lanes*>(cuts.shifts.data()) &
-      *reinterpret_cast<const Lanes*>(cuts.masks.data());
+  Lanes shifts;
+  Lanes masks;
+  std::memcpy(&shifts, cuts.shifts.data(), sizeof shifts);
+  std::memcpy(&masks, cuts.masks.data(), sizeof masks);
+  const Lanes result = Lanes{word, word, word, word} >> shifts & masks;
+  std::memcpy(parts, &result, sizeof result);
 }
 
 template <std::size_t Count>

@@ -14,6 +14,10 @@ std::uint64_t oldest(std::uint64_t head) {
   return head < MarkRing::kEntries ? 0 : head - MarkRing::kEntries + 1;
 }
 
+std::int64_t in_range(std::uint64_t wrapped) {
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(wrapped), 0, kLatestNs);
+}
+
 }  // namespace
 
 std::uint32_t Names::number(std::uint32_t parent, const std::string& text) {
@@ -28,7 +32,7 @@ MarkDrain::MarkDrain(const MarkRing& ring, std::uint32_t track, bool whole, Name
     : ring_(&ring),
       track_(track),
       pid_(ring.pid),
-      shift_ns_(shm::namespace_offset_ns() - ring.clock_offset_ns),
+      shift_ns_(static_cast<std::uint64_t>(shm::namespace_offset_ns()) - ring.clock_offset_ns),
       all_names_(names),
       sink_(sink) {
   sink_.thread(track_, pid_, ring.tid.load(kRelaxed));
@@ -60,9 +64,9 @@ void MarkDrain::learn_names() {
 
 void MarkDrain::add_totals(std::int64_t sign) {
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    names_[i].wait_ns += sign * static_cast<std::int64_t>(ring_->names[i].wait_ns.load(kRelaxed));
-    names_[i].calls += sign * static_cast<std::int64_t>(ring_->names[i].calls.load(kRelaxed));
-    names_[i].time_ns += sign * static_cast<std::int64_t>(ring_->names[i].time_ns.load(kRelaxed));
+    names_[i].wait_ns += sign * ring_->names[i].wait_ns.load(kRelaxed);
+    names_[i].calls += sign * ring_->names[i].calls.load(kRelaxed);
+    names_[i].time_ns += sign * ring_->names[i].time_ns.load(kRelaxed);
   }
 }
 
@@ -73,10 +77,7 @@ std::uint64_t MarkDrain::collect() {
   const auto kept = static_cast<std::ptrdiff_t>(held_.size());
   for (std::uint64_t i = first; i < head; ++i) {
     const MarkRing::Entry& entry = ring_->entries[i % MarkRing::kEntries];
-    const auto local = [&](const shm::Word& word) {
-      return std::clamp<std::int64_t>(static_cast<std::int64_t>(word.load(kRelaxed) + shift_ns_), 0,
-                                      kLatestNs);
-    };
+    const auto local = [&](const shm::Word& word) { return in_range(word.load(kRelaxed) + shift_ns_); };
     held_.push_back({0, local(entry.time_ns), local(entry.begin_ns),
                      std::bit_cast<MarkRing::Tag>(entry.tag.load(kRelaxed))});
   }
@@ -117,15 +118,16 @@ void MarkDrain::deliver(std::int64_t until_ns) {
 }
 
 void MarkDrain::give_totals() {
-  const bool has_waited = std::ranges::any_of(names_, [](const Name& name) { return name.wait_ns > 0; });
+  const bool has_waited =
+      std::ranges::any_of(names_, [](const Name& name) { return in_range(name.wait_ns) > 0; });
   for (const Name& name : std::exchange(names_, {})) {
     if (name.number == 0) continue;
-    const bool has_lost = overwritten_ > 0 && name.calls > 0;
-    if (has_lost) sink_.loss({.name = name.number, .calls = name.calls, .time_ns = name.time_ns});
+    const bool has_lost = overwritten_ > 0 && in_range(name.calls) > 0;
+    if (has_lost)
+      sink_.loss({.name = name.number, .calls = in_range(name.calls), .time_ns = in_range(name.time_ns)});
     if (has_waited)
-      sink_.spent({pid_, name.number,
-                   std::max<std::int64_t>(name.given_ns + (has_lost ? name.time_ns : 0), 0),
-                   std::max<std::int64_t>(name.wait_ns, 0)});
+      sink_.spent({pid_, name.number, in_range(name.given_ns + (has_lost ? name.time_ns : 0)),
+                   in_range(name.wait_ns)});
   }
 }
 

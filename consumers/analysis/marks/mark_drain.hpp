@@ -50,10 +50,11 @@ class MarkDrain : public Drain {
   struct Name {
     std::uint16_t parent = 0;
     std::uint32_t number = 0;
-    std::int64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
-    std::int64_t time_ns = 0;
-    std::int64_t wait_ns = 0;
-    std::int64_t given_ns = 0;  // what end marks have given
+    // These wrap, since a damaged ring may hold any totals.
+    std::uint64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
+    std::uint64_t time_ns = 0;
+    std::uint64_t wait_ns = 0;
+    std::uint64_t given_ns = 0;  // what end marks have given
   };
 
   struct Open {
@@ -73,7 +74,7 @@ class MarkDrain : public Drain {
   const MarkRing* ring_;
   std::uint32_t track_;
   std::uint32_t pid_;
-  std::int64_t shift_ns_;
+  std::uint64_t shift_ns_;
   Names& all_names_;
   Sink& sink_;
   std::uint64_t cursor_ = 0;
