@@ -13,7 +13,6 @@ using namespace test;
 
 const std::string kPeers = SOURCE_DIR "/build/peers";
 const std::string kLinuxAgent = kPeers + "/usr/lib/pcp/pmdas/linux/pmda_linux.so";
-const std::string kLinuxNames = kPeers + "/usr/lib/pcp/pmns/root_linux";
 
 void on_the_first_cpu() { pin(two_cpus().first); }
 
@@ -110,7 +109,11 @@ Collectd::Collectd(Duration period, const Words& plugins)
 Pcp::Pcp(Through through, std::vector<const char*> names) : ids_(names.size()) {
   setenv("PCP_BINADM_DIR", (kPeers + "/usr/lib/pcp/bin").c_str(), 1);
   setenv("PCP_PMDAS_DIR", (kPeers + "/usr/lib/pcp/pmdas").c_str(), 1);
-  setenv("PMNS_DEFAULT", kLinuxNames.c_str(), 1);
+  static const Scratch kept;
+  // The names are loaded with no preprocessor, and the file has a comment.
+  static const std::string linux_names = kept.write(
+      "names", run({kPeers + "/usr/lib/pcp/bin/pmcpp", "-P", kPeers + "/usr/lib/pcp/pmns/root_linux"}).out);
+  setenv("PMNS_DEFAULT", linux_names.c_str(), 1);
   if (through == Through::pmcd) {
     pmcd_.emplace(Words{"env",
                         "PCP_RUN_DIR=" + scratch_.path(),
@@ -129,7 +132,7 @@ Pcp::Pcp(Through through, std::vector<const char*> names) : ids_(names.size()) {
                         "-l",
                         scratch_ / "log",
                         "-n",
-                        kLinuxNames,
+                        linux_names,
                         "-c",
                         scratch_.write("conf", "linux 60 dso linux_init " + kLinuxAgent + '\n')},
                   on_the_first_cpu);

@@ -6,10 +6,12 @@
 #include "harness.hpp"
 #include "tests/support/written_segment.hpp"
 
+extern "C" bool read_from_c(const hwtap_reader* reader, hwtap_metric metric, int times);
+
 namespace hwtap::bench {
 namespace {
 
-// Floor: a bare seqlock read, and libc's coarse clock.
+// Floor: a bare seqlock read, and libc's coarse clock. `call` is the library's function, without the macro.
 void read_latest_value(benchmark::State& state) {
   const auto [engine_cpu, our_cpu] = two_cpus();
   const Engine engine({"--cpu", std::to_string(engine_cpu)});
@@ -24,15 +26,21 @@ void read_latest_value(benchmark::State& state) {
     if (!value) all_good = false;
     benchmark::DoNotOptimize(value.value);
   };
-  const auto from_c = [&] {
+
+  const auto as_a_call = [&] {
     hwtap_value value;
-    if (hwtap_read(reader.get(), metric, &value) != HWTAP_OK) all_good = false;
+    if ((hwtap_read)(reader.get(), metric, &value) != HWTAP_OK) all_good = false;
     benchmark::DoNotOptimize(value.value);
   };
   contest(state, "ns",
           {{"floor", [&] { return nanoseconds_each([&] { bare.read_with_clock(); }); }},
            {"cpp", [&] { return nanoseconds_each(from_cpp); }},
-           {"c", [&] { return nanoseconds_each(from_c); }}});
+           {"c",
+            [&] {
+              return nanoseconds_each([&] { all_good &= read_from_c(reader.get(), metric, 1000); }, 200) /
+                     1000;
+            }},
+           {"call", [&] { return nanoseconds_each(as_a_call); }}});
   if (!all_good) state.SkipWithError("some reads were not HWTAP_OK");
 }
 BENCHMARK(read_latest_value)->Iterations(301)->Unit(benchmark::kMillisecond);

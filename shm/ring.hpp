@@ -1,5 +1,5 @@
 // The seqlock ring. Every memory ordering that samples depend on is in this file. The one other copy of a
-// read, which is compiled into programs, is <hwtap/detail/quick_read.hpp>.
+// read, which is compiled into programs, is <hwtap/detail/quick_read.h>.
 #pragma once
 
 #include <cstring>
@@ -85,6 +85,8 @@ struct Column {
   }
 };
 
+using WordPair = std::uint64_t __attribute__((vector_size(16)));
+
 // What these return may be torn, until RingView::read() says otherwise.
 class Slot {
  public:
@@ -103,7 +105,12 @@ class Slot {
     return words_[index].load(std::memory_order_relaxed);
   }
 
-  // With vector loads, which the barriers in RingView::read() order like any others.
+  // These two use vector loads, which the barriers in RingView::read() order like any others.
+  WordPair pair(std::size_t first) const noexcept {
+    WordPair words;
+    std::memcpy(&words, static_cast<const void*>(words_ + first), sizeof words);
+    return words;
+  }
   void copy(std::size_t first, std::span<std::uint64_t> out) const noexcept {
     std::memcpy(out.data(), static_cast<const void*>(words_ + first), out.size_bytes());
   }

@@ -48,14 +48,14 @@ Attachment::Attachment(Locator locator) : locator_(std::move(locator)) {
 void Attachment::follow_clock() {
   segment().forget_clock_offset();
   for (Binding& binding : runs_.back().bindings) {
-    binding.alive_until_ns = &segment().alive_until_ns();
+    binding.watch(segment().alive_until_ns());
     binding.clock_offset_ns = segment().clock_offset_ns();
   }
 }
 
 const Binding* Attachment::keep(const Binding& placed) {
   Binding& binding = runs_.back().bindings.emplace_back(placed);
-  binding.alive_until_ns = &segment().alive_until_ns();
+  binding.watch(segment().alive_until_ns());
   binding.clock_offset_ns = segment().clock_offset_ns();
   if (binding.run == 0) binding.run = run_ << kRunShift;
   return &binding;

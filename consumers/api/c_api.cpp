@@ -111,7 +111,7 @@ hwtap_status hwtap_describe_hardware(hwtap_reader* reader, hwtap_hardware* hardw
   });
 }
 
-hwtap_status hwtap_read(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value) {
+hwtap_status(hwtap_read)(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value) {
   if (reader == nullptr || value == nullptr) [[unlikely]] {
     return refuse(value, nullptr, 1);
   }
@@ -136,7 +136,7 @@ hwtap_status hwtap_prepare_set(hwtap_reader* reader, const hwtap_metric* metrics
 hwtap_status hwtap_read_set(const hwtap_set* set, double* values, uint64_t* raws, hwtap_status* statuses,
                             hwtap_stamp* stamp) {
   if (set == nullptr) return HWTAP_ERROR_ARGUMENT;
-  return reinterpret_cast<const api::Set*>(set)->read({values, raws, statuses, stamp});
+  return reinterpret_cast<const api::Set*>(set)->read(values, raws, statuses, stamp);
 }
 
 hwtap_status hwtap_read_since(const hwtap_reader* reader, const hwtap_metric* metrics, size_t count,

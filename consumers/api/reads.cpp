@@ -67,7 +67,7 @@ class Selection {
 
   hwtap_value stamp(std::uint64_t sample, std::int64_t end_ns) const noexcept {
     if (sample == 0 || lead_->absent) return kNoValue;
-    return {kNoValue.value, 0, local_time(*lead_, end_ns), lead_->run | sample};
+    return {kNoValue.value, 0, lead_->local_time(end_ns), lead_->run | sample};
   }
 
  private:
@@ -111,7 +111,7 @@ hwtap_status read_newest(const BindingTable& table, Metrics metrics, auto out) n
     const std::uint64_t sample = selection.lead().ring().head();
     const auto times = selection.times(sample);
     if (!times) continue;
-    if (!is_live(selection.lead(), coarse_ns, times->expiry_ns)) {
+    if (!selection.lead().is_live(coarse_ns, times->expiry_ns)) {
       return selection.fill(out, HWTAP_STALE, selection.stamp(sample, times->end_ns));
     }
     if (const auto status = selection.copy(sample, out)) return *status;
@@ -161,7 +161,7 @@ hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_
   cursor = lead.run | (next - 1);
   if (progress.samples > 0) return HWTAP_OK;
   const auto times = selection.times(head);
-  if (times && !is_live(lead, shm::coarse_ns(), times->expiry_ns)) return HWTAP_STALE;
+  if (times && !lead.is_live(shm::coarse_ns(), times->expiry_ns)) return HWTAP_STALE;
   return lead.absent ? HWTAP_UNAVAILABLE : HWTAP_OK;
 }
 
@@ -179,10 +179,10 @@ hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_
   const std::uint64_t oldest = lead.ring().oldest(head);
   const std::uint64_t unfinished =
       first_sample(selection, oldest, head + 1,
-                   [&](const shm::SampleTimes& times) { return local_time(lead, times.end_ns) > time_ns; });
-  const std::uint64_t unbegun = first_sample(
-      selection, unfinished, head + 1,
-      [&](const shm::SampleTimes& times) { return local_time(lead, times.begin_ns) >= time_ns; });
+                   [&](const shm::SampleTimes& times) { return lead.local_time(times.end_ns) > time_ns; });
+  const std::uint64_t unbegun =
+      first_sample(selection, unfinished, head + 1,
+                   [&](const shm::SampleTimes& times) { return lead.local_time(times.begin_ns) >= time_ns; });
   const auto before = unfinished > oldest ? selection.copy(unfinished - 1, out) : std::nullopt;
   const auto after = unbegun <= head ? selection.copy(unbegun, second) : std::nullopt;
   if (!after) selection.fill(second, unbegun <= head ? HWTAP_TOO_OLD : HWTAP_TOO_NEW);

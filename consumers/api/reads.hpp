@@ -76,7 +76,8 @@ std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uin
 
 [[gnu::always_inline]] inline hwtap_status read_latest(const BindingTable& table, hwtap_metric metric,
                                                        hwtap_value& out) noexcept {
-  return detail::quick_read(table.places(), metric, out) ? HWTAP_OK : read_carefully(table, metric, out);
+  return hwtap_detail_quick_read(&table.places(), metric, &out) ? HWTAP_OK
+                                                                : read_carefully(table, metric, out);
 }
 
 }  // namespace hwtap::api

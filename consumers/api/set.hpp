@@ -1,6 +1,8 @@
 // Metrics of one group, with their places worked out beforehand.
 #pragma once
 
+#include <atomic>
+
 #include "consumers/api/reads.hpp"
 
 namespace hwtap::api {
@@ -12,7 +14,8 @@ class Set {
   // Call it after any of the table's bindings has been replaced. Reads may go on meanwhile.
   void follow_table();
 
-  hwtap_status read(Arrays out) const noexcept;
+  hwtap_status read(double* values, std::uint64_t* raws, hwtap_status* statuses,
+                    hwtap_stamp* stamp) const noexcept;
 
  private:
   struct Member {
@@ -23,14 +26,15 @@ class Set {
 
   struct Causes {
     std::uint32_t word;
-    std::uint64_t mask;
+    shm::WordPair mask;
   };
 
   struct Plan {
     std::vector<const Binding*> bindings;
     const Binding* lead = nullptr;  // null unless all are in one ring
-    bool side_by_side = true;
+    bool side_by_side = false;      // two or more, as they lie in the slot
     std::vector<Member> members;
+    std::vector<double> scales;
     std::vector<Causes> causes;
   };
 

@@ -24,7 +24,7 @@ declare -A last=([description]=divisor [hardware]=devices [totals]=findings [fig
 
 # describe [CHANGE TO THE HEADER]
 describe() {
-  cp "$here"/../../consumers/api/hwtap/*.h .
+  cp -r "$here"/../../consumers/api/hwtap/* .
   sed -i "${1:-}" hwtap.h
   for name in "${!last[@]}"; do
     sed -i "/^typedef struct hwtap_$name {/,/^}/{ / ${last[$name]};/,/^}/{ / ${last[$name]};\|^}/!d } }" ./*.h

@@ -22,17 +22,15 @@ declare -A barriers=(
 code_of() { sed 's|//.*||' "$here/../../$1" | tr -s ' \n' ' '; }
 code=$(code_of shm/ring.hpp)
 
-# The inline read must be the same reader.
-same='head->load(std::memory_order_acquire);.* before = slot->load(std::memory_order_acquire);.*'
-same+='std::atomic_thread_fence(std::memory_order_acquire); const std::uint64_t after = slot->load'
-if ! code_of consumers/api/hwtap/detail/quick_read.hpp | grep -q -- "$same"; then
-  echo "quick_read.hpp lacks one of the reader's barriers."
+inline='(head, __ATOMIC_ACQUIRE);.* __atomic_thread_fence(__ATOMIC_ACQUIRE); const uint64_t guard = '
+if ! code_of consumers/api/hwtap/detail/quick_read.h | grep -q -- "$inline"; then
+  echo "quick_read.h lacks one of the reader's barriers."
   exit 1
 fi
 
-# verify [BARRIER TO LEAVE OUT]
+# verify [BARRIER TO LEAVE OUT [OPTION]]
 verify() {
-  local options=() name
+  local options=("${@:2}") name
   for name in "${!barriers[@]}"; do
     if [[ $name != "${1:-}" ]] && grep -q -- "${barriers[$name]}" <<<"$code"; then
       options+=("-D$name=1")
@@ -45,12 +43,13 @@ verify() {
   ./pan
 }
 
-result=$(verify)
-if [[ $result != *'errors: 0'* || $result == *'not completed'* ]]; then
-  echo "The ring is not safe with the barriers that were found in its source:"$'\n'"$result"
-  exit 1
-fi
-echo "as written: no error in $(awk '/states, stored/ { print $1 }' <<<"$result") states"
+for result in "$(verify)" "$(verify GUARD_ACQUIRE -DFROM_HEAD)"; do
+  if [[ $result != *'errors: 0'* || $result == *'not completed'* ]]; then
+    echo "The ring is not safe with the barriers that were found in its source:"$'\n'"$result"
+    exit 1
+  fi
+  echo "as written: no error in $(awk '/states, stored/ { print $1 }' <<<"$result") states"
+done
 for barrier in "${!barriers[@]}"; do
   if [[ $(verify "$barrier") != *'assertion violated'* ]]; then
     echo "The model finds nothing wrong without $barrier."

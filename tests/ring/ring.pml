@@ -85,9 +85,15 @@ active proctype reader() {
      }
   :: count == LOADS -> break
   od;
+#ifdef FROM_HEAD
+  /* The inline read takes the head's own sample, and loads the guard only after it. */
+  assert(seen[LOAD_HEAD] != sample || seen[LOAD_AFTER] != 2 * sample ||
+         (seen[LOAD_FIRST] == sample && seen[LOAD_SECOND] == sample))
+#else
   /* A read that passes the check is whole. */
   assert(seen[LOAD_BEFORE] != 2 * sample || seen[LOAD_AFTER] != 2 * sample ||
          (seen[LOAD_FIRST] == sample && seen[LOAD_SECOND] == sample));
   /* A sample that the head has announced is finished, so a reader never waits for the writer. */
   assert(seen[LOAD_HEAD] < sample || seen[LOAD_BEFORE] >= 2 * sample)
+#endif
 }

@@ -1,6 +1,7 @@
 // The files of tests/released. Its README gives what was put into them, which is what is expected here.
 #include <nlohmann/json.hpp>
 
+#include "hwtap/detail/quick_read.h"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/written_segment.hpp"
 
@@ -29,8 +30,8 @@ TEST(Released, ConstantsKeepTheirValues) {
 
 // So they have the inline read, which follows these offsets from the start of a reader.
 TEST(Released, TheInlineReadFindsItsTable) {
-  using detail::Place;
-  using detail::Places;
+  using Place = hwtap_detail_place;
+  using Places = hwtap_detail_places;
   EXPECT_THAT((std::vector{offsetof(Places, get_time), offsetof(Places, size), offsetof(Places, entries)}),
               testing::ElementsAre(0, 8, 16));
   EXPECT_THAT((std::vector{offsetof(Place, head), offsetof(Place, slot_mask), offsetof(Place, slot_words),
@@ -43,7 +44,8 @@ TEST(Released, TheInlineReadFindsItsTable) {
   segment.publish(5);
   const Reader reader(scratch / "segment");
   hwtap_value value{};
-  ASSERT_TRUE(detail::quick_read(*reinterpret_cast<const Places*>(reader.get()), reader.find("t.b"), value));
+  ASSERT_TRUE(
+      hwtap_detail_quick_read(reinterpret_cast<const Places*>(reader.get()), reader.find("t.b"), &value));
   EXPECT_EQ(value.value, -2.5);
 }
 

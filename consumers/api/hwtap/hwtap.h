@@ -105,7 +105,8 @@ hwtap_status hwtap_describe(hwtap_reader* reader, hwtap_metric metric, hwtap_des
 /* The machine, as the engine found it at its start. */
 hwtap_status hwtap_describe_hardware(hwtap_reader* reader, hwtap_hardware* hardware);
 
-/* The latest value: HWTAP_OK, HWTAP_SATURATED, HWTAP_STALE or HWTAP_UNAVAILABLE. */
+/* The latest value: HWTAP_OK, HWTAP_SATURATED, HWTAP_STALE or HWTAP_UNAVAILABLE.
+ * It is also a macro, which spares the usual read a call. */
 hwtap_status hwtap_read(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value);
 
 /* The next three take `count` metrics of one group, and give `count` values for each sample.
@@ -226,6 +227,12 @@ const char* hwtap_last_error(void);
 
 #ifdef __cplusplus
 }
+#endif
+
+/* GCC warns of fences under ThreadSanitizer. */
+#if defined(__GNUC__) && defined(__LP64__) && !defined(__SANITIZE_THREAD__)
+#include "detail/quick_read.h"
+#define hwtap_read(...) hwtap_detail_read(__VA_ARGS__)
 #endif
 
 #endif

@@ -5,7 +5,6 @@
 #include <hwtap/hwtap.h>
 
 #include <chrono>
-#include <hwtap/detail/quick_read.hpp>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -117,9 +116,6 @@ class Reader {
   }
 
   [[gnu::always_inline]] Value read(Metric metric) const noexcept {
-    const auto* places = reinterpret_cast<const detail::Places*>(get());
-    if (hwtap_value quick; places != nullptr && detail::quick_read(*places, metric, quick))
-      return {quick, HWTAP_OK};
     hwtap_value value;
     const hwtap_status status = hwtap_read(get(), metric, &value);
     return {value, status};
