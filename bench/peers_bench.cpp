@@ -1,5 +1,7 @@
 // hwtap beside PAPI, PCP, collectd and node_exporter. Only `scripts/bench --peers` runs these.
+#include <linux/perf_event.h>
 #include <papi.h>
+#include <sys/syscall.h>
 
 #include <csignal>
 
@@ -12,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Each is asked for the count of context switches, over a connection that stays open. PAPI's is the thread's
-// own.
+// own, and `perf_event` is the system call within it.
 void peers_one_read(benchmark::State& state) {
   const Engine engine({"--sources", "cpu", "--cpu", std::to_string(two_cpus().first)});
   const Reader reader(engine.segment());
@@ -32,9 +34,12 @@ void peers_one_read(benchmark::State& state) {
   int events = PAPI_NULL;
   long long count = 0;
   if (!test::eventually(ask_collectd)) return state.SkipWithError("collectd has no value");
-  if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT || PAPI_create_eventset(&events) != PAPI_OK ||
-      PAPI_add_named_event(events, "perf::CONTEXT-SWITCHES") != PAPI_OK || PAPI_start(events) != PAPI_OK)
-    return state.SkipWithError("PAPI cannot count; see kernel.perf_event_paranoid");
+  perf_event_attr switches{
+      .type = PERF_TYPE_SOFTWARE, .size = sizeof switches, .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
+  switches.exclude_kernel = 1;
+  const Descriptor event(
+      static_cast<int>(syscall(SYS_perf_event_open, &switches, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)));
+  if (!event) return state.SkipWithError("perf cannot count; see kernel.perf_event_paranoid");
 
   BareRing bare{};
   bare.publish(1);
@@ -55,14 +60,21 @@ void peers_one_read(benchmark::State& state) {
     benchmark::DoNotOptimize(value.value);
     return value.status == HWTAP_OK;
   };
-  contest(state, "ns",
-          {{"floor", timed(200'000, [&] { return bare.read_with_clock(), true; })},
-           {"hwtap", timed(200'000, ours)},
-           {"papi", timed(5'000, [&] { return PAPI_read(events, &count) == PAPI_OK; })},
-           {"pcp_in_process", timed(300, [&] { return within.fetch() == 1; })},
-           {"pcp_pmcd", timed(200, [&] { return daemon.fetch() == 1; })},
-           {"collectd", timed(300, ask_collectd)},
-           {"node_exporter", timed(30, [&] { return scraper.scrape() > 0; })}});
+  std::vector<Contestant> contestants{
+      {"floor", timed(200'000, [&] { return bare.read_with_clock(), true; })},
+      {"hwtap", timed(200'000, ours)},
+      {"perf_event", timed(5'000, [&] { return read(event.get(), &count, sizeof count) > 0; })},
+      {"pcp_in_process", timed(300, [&] { return within.fetch() == 1; })},
+      {"pcp_pmcd", timed(200, [&] { return daemon.fetch() == 1; })},
+      {"collectd", timed(300, ask_collectd)},
+      {"node_exporter", timed(30, [&] { return scraper.scrape() > 0; })}};
+  if (PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT && PAPI_create_eventset(&events) == PAPI_OK &&
+      PAPI_add_named_event(events, "perf::CONTEXT-SWITCHES") == PAPI_OK && PAPI_start(events) == PAPI_OK) {
+    contestants.push_back({"papi", timed(5'000, [&] { return PAPI_read(events, &count) == PAPI_OK; })});
+  } else {
+    state.SetLabel("PAPI SKIPPED: papi_component_avail says why it cannot count");
+  }
+  contest(state, "ns", contestants);
   PAPI_shutdown();
   if (!all_good) state.SkipWithError("some reads failed");
 }

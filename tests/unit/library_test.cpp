@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <hwtap/hwtap.hpp>
+#include <random>
 #include <thread>
 
 #include "tests/support/sandbox.hpp"
@@ -164,6 +165,41 @@ TEST_F(Library, ASetIsOfOneGroupAndFollowsAMetricDeclaredAgain) {
   EXPECT_EQ(hwtap_prepare_set(reader_.get(), std::array{a_, 99U}.data(), 2, &set), HWTAP_ERROR_ARGUMENT);
   EXPECT_EQ(hwtap_prepare_set(reader_.get(), &a_, 0, &set), HWTAP_ERROR_ARGUMENT);
   EXPECT_EQ(hwtap_read_set(set, &value, nullptr, nullptr, nullptr), HWTAP_ERROR_ARGUMENT);
+}
+
+TEST_F(Library, ASetOfAnyLengthGivesEachNumberAndNoticesEachFailure) {
+  constexpr std::size_t kCount = 37;
+  shm::Group group{"wide", std::chrono::seconds(1)};
+  for (std::size_t i = 0; i < kCount; ++i)
+    group.metrics.push_back({.name = "wide.m" + std::to_string(100 + i),
+                             .scale = 0.5 * static_cast<double>(i + 1),
+                             .flags = i % 2 == 0 ? shm::kSigned : shm::kNoFlags});
+  const shm::RingWriter ring = segment_->writer.add_group(group, 8);
+  reader_.refresh();
+  const std::vector<Metric> all = reader_.list("wide.*");
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::array<std::uint64_t, kCount> written{};
+    for (std::uint64_t& raw : written) raw = random() >> 12;
+    written.at(random() % kCount) = random() >> random() % 14;
+    std::array<Cause, 40> causes{};
+    const std::size_t failed = random() % causes.size();
+    causes.at(failed) = Cause::asleep;
+    ring.publish({.expiry_ns = shm::kNeverExpires}, written, causes);
+
+    const std::size_t first = random() % kCount;
+    const std::size_t count = 1 + random() % (kCount - first);
+    const auto chosen = std::span(all).subspan(first, count);
+    std::vector<double> values(count);
+    const hwtap_set* set = reader_.prepare_set({chosen.begin(), chosen.end()});
+    ASSERT_EQ(hwtap_read_set(set, values.data(), nullptr, nullptr, nullptr),
+              failed - first < count ? HWTAP_UNAVAILABLE : HWTAP_OK);
+    for (std::size_t i = first; i < first + count; ++i) {
+      const double number = i % 2 == 0 ? static_cast<double>(static_cast<std::int64_t>(written.at(i)))
+                                       : static_cast<double>(written.at(i));
+      if (i != failed) ASSERT_EQ(values[i - first], number * 0.5 * static_cast<double>(i + 1));
+    }
+  }
 }
 
 // Two slots, so that the writer keeps overwriting what is being read.
