@@ -1,6 +1,6 @@
 hwtap_layer(hwtap_access engine/access
-  amdgpu_info.cpp ethtool.cpp file_ring.cpp fwctl.cpp kept_file.cpp mapped_range.cpp nvml.cpp root.cpp
-  smi_counter.cpp
+  amdgpu_info.cpp ethtool.cpp file_ring.cpp fwctl.cpp interfaces.cpp kept_file.cpp mapped_range.cpp nvml.cpp
+  root.cpp smi_counter.cpp
   USES hwtap_shm fmt::fmt PkgConfig::uring ${CMAKE_DL_LIBS})
 target_include_directories(hwtap_access SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
 hwtap_layer(hwtap_decode engine/decode

@@ -15,12 +15,14 @@
 #include "engine/daemon/service.hpp"
 #include "engine/hardware/describe.hpp"
 #include "engine/sampling/engine.hpp"
+#include "engine/sampling/threads.hpp"
+#include "shm/clock.hpp"
 #include "shm/names.hpp"
 
 namespace hwtap::engine {
 namespace {
 
-constexpr int kRoundMs = 500;
+constexpr Duration kRound = std::chrono::milliseconds(500);
 constexpr int kRoundsPerReport = 4;
 
 // All of this is inherited, so it comes before the first thread.
@@ -109,7 +111,9 @@ void serve(const Settings& settings) {
 
   // A private engine ends with its standard input, and so with its parent.
   std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
-  for (std::uint64_t round = 1; poll(endings.data(), endings.size(), kRoundMs) <= 0; ++round) {
+  for (std::uint64_t round = 1;; ++round) {
+    const timespec pause = shm::to_timespec(time_to_chores(kRound).count());
+    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0) return;
     const std::string earlier = std::exchange(trouble, keep_house(lock, *engine));
     if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);
     print_warnings(*engine);

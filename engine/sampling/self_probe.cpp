@@ -110,7 +110,8 @@ Plan plan_self(Lanes& lanes, const Settings& settings) {
           .probe = std::make_unique<SelfProbe>(lanes),
           // It makes a system call, which a spinning thread must not.
           .blocking = settings.spin ? Blocking::in_sample : Blocking::never,
-          .minimum_period = std::chrono::milliseconds(100)};
+          .minimum_period = std::chrono::milliseconds(100),
+          .leisurely = true};
 }
 
 }  // namespace hwtap::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "engine/sampling/threads.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -139,10 +140,9 @@ void Supervisor::run() {
     Duration pause = entries_.empty() && around_.root.live() ? 4s : 1s;
     if (source_.finds == Source::Finds::often) pause = 100ms;
     if (source_.finds <= Source::Finds::rarely && around_.root.live()) pause = 12s;
-    // Surveys take at most about a thousandth of a core, and are due together. That is just after a tick,
-    // in which they would count among the running threads.
+    // Surveys take at most about a thousandth of a core.
     pause *= std::clamp<std::int64_t>(1000 * cost / pause, 1, std::min<std::int64_t>(12s / pause, 12));
-    std::this_thread::sleep_for(pause - Countdown::Clock::now().time_since_epoch() % pause + 2ms);
+    std::this_thread::sleep_for(time_to_chores(pause));
   }
 }
 

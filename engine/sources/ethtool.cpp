@@ -2,8 +2,7 @@
 // cards is a firmware command.
 #include "engine/access/ethtool.hpp"
 
-#include <net/if.h>
-
+#include "engine/access/interfaces.hpp"
 #include "engine/decode/names.hpp"
 #include "engine/decode/statistics.hpp"
 #include "engine/sources/survey.hpp"
@@ -34,12 +33,14 @@ Field field_of(const std::string& interface, const std::string& name, const std:
 
 class Statistics : public Probe {
  public:
-  Statistics(std::string interface, unsigned index, const Path& power_state)
-      : interface_(std::move(interface)), index_(index) {
-    if (present(power_state)) power_state_.emplace(power_state);
-  }
+  Statistics(std::string interface, unsigned index, const Root& root)
+      : interface_(std::move(interface)), index_(index), root_(&root) {}
 
   KeptFile* file(std::size_t index) noexcept override {
+    // Not before now: every survey makes a probe, and few are ever started.
+    if (const Root* root = std::exchange(root_, nullptr)) {
+      if (const Path path = power_state_of(*root, interface_); present(path)) power_state_.emplace(path);
+    }
     return index == 0 && power_state_ ? &*power_state_ : nullptr;
   }
 
@@ -81,6 +82,7 @@ class Statistics : public Probe {
 
   std::string interface_;
   unsigned index_;
+  const Root* root_;
   std::optional<KeptFile> power_state_;
   std::optional<Ethtool> ethtool_;
   std::vector<std::string> names_;
@@ -93,18 +95,17 @@ class Statistics : public Probe {
 
 void discover_ethtool(Survey& survey) {
   survey.absence = "no interface that is awake and wanted has a driver with statistics";
-  const std::unique_ptr<struct if_nameindex, decltype(&if_freenameindex)> all(if_nameindex(),
-                                                                              if_freenameindex);
+  auto& interfaces = survey.keep<std::shared_ptr<Interfaces>>();
+  if (!interfaces) interfaces = std::make_shared<Interfaces>();
   // Each interface is asked once whether it has any.
   const std::map<std::string, std::string> asked = std::exchange(survey.notes, {});
-  for (const struct if_nameindex* one = all.get(); one != nullptr && one->if_index != 0; ++one) {
-    const std::string name = one->if_name;
-    const std::string identity = name + ' ' + std::to_string(one->if_index);
+  for (const auto& [name, index] : interfaces->list()) {
+    const std::string identity = name + ' ' + std::to_string(index);
     if (!survey.filter().wants({name})) continue;
-    const Path power_state = power_state_of(survey.root, name);
     if (const auto known = asked.find(identity); known != asked.end()) {
       survey.notes.insert(*known);
-    } else if (std::uint32_t count = 0; !is_asleep(text_of(power_state)) && Ethtool(name).count(count) == 0) {
+    } else if (std::uint32_t count = 0;
+               !is_asleep(text_of(power_state_of(survey.root, name))) && Ethtool(name).count(count) == 0) {
       survey.notes[identity] = std::to_string(count);
     } else {
       continue;
@@ -112,7 +113,7 @@ void discover_ethtool(Survey& survey) {
     if (survey.notes[identity] == "0") continue;
     survey.plans.push_back({.name = "ethtool." + name,
                             .fingerprint = identity,
-                            .probe = std::make_unique<Statistics>(name, one->if_index, power_state),
+                            .probe = std::make_unique<Statistics>(name, index, survey.root),
                             .blocking = Blocking::in_sample,
                             .minimum_period = std::chrono::seconds(1)});
   }
