@@ -43,12 +43,14 @@ class RingWriter {
   const Word* head() const noexcept { return head_; }
   RingShape shape() const noexcept { return shape_; }
 
+  Word* next_slot() const noexcept { return slot_of(head_->load(std::memory_order_relaxed) + 1); }
+
   // `causes` has shape.cause_words() * 8 entries.
   void publish(const SampleTimes& times, std::span<const std::uint64_t> values,
                std::span<const Cause> causes) const noexcept {
     constexpr auto relaxed = std::memory_order_relaxed;
     const std::uint64_t sample = head_->load(relaxed) + 1;
-    Word* slot = head_ + kFirstSlotWord + (sample & (shape_.slots - 1)) * (shape_.slot_bytes() / 8);
+    Word* slot = slot_of(sample);
 
     slot[kGuardWord].store(2 * sample - 1, relaxed);
     // A reader that sees any new payload word must then see the odd guard, or a later one.
@@ -70,6 +72,10 @@ class RingWriter {
   }
 
  private:
+  Word* slot_of(std::uint64_t sample) const noexcept {
+    return head_ + kFirstSlotWord + (sample & (shape_.slots - 1)) * (shape_.slot_bytes() / 8);
+  }
+
   Word* head_;
   RingShape shape_;
 };

@@ -11,6 +11,7 @@
 
 #include "shm/layout.hpp"
 #include "shm/support/descriptor.hpp"
+#include "shm/support/prefetch.hpp"
 
 namespace hwtap::engine {
 
@@ -57,6 +58,7 @@ class KeptFile {
 
   explicit KeptFile(std::string path, FileRules rules = {});
 
+  void warm() const noexcept { prefetch(buffer_.data(), size_); }
   void read(std::int64_t now_ns) noexcept;
 
   void begin(std::int64_t now_ns) noexcept;

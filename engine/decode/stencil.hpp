@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "shm/support/prefetch.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::engine {
@@ -21,6 +22,8 @@ class Stencil {
   // Both come after add_text().
   void add_numbers(std::size_t count) { steps_.back().numbers = static_cast<std::uint16_t>(count); }
   void skip_to_newline() { steps_.back().skips = true; }
+
+  void warm() const noexcept { prefetch_all(steps_, text_); }
 
   // Calls store(number) for each hole in turn. False if the text differs in any way, even a harmless one.
   template <class Store>

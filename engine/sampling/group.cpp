@@ -27,6 +27,12 @@ Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields
   fail(Cell::kUnwritten);
 }
 
+void Group::warm() const noexcept {
+  prefetch_all(raws_, causes_, counters_);
+  prefetch(&request_->dormant, 1);
+  if (placement_) prefetch(placement_->ring.next_slot(), placement_->ring.shape().slot_bytes());
+}
+
 void Group::fail(Cause cause) noexcept { std::memset(causes_.data(), static_cast<int>(cause), raws_.size()); }
 
 void Group::inherit(std::size_t index, const Group& other, std::size_t other_index) noexcept {

@@ -14,6 +14,7 @@ class Group {
   Cell cell(std::size_t index) noexcept { return {&raws_[index], &causes_[index]}; }
   const shm::Metric& metric(std::size_t index) const noexcept { return request_->group.metrics[index]; }
 
+  void warm() const noexcept;
   void fail(Cause cause) noexcept;
 
   // If the metric is a counter, it carries on from where it stood in another group.

@@ -61,6 +61,11 @@ std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const 
   return cells;
 }
 
+void GroupSheet::warm() const noexcept {
+  for (const Group* group : awake_) prefetch(group, sizeof *group);
+  for (const Group* group : awake_) group->warm();
+}
+
 void GroupSheet::fail(Cause cause) noexcept {
   for (Group* group : awake_) group->fail(cause);
 }

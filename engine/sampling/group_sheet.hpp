@@ -22,6 +22,8 @@ class GroupSheet final : public Sheet {
   void fail(Cause cause) noexcept override;
   bool held_a_counter() const noexcept override { return held_; }
 
+  void warm() const noexcept;
+
   // Publishes a sample of each group that is awake. True if a value failed to read.
   bool publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept;
 

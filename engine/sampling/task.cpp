@@ -106,6 +106,10 @@ std::int64_t Task::finish() noexcept {
 
 std::int64_t Task::run(std::int64_t now_ns) noexcept {
   begin(now_ns);
+  if (file(0) != nullptr) {
+    probe_->warm();
+    sheet_.warm();
+  }
   read_files(now_ns);
   return finish();
 }

@@ -104,6 +104,9 @@ class Probe {
   // The files to read before sample(), in order, then null. The answer may depend on the earlier files' text.
   virtual KeptFile* file(std::size_t /*index*/) noexcept { return nullptr; }
 
+  // Prefetches what sample() will use, which then arrives while the kernel makes the files.
+  virtual void warm() const noexcept {}
+
   // Allocates only when it has something new to declare.
   virtual void sample(Sheet& sheet) = 0;
 

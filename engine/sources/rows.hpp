@@ -27,6 +27,11 @@ class RowReader {
   // Anything but ok means that nothing was written.
   Cause read_rows(std::string_view text, Sheet& sheet);
 
+  void warm_rows() const noexcept {
+    stencil_.warm();
+    prefetch_all(holes_);
+  }
+
  protected:
   // The part of a line that names its row. One more character, a colon or a blank, comes before the numbers.
   virtual std::string_view key_of(std::string_view line) const;
@@ -74,6 +79,10 @@ class Table : public Probe, protected RowReader {
       : RowReader(kMostRows, Repeats::same), file_(path, {.pieces = FileRules::Pieces::rows}) {}
 
   KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
+  void warm() const noexcept override {
+    file_.warm();
+    warm_rows();
+  }
   void sample(Sheet& sheet) override;
 
  private:
