@@ -4,7 +4,7 @@ hwtap_layer(hwtap_access engine/access
   USES hwtap_shm fmt::fmt PkgConfig::uring ${CMAKE_DL_LIBS})
 target_include_directories(hwtap_access SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
 hwtap_layer(hwtap_decode engine/decode
-  cpuid.cpp numbers.cpp register_passes.cpp registers.cpp xrt.cpp
+  cpuid.cpp numbers.cpp register_passes.cpp registers.cpp stencil.cpp xrt.cpp
   gpu_metrics/layouts.cpp gpu_metrics/meaning.cpp gpu_metrics/shape.cpp
   prm/builtin.cpp prm/constants.cpp prm/header.cpp prm/layout.cpp prm/meaning.cpp prm/outline.cpp
   prm/tokens.cpp

@@ -1,6 +1,7 @@
 // What a source hands the engine, and what it writes its values to. Neither side knows the other's insides.
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <span>
 
@@ -58,6 +59,10 @@ class Cell {
   void renew() const noexcept { *cause_ = *cause_ == Cause::ok ? kRenewed : Cause::gap; }
 
   // For cells that lie side by side, as those of one declaration mostly do.
+  void set_from_here(std::span<const std::uint64_t> raws) const noexcept {
+    std::memcpy(raw_, raws.data(), raws.size_bytes());
+    std::memset(cause_, static_cast<int>(Cause::ok), raws.size());
+  }
   Cell operator+(std::size_t distance) const noexcept { return {raw_ + distance, cause_ + distance}; }
   bool operator==(const Cell&) const = default;
 

@@ -9,13 +9,12 @@
 namespace hwtap::engine {
 
 Cause RowReader::read_rows(std::string_view text, Sheet& sheet) {
-  const auto store = [hole = holes_.data()](std::uint64_t number) mutable { hole++->set({number}); };
   // A device made again between two samples leaves the layout as it was, and only its fall gives it away.
   bool renewed = false;
   if (sheet.held_a_counter()) [[unlikely]] {
     for (Row& row : rows_) renewed |= identify(row);
   }
-  if (state_ != Cause::ok || !((!renewed && stencil_.match(text, store)) || fill(text))) {
+  if (state_ != Cause::ok || !((!renewed && fill_through_stencil(text)) || fill(text))) {
     // The first try may have written rows that are no longer there.
     sheet.fail(Cell::kUnwritten);
     lay_out(text, sheet);
@@ -27,6 +26,16 @@ Cause RowReader::read_rows(std::string_view text, Sheet& sheet) {
 std::string_view RowReader::key_of(std::string_view line) const {
   const std::string_view word = take_word(line);
   return word.substr(0, word.find(':'));
+}
+
+bool RowReader::fill_through_stencil(std::string_view text) {
+  if (!stencil_.match(text)) return false;
+  std::span<const std::uint64_t> numbers = stencil_.numbers();
+  for (const Run& run : runs_) {
+    run.first.set_from_here(numbers.first(run.count));
+    numbers = numbers.subspan(run.count);
+  }
+  return true;
 }
 
 bool RowReader::fill(std::string_view text) noexcept {
@@ -114,7 +123,7 @@ void RowReader::remember_departed(const std::vector<Row>& old_rows) {
 
 void RowReader::cut_stencil() {
   stencil_ = {};
-  holes_.clear();
+  runs_.clear();
   // An empty stencil matches nothing.
   if (std::ranges::any_of(
           rows_, [](const Row& row) { return row.format || (row.whole_line && !row.cells.empty()); }))
@@ -122,7 +131,10 @@ void RowReader::cut_stencil() {
   for (const Row& row : rows_) {
     stencil_.add_text(row.lead);
     stencil_.add_numbers(row.cells.size());
-    holes_.insert(holes_.end(), row.cells.begin(), row.cells.end());
+    for (const Cell& cell : row.cells) {
+      if (runs_.empty() || runs_.back().first + runs_.back().count != cell) runs_.push_back({cell, 0});
+      ++runs_.back().count;
+    }
     if (!row.whole_line && !row.suffix) stencil_.skip_to_newline();
     stencil_.add_text(row.suffix && !row.suffix->empty() ? ' ' + *row.suffix + '\n' : "\n");
   }

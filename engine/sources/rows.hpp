@@ -29,7 +29,7 @@ class RowReader {
 
   void warm_rows() const noexcept {
     stencil_.warm();
-    prefetch_all(holes_);
+    prefetch_all(runs_);
   }
 
  protected:
@@ -53,8 +53,13 @@ class RowReader {
     std::string key;
     std::uint64_t identity = 0;
   };
+  struct Run {
+    Cell first;
+    std::size_t count;
+  };
   using NewRows = std::vector<std::pair<std::size_t, RowPlan>>;
 
+  bool fill_through_stencil(std::string_view text);
   bool fill(std::string_view text) noexcept;
   static void fill_row(Row& row, std::string_view numbers) noexcept;
   void lay_out(std::string_view text, Sheet& sheet);
@@ -69,7 +74,7 @@ class RowReader {
   std::vector<Row> rows_;
   std::map<std::string, std::uint64_t> identities_;  // of earlier rows, for when they return
   Stencil stencil_;                                  // the same rows again, for the usual sample
-  std::vector<Cell> holes_;                          // in the stencil's order
+  std::vector<Run> runs_;                            // the cells of its holes
 };
 
 // A probe for one of the kernel's tables.

@@ -78,21 +78,28 @@ TEST(Stencil, MatchesOnlyTextWhoseNumbersItReadsRight) {
   const std::regex shape("MemAvailable: *([0-9]+) kB\nintr  *([0-9]+) +([0-9]+)( [^\n]*)?\n");
   std::mt19937 random(6);
   int matches = 0;
-  for (int round = 0; round < 3000; ++round) {
-    std::string text = "MemAvailable:  123 kB\nintr 45 6 7\n";
-    text.replace(random() % text.size(), random() % 3, random() % 3, " \n09x-"[random() % 6]);
-    std::vector<std::uint64_t> numbers;
+  const std::string first = "MemAvailable:  123 kB\nintr 45  678 9 10\n";
+  std::string last = first;
+  for (int round = 0; round < 20000; ++round) {
+    ASSERT_TRUE(stencil.match(last));
+    // Most changes keep the length, and are made to the text that matched last.
+    std::string text = round % 50 == 0 ? first : last;
+    for (int changes = 1 + round % 3; changes > 0; --changes) {
+      const std::size_t length = random() % 3;
+      text.replace(random() % text.size(), length, round % 4 == 0 ? random() % 3 : length,
+                   "  \n0199x-"[random() % 9]);
+    }
     const std::vector<char> exact_size(text.begin(), text.end());
-    const bool matched = stencil.match({exact_size.data(), exact_size.size()},
-                                       [&](std::uint64_t number) { numbers.push_back(number); });
+    const bool matched = stencil.match({exact_size.data(), exact_size.size()});
     std::smatch parts;
     ASSERT_EQ(matched, std::regex_match(text, parts, shape)) << text;
     for (std::size_t i = 0; matched && i < 3; ++i)
-      ASSERT_EQ(numbers.at(i), std::stoull(parts[i + 1])) << text;
+      ASSERT_EQ(stencil.numbers()[i], std::stoull(parts[i + 1])) << text;
     matches += matched ? 1 : 0;
+    if (matched) last = text;
   }
-  EXPECT_GT(matches, 100);
-  EXPECT_FALSE(stencil.match("MemAvailable: 18446744073709551616 kB\nintr 1 2\n", [](std::uint64_t) {}));
+  EXPECT_GT(matches, 1000);
+  EXPECT_FALSE(stencil.match("MemAvailable: 18446744073709551616 kB\nintr 1 2\n"));
 }
 
 TEST(Names, AreSanitizedAndRepeatsNumbered) {
