@@ -1,8 +1,6 @@
 // All that a read needs, reachable from a handle with no lock.
 #pragma once
 
-#include <hwtap/hwtap.h>
-// It needs the types above.
 #include <hwtap/detail/quick_read.h>
 
 #include <algorithm>
