@@ -45,6 +45,26 @@ void read_latest_value(benchmark::State& state) {
 }
 BENCHMARK(read_latest_value)->Iterations(301)->Unit(benchmark::kMillisecond);
 
+// At moments that drift through the period. Floor: half a period.
+void age_of_a_value(benchmark::State& state, std::chrono::microseconds period) {
+  const Engine engine(
+      {"--period", std::to_string(period.count()) + "us", "--cpu", std::to_string(two_cpus().first)});
+  pin(two_cpus().second);
+  const Reader reader(engine.segment());
+  const Metric metric = reader.find("cpu.ctxt");
+  Series ages_ms;
+  while (state.KeepRunning()) {
+    std::this_thread::sleep_for(period * 0.0618);
+    const std::int64_t now_ns = shm::monotonic_ns();
+    ages_ms.push_back(static_cast<double>(now_ns - reader.read(metric).time_ns) / 1e6);
+  }
+  state.counters["median_ms"] = median(ages_ms);
+  state.counters["p99_ms"] = quantile(ages_ms, 0.99);
+  state.counters["oldest_ms"] = quantile(ages_ms, 1);
+}
+BENCHMARK_CAPTURE(age_of_a_value, 1ms, std::chrono::milliseconds(1))->Iterations(30'000);
+BENCHMARK_CAPTURE(age_of_a_value, 100ms, std::chrono::milliseconds(100))->Iterations(1'000);
+
 // Floor: a bare seqlock copy of 64 words, one atomic load each, with no clock. `memcpy` is the same in one
 // copy.
 void read_64_metrics(benchmark::State& state) {
