@@ -14,14 +14,17 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Floor: a loop that sleeps and reads the same files.
+// Floor: a loop that sleeps and reads the same files. `fewest_reads` makes only the calls that the engine
+// does.
 void engine_cpu_per_tick(benchmark::State& state, Duration period) {
   pin(two_cpus().second);
   FiveSources engine(period);
   FloorReader floor(five_files());
+  FloorReader fewest(five_files(), FloorReader::Until::short_read);
   contest(state, "us",
           {{"floor", [&] { return floor.per_tick(period, turn_at(period)); }},
-           {"hwtap", [&] { return engine.per_tick(); }}});
+           {"hwtap", [&] { return engine.per_tick(); }},
+           {"fewest_reads", [&] { return fewest.per_tick(period, turn_at(period)); }}});
 }
 BENCHMARK_CAPTURE(engine_cpu_per_tick, 1ms, 1ms)->Iterations(31)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(engine_cpu_per_tick, 100ms, 100ms)->Iterations(15)->Unit(benchmark::kMillisecond);

@@ -108,6 +108,7 @@ void read_64_metrics(benchmark::State& state) {
            {"raw", [&] { return ours(set, nullptr, raws.data()); }},
            {"raw_scattered", [&] { return ours(scattered, nullptr, raws.data()); }},
            {"doubles", [&] { return ours(set, values.data(), nullptr); }},
+           {"doubles_scattered", [&] { return ours(scattered, values.data(), nullptr); }},
            {"read_group", [&] { return nanoseconds_each(as_a_group, 5'000); }},
            {"memcpy", [&] { return floor(at_once); }}});
   if (worst != HWTAP_OK) state.SkipWithError("some reads were not HWTAP_OK");

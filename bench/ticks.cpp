@@ -37,7 +37,8 @@ double thread_per_tick(Duration period, Duration turn, const std::function<void(
   return static_cast<double>(used_ns) / 1e3 / static_cast<double>(ticks);
 }
 
-FloorReader::FloorReader(std::vector<FloorFile> files) : files_(std::move(files)) {
+FloorReader::FloorReader(std::vector<FloorFile> files, Until until)
+    : files_(std::move(files)), most_at_end_(until == Until::short_read ? 4096 - 512 : 0) {
   opened_.reserve(files_.size());
   for (const FloorFile& file : files_) opened_.emplace_back(open(file.path.c_str(), O_RDONLY | O_CLOEXEC));
 }
@@ -45,7 +46,7 @@ FloorReader::FloorReader(std::vector<FloorFile> files) : files_(std::move(files)
 void FloorReader::tick() {
   for (std::size_t i = 0; i < files_.size(); ++i) {
     if (ticks_ % files_[i].every != 0) continue;
-    for (ssize_t at = 0, count = 1; count > 0; at += count)
+    for (ssize_t at = 0, count = most_at_end_ + 1; count > most_at_end_; at += count)
       count = pread(opened_[i].get(), buffer_.data(), buffer_.size(), at);
   }
   ++ticks_;

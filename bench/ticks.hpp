@@ -27,7 +27,10 @@ double thread_per_tick(Duration period, Duration turn, const std::function<void(
 // Reads files to their ends, through descriptors that it keeps, and parses nothing.
 class FloorReader {
  public:
-  explicit FloorReader(std::vector<FloorFile> files);
+  // `short_read` takes a read that leaves room in its page for the end, as the engine does.
+  enum class Until { empty_read, short_read };
+
+  explicit FloorReader(std::vector<FloorFile> files, Until until = Until::empty_read);
   void tick();
   double per_tick(Duration period, Duration turn) {
     return thread_per_tick(period, turn, [this] { tick(); });
@@ -35,6 +38,7 @@ class FloorReader {
 
  private:
   std::vector<FloorFile> files_;
+  ssize_t most_at_end_;
   std::vector<Descriptor> opened_;
   std::vector<char> buffer_ = std::vector<char>(1 << 20);
   std::int64_t ticks_ = 0;

@@ -22,8 +22,8 @@
 namespace hwtap::engine {
 namespace {
 
-constexpr Duration kRound = std::chrono::seconds(1);
-constexpr int kRoundsPerReport = 2;
+constexpr Duration kRound = std::chrono::milliseconds(500);
+constexpr int kRoundsPerReport = 4;
 
 // All of this is inherited, so it comes before the first thread.
 Descriptor prepare_process() {

@@ -106,7 +106,7 @@ hwtap_status hwtap_describe(hwtap_reader* reader, hwtap_metric metric, hwtap_des
 hwtap_status hwtap_describe_hardware(hwtap_reader* reader, hwtap_hardware* hardware);
 
 /* The latest value: HWTAP_OK, HWTAP_SATURATED, HWTAP_STALE or HWTAP_UNAVAILABLE.
- * It is also a macro, which spares the usual read a call. */
+ * Unless HWTAP_NO_INLINE is defined, it is also a macro, which spares the usual read a call. */
 hwtap_status hwtap_read(const hwtap_reader* reader, hwtap_metric metric, hwtap_value* value);
 
 /* The next three take `count` metrics of one group, and give `count` values for each sample.
@@ -230,7 +230,9 @@ const char* hwtap_last_error(void);
 #endif
 
 /* GCC warns of fences under ThreadSanitizer. */
-#if defined(__GNUC__) && defined(__LP64__) && !defined(__SANITIZE_THREAD__)
+#if defined(__GNUC__) && defined(__LP64__) && !defined(__SANITIZE_THREAD__) && !defined(HWTAP_NO_INLINE) && \
+    ((defined(__STDC_VERSION__) && __STDC_VERSION__ >= 199901L) ||                                          \
+     (defined(__cplusplus) && __cplusplus >= 201103L))
 #include "detail/quick_read.h"
 #define hwtap_read(...) hwtap_detail_read(__VA_ARGS__)
 #endif

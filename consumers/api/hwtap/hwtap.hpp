@@ -115,7 +115,11 @@ class Reader {
     return described;
   }
 
-  [[gnu::always_inline]] Value read(Metric metric) const noexcept {
+#ifndef HWTAP_NO_INLINE
+  [[gnu::always_inline]]
+#endif
+  Value
+  read(Metric metric) const noexcept {
     hwtap_value value;
     const hwtap_status status = hwtap_read(get(), metric, &value);
     return {value, status};

@@ -12,6 +12,7 @@
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #define HWTAP_DETAIL_INLINE __attribute__((__always_inline__)) inline
 #else
+#pragma GCC diagnostic ignored "-Wdeclaration-after-statement"
 #define HWTAP_DETAIL_INLINE __attribute__((__always_inline__)) static __inline__
 #endif
 
