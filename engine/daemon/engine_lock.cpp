@@ -124,9 +124,10 @@ void EngineLock::renew() {
                  try {
                    take_an_empty_descriptor_table();
                    struct stat opened {};
-                   const Descriptor file = acquire(segment, opened);
+                   Descriptor file = acquire(segment, opened);
                    result.set_value(opened.st_ino);
                    released.wait();
+                   syscall(SYS_close, file.release());  // not through libc, as above
                  } catch (...) {
                    result.set_exception(std::current_exception());
                  }

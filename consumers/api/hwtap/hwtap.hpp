@@ -10,6 +10,12 @@
 #include <string>
 #include <vector>
 
+#ifdef HWTAP_NO_INLINE
+#define HWTAP_DETAIL_READ
+#else
+#define HWTAP_DETAIL_READ [[gnu::always_inline]]
+#endif
+
 namespace hwtap {
 
 using Metric = hwtap_metric;
@@ -115,11 +121,7 @@ class Reader {
     return described;
   }
 
-#ifndef HWTAP_NO_INLINE
-  [[gnu::always_inline]]
-#endif
-  Value
-  read(Metric metric) const noexcept {
+  HWTAP_DETAIL_READ Value read(Metric metric) const noexcept {
     hwtap_value value;
     const hwtap_status status = hwtap_read(get(), metric, &value);
     return {value, status};
