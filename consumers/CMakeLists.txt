@@ -29,6 +29,9 @@ hwtap_layer(hwtap_cli consumers/cli
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}"
   HWTAP_LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 
+# ncurses sets feature macros that the standard headers were not compiled with.
+set_target_properties(hwtap_top hwtap_cli PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+
 pkg_check_modules(prometheus QUIET IMPORTED_TARGET prometheus-cpp-core)
 find_library(CIVETWEB_LIBRARY civetweb)
 find_library(CIVETWEB_CPP_LIBRARY civetweb-cpp)

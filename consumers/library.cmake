@@ -12,7 +12,7 @@ hwtap_layer(hwtap_analysis consumers/analysis
   contrast_fold.cpp energy.cpp follower.cpp region_fold.cpp run_fold.cpp summary.cpp tally.cpp
   findings/check.cpp findings/cpus.cpp findings/findings.cpp findings/gpus.cpp findings/memory.cpp findings/network.cpp
   phrases.cpp summary_json.cpp summary_text.cpp
-  USES hwtap_display Threads::Threads)
+  USES hwtap_display)
 
 add_library(hwtap SHARED consumers/api/c_api.cpp consumers/analysis/c_api.cpp)
 add_library(hwtap::hwtap ALIAS hwtap)

@@ -27,12 +27,12 @@ hwtap_layer(hwtap_sources engine/sources
 hwtap_layer(hwtap_sampling engine/sampling
   cpu_set.cpp engine.cpp group.cpp group_sheet.cpp lanes.cpp pinned_lane.cpp publisher.cpp ring_lane.cpp
   self_probe.cpp supervisor.cpp task.cpp
-  USES hwtap_sources Threads::Threads)
+  USES hwtap_sources)
 # The shared libarchive loads libxml2 and ICU, which would add a third to every engine's memory.
 find_library(archive_library NAMES libarchive.a archive REQUIRED)
 hwtap_layer(hwtap_capture engine/capture
   archive.cpp capture.cpp scrub.cpp tree.cpp
-  USES hwtap_sources Threads::Threads ${archive_library} ZLIB::ZLIB)
+  USES hwtap_sources ${archive_library} ZLIB::ZLIB)
 hwtap_layer(hwtap_daemon engine/daemon
   decode_command.cpp engine_lock.cpp options.cpp
   USES hwtap_capture hwtap_sampling CLI11::CLI11)

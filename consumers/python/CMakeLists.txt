@@ -9,7 +9,7 @@ endif()
 set(package ${PROJECT_BINARY_DIR}/python/hwtap)
 hwtap_layer(hwtap_python_parts consumers/python reader.cpp recording.cpp regions.cpp
   USES hwtap hwtap_recording pybind11::module)
-target_compile_options(hwtap_python_parts PRIVATE -fvisibility=hidden)
+set_target_properties(hwtap_python_parts PROPERTIES CXX_VISIBILITY_PRESET hidden DISABLE_PRECOMPILE_HEADERS ON)
 pybind11_add_module(hwtap_python NO_EXTRAS module.cpp)
 target_link_libraries(hwtap_python PRIVATE hwtap_python_parts)
 target_link_options(hwtap_python PRIVATE -Wl,--exclude-libs,ALL)
