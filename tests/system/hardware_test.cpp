@@ -92,8 +92,7 @@ TEST(Hardware, AgreesWithLscpuAndPapiHere) {
                                              std::to_string(ours.caches[0]->associativity)));
 
   const std::string papi = run({"papi_component_avail"}).out;
-  if (papi.empty() || ours.tlb_count == 0)
-    GTEST_SKIP() << "no papi_component_avail, or this CPU names no TLB";
+  if (papi.empty()) GTEST_SKIP() << "no papi_component_avail";
   const auto with_code = [](const std::string& text, int code) {
     return testing::StartsWith(text + " (" + std::to_string(code) + ',');
   };
