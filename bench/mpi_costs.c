@@ -17,7 +17,7 @@ static double call_ns(bool wrapped) {
   int done = 0;
   const double start = MPI_Wtime();
   for (int i = 0; i < CALLS; ++i) (wrapped ? MPI_Test : PMPI_Test)(&none, &done, MPI_STATUS_IGNORE);
-  return (MPI_Wtime() - start) * 1e9 / CALLS;
+  return (MPI_Wtime() - start) * 1e9 / (double)CALLS;
 }
 
 static double round_trip_ns(bool wrapped) {
@@ -31,7 +31,7 @@ static double round_trip_ns(bool wrapped) {
       (wrapped ? MPI_Recv : PMPI_Recv)(&ball, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
   }
-  return (MPI_Wtime() - start) * 1e9 / TRIPS;
+  return (MPI_Wtime() - start) * 1e9 / (double)TRIPS;
 }
 
 /* Long enough for the engine to tick. */
@@ -44,7 +44,7 @@ static double step_ns(bool wrapped) {
     double all = sum;
     (wrapped ? MPI_Allreduce : PMPI_Allreduce)(MPI_IN_PLACE, &all, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   }
-  return (MPI_Wtime() - start) * 1e9 / STEPS;
+  return (MPI_Wtime() - start) * 1e9 / (double)STEPS;
 }
 
 int main(int argc, char** argv) {

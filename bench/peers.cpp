@@ -23,7 +23,8 @@ void require(bool started, const std::string& peer) {
 template <class Address>
 Descriptor connected(int family, const Address& address) {
   Descriptor client(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const bool made = connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  const bool made =
+      client && connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
   return made ? std::move(client) : Descriptor();
 }
 

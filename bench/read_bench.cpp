@@ -29,6 +29,7 @@ void read_latest_value(benchmark::State& state) {
 
   const auto as_a_call = [&] {
     hwtap_value value;
+    // NOLINTNEXTLINE(readability-redundant-parentheses): they keep the macro out
     if ((hwtap_read)(reader.get(), metric, &value) != HWTAP_OK) all_good = false;
     benchmark::DoNotOptimize(value.value);
   };

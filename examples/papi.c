@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
   for (int i = 2; i < argc; ++i) {
     if (PAPI_add_named_event(set, argv[i]) != PAPI_OK) return fprintf(stderr, "no event %s\n", argv[i]), 1;
   }
-  /* NOLINTNEXTLINE(cert-env33-c,concurrency-mt-unsafe): running its argument is this program's job */
+  /* NOLINTNEXTLINE(bugprone-command-processor,concurrency-mt-unsafe): that is its job */
   if (PAPI_start(set) != PAPI_OK || system(argv[1]) != 0 || PAPI_stop(set, values) != PAPI_OK) return 1;
   for (int i = 2; i < argc; ++i) printf("%lld\n", values[i - 2]);
 }

@@ -12,11 +12,12 @@ Draft create_draft(const std::string& path) {
   // A fixed name first, so that an engine killed here leaves nothing that the next does not clear.
   Draft draft{.name = path + ".hwtap-new"};
   (void)std::remove(draft.name.c_str());
-  draft.file = Descriptor(open(draft.name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!draft.file && errno == EEXIST) {
+  int file = open(draft.name.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+  if (file < 0 && errno == EEXIST) {
     draft.name = path + ".hwtap-XXXXXX";
-    draft.file = Descriptor(mkostemp(draft.name.data(), O_CLOEXEC));
+    file = mkostemp(draft.name.data(), O_CLOEXEC);
   }
+  draft.file = Descriptor(file);
   return draft;
 }
 

@@ -144,6 +144,7 @@ RingWriter SegmentWriter::add_group(const Group& group, std::uint32_t slots) {
   TextPool text(text_start);
   const std::uint32_t name = text.add({group.name});
   std::vector<MetricRecord> metrics;
+  metrics.reserve(group.metrics.size());
   for (const Metric& metric : group.metrics) metrics.push_back(encode(metric, text));
 
   const std::uint64_t ring = round_up(text.end(), kAlignment);

@@ -9,7 +9,7 @@ namespace {
 const Figures& best_for(const Figures& part, const Scope& scope) {
   const std::string& name = part.metric->name;
   if (!name.ends_with(".energy") || (part.known() && scope.wall_seconds >= 4 * seconds_of(part.period_ns)))
-    return part;
+    return part;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the scope's
   const std::string power = name.substr(0, name.rfind('.')) + ".power";
   const auto found = std::ranges::find_if(scope.metrics, [&](const Figures& other) {
     return other.metric->name == power && other.metric->labels == part.metric->labels && other.known() &&

@@ -60,7 +60,8 @@ Request request_from_environment() {
 int run_with_mpi(const Request& request) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
   const fs::path top = program.parent_path().parent_path();
-  const fs::path libraries = fs::exists(top / "lib/libhwtap.so.0") ? top / "lib" : top / HWTAP_LIBRARY_DIR;
+  fs::path libraries = top / "lib";
+  if (!fs::exists(libraries / "libhwtap.so.0")) libraries = top / HWTAP_LIBRARY_DIR;
   const char* site_built = getenv("HWTAP_MPI_LIBRARY");
   std::string preload;
   for (const fs::path& library :

@@ -31,7 +31,7 @@ template <class Items, class ToJson>
 std::string json_list(const Items& items, ToJson to_json) {
   std::string list;
   for (const auto& item : items) {
-    const std::string json = to_json(item);
+    const std::string& json = to_json(item);
     if (!json.empty())
       list.append(list.empty() ? "" : ",").append(json.starts_with('{') ? "\n" : "").append(json);
   }

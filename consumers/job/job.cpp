@@ -18,10 +18,10 @@ void put(Spool& spool, const Json& item) {
 
 void copy_out(const char* key, const Spool& spool, const Write& write) {
   FILE* file = spool.file.get();
-  if (file == nullptr || std::fflush(file) != 0 || std::ferror(file) != 0)
+  if (file == nullptr || std::fflush(file) != 0 || std::ferror(file) != 0 ||
+      std::fseek(file, 0, SEEK_SET) != 0)
     throw std::runtime_error("cannot keep the job's figures in a temporary file; make room in /tmp");
   write(',' + json_text(key) + ":[");
-  std::rewind(file);
   std::string piece(1 << 16, '\0');
   while (const std::size_t count = std::fread(piece.data(), 1, piece.size(), file))
     write({piece.data(), count});

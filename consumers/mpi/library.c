@@ -30,7 +30,8 @@ any_call find_behind(const char* name, void* caller) {
 }
 
 static bool find_handles(struct mpi* mpi, const char* version, void* caller) {
-  if ((mpi->world = (word)find(RTLD_DEFAULT, "ompi_mpi_comm_world", caller)) != 0) {
+  mpi->world = (word)find(RTLD_DEFAULT, "ompi_mpi_comm_world", caller);
+  if (mpi->world != 0) {
     mpi->byte = (word)find(RTLD_DEFAULT, "ompi_mpi_byte", caller);
     mpi->no_info = (word)find(RTLD_DEFAULT, "ompi_mpi_info_null", caller);
     mpi->errors_return = (word)find(RTLD_DEFAULT, "ompi_mpi_errors_return", caller);

@@ -55,10 +55,12 @@ void take_pcontrol(int level, word name, word most_bytes) {
   if (region_begin == NULL) return;
   char text[257] = {0};
   const bool named = (level == 1 || level < 0) && read_name(text, name, most_bytes);
-  if (level == 1 && (named || unnamed++ == 0)) {
+  if (!named && level == 1) ++unnamed;
+  if (!named && level < 0 && unnamed > 0) --unnamed;
+  if (level == 1 && (named || unnamed == 1)) {
     region_begin(named ? text : kUnnamed);
     ++depth;
-  } else if (level < 0 && depth > 0 && (named || unnamed == 0 || --unnamed == 0)) {
+  } else if (level < 0 && depth > 0 && (named || unnamed == 0)) {
     region_end(named ? text : kUnnamed);
     --depth;
   }

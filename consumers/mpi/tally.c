@@ -35,7 +35,8 @@ void count_call(int64_t elapsed) {
   /* It may have moved to a CPU whose counter is a little behind. */
   if (elapsed < 0) elapsed = 0;
   if (__builtin_expect(own == NULL, 0)) {
-    if ((own = aligned_alloc(64, 64)) == NULL) return;
+    own = aligned_alloc(64, 64);
+    if (own == NULL) return;
     *own = (struct thread_tally){.next = all_tallies};
     while (!atomic_compare_exchange_weak(&all_tallies, &own->next, own)) continue;
   }

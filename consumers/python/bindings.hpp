@@ -25,6 +25,7 @@ inline hwtap_status check(hwtap_status status) {
 
 // A device's text need not be UTF-8.
 inline py::str text_of(std::string_view bytes) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it
   return py::reinterpret_steal<py::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
 

@@ -11,7 +11,7 @@ namespace hwtap::engine {
 
 Interfaces::Interfaces() : news_(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE)) {
   const sockaddr_nl links{.nl_family = AF_NETLINK, .nl_groups = RTMGRP_LINK};
-  if (bind(news_.get(), reinterpret_cast<const sockaddr*>(&links), sizeof links) != 0) news_ = {};
+  if (news_ && bind(news_.get(), reinterpret_cast<const sockaddr*>(&links), sizeof links) != 0) news_ = {};
 }
 
 // An overflow, or having no socket, counts as news.

@@ -60,7 +60,9 @@ Hardware topology_apart(const Root& root) {
   Descriptor to(ends[1]);
   const pid_t child = fork();
   if (child == 0) {
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(open("/dev/null", O_WRONLY), stream);
+    if (const int nowhere = open("/dev/null", O_WRONLY); nowhere >= 0) {
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+    }
     Hardware hardware = load_topology(root);
     if (root.live()) ask_cpuid(hardware);
     const std::string bytes = shm::encode(hardware);

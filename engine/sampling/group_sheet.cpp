@@ -48,8 +48,8 @@ std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const 
   std::vector<Cell> cells;
   std::size_t next = 0;
   for (Place* place : places) {
+    // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): there is a group if any place moves
     if (moves(place)) {
-      // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): there is a group if any place moves
       if (place->group != nullptr) added->inherit(next, *place->group, place->index);
       *place = {added, next++};
     } else if (place->group->dormant()) {
@@ -57,6 +57,7 @@ std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const 
       awake_.push_back(place->group);
     }
     cells.push_back(place->group->cell(place->index));
+    // NOLINTEND(clang-analyzer-core.CallAndMessage)
   }
   return cells;
 }

@@ -73,6 +73,7 @@ class Statistics : public Probe {
     names_ = std::move(names);
     UniqueNames unique;
     std::vector<Field> fields;
+    fields.reserve(names_.size());
     for (const std::string& name : names_) {
       fields.push_back(field_of(interface_, unique.next(sanitized(trim(name))), std::string(trim(name))));
     }

@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   (void)snprintf(command, sizeof command, "RANK=%d; %s", rank, argv[1]);
   MPI_Pcontrol(1, "step");
-  const int status = system(command); /* NOLINT(cert-env33-c,concurrency-mt-unsafe) */
+  const int status = system(command); /* NOLINT(bugprone-command-processor,concurrency-mt-unsafe) */
   MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   MPI_Pcontrol(-1, "step");
   if (rank == 1 && argc > 2 && strcmp(argv[2], "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 3);

@@ -269,7 +269,7 @@ TEST_F(Fault, WithNoIoUringAndNoLockedMemoryFilesAreStillRead) {
   };
   for (const auto& prepare : {std::function<void()>(forbid_io_uring), {no_locked_memory}}) {
     start("", prepare);
-    Watching{segment_};
+    EXPECT_TRUE(Watching(segment_).reads_again());
     EXPECT_EQ(stop().status, 0);
   }
 }

@@ -233,7 +233,7 @@ const char* hwtap_last_error(void);
 #if defined(__GNUC__) && defined(__LP64__) && !defined(__SANITIZE_THREAD__) && !defined(HWTAP_NO_INLINE) && \
     ((defined(__STDC_VERSION__) && __STDC_VERSION__ >= 199901L) ||                                          \
      (defined(__cplusplus) && __cplusplus >= 201103L))
-#include "detail/quick_read.h"
+#include "detail/quick_read.h" /* NOLINT(misc-header-include-cycle) */
 #define hwtap_read(...) hwtap_detail_read(__VA_ARGS__)
 #endif
 

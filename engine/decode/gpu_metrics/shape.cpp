@@ -11,6 +11,12 @@ constexpr std::size_t kHeaderBytes = 4;
 
 Revision first_with_records(File file) { return file == File::device ? Revision{1, 9} : Revision{1, 1}; }
 
+// These are arrays even in a partition with one engine.
+bool is_per_engine(std::string_view name) {
+  return name.ends_with("_busy") || name.starts_with("gfx_busy_") || name.starts_with("gfx_below_") ||
+         name == "gfx_low_utilization_acc";
+}
+
 }  // namespace
 
 Shape::Shape(File file, std::string_view table) {
@@ -41,12 +47,6 @@ Cause Shape::lay_out(File file, std::string_view table) {
   const Cause cause = table.size() < bytes_ ? Cause::truncated : follow_records(table.substr(0, bytes_));
   // AMD's own library takes every later minor for records too.
   return cause == Cause::ok || revision_ == first_with_records(file) ? cause : Cause::unknown_revision;
-}
-
-// These are arrays even in a partition with one engine.
-static bool is_per_engine(std::string_view name) {
-  return name.ends_with("_busy") || name.starts_with("gfx_busy_") || name.starts_with("gfx_below_") ||
-         name == "gfx_low_utilization_acc";
 }
 
 void Shape::add(const Member& member, std::size_t offset, bool is_signed, std::optional<unsigned> xcp) {

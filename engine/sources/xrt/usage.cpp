@@ -156,8 +156,10 @@ class Usage : public BitstreamProbe {
     }
     std::size_t next = 0;
     bool same = !reloaded;
-    for_each_unit(
-        [&](const UnitLine& line) { same = same && next < units_.size() && units_[next++].is(line); });
+    for_each_unit([&](const UnitLine& line) {
+      same = same && next < units_.size() && units_[next].is(line);
+      ++next;
+    });
     if (!same || next != units_.size()) declare_units(sheet);
     auto unit = units_.begin();
     for_each_unit([&](const UnitLine& line) { unit_cells_[unit++->cell].set(line.usage); });

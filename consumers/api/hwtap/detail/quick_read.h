@@ -2,7 +2,7 @@
  *
  * So programs carry this code, and these structs never change. A library that could not fill them would leave
  * its table empty, and every read would then be a call. */
-#include "../hwtap.h"
+#include "../hwtap.h" /* NOLINT(misc-header-include-cycle): either may come first */
 
 #ifndef HWTAP_DETAIL_QUICK_READ_H
 #define HWTAP_DETAIL_QUICK_READ_H
