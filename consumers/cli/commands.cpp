@@ -84,13 +84,19 @@ bool sleep_until(std::int64_t deadline_ns, const sigset_t& signals) {
   }
 }
 
-// Signals wait only while we sleep, so that Ctrl-C still works when the output is blocked.
-bool pause_until(std::int64_t deadline_ns) {
+sigset_t hold_endings() {
   sigset_t endings;
   sigemptyset(&endings);
   sigaddset(&endings, SIGINT);
   sigaddset(&endings, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  return endings;
+}
+
+// Signals wait only while we sleep, so that Ctrl-C still works when the output is blocked. The exit status
+// then says that the last update may be cut short.
+bool pause_until(std::int64_t deadline_ns) {
+  const sigset_t endings = hold_endings();
   const bool slept = sleep_until(deadline_ns, endings);
   if (slept) pthread_sigmask(SIG_UNBLOCK, &endings, nullptr);
   return slept;
@@ -138,8 +144,9 @@ void show_top(const Request& request, Connection& connection) {
 void serve([[maybe_unused]] const Request& request, [[maybe_unused]] Connection& connection) {
 #ifdef HWTAP_PROMETHEUS
   prometheus::Server server(connection.reader(), {request.patterns, request.listen, request.interval});
+  const sigset_t endings = hold_endings();
   print("Serving http://" + server.address() + "/metrics\n");
-  while (pause_until(shm::monotonic_ns() + server.keep_up().count())) continue;
+  while (sleep_until(shm::monotonic_ns() + server.keep_up().count(), endings)) continue;
 #else
   throw std::runtime_error(
       "this hwtap was built without prometheus-cpp and CivetWeb; install those, and build again");

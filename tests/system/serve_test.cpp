@@ -73,6 +73,16 @@ TEST_F(Serve, KeepsASpikeLeavesOutWhatIsNotLiveAndFollowsARestart) {
   EXPECT_EQ(server_->wait().status, 0);
 }
 
+// Just after its first line, it is often still at work when the signal comes.
+TEST_F(Serve, EndsCleanlyWheneverItIsToldTo) {
+  const RunningEngine engine({"--sources", "vmstat", "--period", "1ms"});
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    serve({"--segment", engine.segment()});
+    server_->signal(SIGTERM);
+    ASSERT_EQ(server_->wait().status, 0);
+  }
+}
+
 TEST_F(Serve, PromtoolAcceptsTheRulesAndEveryMachinesMetrics) {
   EXPECT_EQ(run({kPeers + "promtool", "check", "rules", kRules}).status, 0);
   const FakeGpus gpus;
