@@ -38,6 +38,9 @@ endif()
 
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 OLD)  # Boost's headers alone come with no BoostConfig.cmake
+endif()
 find_package(Boost 1.74 REQUIRED)
 include(cmake/layer.cmake)
 add_subdirectory(shm)

@@ -16,6 +16,7 @@ dependencies:
   - libdrm
   - libhwloc
   - liburing
+  - libxml2-devel  # hwloc.pc requires it
   - ncurses
   - nlohmann_json
   - tomlplusplus

@@ -11,6 +11,7 @@
 #include "consumers/cli/formats.hpp"
 #include "consumers/cli/info.hpp"
 #include "consumers/cli/runs.hpp"
+#include "consumers/display/units.hpp"
 #include "consumers/doctor/doctor.hpp"
 #include "consumers/top/top.hpp"
 #include "shm/clock.hpp"
@@ -61,7 +62,7 @@ std::vector<hwtap_metric> watched(const Request& request, Connection& connection
 
 // On a terminal each update replaces the last, and is cut to fit. Elsewhere they follow one another.
 std::string frame(std::vector<std::string> lines, bool first) {
-  const std::string clock = fmt::format("{:%F %T}", fmt::localtime(std::time(nullptr)));
+  const std::string clock = fmt::format("{:%F %T}", display::local_time(std::time(nullptr)));
   winsize window{};
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) != 0) return (first ? "" : "\n") + clock + '\n' + page(lines);
   const std::size_t room = window.ws_row > 4 ? window.ws_row - 2U : lines.size();

@@ -115,4 +115,10 @@ std::string readable_rate(double per_second, std::string_view unit) {
   return readable(per_second, unit) + "/s";
 }
 
+std::tm local_time(std::time_t moment) {
+  std::tm parts{};
+  localtime_r(&moment, &parts);
+  return parts;
+}
+
 }  // namespace hwtap::display

@@ -3,6 +3,7 @@
 
 #include <hwtap/hwtap.h>
 
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -22,5 +23,7 @@ std::string readable(const shm::Metric& metric, const hwtap_value& value);
 
 // "1.50 GiB/s"; watts for joules, and percent for seconds.
 std::string readable_rate(double per_second, std::string_view unit);
+
+std::tm local_time(std::time_t moment);
 
 }  // namespace hwtap::display

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "consumers/display/units.hpp"
 #include "consumers/top/pages.hpp"
 #include "consumers/top/terminal.hpp"
 #include "shm/clock.hpp"
@@ -101,7 +102,7 @@ class Browser {
       else
         line.text(' ' + name + ' ', 0, Style::faint);
     }
-    return line.tab(Terminal::columns() - 9).text(fmt::format("{:%T}", fmt::localtime(updated_)));
+    return line.tab(Terminal::columns() - 9).text(fmt::format("{:%T}", display::local_time(updated_)));
   }
 
   Line footer(const Page& page) const {

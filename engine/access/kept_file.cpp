@@ -18,6 +18,7 @@ using shm::Cause;
 
 constexpr std::size_t kFirstBufferBytes = 256;
 constexpr std::size_t kSmallestPage = 4096;
+constexpr int kFuseMagic = 0x65735546;  // FUSE_SUPER_MAGIC, which RHEL 8's headers lack
 constexpr std::size_t kLongestRow = 512;
 constexpr std::int64_t kFirstPauseNs = 1'000'000;
 constexpr std::int64_t kPathPauseNs = 1'000'000'000;
@@ -76,7 +77,7 @@ void KeptFile::identify_system() noexcept {
     case TRACEFS_MAGIC:
       system_ = System::root_only_kernel;
       break;
-    case FUSE_SUPER_MAGIC:
+    case kFuseMagic:
       system_ = System::fuse;
       break;
     default:

@@ -3,7 +3,7 @@
 set -eux
 
 # shellcheck disable=SC2046
-cc read.c $(pkg-config --cflags --libs hwtap) -o read
+${CC:-cc} read.c $(pkg-config --cflags --libs hwtap) -o read
 hwtap run --json run.json -- ./read >switches
 test "$(grep -c '^[1-9][0-9]* context switches$' switches)" -ge 1
 grep -q '"exit_status":0' run.json
