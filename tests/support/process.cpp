@@ -47,7 +47,10 @@ Process::~Process() {
 }
 
 void Process::signal(int number) const {
-  if (pid_ != 0) kill(pid_, number);
+  if (pid_ == 0) return;
+  kill(pid_, number);
+  siginfo_t change{};
+  if (number == SIGSTOP) waitid(P_PID, pid_, &change, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 bool Process::read_more() {

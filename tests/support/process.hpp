@@ -31,6 +31,8 @@ class Process {
   ~Process();
 
   pid_t pid() const { return pid_; }
+
+  // After SIGSTOP, every thread has stopped by the time this returns.
   void signal(int number) const;
 
   // The next line of standard output. Nothing at its end, or after a minute.
