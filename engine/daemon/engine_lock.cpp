@@ -116,23 +116,34 @@ bool EngineLock::has_its_name() const noexcept {
 
 void EngineLock::renew() {
   if (has_its_name()) return;
-  std::promise<std::uint64_t> promise;
-  std::future<std::uint64_t> locked = promise.get_future();
+  // A failure is moved across as a value: ThreadSanitizer cannot see the count that guards a shared
+  // exception.
+  struct Outcome {
+    std::uint64_t inode = 0;
+    std::exception_ptr failure;
+  };
+  std::promise<Outcome> promise;
+  std::future<Outcome> locked = promise.get_future();
   release_ = {};
   start_thread("hwtap-lock",
                [segment = segment_, result = std::move(promise), released = release_.get_future()]() mutable {
+                 struct stat opened {};
+                 Descriptor file;
+                 std::exception_ptr failure;
                  try {
                    take_an_empty_descriptor_table();
-                   struct stat opened {};
-                   Descriptor file = acquire(segment, opened);
-                   result.set_value(opened.st_ino);
-                   released.wait();
-                   syscall(SYS_close, file.release());  // not through libc, as above
+                   file = acquire(segment, opened);
                  } catch (...) {
-                   result.set_exception(std::current_exception());
+                   failure = std::current_exception();
                  }
+                 result.set_value({opened.st_ino, std::move(failure)});
+                 if (!file) return;
+                 released.wait();
+                 syscall(SYS_close, file.release());  // not through libc, as above
                });
-  inode_ = locked.get();
+  const Outcome outcome = locked.get();
+  if (outcome.failure) std::rethrow_exception(outcome.failure);
+  inode_ = outcome.inode;
 }
 
 }  // namespace hwtap::engine
