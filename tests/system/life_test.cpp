@@ -52,7 +52,8 @@ TEST(Life, AKilledEngineIsStaleAndItsSuccessorIsFollowed) {
   const Metric metric = engine.reader().find("cpu.ctxt");
   engine.stop(SIGKILL);
   EXPECT_TRUE(eventually([&] { return all_stale(engine.reader()); }));
-  EXPECT_EQ(engine.reader().refresh(), HWTAP_ERROR_NO_ENGINE);
+  // Samples can expire before the heartbeat does.
+  EXPECT_TRUE(eventually([&] { return engine.reader().refresh() == HWTAP_ERROR_NO_ENGINE; }));
   engine.start();
   EXPECT_TRUE(eventually([&] { return engine.reader().refresh() == HWTAP_RESTARTED; }));
   EXPECT_TRUE(eventually([&] { return engine.reader().read(metric).status == HWTAP_OK; }));
