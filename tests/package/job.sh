@@ -1,5 +1,6 @@
 #!/bin/sh
 # The main job, with whatever hwtap is on PATH and PKG_CONFIG_PATH. read.c is in the working directory.
+# --no-charts is for a build without dygraphs.
 set -eux
 
 # shellcheck disable=SC2046
@@ -11,3 +12,4 @@ hwtap get memory.MemTotal --json | grep -q "\"value\":$(($(sed -n 's/^MemTotal: 
 hwtap record -f -o run.hwtap -- true
 hwtap report run.hwtap
 grep -q '<h2>Charts' report.html
+[ "${1-}" = --no-charts ] || grep -q '<div id="charts">' report.html
