@@ -7,6 +7,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <sstream>
 
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
@@ -19,9 +20,15 @@ void ip(const Words& words) {
   ASSERT_EQ(outcome.status, 0) << outcome.err;
 }
 
-double loopback_bytes_in_the_kernels_file() {
+constexpr int kReceivedBytes = 0;
+constexpr int kSentPackets = 9;
+
+double in_the_kernels_file(const std::string& device, int column) {
   const std::string table = contents("/proc/thread-self/net/dev");
-  return std::stod(table.substr(table.find(" lo:") + 4));
+  std::istringstream row(table.substr(table.find(' ' + device + ':') + device.size() + 2));
+  double number = 0;
+  for (int i = 0; i <= column; ++i) row >> number;
+  return number;
 }
 
 class Network : public testing::Test {
@@ -49,7 +56,7 @@ TEST_F(Network, BytesSentOverLoopbackShowAsTheKernelsFileSays) {
   }
   // Each datagram has 28 bytes of IP and UDP headers.
   EXPECT_TRUE(engine_->shows("net.rx_bytes{device=lo}", before + 500 * 1028));
-  EXPECT_TRUE(engine_->shows("net.rx_bytes{device=lo}", loopback_bytes_in_the_kernels_file()));
+  EXPECT_TRUE(engine_->shows("net.rx_bytes{device=lo}", in_the_kernels_file("lo", kReceivedBytes)));
 }
 
 TEST_F(Network, AFileFollowsItsPathWhenAnInterfaceIsRenamed) {
@@ -79,8 +86,12 @@ TEST_F(Network, AnInterfaceMadeAgainHasItsTrafficCounted) {
     const Descriptor raw(socket(AF_PACKET, SOCK_RAW, 0));
     const sockaddr_ll to{.sll_family = AF_PACKET, .sll_ifindex = static_cast<int>(if_nametoindex("a0"))};
     const std::array<char, 1000> frame{};
-    for (int i = 0; i < count; ++i)
+    // For a moment after a link comes up, the kernel drops frames and reports success.
+    const double wanted = in_the_kernels_file("a0", kSentPackets) + count;
+    EXPECT_TRUE(eventually([&] {
       sendto(raw.get(), frame.data(), frame.size(), 0, reinterpret_cast<const sockaddr*>(&to), sizeof to);
+      return in_the_kernels_file("a0", kSentPackets) == wanted;
+    }));
   };
   make();
   send_frames(100);
