@@ -1,5 +1,7 @@
 #include "engine/sampling/engine.hpp"
 
+#include <algorithm>
+
 #include "engine/sampling/self_probe.hpp"
 #include "engine/sampling/threads.hpp"
 #include "shm/support/cpu_text.hpp"
@@ -45,6 +47,11 @@ void Engine::start() {
     } else {
       publisher_.set_state(name, shm::SourceState::off, reason);
     }
+  }
+  // Registers may be found after the tables have their lanes, and must not then share a thread with them.
+  if (std::ranges::count(sources, std::string_view("mmio"), &Source::name) > 0) {
+    for (const MmioSettings& block : settings_.mmio)
+      lanes_.expect(block.sampling.period.value_or(Duration::max()));
   }
   const auto now = Countdown::Clock::now();
   const Surroundings around{settings_,

@@ -209,6 +209,14 @@ TEST_F(Mmio, RegistersStayOutOfAPublicSegmentUnlessAsked) {
   EXPECT_FALSE(RunningEngine(options, section(kArbel + "public = true")).reader().list("hca.*").empty());
 }
 
+TEST_F(Mmio, TablesLeaveThePinnedThreadToRegistersThatComeLater) {
+  std::filesystem::rename(path_, scratch_ / "away");
+  RunningEngine engine({"--sources", "cpu,mmio"}, section(kArbel + "period = '5us'"));
+  std::filesystem::rename(scratch_ / "away", path_);
+  EXPECT_TRUE(engine.shows("engine.lane{group=hca}", 2));
+  EXPECT_TRUE(eventually([&] { return engine.value("engine.lane{group=cpu}") > 2; }));
+}
+
 TEST_F(Mmio, ASpinningSamplerMakesNoSystemCall) {
   if (SANITIZED) GTEST_SKIP() << "a sanitizer makes calls of its own";
   RunningEngine engine({}, "wait = 'spin'\n" + section(kArbel + "period = '1us'"));
