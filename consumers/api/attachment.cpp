@@ -188,12 +188,13 @@ bool Attachment::alive() {
   return segment().alive();
 }
 
-void Attachment::await_sources() {
+void Attachment::await_sources(const std::function<void()>& meanwhile) {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 5s;
   while (std::chrono::steady_clock::now() < deadline &&
          std::ranges::count(sources(), shm::SourceState::starting, &shm::Source::state) > 0) {
     std::this_thread::sleep_for(20ms);
+    if (meanwhile) meanwhile();
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 
@@ -35,8 +36,8 @@ class Attachment {
 
   bool alive();
 
-  // A vendor's library may take seconds to start. This waits up to five.
-  void await_sources();
+  // A vendor's library may take seconds to start. This waits up to five, or until `meanwhile` throws.
+  void await_sources(const std::function<void()>& meanwhile = {});
 
   // True if there was a new engine to follow. Throws if there is no live one.
   bool refresh();

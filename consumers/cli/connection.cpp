@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
-
 #include <unordered_set>
+#include <utility>
 
 namespace hwtap::cli {
 namespace {
@@ -32,6 +32,12 @@ void sort_by_group(api::Attachment& reader, std::vector<hwtap_metric>& metrics) 
   });
 }
 
+// Each source may add to what it matches. Both vendors' do to gpu.*.
+bool spans_sources(const api::Pattern& pattern) {
+  const std::string source = pattern.name().substr(0, pattern.name().find('.'));
+  return source == "gpu" || source.find_first_of("*?[") != std::string::npos;
+}
+
 }  // namespace
 
 Connection::Connection(const Request& request) : reader_(attach_running(request)) {
@@ -44,6 +50,7 @@ Connection::Connection(const Request& request) : reader_(attach_running(request)
 }
 
 std::vector<hwtap_metric> Connection::select(const std::vector<api::Pattern>& patterns) {
+  if (patterns.empty()) await_sources();
   std::vector<hwtap_metric> selected;
   std::unordered_set<hwtap_metric> seen;
   for (const api::Pattern& pattern : patterns.empty() ? std::vector{api::Pattern("*")} : patterns) {
@@ -56,12 +63,12 @@ std::vector<hwtap_metric> Connection::select(const std::vector<api::Pattern>& pa
 }
 
 void Connection::await_sources() {
-  if (engine_) reader_->await_sources();
+  if (engine_ && !std::exchange(awaited_, true)) reader_->await_sources();
 }
 
 void Connection::require(const std::vector<api::Pattern>& patterns) {
   for (const api::Pattern& pattern : patterns) {
-    if (reader_->list(pattern).empty()) await_sources();
+    if (spans_sources(pattern) || reader_->list(pattern).empty()) await_sources();
     if (reader_->list(pattern).empty()) throw std::runtime_error(reader_->explain_miss(pattern));
   }
 }

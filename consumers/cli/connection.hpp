@@ -17,7 +17,7 @@ class Connection {
   // What the patterns match, each metric once, in the patterns' order. With no pattern, all.
   std::vector<hwtap_metric> select(const std::vector<api::Pattern>& patterns);
 
-  // A vendor's library may take seconds to start. This waits for those of a private engine.
+  // A vendor's library may take seconds to start. This waits for those of a private engine, once.
   void await_sources();
 
   // Throws if a pattern matches nothing.
@@ -26,6 +26,7 @@ class Connection {
  private:
   std::optional<launch::PrivateEngine> engine_;
   std::unique_ptr<api::Attachment> reader_;
+  bool awaited_ = false;
 };
 
 }  // namespace hwtap::cli

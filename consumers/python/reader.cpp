@@ -5,6 +5,7 @@
 #include <hwtap/hwtap.hpp>
 #include <optional>
 
+#include "consumers/api/attachment.hpp"
 #include "consumers/python/bindings.hpp"
 
 namespace hwtap::python {
@@ -189,6 +190,14 @@ void bind_reader(py::module_& module) {
       });
   bind_value(module);
   bind_metric(module);
+  module.def("await_sources", [](const std::string& segment) {
+    api::Attachment reader{api::Locator(segment.c_str())};
+    const py::gil_scoped_release others_run;
+    reader.await_sources([] {
+      const py::gil_scoped_acquire held;
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    });
+  });
   py::class_<OpenReader, SharedReader>(
       module, "Reader", "Reads a segment: the one named, $HWTAP_SEGMENT, or a running engine's.")
       .def(py::init(&open_reader), "segment"_a = py::none())

@@ -113,7 +113,7 @@ void serve(const Settings& settings) {
   std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
   for (std::uint64_t round = 1;; ++round) {
     const timespec pause = shm::to_timespec(time_to_chores(kRound).count());
-    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0) return;
+    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0) return print_warnings(*engine);
     const std::string earlier = std::exchange(trouble, keep_house(lock, *engine));
     if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);
     print_warnings(*engine);

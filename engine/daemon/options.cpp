@@ -19,7 +19,7 @@ constexpr const char* kExamples = R"(Examples:
   hwtapd capture node.tar.gz               for a bug report
   hwtapd decode --struct ppcnt_reg dump.bin
 
-It stays in the foreground, and prints "ready" once every group has been tried.
+It stays in the foreground, and prints "ready" once every group has been tried, or after a second.
 Options override the configuration file.)";
 
 constexpr const char* kDecodeExamples = R"(Examples:

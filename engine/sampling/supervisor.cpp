@@ -30,7 +30,8 @@ Pace pace_of(const Plan& plan, const Sampling& section, const Settings& settings
           .history_is_own = own.history.has_value()};
 }
 
-Supervisor::Supervisor(const Source& source, Surroundings around) : source_(source), around_(around) {
+Supervisor::Supervisor(const Source& source, Surroundings around)
+    : source_(source), around_(around), aloud_(!around.settings.is_private) {
   const auto& sections = around_.settings.sections;
   if (const auto found = sections.find(std::string(source.name)); found != sections.end())
     section_ = found->second;
@@ -80,11 +81,15 @@ void Supervisor::reconcile(std::vector<Plan>& plans) {
   }
 }
 
-// Publishes the source's state. True if it has metrics.
-bool Supervisor::report(const std::string& absence, Countdown::Clock::time_point patience, bool aloud) {
+void Supervisor::warn(const std::string& message) {
+  if (aloud_ && warned_.insert(message).second) around_.warnings.add(message);
+}
+
+// Publishes the source's state.
+Supervisor::Progress Supervisor::report(const Survey& found, Countdown::Clock::time_point patience) {
   bool sampled = false;
   bool waiting = false;
-  std::string reason = absence;
+  std::string reason = found.absence;
   std::string shortfall;  // of a part, where the rest is sampled
   for (const auto& [name, entry] : entries_) {
     if (entry.task->lane() == Lane::ended) continue;
@@ -98,14 +103,19 @@ bool Supervisor::report(const std::string& absence, Countdown::Clock::time_point
     if (problem.empty()) continue;
     reason = problem;
     if (entry.warns && !entry.task->has_metrics()) shortfall = problem;
-    if (aloud && entry.warns) around_.warnings.add(name + ": " + problem);
+    if (entry.warns) warn(name + ": " + problem);
   }
   using State = shm::SourceState;
   const State state = sampled ? State::sampled : waiting ? State::starting : State::absent;
   const std::string name(source_.name);
+  if (state == State::absent && around_.settings.sources) warn(name + ": " + reason);
+  // With no metric at all, a source that was named has just said the same.
+  if (sampled || !around_.settings.sources) {
+    for (const std::string& warning : found.warnings) warn(warning);
+  }
+  aloud_ &= waiting;
   around_.publisher.set_state(name, state, state == State::absent ? reason : shortfall);
-  if (aloud && state == State::absent && around_.settings.sources) around_.warnings.add(name + ": " + reason);
-  return sampled;
+  return {.sampled = sampled, .waiting = waiting};
 }
 
 void Supervisor::run() {
@@ -122,17 +132,17 @@ void Supervisor::run() {
       around_.surveyed.wait();
     }
     reconcile(found.plans);
-    const auto patience = first ? around_.tried.deadline() : Countdown::Clock::now() + 100ms;
-    const bool aloud = first && !around_.settings.is_private;
-    const bool sampled = report(found.absence, patience, aloud);
-    // With no metric at all, a source that was named has just said the same.
-    if (aloud && (sampled || !around_.settings.sources)) {
-      for (const std::string& warning : found.warnings) around_.warnings.add(warning);
+    // A first survey that was slow leaves its reads as much time as any other.
+    const auto now = Countdown::Clock::now();
+    const auto patience = first ? std::max(around_.tried.deadline(), now + 500ms) : now + 100ms;
+    const auto [sampled, waiting] = report(found, patience);
+    if (first && patience > around_.tried.deadline()) {
+      for (const auto& [name, entry] : entries_) entry.task->declare_if_unread();
     }
     if (first) around_.tried.arrive();
 
-    const bool all_started = std::ranges::all_of(entries_, [](const auto& entry) {
-      return entry.second.trial.valid() && entry.second.trial.wait_for(0s) == std::future_status::ready;
+    const bool all_started = !waiting && std::ranges::all_of(entries_, [](const auto& entry) {
+      return entry.second.trial.valid();
     });
     if (source_.from == Source::From::configuration && entries_.empty()) return;
     if (source_.finds == Source::Finds::once && sampled && all_started) return;
@@ -142,7 +152,10 @@ void Supervisor::run() {
     if (source_.finds <= Source::Finds::rarely && around_.root.live()) pause = 12s;
     // Surveys take at most about a thousandth of a core.
     pause *= std::clamp<std::int64_t>(1000 * cost / pause, 1, std::min<std::int64_t>(12s / pause, 12));
-    std::this_thread::sleep_for(time_to_chores(pause));
+    const auto next = Countdown::Clock::now() + time_to_chores(pause);
+    // Commands wait for the state, so it changes when the reads return and not at the next survey.
+    if (waiting) report(found, next);
+    std::this_thread::sleep_until(next);
   }
 }
 

@@ -1,6 +1,8 @@
 // One source's thread: it surveys the machine, and starts and ends tasks as devices come and go.
 #pragma once
 
+#include <set>
+
 #include "engine/sampling/lanes.hpp"
 #include "engine/sources/table.hpp"
 
@@ -51,12 +53,20 @@ class Supervisor {
     bool warns = false;
   };
 
+  struct Progress {
+    bool sampled;  // the source has metrics
+    bool waiting;  // some first read has not returned
+  };
+
   Survey survey();
   void reconcile(std::vector<Plan>& plans);
-  bool report(const std::string& absence, Countdown::Clock::time_point patience, bool aloud);
+  void warn(const std::string& message);
+  Progress report(const Survey& found, Countdown::Clock::time_point patience);
 
   Source source_;
   Surroundings around_;
+  bool aloud_;  // until every first read has returned, however long after "ready" that is
+  std::set<std::string> warned_;
   SourceSettings section_;
   std::map<std::string, std::string> notes_;
   std::any kept_;

@@ -27,7 +27,7 @@ void Task::start(std::unique_ptr<Probe> probe) noexcept {
 
 void Task::declare_if_unread() {
   const std::unique_lock lock(trial_mutex_, std::try_to_lock);
-  if (!lock || !unread_) return;
+  if (!lock || !unread_.exchange(false)) return;
   probe_->declare_unread(sheet_);
   sheet_.announce();
 }

@@ -46,7 +46,10 @@ class Node:
             [BIN / "hwtapd", "--config", self.config, "--segment", self.segment, "--period", period],
             stdout=subprocess.PIPE)
         assert self.process.stdout.readline() == b"ready\n"
-        return hwtap.Reader(self.segment)
+        reader = hwtap.Reader(self.segment)
+        # On a slow machine the first reads come after "ready".
+        hwtap._native.await_sources(str(self.segment))
+        return reader
 
     def stop(self):
         self.process.terminate()
@@ -88,6 +91,15 @@ def test_a_private_engine_gives_metrics_and_ends_with_its_block(node):
             use()
     with pytest.raises(ValueError, match="--period"), hwtap.engine(period="soon"):
         pass
+
+
+def test_a_private_engine_waits_for_a_driver_that_is_slow_to_start(tmp_path, monkeypatch):
+    # Twenty-five times 50 ms is longer than hwtapd itself waits.
+    (tmp_path / "state").write_text("load 1  count 1  0.bus 0x3b  0.limit 650000" + "  count slow" * 25)
+    monkeypatch.setenv("FAKE_NVML", str(tmp_path))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(BIN.parent / "tests/fake_nvml"))
+    with hwtap.engine(sources="nvidia") as reader:
+        assert live_value(reader.find("nvidia.power_limit")) == 650
 
 
 def test_each_failure_names_its_cause(node):

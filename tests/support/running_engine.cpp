@@ -4,6 +4,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "consumers/api/attachment.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::test {
@@ -12,10 +13,12 @@ using ::testing::AssertionFailure;
 using ::testing::AssertionResult;
 using ::testing::AssertionSuccess;
 
-RunningEngine::RunningEngine(const Words& options, const std::string& config, std::function<void()> prepare)
+RunningEngine::RunningEngine(const Words& options, const std::string& config, std::function<void()> prepare,
+                             Await until)
     : words_(Words{HWTAPD, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
              options),
-      prepare_(std::move(prepare)) {
+      prepare_(std::move(prepare)),
+      until_(until) {
   start();
   reader_.emplace(segment_);
 }
@@ -30,6 +33,7 @@ void RunningEngine::start() {
   if (process_.emplace(words_, prepare_).line() != "ready") {
     throw std::runtime_error("hwtapd did not start: " + stop(SIGKILL).err);
   }
+  if (until_ == Await::first_reads) EXPECT_TRUE(eventually([&] { return has_read_all(segment_); }));
 }
 
 Outcome RunningEngine::stop(int signal) {
@@ -85,6 +89,17 @@ Value RunningEngine::next(const std::string& pattern) {
     return pair.at(1).sequence != 0;
   }));
   return pair.at(1);
+}
+
+bool has_read_all(const std::string& segment) {
+  try {
+    return std::ranges::none_of(
+        api::Attachment(api::Locator(segment.c_str())).sources(), [](const shm::Source& source) {
+          return source.state == shm::SourceState::starting || source.reason.ends_with("has not returned");
+        });
+  } catch (const shm::AttachError&) {
+    return false;
+  }
 }
 
 void preload(const char* library) {

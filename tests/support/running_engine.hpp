@@ -16,8 +16,11 @@ using ::testing::Not;
 
 class RunningEngine {
  public:
+  // The engine is ready after a second at most, so on a slow machine its first reads come later.
+  enum class Await { first_reads, ready };
+
   explicit RunningEngine(const Words& options, const std::string& config = "",
-                         std::function<void()> prepare = {});
+                         std::function<void()> prepare = {}, Await until = Await::first_reads);
   RunningEngine(const RunningEngine&) = delete;
   RunningEngine& operator=(const RunningEngine&) = delete;
 
@@ -50,9 +53,13 @@ class RunningEngine {
   std::string segment_ = scratch_ / "segment";
   Words words_;
   std::function<void()> prepare_;
+  Await until_;
   std::optional<Process> process_;
   std::optional<Reader> reader_;
 };
+
+// Whether each source has had all its first reads. False if there is no such segment.
+bool has_read_all(const std::string& segment);
 
 // For a child process, before its program starts.
 void preload(const char* library);

@@ -32,6 +32,11 @@ class Fault : public testing::Test {
   void start(const std::string& more = "", const std::function<void()>& prepare = {}) {
     engine_.reset();
     ASSERT_EQ(engine_.emplace(command(more), prepare).line(), "ready") << engine_->wait().err;
+    await_first_reads();
+  }
+
+  void await_first_reads() const {
+    EXPECT_TRUE(eventually([&] { return has_read_all(segment_); }));
   }
 
   Outcome stop() {
@@ -73,11 +78,14 @@ TEST_F(Fault, AnEngineKilledOrStoppedAtAThousandMoments) {
     const int signal = std::array{SIGKILL, SIGSTOP, SIGTERM}[random_() % 3];
     engine_->signal(signal);
     // Whatever has the name is whole.
+    const bool was_read = has_read_all(segment_);
     hwtap_reader* reader = nullptr;
     std::size_t count = 0;
     EXPECT_THAT(hwtap_open(segment_.c_str(), &reader), testing::AnyOf(HWTAP_OK, HWTAP_ERROR_NO_ENGINE));
-    if (reader != nullptr)
-      EXPECT_TRUE(hwtap_list(reader, "file.clock", nullptr, 0, &count) == HWTAP_OK && count == 32);
+    if (reader != nullptr) {
+      EXPECT_EQ(hwtap_list(reader, "file.clock{key=*}", nullptr, 0, &count), HWTAP_OK);
+      EXPECT_TRUE(count == 32 || (count == 0 && !was_read)) << count;
+    }
     hwtap_close(reader);
     if (moment % 100 == 0) EXPECT_TRUE(watcher.sees_nothing_live());
     if (signal == SIGSTOP) {
@@ -156,6 +164,7 @@ TEST_F(Fault, AFileSystemOfAnySizeGivesAnEngineOrItsReason) {
     if (!mount_tmpfs(std::to_string(kibibytes) + 'k')) GTEST_SKIP() << "this user may not mount";
     if (engine_.emplace(command()).line() == "ready") {
       ++started;
+      await_first_reads();
       if (!Reader(segment_).list("file.clock").empty()) Watching{segment_};
       EXPECT_EQ(stop().status, 0);
     } else {
@@ -290,6 +299,7 @@ TEST_F(Fault, AnyLimitOnDescriptorsGivesAnEngineOrItsReason) {
       EXPECT_THAT(engine_->wait().err, AllOf(HasSubstr("Too many open files"), Not(HasSubstr("--segment"))));
       continue;
     }
+    await_first_reads();
     const Reader reader(segment_);
     bool short_of_some = false;
     for (const Metric metric : reader.list("file.f*")) {

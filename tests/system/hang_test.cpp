@@ -11,6 +11,8 @@
 namespace hwtap::test {
 namespace {
 
+using Await = RunningEngine::Await;
+
 constexpr int kHungFiles = 24;
 
 // The parameter is whether io_uring is allowed.
@@ -39,7 +41,8 @@ class Hang : public testing::TestWithParam<bool> {
     for (int i = 0; i < kHungFiles; ++i)
       config += file_section("h" + std::to_string(i), top + "/d" + std::to_string(i) + '/' + name);
     return engine_.emplace(Words{"--period", "20ms", "--sources", "cpu,file"}, config,
-                           GetParam() ? std::function<void()>() : forbid_io_uring);
+                           GetParam() ? std::function<void()>() : forbid_io_uring,
+                           exists(scratch_ / "hang") ? Await::ready : Await::first_reads);
   }
 
   void await_hung_reads() {
@@ -103,6 +106,16 @@ TEST_P(Hang, InTheFirstReadDoesNotKeepTheEngineFromStarting) {
   expect_only_the_hung_stale();
   scratch_.remove("hang");
   EXPECT_TRUE(engine.shows("file.h0", 42));
+}
+
+TEST_P(Hang, InAFirstReadThatThenFailsIsStillWarnedOfOnce) {
+  scratch_.write("hang", "");
+  RunningEngine& engine = start_on(mount_.path(), "slow/inside");
+  scratch_.remove("hang");
+  EXPECT_TRUE(eventually([&] { return has_read_all(engine.segment()); }));
+  const std::string said = engine.stop(SIGTERM).err;
+  EXPECT_THAT(said, HasSubstr("/d0/slow/inside"));
+  EXPECT_EQ(std::ranges::count(said, '\n'), kHungFiles) << said;
 }
 
 TEST_P(Hang, DoesNotKeepTheNameFromTheNextEngine) {

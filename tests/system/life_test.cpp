@@ -29,6 +29,13 @@ TEST(Life, SigtermAndSigintLeaveNothingBehind) {
   }
 }
 
+TEST(Life, ReadyComesAfterTheFirstReadsUnlessTheyTakeAlmostASecond) {
+  const auto began = std::chrono::steady_clock::now();
+  const RunningEngine engine(kQuick, "", {}, RunningEngine::Await::ready);
+  EXPECT_TRUE(has_read_all(engine.segment()) ||
+              std::chrono::steady_clock::now() - began >= std::chrono::milliseconds(900));
+}
+
 TEST(Life, ASecondEngineIsRefusedAndTheFirstCarriesOn) {
   RunningEngine engine(kQuick);
   EXPECT_TRUE(refused(run({HWTAPD, "--segment", engine.segment()}), 1, {"already running", "--segment"}));

@@ -8,9 +8,10 @@ namespace {
 
 class Nvidia : public testing::Test {
  protected:
-  RunningEngine& start(const char* library = FAKE_NVML, const std::string& more = "") {
+  RunningEngine& start(const char* library = FAKE_NVML, const std::string& more = "",
+                       RunningEngine::Await until = RunningEngine::Await::first_reads) {
     return engine_.emplace(Words{"--root", root_.path(), "--sources", "gpu"},
-                           "[source.nvidia]\nperiod = '20ms'\n" + more, gpus_.prepare(library));
+                           "[source.nvidia]\nperiod = '20ms'\n" + more, gpus_.prepare(library), until);
   }
 
   void expect(const std::map<std::string, double>& expected) {
@@ -113,7 +114,7 @@ TEST_F(Nvidia, WhatIsNotSupportedIsAskedOnceAndWhatFailsIsAskedAgain) {
 
 TEST_F(Nvidia, ACallThatNeverReturnsHoldsUpOnlyItsOwnGroup) {
   gpus_.tell("count 3  2.bus hang");
-  RunningEngine& engine = start();
+  RunningEngine& engine = start(FAKE_NVML, "", RunningEngine::Await::ready);
   EXPECT_TRUE(engine.shows("gpu.clock{gpu=0}", 1575e6));
   gpus_.tell("count 3  2.bus hang  0.clock2 hang  1.clock1 400  0.limit 500000");
   EXPECT_TRUE(engine.turns("gpu.clock{gpu=0}", HWTAP_STALE));
@@ -171,6 +172,17 @@ TEST_F(Nvidia, AGpuThatNeverAnswersIsNamedBesideTheOthers) {
   EXPECT_TRUE(engine.shows("gpu.clock", 1575e6));
   for (const char* command : {"top", "doctor"}) {
     EXPECT_THAT(run({HWTAP, command, "--segment", engine.segment()}).out, HasSubstr("cannot open GPU 1"));
+  }
+}
+
+TEST_F(Nvidia, ACommandThatCouldShowItsGpusWaitsForADriverThatIsSlowToStart) {
+  // Twenty-five times 50 ms is longer than the engine waits.
+  std::string slowly;
+  for (int i = 0; i < 25; ++i) slowly += " count slow";
+  gpus_.tell(slowly);
+  for (const Words& command : {Words{"list"}, Words{"get", "--json", "*"}}) {
+    EXPECT_THAT(run(Words{HWTAP} + command + Words{"--sources", "nvidia"}, gpus_.prepare()).out,
+                HasSubstr("gpu.power"));
   }
 }
 

@@ -122,7 +122,10 @@ TEST_F(Top, ScrollsAndResizesOnALargeMachine) {
   };
   open({"--root", root_.path(), "-i", "0.2"});
   EXPECT_TRUE(shows_under_load("amd 7 [^\n]* 64.0 % [^\n]* 550 W [^\n]* 2.10 GHz power"));
-  tmux({"send-keys", "2", "End"});
+  // On a slow machine the CPUs come after the GPUs, and until then there is nothing to scroll.
+  tmux({"send-keys", "2"});
+  EXPECT_TRUE(shows({"lines 1-21 of 256"}));
+  tmux({"send-keys", "End"});
   EXPECT_TRUE(shows({"CPU +BUSY", "\n 255 ", "lines 236-256 of 256"}));
   EXPECT_TRUE(shows_under_load("\n 255 [^\n]* 75.0 % +75 +0"));
   tmux({"send-keys", "PPage", "Up"});

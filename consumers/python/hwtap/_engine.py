@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Iterator, Optional, Sequence, Union
 
 from ._errors import NoEngineError
-from ._native import Reader
+from ._native import Reader, await_sources
 
 
 def _program() -> str:
@@ -67,6 +67,7 @@ def engine(*, period: Optional[str] = None, sources: Union[str, Sequence[str], N
                 raise failure(said.strip() or "hwtapd died as it started")
             sys.stderr.write(said)
             with Reader(segment) as reader, _named_for_children(segment):
+                await_sources(segment)
                 yield reader
         finally:
             process.stdin.close()
