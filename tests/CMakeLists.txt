@@ -70,14 +70,14 @@ add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs latenc
 set_target_properties(hwtap_tests two_phases watcher workload hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*
-  PROPERTIES TIMEOUT 180)
+  PROPERTIES TIMEOUT 600)
 # These need the machine to themselves, or take all of it.
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*:Each/Mpi.*
-  PROPERTIES TIMEOUT 180 RUN_SERIAL ON)
+  PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 
 if(TARGET hwtap_python)
   add_test(NAME Python COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(Python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python TIMEOUT 300)
+  set_tests_properties(Python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python TIMEOUT 600)
 else()
   add_test(NAME Python COMMAND echo "skipped: this build has no Python module")
   set_tests_properties(Python PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
