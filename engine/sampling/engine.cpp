@@ -50,8 +50,10 @@ void Engine::start() {
   }
   // Registers may be found after the tables have their lanes, and must not then share a thread with them.
   if (std::ranges::count(sources, std::string_view("mmio"), &Source::name) > 0) {
-    for (const MmioSettings& block : settings_.mmio)
-      lanes_.expect(block.sampling.period.value_or(Duration::max()));
+    for (const MmioSettings& block : settings_.mmio) {
+      if (!hides_privileged(settings_, block.sampling))
+        lanes_.expect(block.sampling.period.value_or(settings_.period()));
+    }
   }
   const auto now = Countdown::Clock::now();
   const Surroundings around{settings_,

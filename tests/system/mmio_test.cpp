@@ -210,11 +210,20 @@ TEST_F(Mmio, RegistersStayOutOfAPublicSegmentUnlessAsked) {
 }
 
 TEST_F(Mmio, TablesLeaveThePinnedThreadToRegistersThatComeLater) {
-  std::filesystem::rename(path_, scratch_ / "away");
-  RunningEngine engine({"--sources", "cpu,mmio"}, section(kArbel + "period = '5us'"));
-  std::filesystem::rename(scratch_ / "away", path_);
-  EXPECT_TRUE(engine.shows("engine.lane{group=hca}", 2));
-  EXPECT_TRUE(eventually([&] { return engine.value("engine.lane{group=cpu}") > 2; }));
+  for (const std::string& config : {section(kArbel + "period = '5us'"),
+                                    "period = '5us'\n[source.cpu]\nperiod = '100ms'\n" + section(kArbel)}) {
+    std::filesystem::rename(path_, scratch_ / "away");
+    RunningEngine engine({"--sources", "cpu,mmio"}, config);
+    std::filesystem::rename(scratch_ / "away", path_);
+    EXPECT_TRUE(engine.shows("engine.lane{group=hca}", 2));
+    EXPECT_TRUE(eventually([&] { return engine.value("engine.lane{group=cpu}") > 2; }));
+  }
+}
+
+TEST_F(Mmio, RegistersThatAreLeftOutTakeThePinnedThreadFromNoTable) {
+  RunningEngine engine({"--sources", "cpu,mmio", "--readers", "everyone"},
+                       section(kArbel + "period = '5us'"));
+  EXPECT_TRUE(engine.shows("engine.lane{group=cpu}", 2));
 }
 
 TEST_F(Mmio, ASpinningSamplerMakesNoSystemCall) {
