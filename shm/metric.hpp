@@ -36,10 +36,16 @@ struct Group {
   std::vector<Metric> metrics;
 };
 
+// How a source's reason begins while any of its first reads has not returned.
+inline constexpr std::string_view kAwaitedRead = "the first read of ";
+
 struct Source {
   std::string name;
   SourceState state = SourceState::starting;
   std::string reason;
+
+  // Some of its devices may be sampled already.
+  bool is_starting() const { return state == SourceState::starting || reason.starts_with(kAwaitedRead); }
 };
 
 // The sources that also publish gpu.*.

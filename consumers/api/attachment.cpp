@@ -188,11 +188,17 @@ bool Attachment::alive() {
   return segment().alive();
 }
 
-void Attachment::await_sources(const std::function<void()>& meanwhile) {
+std::string Attachment::await_sources(const std::function<void()>& meanwhile) {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 5s;
-  while (std::chrono::steady_clock::now() < deadline &&
-         std::ranges::count(sources(), shm::SourceState::starting, &shm::Source::state) > 0) {
+  for (;;) {
+    std::vector<std::string> late;
+    for (const shm::Source& source : sources()) {
+      if (source.is_starting()) late.push_back(printable(source.name));
+    }
+    if (late.empty()) return "";
+    if (std::chrono::steady_clock::now() >= deadline)
+      return "hwtap: still starting after 5 s, so some metrics may be missing: " + join(late, ", ") + '\n';
     std::this_thread::sleep_for(20ms);
     if (meanwhile) meanwhile();
   }

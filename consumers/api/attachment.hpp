@@ -37,7 +37,8 @@ class Attachment {
   bool alive();
 
   // A vendor's library may take seconds to start. This waits up to five, or until `meanwhile` throws.
-  void await_sources(const std::function<void()>& meanwhile = {});
+  // It returns a line for standard error if that was not enough.
+  std::string await_sources(const std::function<void()>& meanwhile = {});
 
   // True if there was a new engine to follow. Throws if there is no live one.
   bool refresh();

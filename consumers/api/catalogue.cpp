@@ -107,7 +107,9 @@ std::string Catalogue::explain_miss(const Pattern& pattern, const std::vector<sh
   if (wanted == "gpu" && std::ranges::count(names, "gpu.power") == 0) {
     std::vector<std::string> reasons;
     for (const shm::Source& source : sources) {
-      if (std::ranges::count(shm::kGpuSources, source.name) == 0 || source.reason.empty()) continue;
+      if (std::ranges::count(shm::kGpuSources, source.name) == 0) continue;
+      if (source.state == shm::SourceState::starting) return miss + ": " + source.name + " is still starting";
+      if (source.reason.empty()) continue;
       reasons.push_back(printable(source.reason));
     }
     if (!reasons.empty()) return miss + ": " + join(reasons, "; ");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iostream>
 #include <unordered_set>
 #include <utility>
 
@@ -32,10 +33,10 @@ void sort_by_group(api::Attachment& reader, std::vector<hwtap_metric>& metrics) 
   });
 }
 
-// Each source may add to what it matches. Both vendors' do to gpu.*.
+// Each source may add to what it matches. Both vendors' do to gpu.*, and all to engine.*.
 bool spans_sources(const api::Pattern& pattern) {
   const std::string source = pattern.name().substr(0, pattern.name().find('.'));
-  return source == "gpu" || source.find_first_of("*?[") != std::string::npos;
+  return source == "gpu" || source == "engine" || source.find_first_of("*?[") != std::string::npos;
 }
 
 }  // namespace
@@ -63,7 +64,7 @@ std::vector<hwtap_metric> Connection::select(const std::vector<api::Pattern>& pa
 }
 
 void Connection::await_sources() {
-  if (engine_ && !std::exchange(awaited_, true)) reader_->await_sources();
+  if (engine_ && !std::exchange(awaited_, true)) std::cerr << reader_->await_sources();
 }
 
 void Connection::require(const std::vector<api::Pattern>& patterns) {

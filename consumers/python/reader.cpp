@@ -193,7 +193,7 @@ void bind_reader(py::module_& module) {
   module.def("await_sources", [](const std::string& segment) {
     api::Attachment reader{api::Locator(segment.c_str())};
     const py::gil_scoped_release others_run;
-    reader.await_sources([] {
+    return reader.await_sources([] {
       const py::gil_scoped_acquire held;
       if (PyErr_CheckSignals() != 0) throw py::error_already_set();
     });

@@ -95,14 +95,14 @@ Supervisor::Progress Supervisor::report(const Survey& found, Countdown::Clock::t
     if (entry.task->lane() == Lane::ended) continue;
     if (entry.trial.wait_until(patience) != std::future_status::ready) {
       waiting = true;
-      shortfall = "the first read of " + name + " has not returned";
+      shortfall = std::string(shm::kAwaitedRead) + name + " has not returned";
       continue;
     }
     const std::string& problem = entry.trial.get();
     sampled |= entry.task->has_metrics();
     if (problem.empty()) continue;
     reason = problem;
-    if (entry.warns && !entry.task->has_metrics()) shortfall = problem;
+    if (entry.warns && !waiting && !entry.task->has_metrics()) shortfall = problem;
     if (entry.warns) warn(name + ": " + problem);
   }
   using State = shm::SourceState;

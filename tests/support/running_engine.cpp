@@ -93,10 +93,8 @@ Value RunningEngine::next(const std::string& pattern) {
 
 bool has_read_all(const std::string& segment) {
   try {
-    return std::ranges::none_of(
-        api::Attachment(api::Locator(segment.c_str())).sources(), [](const shm::Source& source) {
-          return source.state == shm::SourceState::starting || source.reason.ends_with("has not returned");
-        });
+    return std::ranges::none_of(api::Attachment(api::Locator(segment.c_str())).sources(),
+                                &shm::Source::is_starting);
   } catch (const shm::AttachError&) {
     return false;
   }

@@ -69,9 +69,15 @@ TEST_F(Fault, AnEngineKilledOrStoppedAtAThousandMoments) {
   const std::int64_t start_up_ns = std::min<std::int64_t>(shm::monotonic_ns() - began_ns, 50'000'000);
   Watching watcher(segment_);
   const Words words = command();
+  // Only an engine that was held up for 0.9 s shows its segment before its first reads.
+  bool held_up = false;
+  std::int64_t launched_ns = shm::monotonic_ns();
+  const auto note_age = [&] { held_up |= shm::monotonic_ns() - launched_ns >= 900'000'000; };
   for (int moment = 1; moment <= 1000 && !HasFailure(); ++moment) {
     SCOPED_TRACE(moment);
     engine_.reset();
+    note_age();
+    launched_ns = shm::monotonic_ns();
     engine_.emplace(words);
     if (random_() % 2 == 0) ASSERT_EQ(engine_->line(), "ready") << engine_->wait().err;
     pause_up_to(start_up_ns);
@@ -84,7 +90,8 @@ TEST_F(Fault, AnEngineKilledOrStoppedAtAThousandMoments) {
     EXPECT_THAT(hwtap_open(segment_.c_str(), &reader), testing::AnyOf(HWTAP_OK, HWTAP_ERROR_NO_ENGINE));
     if (reader != nullptr) {
       EXPECT_EQ(hwtap_list(reader, "file.clock{key=*}", nullptr, 0, &count), HWTAP_OK);
-      EXPECT_TRUE(count == 32 || (count == 0 && !was_read)) << count;
+      note_age();
+      EXPECT_TRUE(count == 32 || (count == 0 && held_up && !was_read)) << count;
     }
     hwtap_close(reader);
     if (moment % 100 == 0) EXPECT_TRUE(watcher.sees_nothing_live());

@@ -175,15 +175,26 @@ TEST_F(Nvidia, AGpuThatNeverAnswersIsNamedBesideTheOthers) {
   }
 }
 
-TEST_F(Nvidia, ACommandThatCouldShowItsGpusWaitsForADriverThatIsSlowToStart) {
-  // Twenty-five times 50 ms is longer than the engine waits.
-  std::string slowly;
-  for (int i = 0; i < 25; ++i) slowly += " count slow";
-  gpus_.tell(slowly);
-  for (const Words& command : {Words{"list"}, Words{"get", "--json", "*"}}) {
-    EXPECT_THAT(run(Words{HWTAP} + command + Words{"--sources", "nvidia"}, gpus_.prepare()).out,
-                HasSubstr("gpu.power"));
+TEST_F(Nvidia, CommandsWaitForADriverOrAGpuThatIsSlowToStart) {
+  for (const char* call : {" count slow", " 1.bus slow"}) {
+    // Twenty-five times 50 ms is longer than the engine waits.
+    std::string slowly;
+    for (int i = 0; i < 25; ++i) slowly += call;
+    gpus_.tell(slowly);
+    for (const Words& command : {Words{"list"}, Words{"get", "--json", "*"}}) {
+      const Outcome outcome = run(Words{HWTAP} + command + Words{"--sources", "nvidia"}, gpus_.prepare());
+      EXPECT_THAT(outcome.out, HasSubstr("0000:af:00.0")) << call;
+      EXPECT_EQ(outcome.err, "");
+    }
   }
+}
+
+TEST_F(Nvidia, ADriverThatHangsAtTheStartIsNamed) {
+  gpus_.tell("count hang");
+  const Outcome outcome = run({HWTAP, "get", "gpu.power", "--sources", "gpu"}, gpus_.prepare());
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("may be missing: nvidia\n"), HasSubstr(": nvidia is still starting\n")));
 }
 
 TEST_F(Nvidia, ADriverThatDoesNotStartIsNamed) {

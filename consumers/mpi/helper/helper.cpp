@@ -77,7 +77,7 @@ std::string start_gpu_engine(std::optional<launch::PrivateEngine>& engine, const
   }
   try {
     const std::string& segment = engine.emplace(words).segment();
-    api::Attachment(api::Locator(segment.c_str())).await_sources();
+    fmt::print(stderr, "{}", api::Attachment(api::Locator(segment.c_str())).await_sources());
     return segment;
   } catch (const std::exception&) {
     return "";

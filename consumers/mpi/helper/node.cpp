@@ -80,7 +80,7 @@ void Node::choose_engine() {
 void Node::survey_engine() {
   api::Attachment reader{api::Locator(segment_ ? segment_->c_str() : nullptr)};
   if (!reader.alive()) throw std::runtime_error("that of " + quote(reader.path()) + " is dead or stopped");
-  if (engine_) reader.await_sources();
+  if (engine_) fmt::print(stderr, "{}", reader.await_sources());
   for (const hwtap_metric handle : reader.list(api::Pattern("gpu.info"))) {
     const shm::Metric& metric = reader.describe(handle).metric;
     if (const auto gpu = gpu_of(metric))

@@ -67,7 +67,7 @@ def engine(*, period: Optional[str] = None, sources: Union[str, Sequence[str], N
                 raise failure(said.strip() or "hwtapd died as it started")
             sys.stderr.write(said)
             with Reader(segment) as reader, _named_for_children(segment):
-                await_sources(segment)
+                sys.stderr.write(await_sources(segment))
                 yield reader
         finally:
             process.stdin.close()
