@@ -190,7 +190,8 @@ TEST_F(Amd, ASleepingGpuIsNotReadAndAnAwakeOneOnceASample) {
            HWTAP, "get", "--json", "engine.reads{group=amdgpu.0}", "--root", root_.path(), "--period", "1h"});
   if (traced.status != 0) GTEST_SKIP() << "strace does not work here: " << traced.err;
   EXPECT_THAT(traced.out, HasSubstr(R"("value":1,)"));
-  EXPECT_EQ(run({"grep", "-c", "read", log}).out, "1\n");
+  // A call that another thread's line interrupts takes a second line, "<... pread64 resumed>".
+  EXPECT_EQ(run({"grep", "-cE", "read(64)?[(]", log}).out, "1\n") << contents(log);
   EXPECT_THAT(contents(log), HasSubstr(", 4096, 0) = 120"));
 }
 
