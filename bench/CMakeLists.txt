@@ -8,6 +8,8 @@ add_executable(hwtap_bench accelerator_bench.cpp engine_bench.cpp hardware_bench
 target_link_libraries(hwtap_bench hwtap_support hwtap_recording hwtap_sampling hwtap benchmark::benchmark_main
   PkgConfig::hwloc PkgConfig::papi PkgConfig::pcp)
 target_compile_definitions(hwtap_bench PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}" PYTHON="${Python_EXECUTABLE}")
+# Apart, so that a change to one benchmark does not alter what the compiler inlines in another.
+set_target_properties(hwtap_bench PROPERTIES UNITY_BUILD OFF)
 
 add_executable(papi_reads papi_reads.cpp)
 target_link_libraries(papi_reads PkgConfig::papi sde)

@@ -1,4 +1,4 @@
-# The standard headers, compiled once for all layers, which takes a quarter off the build.
+# The standard headers, compiled once for all layers.
 file(CONFIGURE OUTPUT standard_headers.cpp CONTENT "")
 add_library(hwtap_standard_headers OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/standard_headers.cpp)
 target_link_libraries(hwtap_standard_headers PRIVATE Threads::Threads)

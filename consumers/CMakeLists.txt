@@ -31,6 +31,7 @@ target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}"
 
 # ncurses sets feature macros that the standard headers were not compiled with.
 set_target_properties(hwtap_top hwtap_cli PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+set_source_files_properties(top/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 pkg_check_modules(prometheus QUIET IMPORTED_TARGET prometheus-cpp-core)
 find_library(CIVETWEB_LIBRARY civetweb)

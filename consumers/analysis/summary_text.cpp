@@ -15,7 +15,7 @@ using Align = Table::Align;
 constexpr std::size_t kMostRows = 24;
 constexpr std::size_t kMostRegions = 30;
 constexpr std::size_t kMostDetailedRegions = 8;
-constexpr std::size_t kMostDifferences = 5;
+constexpr std::size_t kDifferencesShown = 5;
 
 std::string indented(const std::vector<std::string>& lines) { return "  " + join(lines, "\n  ") + '\n'; }
 
@@ -66,7 +66,7 @@ std::string contrast_text(const Contrast& contrast) {
   std::string text = "\nSlow " + contrast_heading(contrast) + '\n';
   if (contrast.differences.empty()) return text;
   Table table({{"#"}, {"METRIC"}, {"AROUND MARKS", Align::right}, {"OTHERWISE", Align::right}, {"NOTE"}});
-  for (std::size_t i = 0; i < std::min(contrast.differences.size(), kMostDifferences); ++i) {
+  for (std::size_t i = 0; i < std::min(contrast.differences.size(), kDifferencesShown); ++i) {
     const Contrast::Difference& one = contrast.differences[i];
     std::vector<std::string> notes;
     if (one.on_marked_cpu) notes.emplace_back("on that CPU");

@@ -36,7 +36,7 @@ std::vector<std::pair<std::string, View>> parts_of(Snapshot& snapshot, const Dev
   return parts;
 }
 
-std::optional<Span> trouble_of(const View& card) {
+std::optional<Span> card_trouble(const View& card) {
   const display::Observation* info = card.first(".info");
   if (info == nullptr) return Span{"lost: the device is not there now", Style::alarm};
   if (info->status == HWTAP_STALE)
@@ -84,7 +84,7 @@ void draw_memory(Page& page, const View& card, const std::vector<std::pair<std::
 void draw_card(Snapshot& snapshot, Page& page, const Device& device) {
   const View card = snapshot.look(device);
   page.line().heading("Card " + device.key).text(pci_of(device)).text(card.label(".info", "shell"));
-  if (const auto trouble = trouble_of(card))
+  if (const auto trouble = card_trouble(card))
     return void(page.line().tab(2).text(trouble->text, 0, trouble->style));
   const std::string xclbin = card.label(".xclbin", "uuid");
   page.line().tab(2).text(xclbin.empty() ? "no xclbin is loaded" : "xclbin " + xclbin, 0, Style::faint);
@@ -150,7 +150,7 @@ void list_fpgas(const Context& context) {
   for (const Device& device : cards) {
     const View card = snapshot.look(device);
     Line& line = page.line().text("card " + device.key, 9);
-    if (const auto trouble = trouble_of(card)) {
+    if (const auto trouble = card_trouble(card)) {
       line.text(trouble->text, 0, trouble->style);
       continue;
     }

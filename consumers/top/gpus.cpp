@@ -7,9 +7,6 @@
 namespace hwtap::top {
 namespace {
 
-constexpr int kName = 8;
-constexpr int kBar = 22;
-
 std::string words_of(const display::Observation* bits) {
   if (bits == nullptr || !bits->has_value() || bits->value.raw == 0) return "";
   std::string words;
@@ -20,7 +17,7 @@ std::string words_of(const display::Observation* bits) {
 }
 
 // Why the GPU has no figures at all, if it has none.
-std::optional<Span> trouble_of(const View& gpu) {
+std::optional<Span> gpu_trouble(const View& gpu) {
   const display::Observation* clock = gpu.first(".clock");
   if (clock == nullptr) return Span{"lost: the device is not there now", Style::alarm};
   if (clock->status == HWTAP_STALE)
@@ -106,7 +103,7 @@ void draw_shortfalls(const Context& context) {
 void draw_gpu(Snapshot& snapshot, Page& page, const Device& device) {
   const View gpu = snapshot.look(device);
   page.line().heading("GPU " + name_of(device)).text(device.key).text(gpu.label(".info", "name"));
-  if (const auto trouble = trouble_of(gpu))
+  if (const auto trouble = gpu_trouble(gpu))
     return void(page.line().tab(2).text(trouble->text, 0, trouble->style));
   const char* source = label_of(*device.entries.back(), "vendor") == "amd" ? "amdgpu.*" : "nvidia.*";
   const std::vector<Device>& parts = snapshot.devices(shm::full_name(source, {{"pci", device.key}}), "xcp");
@@ -147,7 +144,7 @@ void list_gpus(const Context& context) {
   for (const Device& device : gpus) {
     const View gpu = snapshot.look(device);
     Line& line = page.line().text(name_of(device), 9).tab(kName + 1);
-    if (const auto trouble = trouble_of(gpu)) {
+    if (const auto trouble = gpu_trouble(gpu)) {
       line.text(device.key, 0, Style::faint).text(trouble->text, 0, trouble->style);
       continue;
     }

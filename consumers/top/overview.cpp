@@ -11,8 +11,6 @@ namespace {
 
 using display::Observation;
 
-constexpr int kName = 8;
-constexpr int kBar = 22;
 constexpr std::size_t kMostDisturbances = 8;
 
 void draw_host(Snapshot& snapshot, Page& page) {

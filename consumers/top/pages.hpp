@@ -28,6 +28,10 @@ inline constexpr std::array<PageKind, 6> kPages{{{"Overview", draw_overview},
                                                  {"Engine", draw_engine}}};
 inline constexpr std::size_t kFpgaPage = 3;
 
+// The widths of a line's name and of its bar.
+inline constexpr int kName = 8;
+inline constexpr int kBar = 22;
+
 // Where a line's sparkline begins, so that it ends at column 80.
 inline constexpr int kSparkColumn = 80 - Line::kSparkCells;
 

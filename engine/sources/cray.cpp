@@ -9,17 +9,17 @@
 namespace hwtap::engine {
 namespace {
 
-constexpr int kAttempts = 3;
+constexpr int kSweepAttempts = 3;
 constexpr std::int64_t kFrozenAfterNs = 2'000'000'000;
 
-struct Type {
+struct CounterType {
   std::string_view name_end;
   std::string_view symbol;
   const char* unit;
   const char* help;
 };
 
-constexpr auto kTypes = std::to_array<Type>({
+constexpr auto kCounterTypes = std::to_array<CounterType>({
     {"power", "W", "watts", "Power; the node's includes its accelerators'"},
     {"power_cap", "W", "watts", "The power limit"},
     {"energy", "J", "joules", "Energy used; the node's includes its accelerators'"},
@@ -31,7 +31,7 @@ class Counters : public Probe {
   Counters(const Path& directory, bool live)
       : freshness_(directory / "freshness"), startup_(directory / "startup"), has_moved_(live) {}
 
-  void add(const Path& file, const Type& type) {
+  void add(const Path& file, const CounterType& type) {
     const std::string name = file.filename();
     items_.push_back({KeptFile(file), &type});
     fields_.push_back({{.name = "cray." + names_.next(sanitized(name)),
@@ -56,7 +56,7 @@ class Counters : public Probe {
  private:
   struct Item {
     KeptFile file;
-    const Type* type;
+    const CounterType* type;
   };
 
   static Reading reading_of(const Item& item) {
@@ -73,7 +73,7 @@ class Counters : public Probe {
     const std::int64_t now_ns = shm::monotonic_ns();
     const auto updates = [&] { return freshness_.read(now_ns), parse_number(freshness_.text()); };
     Reading before = updates();
-    for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    for (int attempt = 0; attempt < kSweepAttempts; ++attempt) {
       startup_.read(now_ns);
       for (Item& item : items_) item.file.read(now_ns);
       if (const Reading after = updates(); std::exchange(before, after) != after) continue;
@@ -106,7 +106,7 @@ void discover_cray(Survey& survey) {
   auto probe = std::make_unique<Counters>(survey.root / directory, survey.root.has_sysfs());
   std::string fingerprint;
   for (const Path& file : survey.look_in(directory, "*")) {
-    for (const Type& type : kTypes) {
+    for (const CounterType& type : kCounterTypes) {
       if (!file.native().ends_with(type.name_end) || !survey.filter().wants({file.filename()})) continue;
       probe->add(file, type);
       fingerprint += file.filename();

@@ -9,26 +9,26 @@ namespace hwtap::engine {
 namespace {
 
 // Times are 32 bits of milliseconds on every kernel. Counts are as wide as the kernel's long.
-constexpr Wrap kWrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
+constexpr Wrap kDiskWrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
 
-constexpr std::array<Column, 17> kColumns{{
-    {"reads", "Reads completed", "", 1, 0, kWrap},
-    {"reads_merged", "Reads merged with a neighbour", "", 1, 0, kWrap},
-    {"read_bytes", "Bytes read", "bytes", 512, shm::kHeadline, kWrap},
-    {"read_time", "Time that reads took, summed", "seconds", 1e-3, 0, kWrap},
-    {"writes", "Writes completed", "", 1, 0, kWrap},
-    {"writes_merged", "Writes merged with a neighbour", "", 1, 0, kWrap},
-    {"write_bytes", "Bytes written", "bytes", 512, shm::kHeadline, kWrap},
-    {"write_time", "Time that writes took, summed", "seconds", 1e-3, 0, kWrap},
+constexpr std::array<Column, 17> kDiskColumns{{
+    {"reads", "Reads completed", "", 1, 0, kDiskWrap},
+    {"reads_merged", "Reads merged with a neighbour", "", 1, 0, kDiskWrap},
+    {"read_bytes", "Bytes read", "bytes", 512, shm::kHeadline, kDiskWrap},
+    {"read_time", "Time that reads took, summed", "seconds", 1e-3, 0, kDiskWrap},
+    {"writes", "Writes completed", "", 1, 0, kDiskWrap},
+    {"writes_merged", "Writes merged with a neighbour", "", 1, 0, kDiskWrap},
+    {"write_bytes", "Bytes written", "bytes", 512, shm::kHeadline, kDiskWrap},
+    {"write_time", "Time that writes took, summed", "seconds", 1e-3, 0, kDiskWrap},
     {"in_flight", "Requests in progress", "", 1, 0, {}, Kind::gauge},
-    {"io_time", "Time with a request in progress", "seconds", 1e-3, 0, kWrap},
-    {"io_time_weighted", "Time that all requests took, summed", "seconds", 1e-3, 0, kWrap},
-    {"discards", "Discards completed", "", 1, 0, kWrap},
-    {"discards_merged", "Discards merged with a neighbour", "", 1, 0, kWrap},
-    {"discard_bytes", "Bytes discarded", "bytes", 512, 0, kWrap},
-    {"discard_time", "Time that discards took, summed", "seconds", 1e-3, 0, kWrap},
-    {"flushes", "Flushes completed", "", 1, 0, kWrap},
-    {"flush_time", "Time that flushes took, summed", "seconds", 1e-3, 0, kWrap},
+    {"io_time", "Time with a request in progress", "seconds", 1e-3, 0, kDiskWrap},
+    {"io_time_weighted", "Time that all requests took, summed", "seconds", 1e-3, 0, kDiskWrap},
+    {"discards", "Discards completed", "", 1, 0, kDiskWrap},
+    {"discards_merged", "Discards merged with a neighbour", "", 1, 0, kDiskWrap},
+    {"discard_bytes", "Bytes discarded", "bytes", 512, 0, kDiskWrap},
+    {"discard_time", "Time that discards took, summed", "seconds", 1e-3, 0, kDiskWrap},
+    {"flushes", "Flushes completed", "", 1, 0, kDiskWrap},
+    {"flush_time", "Time that flushes took, summed", "seconds", 1e-3, 0, kDiskWrap},
 }};
 
 // Partitions and stacked devices repeat their disks' traffic, and the rest are no hardware.
@@ -51,8 +51,8 @@ class DiskTable : public Table {
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
     if (!filter_.wants({key})) return RowPlan{};
     const std::size_t found = count_words(numbers);
-    const std::size_t columns = found == 11 || found == 15 ? found : kColumns.size();
-    return plan_device("disk", key, std::span(kColumns).first(columns), is_whole_disk(key));
+    const std::size_t columns = found == 11 || found == 15 ? found : kDiskColumns.size();
+    return plan_device("disk", key, std::span(kDiskColumns).first(columns), is_whole_disk(key));
   }
 
   std::uint64_t identity_of(const std::string& /*key*/, std::string_view lead) override {

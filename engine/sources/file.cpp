@@ -7,12 +7,12 @@ namespace hwtap::engine {
 namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{1} << 20;
-constexpr std::size_t kMostRows = 4096;
+constexpr std::size_t kMostFileRows = 4096;
 
 class ConfiguredFile : public Probe, RowReader {
  public:
   ConfiguredFile(const FileSettings& entry, const Survey& survey)
-      : RowReader(kMostRows, Repeats::differ),
+      : RowReader(kMostFileRows, Repeats::differ),
         entry_(entry),
         filter_(survey.filter()),
         file_(entry.path, {.limit_bytes = kMostBytes,

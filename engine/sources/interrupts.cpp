@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 // A large machine has a million pairs of a device's interrupt and a CPU, and uses few of them.
 constexpr std::size_t kMostMetrics = 32768;
-constexpr std::size_t kMostRows = 65536;
+constexpr std::size_t kMostInterrupts = 65536;
 constexpr std::size_t kLongestName = 100;
 
 class CpuColumns : public LedgerFile {
@@ -86,7 +86,7 @@ class CpuColumns : public LedgerFile {
     identity_.assign(key).append(1, ' ').append(name);
     auto found = rows_.find(identity_);
     if (found == rows_.end()) {
-      if (rows_.size() >= kMostRows) return false;
+      if (rows_.size() >= kMostInterrupts) return false;
       found = rows_
                   .emplace(identity_, Row{filter_.wants({std::string(key), std::string(name)}),
                                           &last_[std::string(key)]})

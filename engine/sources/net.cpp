@@ -9,25 +9,25 @@ namespace hwtap::engine {
 namespace {
 
 // The kernel prints 64 bits, but some drivers keep 32.
-constexpr Wrap kWrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
+constexpr Wrap kNetWrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
 
-constexpr std::array<Column, 16> kColumns{{
-    {"rx_bytes", "Bytes received", "bytes", 1, shm::kHeadline, kWrap},
-    {"rx_packets", "Packets received", "", 1, 0, kWrap},
-    {"rx_errors", "Bad packets received", "", 1, shm::kDisturbance, kWrap},
-    {"rx_dropped", "Packets received and dropped, or missed by the card", "", 1, shm::kDisturbance, kWrap},
-    {"rx_fifo_errors", "Overruns of the receive queue", "", 1, 0, kWrap},
-    {"rx_frame_errors", "Length, overrun, checksum and alignment errors", "", 1, 0, kWrap},
-    {"rx_compressed", "Compressed packets received", "", 1, 0, kWrap},
-    {"multicast", "Multicast packets received", "", 1, 0, kWrap},
-    {"tx_bytes", "Bytes sent", "bytes", 1, shm::kHeadline, kWrap},
-    {"tx_packets", "Packets sent", "", 1, 0, kWrap},
-    {"tx_errors", "Packets that could not be sent", "", 1, shm::kDisturbance, kWrap},
-    {"tx_dropped", "Packets dropped on their way out", "", 1, shm::kDisturbance, kWrap},
-    {"tx_fifo_errors", "Underruns of the send queue", "", 1, 0, kWrap},
-    {"collisions", "Collisions while sending", "", 1, 0, kWrap},
-    {"tx_carrier_errors", "Carrier, abort, window and heartbeat errors", "", 1, 0, kWrap},
-    {"tx_compressed", "Compressed packets sent", "", 1, 0, kWrap},
+constexpr std::array<Column, 16> kNetColumns{{
+    {"rx_bytes", "Bytes received", "bytes", 1, shm::kHeadline, kNetWrap},
+    {"rx_packets", "Packets received", "", 1, 0, kNetWrap},
+    {"rx_errors", "Bad packets received", "", 1, shm::kDisturbance, kNetWrap},
+    {"rx_dropped", "Packets received and dropped, or missed by the card", "", 1, shm::kDisturbance, kNetWrap},
+    {"rx_fifo_errors", "Overruns of the receive queue", "", 1, 0, kNetWrap},
+    {"rx_frame_errors", "Length, overrun, checksum and alignment errors", "", 1, 0, kNetWrap},
+    {"rx_compressed", "Compressed packets received", "", 1, 0, kNetWrap},
+    {"multicast", "Multicast packets received", "", 1, 0, kNetWrap},
+    {"tx_bytes", "Bytes sent", "bytes", 1, shm::kHeadline, kNetWrap},
+    {"tx_packets", "Packets sent", "", 1, 0, kNetWrap},
+    {"tx_errors", "Packets that could not be sent", "", 1, shm::kDisturbance, kNetWrap},
+    {"tx_dropped", "Packets dropped on their way out", "", 1, shm::kDisturbance, kNetWrap},
+    {"tx_fifo_errors", "Underruns of the send queue", "", 1, 0, kNetWrap},
+    {"collisions", "Collisions while sending", "", 1, 0, kNetWrap},
+    {"tx_carrier_errors", "Carrier, abort, window and heartbeat errors", "", 1, 0, kNetWrap},
+    {"tx_compressed", "Compressed packets sent", "", 1, 0, kNetWrap},
 }};
 
 class NetTable : public Table {
@@ -46,7 +46,7 @@ class NetTable : public Table {
 
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
     if (!filter_.wants({key})) return RowPlan{};
-    RowPlan plan = plan_device("net", key, kColumns, true);
+    RowPlan plan = plan_device("net", key, kNetColumns, true);
     plan.suffix = "";
     return plan;
   }

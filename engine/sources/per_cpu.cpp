@@ -9,7 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kCpusInGroup = 16;
+constexpr std::size_t kCpusReadTogether = 16;
 
 struct Known {
   std::set<Path> cpus;
@@ -35,7 +35,7 @@ void plan_per_cpu(Survey& survey, const std::string& source, Duration period_for
            .minimum_period = std::max<Duration>(50ms, period_for_each * survey.cpu_count()),
            .leisurely = true,
            .files_come_and_go = true});
-      room = kCpusInGroup;
+      room = kCpusReadTogether;
     }
     --room;
     std::ranges::move(attributes, std::back_inserter(known.groups.back().attributes));

@@ -5,7 +5,7 @@
 namespace hwtap::test {
 namespace {
 
-constexpr std::uint64_t kGib = 1 << 20;
+constexpr std::uint64_t kGibInKib = 1 << 20;
 
 std::string add_functions(const Scratch& root, const std::string& slot) {
   const std::string stem = "sys/bus/pci/devices/" + slot;
@@ -90,10 +90,10 @@ std::string add_busy_fpga(const Scratch& root, const std::string& slot, int rele
   std::string user = add_functions(root, slot);
   const std::string icap = release == 2018 ? user : user + "icap.u.1025/";
   root.write(user + "xclbinuuid", kFirstXclbin + '\n');
-  root.write(icap + "mem_topology", mem_topology({{1, true, 16 * kGib, "bank0"},
-                                                  {1, true, 16 * kGib, "bank1"},
-                                                  {1, true, 16 * kGib, "bank2"},
-                                                  {1, true, 16 * kGib, "bank3"}}));
+  root.write(icap + "mem_topology", mem_topology({{1, true, 16 * kGibInKib, "bank0"},
+                                                  {1, true, 16 * kGibInKib, "bank1"},
+                                                  {1, true, 16 * kGibInKib, "bank2"},
+                                                  {1, true, 16 * kGibInKib, "bank3"}}));
   root.write(icap + "ip_layout", ip_layout({{0x1c00000, "vadd:vadd_2"},
                                             {UINT64_MAX, "free"},
                                             {0x250000, "copy:copy_1"},
@@ -114,7 +114,7 @@ std::string add_idle_fpga(const Scratch& root, const std::string& slot) {
   std::string user = add_functions(root, slot);
   root.write(user + "xclbinuuid", "00000000-0000-0000-0000-000000000000\n");
   root.write(user + "icap.u.1025/mem_topology",
-             mem_topology({{1, false, 0, "bank0"}, {1, true, 64 * kGib, "bank1"}}));
+             mem_topology({{1, false, 0, "bank0"}, {1, true, 64 * kGibInKib, "bank1"}}));
   root.write(user + "icap.u.1025/ip_layout", "");
   root.write(user + "memstat_raw", "0 0 0\n0 0 0\n");
   root.write(user + "dma.xdma.u.1025/channel_stat_raw", "0 0\n0 0\n");

@@ -9,32 +9,32 @@ namespace hwtap::engine {
 namespace {
 
 using Rule = Wrap::Rule;
-using Series = std::vector<std::uint64_t>;
+using Readings = std::vector<std::uint64_t>;
 
-Series widened(Wrap wrap, Series readings) {
+Readings widened(Wrap wrap, Readings readings) {
   Counter counter(wrap);
   for (std::uint64_t& reading : readings) reading = counter.advance({reading}).raw;
   return readings;
 }
 
 TEST(Counter, StartsAtTheKernelsValueAndAResetAddsNothing) {
-  EXPECT_EQ(widened({}, {1000, 1500, 20, 50}), (Series{1000, 1500, 1500, 1530}));
+  EXPECT_EQ(widened({}, {1000, 1500, 20, 50}), (Readings{1000, 1500, 1500, 1530}));
 }
 
 TEST(Counter, ASmallStepBackIsNotCountedTwice) {
-  EXPECT_EQ(widened({}, {1000, 998, 999, 1005}), (Series{1000, 1000, 1000, 1005}));
-  EXPECT_EQ(widened({Rule::hold}, {1000, 5, 1005}), (Series{1000, 1000, 1005}));
+  EXPECT_EQ(widened({}, {1000, 998, 999, 1005}), (Readings{1000, 1000, 1000, 1005}));
+  EXPECT_EQ(widened({Rule::hold}, {1000, 5, 1005}), (Readings{1000, 1000, 1005}));
 }
 
 TEST(Counter, WrapsAtAModulusThatIsNoPowerOfTwo) {
   EXPECT_EQ(widened({Rule::plausibly, 262143328850}, {262143328000, 150}),
-            (Series{262143328000, 262143329000}));
+            (Readings{262143328000, 262143329000}));
 }
 
 TEST(Counter, AFallThatWouldBeMostOfATurnIsAReset) {
   const Wrap wrap = Wrap::at_bits(Rule::plausibly, 32);
-  EXPECT_EQ(widened(wrap, {1'000'000, 7, 9}), (Series{1'000'000, 1'000'000, 1'000'002}));
-  EXPECT_EQ(widened(wrap, {5'000'000'000, 7}), (Series{5'000'000'000, 5'000'000'000}));
+  EXPECT_EQ(widened(wrap, {1'000'000, 7, 9}), (Readings{1'000'000, 1'000'000, 1'000'002}));
+  EXPECT_EQ(widened(wrap, {5'000'000'000, 7}), (Readings{5'000'000'000, 5'000'000'000}));
 }
 
 TEST(Counter, AForgottenBaselineAddsNothing) {
@@ -78,7 +78,7 @@ TEST(Counter, NeverFallsWhateverItReads) {
   std::mt19937_64 random(3);
   for (const Rule rule :
        {Rule::never, Rule::hold, Rule::plausibly, Rule::always, Rule::reset, Rule::cleared}) {
-    Series readings(5000);
+    Readings readings(5000);
     for (std::uint64_t& reading : readings) reading = random() >> (32 + random() % 32);
     EXPECT_TRUE(std::ranges::is_sorted(widened(Wrap::at_bits(rule, 32), readings)));
   }

@@ -49,14 +49,14 @@ void add(Script& script, const Given& given) {
       .bit_names = {"power", "current", "thermal", "external", "other"};
 }
 
-struct Outcome {
+struct Followed {
   std::string findings;
   std::string not_checked;
 };
 
 // The command ran for a second on CPU 1, and used half of it.
-Outcome follow(const std::vector<Given>& first, const std::vector<Given>& second, const std::string& kind,
-               shm::Cause cause = shm::Cause::ok) {
+Followed follow(const std::vector<Given>& first, const std::vector<Given>& second, const std::string& kind,
+                shm::Cause cause = shm::Cause::ok) {
   analysis::Follower follower({});
   follower.source({"cpu", shm::SourceState::sampled});
   Script script(follower);
@@ -69,7 +69,7 @@ Outcome follow(const std::vector<Given>& first, const std::vector<Given>& second
   for (int ms = 10; ms <= 1000; ms += 10) script.sample(ms, cause);
   follower.end({.time_ns = Script::ns(1000), .cpu_ns = 500'000'000, .cpus = {1}});
   const analysis::Summary& summary = follower.finish();
-  Outcome outcome;
+  Followed outcome;
   for (const analysis::Finding& one : summary.findings) outcome.findings += one.kind + ": " + one.text;
   for (const analysis::Finding& one : summary.not_checked)
     outcome.not_checked += one.kind == kind ? one.text : "";
@@ -185,7 +185,7 @@ TEST(Findings, EachIsRaisedWithItsFiguresAndNotByARunLikeIt) {
     SCOPED_TRACE(one.says);
     EXPECT_THAT(follow(one.common, one.bad, one.kind).findings,
                 testing::AllOf(testing::StartsWith(one.kind), HasSubstr(one.says)));
-    const Outcome good = follow(one.common, one.good, one.kind);
+    const Followed good = follow(one.common, one.good, one.kind);
     EXPECT_EQ(good.findings, "");
     EXPECT_EQ(good.not_checked, "");
   }
