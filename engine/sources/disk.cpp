@@ -9,26 +9,24 @@ namespace hwtap::engine {
 namespace {
 
 // Times are 32 bits of milliseconds on every kernel. Counts are as wide as the kernel's long.
-constexpr Wrap kDiskWrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
-
 constexpr std::array<Column, 17> kDiskColumns{{
-    {"reads", "Reads completed", "", 1, 0, kDiskWrap},
-    {"reads_merged", "Reads merged with a neighbour", "", 1, 0, kDiskWrap},
-    {"read_bytes", "Bytes read", "bytes", 512, shm::kHeadline, kDiskWrap},
-    {"read_time", "Time that reads took, summed", "seconds", 1e-3, 0, kDiskWrap},
-    {"writes", "Writes completed", "", 1, 0, kDiskWrap},
-    {"writes_merged", "Writes merged with a neighbour", "", 1, 0, kDiskWrap},
-    {"write_bytes", "Bytes written", "bytes", 512, shm::kHeadline, kDiskWrap},
-    {"write_time", "Time that writes took, summed", "seconds", 1e-3, 0, kDiskWrap},
+    {"reads", "Reads completed", "", 1, 0, kMayWrap32},
+    {"reads_merged", "Reads merged with a neighbour", "", 1, 0, kMayWrap32},
+    {"read_bytes", "Bytes read", "bytes", 512, shm::kHeadline, kMayWrap32},
+    {"read_time", "Time that reads took, summed", "seconds", 1e-3, 0, kMayWrap32},
+    {"writes", "Writes completed", "", 1, 0, kMayWrap32},
+    {"writes_merged", "Writes merged with a neighbour", "", 1, 0, kMayWrap32},
+    {"write_bytes", "Bytes written", "bytes", 512, shm::kHeadline, kMayWrap32},
+    {"write_time", "Time that writes took, summed", "seconds", 1e-3, 0, kMayWrap32},
     {"in_flight", "Requests in progress", "", 1, 0, {}, Kind::gauge},
-    {"io_time", "Time with a request in progress", "seconds", 1e-3, 0, kDiskWrap},
-    {"io_time_weighted", "Time that all requests took, summed", "seconds", 1e-3, 0, kDiskWrap},
-    {"discards", "Discards completed", "", 1, 0, kDiskWrap},
-    {"discards_merged", "Discards merged with a neighbour", "", 1, 0, kDiskWrap},
-    {"discard_bytes", "Bytes discarded", "bytes", 512, 0, kDiskWrap},
-    {"discard_time", "Time that discards took, summed", "seconds", 1e-3, 0, kDiskWrap},
-    {"flushes", "Flushes completed", "", 1, 0, kDiskWrap},
-    {"flush_time", "Time that flushes took, summed", "seconds", 1e-3, 0, kDiskWrap},
+    {"io_time", "Time with a request in progress", "seconds", 1e-3, 0, kMayWrap32},
+    {"io_time_weighted", "Time that all requests took, summed", "seconds", 1e-3, 0, kMayWrap32},
+    {"discards", "Discards completed", "", 1, 0, kMayWrap32},
+    {"discards_merged", "Discards merged with a neighbour", "", 1, 0, kMayWrap32},
+    {"discard_bytes", "Bytes discarded", "bytes", 512, 0, kMayWrap32},
+    {"discard_time", "Time that discards took, summed", "seconds", 1e-3, 0, kMayWrap32},
+    {"flushes", "Flushes completed", "", 1, 0, kMayWrap32},
+    {"flush_time", "Time that flushes took, summed", "seconds", 1e-3, 0, kMayWrap32},
 }};
 
 // Partitions and stacked devices repeat their disks' traffic, and the rest are no hardware.

@@ -28,7 +28,7 @@ Field field_of(const std::string& interface, const std::string& name, const std:
            .flags = counter && mentions(name, {"err", "drop", "discard", "out_of_buffer"}) ? shm::kDisturbance
                                                                                            : shm::kNoFlags,
            .help = "The driver's statistic " + original},
-          Wrap::at_bits(Wrap::Rule::plausibly, 32)};
+          kMayWrap32};
 }
 
 class Statistics : public Probe {

@@ -100,15 +100,14 @@ void add_drivers_own(AttributeGroup& group, const Path& directory, const shm::La
     const bool level = is_level(name) && !mentions(name, {"_err"});
     const bool trouble =
         !level && mentions(name, {"err", "out_of_", "retrans", "timeout", "cnp", "ecn_marked", "drop"});
-    group.attributes.push_back(
-        {file,
-         {{.name = "infiniband." + names.next(sanitized(name)),
-           .labels = labels,
-           .kind = level ? Kind::gauge : Kind::counter,
-           .unit = counts_bytes(name) ? "bytes" : "",
-           .flags = trouble ? shm::kDisturbance : shm::kNoFlags,
-           .help = "The driver's statistic " + name},
-          is_queue_counter(name) ? Wrap::at_bits(Wrap::Rule::plausibly, 32) : Wrap{Wrap::Rule::reset}}});
+    group.attributes.push_back({file,
+                                {{.name = "infiniband." + names.next(sanitized(name)),
+                                  .labels = labels,
+                                  .kind = level ? Kind::gauge : Kind::counter,
+                                  .unit = counts_bytes(name) ? "bytes" : "",
+                                  .flags = trouble ? shm::kDisturbance : shm::kNoFlags,
+                                  .help = "The driver's statistic " + name},
+                                 is_queue_counter(name) ? kMayWrap32 : Wrap{Wrap::Rule::reset}}});
   }
 }
 

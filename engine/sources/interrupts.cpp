@@ -53,7 +53,7 @@ class CpuColumns : public LedgerFile {
              .labels = {{"cpu", std::to_string(cpu)}},
              .kind = Kind::counter,
              .help = help},
-            Wrap::at_bits(Wrap::Rule::plausibly, 32)};
+            kMayWrap32};
   }
 
   Field count_field(unsigned cpu, std::string_view key, std::string_view name) const {

@@ -9,25 +9,24 @@ namespace hwtap::engine {
 namespace {
 
 // The kernel prints 64 bits, but some drivers keep 32.
-constexpr Wrap kNetWrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
-
 constexpr std::array<Column, 16> kNetColumns{{
-    {"rx_bytes", "Bytes received", "bytes", 1, shm::kHeadline, kNetWrap},
-    {"rx_packets", "Packets received", "", 1, 0, kNetWrap},
-    {"rx_errors", "Bad packets received", "", 1, shm::kDisturbance, kNetWrap},
-    {"rx_dropped", "Packets received and dropped, or missed by the card", "", 1, shm::kDisturbance, kNetWrap},
-    {"rx_fifo_errors", "Overruns of the receive queue", "", 1, 0, kNetWrap},
-    {"rx_frame_errors", "Length, overrun, checksum and alignment errors", "", 1, 0, kNetWrap},
-    {"rx_compressed", "Compressed packets received", "", 1, 0, kNetWrap},
-    {"multicast", "Multicast packets received", "", 1, 0, kNetWrap},
-    {"tx_bytes", "Bytes sent", "bytes", 1, shm::kHeadline, kNetWrap},
-    {"tx_packets", "Packets sent", "", 1, 0, kNetWrap},
-    {"tx_errors", "Packets that could not be sent", "", 1, shm::kDisturbance, kNetWrap},
-    {"tx_dropped", "Packets dropped on their way out", "", 1, shm::kDisturbance, kNetWrap},
-    {"tx_fifo_errors", "Underruns of the send queue", "", 1, 0, kNetWrap},
-    {"collisions", "Collisions while sending", "", 1, 0, kNetWrap},
-    {"tx_carrier_errors", "Carrier, abort, window and heartbeat errors", "", 1, 0, kNetWrap},
-    {"tx_compressed", "Compressed packets sent", "", 1, 0, kNetWrap},
+    {"rx_bytes", "Bytes received", "bytes", 1, shm::kHeadline, kMayWrap32},
+    {"rx_packets", "Packets received", "", 1, 0, kMayWrap32},
+    {"rx_errors", "Bad packets received", "", 1, shm::kDisturbance, kMayWrap32},
+    {"rx_dropped", "Packets received and dropped, or missed by the card", "", 1, shm::kDisturbance,
+     kMayWrap32},
+    {"rx_fifo_errors", "Overruns of the receive queue", "", 1, 0, kMayWrap32},
+    {"rx_frame_errors", "Length, overrun, checksum and alignment errors", "", 1, 0, kMayWrap32},
+    {"rx_compressed", "Compressed packets received", "", 1, 0, kMayWrap32},
+    {"multicast", "Multicast packets received", "", 1, 0, kMayWrap32},
+    {"tx_bytes", "Bytes sent", "bytes", 1, shm::kHeadline, kMayWrap32},
+    {"tx_packets", "Packets sent", "", 1, 0, kMayWrap32},
+    {"tx_errors", "Packets that could not be sent", "", 1, shm::kDisturbance, kMayWrap32},
+    {"tx_dropped", "Packets dropped on their way out", "", 1, shm::kDisturbance, kMayWrap32},
+    {"tx_fifo_errors", "Underruns of the send queue", "", 1, 0, kMayWrap32},
+    {"collisions", "Collisions while sending", "", 1, 0, kMayWrap32},
+    {"tx_carrier_errors", "Carrier, abort, window and heartbeat errors", "", 1, 0, kMayWrap32},
+    {"tx_compressed", "Compressed packets sent", "", 1, 0, kMayWrap32},
 }};
 
 class NetTable : public Table {

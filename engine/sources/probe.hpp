@@ -35,6 +35,9 @@ struct Wrap {
   }
 };
 
+// For a counter that is, or may be, 32 bits wide, and that can also be reset.
+inline constexpr Wrap kMayWrap32 = Wrap::at_bits(Wrap::Rule::plausibly, 32);
+
 struct Field {
   shm::Metric metric;
   Wrap wrap;

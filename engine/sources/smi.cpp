@@ -18,7 +18,7 @@ class Smi : public Probe {
                          .kind = Kind::counter,
                          .flags = shm::kDisturbance,
                          .help = "Times that firmware has stopped the CPUs"},
-                        Wrap::at_bits(Wrap::Rule::plausibly, 32)};
+                        kMayWrap32};
       cells_ = sheet.declare("smi", {&field, 1}, Sheet::Scope::mixed);
     }
     const std::optional<std::uint64_t> count = counter_.read();

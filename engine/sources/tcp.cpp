@@ -55,7 +55,7 @@ class Tcp : public LedgerFile {
       if (const Statistic& one = *found->statistic; found->entry == Ledger::kNone) {
         found->entry = ledger_.add(
             {{.name = "tcp." + std::string(name), .kind = one.kind, .flags = one.flags, .help = one.help},
-             Wrap::at_bits(Wrap::Rule::plausibly, 32)});
+             kMayWrap32});
       }
       ledger_.set(found->entry, reading);
     }

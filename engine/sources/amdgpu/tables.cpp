@@ -65,8 +65,7 @@ void Tables::declare(Sheet& sheet) {
       seen.insert(identity);
       part.declared.push_back(wire);
       if (meaning.per_tick) per_tick.push_back(fields.size());
-      const Wrap wrap =
-          meaning.wraps_at_32 ? Wrap::at_bits(Wrap::Rule::plausibly, 32) : Wrap{Wrap::Rule::reset};
+      const Wrap wrap = meaning.wraps_at_32 ? kMayWrap32 : Wrap{Wrap::Rule::reset};
       fields.push_back({std::move(meaning.metric), wrap});
     }
   }

@@ -111,7 +111,7 @@ class Usage : public BitstreamProbe {
   Field unit_field(const UnitLine& line, const std::vector<Kernel>& kernels) const {
     Field made = field("cu_usage", "", 1, "Commands that a compute unit has run under this xclbin");
     made.metric.kind = Kind::counter;
-    if (line.is_32_bits) made.wrap = Wrap::at_bits(Wrap::Rule::plausibly, 32);
+    if (line.is_32_bits) made.wrap = kMayWrap32;
     // The oldest driver gives only a unit's place in the order of addresses.
     std::optional<std::uint64_t> address = line.address;
     if (!address && line.index < kernels.size()) address = kernels[line.index].address;
