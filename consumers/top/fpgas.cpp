@@ -38,9 +38,7 @@ std::vector<std::pair<std::string, View>> parts_of(Snapshot& snapshot, const Dev
 
 std::optional<Span> card_trouble(const View& card) {
   const display::Observation* info = card.first(".info");
-  if (info == nullptr) return Span{"lost: the device is not there now", Style::alarm};
-  if (info->status == HWTAP_STALE)
-    return Span{"stale: the device or the engine is not answering", Style::alarm};
+  if (auto silence = lost_or_stale(info)) return silence;
   return info->has_value() ? std::nullopt : std::optional(Span{shm::explain(info->cause), Style::alarm});
 }
 

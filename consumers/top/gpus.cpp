@@ -19,9 +19,7 @@ std::string words_of(const display::Observation* bits) {
 // Why the GPU has no figures at all, if it has none.
 std::optional<Span> gpu_trouble(const View& gpu) {
   const display::Observation* clock = gpu.first(".clock");
-  if (clock == nullptr) return Span{"lost: the device is not there now", Style::alarm};
-  if (clock->status == HWTAP_STALE)
-    return Span{"stale: the device or the engine is not answering", Style::alarm};
+  if (auto silence = lost_or_stale(clock)) return silence;
   if (clock->has_value() || clock->cause == shm::Cause::unsupported) return std::nullopt;
   if (gpu.sum(".busy").number || gpu.sum(".power").number) return std::nullopt;
   return Span{shm::explain(clock->cause), clock->cause == shm::Cause::asleep ? Style::faint : Style::alarm};

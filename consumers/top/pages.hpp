@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "consumers/top/page.hpp"
 
@@ -40,6 +41,14 @@ Figure busy_share(const View& cpu_times);
 History busy_history(const View& cpu_times, double cpus);
 void list_gpus(const Context& context);
 void list_fpgas(const Context& context);
+
+// What to show in place of a device's figures, judged by a metric that every such device has.
+inline std::optional<Span> lost_or_stale(const display::Observation* metric) {
+  if (metric == nullptr) return Span{"lost: the device is not there now", Style::alarm};
+  if (metric->status == HWTAP_STALE)
+    return Span{"stale: the device or the engine is not answering", Style::alarm};
+  return std::nullopt;
+}
 
 // Says why the page is empty.
 inline void explain_absence(const Context& context, const char* what, const char* pattern) {
