@@ -11,7 +11,7 @@ using Json = nlohmann::ordered_json;
 
 Json or_null(std::int64_t number) { return number < 0 ? Json() : Json(number); }
 Json or_null(const char* text) { return *text == '\0' ? Json() : Json(text); }
-Json known_fraction(float number) { return number < 0 ? Json() : Json(std::round(number * 1e3) / 1e3); }
+Json fraction_or_null(float number) { return number < 0 ? Json() : Json(std::round(number * 1e3) / 1e3); }
 
 Json level_of(const hwtap_hardware& hardware, int level) {
   Json made{{"tlb", Json::array()}, {"cache", Json::array()}};
@@ -48,13 +48,13 @@ std::string info_json(const hwtap_hardware& hardware) {
            {"vendor_string", or_null(hardware.vendor_string)},
            {"model", or_null(hardware.model)},
            {"model_string", or_null(hardware.model_string)},
-           {"revision", known_fraction(hardware.revision)},
+           {"revision", fraction_or_null(hardware.revision)},
            {"cpuid_family", or_null(hardware.cpuid_family)},
            {"cpuid_model", or_null(hardware.cpuid_model)},
            {"cpuid_stepping", or_null(hardware.cpuid_stepping)},
            {"cpu_max_mhz", or_null(hardware.cpu_max_mhz)},
            {"cpu_min_mhz", or_null(hardware.cpu_min_mhz)},
-           {"mhz", known_fraction(hardware.mhz)},
+           {"mhz", fraction_or_null(hardware.mhz)},
            {"clock_mhz", or_null(hardware.clock_mhz)},
            {"virtualized", or_null(hardware.virtualized)},
            {"virtual_vendor_string", or_null(hardware.virtual_vendor_string)},
