@@ -5,18 +5,25 @@ target_link_libraries(hwtap_standard_headers PRIVATE Threads::Threads)
 target_precompile_headers(hwtap_standard_headers PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map> <vector>)
 
-# hwtap_layer(TARGET DIRECTORY SOURCES... [USES targets...])
+# hwtap_layer(TARGET DIRECTORY [SOURCES...] [EXCEPT sources...] [USES targets...])
 #
 # A static library that can include the headers of its own directory and of the layers that it uses, and no
-# others: its include path holds a link to that one directory, and not the source tree.
+# others: its include path holds a link to that one directory, and not the source tree. Unless SOURCES are
+# named, it is made of every .cpp file under the directory.
 function(hwtap_layer target directory)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" USES)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "EXCEPT;USES")
+  set(sources ${arg_UNPARSED_ARGUMENTS})
+  if(NOT sources)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${directory}
+         ${PROJECT_SOURCE_DIR}/${directory}/*.cpp)
+    list(REMOVE_ITEM sources ${arg_EXCEPT})
+  endif()
   set(view ${PROJECT_BINARY_DIR}/layers/${target})
   cmake_path(GET directory PARENT_PATH parent)
   file(MAKE_DIRECTORY ${view}/${parent})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${directory} ${view}/${directory} SYMBOLIC)
-  list(TRANSFORM arg_UNPARSED_ARGUMENTS PREPEND ${PROJECT_SOURCE_DIR}/${directory}/)
-  add_library(${target} STATIC ${arg_UNPARSED_ARGUMENTS})
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/${directory}/)
+  add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC ${view})
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE Threads::Threads)
   # Within another project, a target may have flags that the headers were not compiled with.

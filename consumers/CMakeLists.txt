@@ -1,30 +1,12 @@
-hwtap_layer(hwtap_launch consumers/launch
-  command.cpp marks_directory.cpp meeting.cpp private_engine.cpp
-  USES hwtap_shm)
-hwtap_layer(hwtap_compare consumers/compare
-  compare.cpp output.cpp
-  USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
-hwtap_layer(hwtap_job consumers/job
-  job.cpp odd_nodes.cpp sections.cpp totals.cpp
-  USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
-hwtap_layer(hwtap_recording consumers/recording
-  outline.cpp output_file.cpp recorder.cpp records.cpp replay.cpp
-  charts.cpp export_csv.cpp export_perfetto.cpp plot.cpp report.cpp sections.cpp
-  USES hwtap_job PkgConfig::zstd)
+hwtap_layer(hwtap_launch consumers/launch USES hwtap_shm)
+hwtap_layer(hwtap_compare consumers/compare USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
+hwtap_layer(hwtap_job consumers/job USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
+hwtap_layer(hwtap_recording consumers/recording USES hwtap_job PkgConfig::zstd)
 include(recording/assets.cmake)
-hwtap_layer(hwtap_mpi_helper consumers/mpi/helper
-  gpus.cpp helper.cpp node.cpp
-  USES hwtap_launch hwtap_recording ${CMAKE_DL_LIBS})
-hwtap_layer(hwtap_top consumers/top
-  page.cpp snapshot.cpp terminal.cpp top.cpp
-  cpus.cpp engine.cpp fpgas.cpp gpus.cpp network.cpp overview.cpp
-  USES hwtap_display fmt::fmt PkgConfig::ncurses)
-hwtap_layer(hwtap_doctor consumers/doctor
-  noise.cpp sources.cpp
-  USES hwtap_display fmt::fmt)
-hwtap_layer(hwtap_cli consumers/cli
-  commands.cpp connection.cpp formats.cpp grammar.cpp info_json.cpp info_text.cpp request.cpp
-  files.cpp mpi.cpp runs.cpp
+hwtap_layer(hwtap_mpi_helper consumers/mpi/helper USES hwtap_launch hwtap_recording ${CMAKE_DL_LIBS})
+hwtap_layer(hwtap_top consumers/top USES hwtap_display fmt::fmt PkgConfig::ncurses)
+hwtap_layer(hwtap_doctor consumers/doctor USES hwtap_display fmt::fmt)
+hwtap_layer(hwtap_cli consumers/cli EXCEPT main.cpp
   USES hwtap_compare hwtap_doctor hwtap_mpi_helper hwtap_top CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(hwtap_cli PRIVATE HWTAP_VERSION="${PROJECT_VERSION}"
   HWTAP_LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
@@ -38,7 +20,6 @@ find_library(CIVETWEB_LIBRARY civetweb)
 find_library(CIVETWEB_CPP_LIBRARY civetweb-cpp)
 if(prometheus_FOUND AND CIVETWEB_LIBRARY AND CIVETWEB_CPP_LIBRARY)
   hwtap_layer(hwtap_prometheus consumers/prometheus
-    collector.cpp exposition.cpp names.cpp server.cpp
     USES hwtap_analysis PkgConfig::prometheus ${CIVETWEB_CPP_LIBRARY} ${CIVETWEB_LIBRARY})
   target_link_libraries(hwtap_cli PRIVATE hwtap_prometheus)
   target_compile_definitions(hwtap_cli PRIVATE HWTAP_PROMETHEUS)

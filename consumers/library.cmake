@@ -1,18 +1,8 @@
 # libhwtap, and the files by which other builds find it.
-hwtap_layer(hwtap_api consumers/api
-  attachment.cpp catalogue.cpp forks.cpp locator.cpp machine.cpp pattern.cpp reads.cpp set.cpp
-  USES hwtap_shm)
+hwtap_layer(hwtap_api consumers/api EXCEPT c_api.cpp USES hwtap_shm)
 target_include_directories(hwtap_api PUBLIC consumers/api)
-hwtap_layer(hwtap_display consumers/display
-  observer.cpp quoting.cpp table.cpp units.cpp
-  USES hwtap_api)
-hwtap_layer(hwtap_analysis consumers/analysis
-  marks/mark_drain.cpp marks/threads.cpp marks/tracks.cpp
-  engine_feed.cpp live_feed.cpp own_run.cpp process.cpp sample_drain.cpp
-  contrast_fold.cpp energy.cpp follower.cpp region_fold.cpp run_fold.cpp summary.cpp tally.cpp
-  findings/check.cpp findings/cpus.cpp findings/findings.cpp findings/gpus.cpp findings/memory.cpp findings/network.cpp
-  phrases.cpp summary_json.cpp summary_text.cpp
-  USES hwtap_display)
+hwtap_layer(hwtap_display consumers/display USES hwtap_api)
+hwtap_layer(hwtap_analysis consumers/analysis EXCEPT c_api.cpp USES hwtap_display)
 
 add_library(hwtap SHARED consumers/api/c_api.cpp consumers/analysis/c_api.cpp)
 add_library(hwtap::hwtap ALIAS hwtap)

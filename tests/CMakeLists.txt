@@ -39,19 +39,9 @@ if(mpi_FOUND)
   target_link_libraries(mpi_job hwtap)
 endif()
 
-add_executable(hwtap_tests
-  support/captures.cpp support/fpga_tree.cpp support/gpu_tables.cpp support/running_engine.cpp support/sandbox.cpp
-  system/amdgpu_tables_test.cpp system/amdgpu_test.cpp system/nvidia_test.cpp system/top_test.cpp system/xrt_test.cpp
-  system/captures_test.cpp system/cli_test.cpp system/file_source_test.cpp system/hang_test.cpp
-  system/install_test.cpp system/life_test.cpp system/network_test.cpp system/sensors_test.cpp
-  system/tables_test.cpp system/adapters_test.cpp system/decode_test.cpp system/mmio_test.cpp
-  system/doctor_test.cpp system/hardware_test.cpp system/host_test.cpp system/replay_test.cpp
-  unit/config_test.cpp unit/counter_test.cpp unit/display_test.cpp unit/kept_file_test.cpp
-  unit/library_test.cpp unit/numbers_test.cpp unit/segment_test.cpp unit/header_test.cpp
-  unit/device_tables_test.cpp unit/findings_test.cpp unit/follower_test.cpp unit/marks_test.cpp
-  system/recording_test.cpp system/run_test.cpp system/tools_test.cpp
-  system/mpi_test.cpp system/serve_test.cpp unit/job_test.cpp unit/task_test.cpp
-  system/access_test.cpp system/churn_test.cpp system/fault_test.cpp system/released_test.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp system/*.cpp unit/*.cpp)
+list(FILTER test_sources EXCLUDE REGEX "/support/(process|scratch)\\.cpp$")  # these are hwtap_support
+add_executable(hwtap_tests ${test_sources})
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_sampling GTest::gmock_main PkgConfig::seccomp)
 string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)

@@ -7,8 +7,7 @@ if(NOT pybind11_FOUND)
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/hwtap)
-hwtap_layer(hwtap_python_parts consumers/python reader.cpp recording.cpp regions.cpp
-  USES hwtap hwtap_recording pybind11::module)
+hwtap_layer(hwtap_python_parts consumers/python EXCEPT module.cpp USES hwtap hwtap_recording pybind11::module)
 set_target_properties(hwtap_python_parts PROPERTIES CXX_VISIBILITY_PRESET hidden DISABLE_PRECOMPILE_HEADERS ON)
 pybind11_add_module(hwtap_python NO_EXTRAS module.cpp)
 target_link_libraries(hwtap_python PRIVATE hwtap_python_parts)
