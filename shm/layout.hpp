@@ -93,6 +93,8 @@ inline constexpr std::uint16_t kSigned = 1;
 inline constexpr std::uint16_t kHeadline = 2;     // belongs in an overview of the node
 inline constexpr std::uint16_t kDisturbance = 4;  // a rise means that something held the workload up
 inline constexpr std::uint16_t kEnergyPart = 8;   // parts never overlap, so they may be summed
+inline constexpr std::uint16_t kRepeated = 16;    // others of its name count the same, so totals leave it out
+inline constexpr std::uint16_t kPrivileged = 32;  // the kernel keeps it from ordinary users
 
 inline constexpr std::uint32_t kNoDivisor = UINT32_MAX;
 

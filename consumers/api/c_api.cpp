@@ -21,7 +21,8 @@ static_assert(HWTAP_COUNTER == static_cast<int>(shm::Kind::counter) &&
               HWTAP_BITS == static_cast<int>(shm::Kind::bits) &&
               HWTAP_INFO == static_cast<int>(shm::Kind::info));
 static_assert(+HWTAP_SIGNED == shm::kSigned && +HWTAP_HEADLINE == shm::kHeadline &&
-              +HWTAP_DISTURBANCE == shm::kDisturbance && +HWTAP_ENERGY_PART == shm::kEnergyPart);
+              +HWTAP_DISTURBANCE == shm::kDisturbance && +HWTAP_ENERGY_PART == shm::kEnergyPart &&
+              +HWTAP_REPEATED == shm::kRepeated && +HWTAP_PRIVILEGED == shm::kPrivileged);
 
 namespace {
 

@@ -76,8 +76,8 @@ class Counter {
   }
 
   bool is_noise(std::uint64_t reading) const noexcept {
-    if (wrap_.rule == Wrap::Rule::reset || wrap_.rule == Wrap::Rule::always) return false;
-    return wrap_.rule == Wrap::Rule::hold || last_ - reading <= last_ / 8;
+    if (wrap_.rule == Wrap::Rule::always) return false;
+    return last_ - reading <= last_ / 8;
   }
 
   Wrap wrap_;

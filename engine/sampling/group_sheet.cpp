@@ -9,7 +9,7 @@ namespace {
 
 bool same_meaning(const shm::Metric& a, const shm::Metric& b) {
   return a.kind == b.kind && a.scale == b.scale && a.unit == b.unit &&
-         ((a.flags ^ b.flags) & (shm::kSigned | shm::kEnergyPart)) == 0;
+         ((a.flags ^ b.flags) & (shm::kSigned | shm::kEnergyPart | shm::kRepeated | shm::kPrivileged)) == 0;
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ Field time_field(const std::string& cpu, std::size_t column) {
     if (mode == "steal" || mode == "iowait") metric.flags = shm::kDisturbance;
   }
   // Idle and iowait time step back, most of all when a CPU goes offline and returns.
-  return {metric, {Wrap::Rule::hold}};
+  return {metric};
 }
 
 class CpuTable : public Table {

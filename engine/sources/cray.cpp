@@ -39,7 +39,7 @@ class Counters : public Probe {
                         .unit = type.unit,
                         .flags = name == "power" ? shm::kHeadline : shm::kNoFlags,
                         .help = type.help},
-                       {Wrap::Rule::reset}});
+                       {Wrap::Rule::never}});
   }
 
   bool empty() const { return items_.empty(); }

@@ -17,7 +17,7 @@ void add_counts(AttributeGroup& group, const Path& directory, const std::string&
            .flags = flags,
            .help = std::string(kind == "ce" ? "Corrected" : "Uncorrected") + " memory errors" +
                    (suffix == "_count" ? "" : " in no known module")},
-          {Wrap::Rule::reset}}});
+          {Wrap::Rule::never}}});
   }
 }
 

@@ -45,7 +45,7 @@ Field portable_field(Portable which, const GpuIdentity& gpu, std::uint16_t more_
   if (which == Portable::info) metric.labels.push_back({"name", gpu.product});
   if (which == Portable::throttle_reasons)
     metric.bit_names = {"power", "current", "thermal", "external", "other"};
-  return {metric, {Wrap::Rule::reset}};
+  return {metric, {Wrap::Rule::never}};
 }
 
 }  // namespace hwtap::engine

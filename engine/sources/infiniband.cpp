@@ -52,7 +52,7 @@ Attribute counter(const Path& file, const std::string& name, const shm::Labels& 
                         .labels = labels,
                         .kind = Kind::counter,
                         .help = "The port's counter " + name},
-                       {Wrap::Rule::reset}}};
+                       {Wrap::Rule::never}}};
   // In four-byte words, whatever the link's width.
   if (name.starts_with("port_xmit_data") || name.starts_with("port_rcv_data")) {
     attribute.field.metric.unit = "bytes";
@@ -107,7 +107,7 @@ void add_drivers_own(AttributeGroup& group, const Path& directory, const shm::La
                                   .unit = counts_bytes(name) ? "bytes" : "",
                                   .flags = trouble ? shm::kDisturbance : shm::kNoFlags,
                                   .help = "The driver's statistic " + name},
-                                 is_queue_counter(name) ? kMayWrap32 : Wrap{Wrap::Rule::reset}}});
+                                 is_queue_counter(name) ? kMayWrap32 : Wrap{Wrap::Rule::never}}});
   }
 }
 

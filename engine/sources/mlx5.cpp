@@ -108,7 +108,7 @@ class Adapter : public Probe {
       const Register& where = layout.values[fields.size()].where;
       // Other tools can clear a group at any time.
       const bool wraps = where.bits == 32 && !meaning.saturates;
-      fields.push_back({meaning.metric, wraps ? kMayWrap32 : Wrap{Wrap::Rule::reset}});
+      fields.push_back({meaning.metric, wraps ? kMayWrap32 : Wrap{Wrap::Rule::never}});
       fields.back().metric.labels = labels;
       set.ceilings.push_back(meaning.saturates ? where.mask() : 0);
     }

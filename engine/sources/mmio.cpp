@@ -23,7 +23,7 @@ Field field_of(const RegisterSettings& one) {
   constexpr int kTooWideToLap = 32;
   field.wrap = Wrap::at_bits(one.where.bits < kTooWideToLap ? Wrap::Rule::always : Wrap::Rule::plausibly,
                              one.where.bits);
-  if (one.saturates) field.wrap = {Wrap::Rule::reset};
+  if (one.saturates) field.wrap = {Wrap::Rule::never};
   if (one.clear_on_read) field.wrap = {Wrap::Rule::cleared};
   return field;
 }

@@ -54,7 +54,7 @@ Attribute counter(const Path& file, const std::string& name, const shm::Labels& 
             .scale = seconds != 0 ? seconds : 1,
             .flags = flags,
             .help = help},
-           {Wrap::Rule::reset}}};
+           {Wrap::Rule::never}}};
 }
 
 std::vector<Attribute> idle_states(const Path& directory, const std::string& cpu) {

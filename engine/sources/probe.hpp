@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <limits>
 #include <memory>
 #include <span>
 
@@ -15,32 +16,46 @@ namespace hwtap::engine {
 using shm::Cause;
 using shm::Kind;
 
-// What it means when a counter reads lower than before. After samples with no value, a fall is a wrap
-// only if that means a sixteenth of a turn or less.
+// What a source knows of a counter. From this, one rule tells a wrap from a glitch or a reset.
 struct Wrap {
   enum class Rule : std::uint8_t {
-    never,      // a reset, or if the step is small, noise
-    hold,       // noise, however large the step
-    plausibly,  // a wrap if that means less than half a turn, and otherwise as for `never`
-    always,     // a wrap
-    reset,      // a reset, however small the step
-    cleared,    // nothing: each read clears it, so readings add up
+    never,      // it is too wide to wrap, or it stops at its maximum
+    plausibly,  // it may be as narrow as the modulus, and can also be reset
+    always,     // it is that narrow, and may go most of a turn between two readings
+    in_parts,   // it is a wide sum of counts that each wrap at the modulus
+    cleared,    // each read clears it, so readings add up
   };
 
   Rule rule = Rule::never;
   std::uint64_t modulus = 0;  // 0 is 2^64
 
+  // The most that it can rise in a second, in the metric's base unit. With 0, its unit gives a generous
+  // bound.
+  double most_per_second = 0;
+
   static constexpr Wrap at_bits(Rule rule, int bits) {
     return {rule, bits == 64 ? 0 : std::uint64_t{1} << bits};
   }
+
+  constexpr Wrap at_most(double per_second) const { return {rule, modulus, per_second}; }
 };
 
 // For a counter that is, or may be, 32 bits wide, and that can also be reset.
 inline constexpr Wrap kMayWrap32 = Wrap::at_bits(Wrap::Rule::plausibly, 32);
 
+// For a 64-bit sum of 32-bit counts, such as one for each CPU.
+inline constexpr Wrap kSumOf32 = Wrap::at_bits(Wrap::Rule::in_parts, 32);
+
+// The values that a gauge can have, in its base unit. Any other reading is no value.
+struct ValueRange {
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+};
+
 struct Field {
   shm::Metric metric;
   Wrap wrap;
+  std::optional<ValueRange> possible;  // for a gauge, in place of the range that its unit allows
 };
 
 // Where one metric's next reading goes.

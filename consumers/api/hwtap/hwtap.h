@@ -57,7 +57,9 @@ enum {
   HWTAP_SIGNED = 1,
   HWTAP_HEADLINE = 2,    /* belongs in an overview of the node */
   HWTAP_DISTURBANCE = 4, /* a rise means that something held the workload up */
-  HWTAP_ENERGY_PART = 8  /* parts never overlap, so they may be summed */
+  HWTAP_ENERGY_PART = 8, /* parts never overlap, so they may be summed */
+  HWTAP_REPEATED = 16,   /* other metrics of its name count the same things, so leave it out of a total */
+  HWTAP_PRIVILEGED = 32  /* the kernel keeps it from ordinary users, so do not pass it on to them */
 };
 
 /* Set `size` to sizeof(hwtap_description) before the call. The strings last until hwtap_close. */

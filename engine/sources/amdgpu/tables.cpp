@@ -65,7 +65,7 @@ void Tables::declare(Sheet& sheet) {
       seen.insert(identity);
       part.declared.push_back(wire);
       if (meaning.per_tick) per_tick.push_back(fields.size());
-      const Wrap wrap = meaning.wraps_at_32 ? kMayWrap32 : Wrap{Wrap::Rule::reset};
+      const Wrap wrap = meaning.wraps_at_32 ? kMayWrap32 : Wrap{Wrap::Rule::never};
       fields.push_back({std::move(meaning.metric), wrap});
     }
   }
@@ -93,7 +93,7 @@ void Tables::add_divisors(std::vector<Field>& fields, const std::vector<std::siz
                        .labels = card_.identity.labels(),
                        .kind = Kind::counter,
                        .help = "Milliseconds by the table's clock, which stand in for the firmware's ticks"},
-                      {Wrap::Rule::reset}});
+                      {Wrap::Rule::never}});
   }
   for (const std::size_t place : per_tick) {
     const auto own = place_of(fields, kTicks, xcp_of(fields[place].metric));

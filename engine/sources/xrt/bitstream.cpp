@@ -66,7 +66,7 @@ Field BitstreamProbe::field(const char* name, const char* unit, double scale, co
            .unit = unit,
            .scale = scale,
            .help = help},
-          {Wrap::Rule::reset}};
+          {Wrap::Rule::never}};
 }
 
 Field BitstreamProbe::bank_field(const Bank& bank, const char* name, const char* unit, double scale,
