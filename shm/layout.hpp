@@ -138,6 +138,7 @@ enum class Cause : std::uint8_t {
   resetting = 19,
   frozen = 20,
   too_soon = 21,
+  doubted = 22,  // a counter has left its line; unless a `gap` follows, its total loses nothing
 };
 
 }  // namespace hwtap::shm

@@ -92,7 +92,9 @@ const char* explain(Cause cause) noexcept {
     case Cause::truncated:
       return "the device's table is truncated";
     case Cause::impossible:
-      return "the device's table has an impossible count, size or type";
+      return "the device gave an impossible reading, count, size or type";
+    case Cause::doubted:
+      return "the counter has fallen, or risen by more than is possible";
     case Cause::resetting:
       return "the device is suspended, being reset, or needs a reset";
     case Cause::frozen:

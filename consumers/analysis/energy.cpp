@@ -33,7 +33,7 @@ Energy energy_of(const Scope& scope) {
     if (part.status != Figures::Status::ok) energy.left_out.push_back(part.metric);
     if (!part.known()) continue;
     energy.joules = (energy.parts.empty() ? 0 : energy.joules) + part.within;
-    energy.estimate |= part.estimate || scope.wall_seconds < seconds_of(part.period_ns);
+    energy.estimate |= part.within_is_estimate || scope.wall_seconds < seconds_of(part.period_ns);
     energy.parts.push_back({part.metric, part.within});
   }
   return energy;

@@ -2,6 +2,7 @@
 // Times are CLOCK_MONOTONIC of the process that followed the run.
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <set>
@@ -135,6 +136,12 @@ inline double value_of(const shm::Metric& metric, std::uint64_t raw) {
   const bool is_signed = (metric.flags & shm::kSigned) != 0;
   return (is_signed ? static_cast<double>(static_cast<std::int64_t>(raw)) : static_cast<double>(raw)) *
          metric.scale;
+}
+
+// Of the wall clock from the monotonic one. Slewing moves both alike, so only a step or a suspend changes it.
+inline bool is_clock_step(std::int64_t offset_before_ns, std::int64_t offset_ns) {
+  constexpr std::int64_t kSmallestStepNs = 100'000'000;
+  return std::abs(offset_ns - offset_before_ns) >= kSmallestStepNs;
 }
 
 inline double seconds_of(std::int64_t time_ns) { return static_cast<double>(time_ns) / 1e9; }

@@ -4,9 +4,21 @@
 #include "consumers/analysis/findings/findings.hpp"
 
 namespace hwtap::analysis {
+namespace {
+
+constexpr std::size_t kMostClockSteps = 5;
+
+}  // namespace
 
 void Follower::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
-  if (!started_) summary_.wall_offset_ns = wall_ns - monotonic_ns;
+  const std::int64_t offset_ns = wall_ns - monotonic_ns;
+  const std::optional<std::int64_t> before_ns = std::exchange(latest_offset_ns_, offset_ns);
+  if (!started_) {
+    summary_.wall_offset_ns = offset_ns;
+  } else if (before_ns && is_clock_step(*before_ns, offset_ns) &&
+             summary_.clock_steps.size() < kMostClockSteps) {
+    summary_.clock_steps.push_back({monotonic_ns, offset_ns - *before_ns});
+  }
 }
 
 bool Follower::shows_in_regions(const shm::Metric& metric) const {

@@ -42,6 +42,7 @@ class Follower : public Sink {
   ContrastFold contrasts_{steps_};
   Summary summary_;
   std::int64_t latest_ns_ = 0;
+  std::optional<std::int64_t> latest_offset_ns_;  // of the wall clock
   bool started_ = false;
   bool ended_ = false;
 };

@@ -17,6 +17,16 @@ constexpr std::int64_t kHoldNs = 100'000'000;
 constexpr std::int64_t kLookEveryNs = kHoldNs / 4;
 constexpr std::int64_t kTellEveryNs = 5'000'000'000;
 
+// A thread that is held up between its readings of the two clocks must not take that for a step.
+std::int64_t wall_offset_ns() {
+  constexpr std::int64_t kLongestReadNs = 1'000'000;
+  for (int tries = 1;; ++tries) {
+    const std::int64_t before_ns = shm::monotonic_ns();
+    const std::int64_t wall_ns = shm::clock_ns(CLOCK_REALTIME);
+    if (shm::monotonic_ns() - before_ns < kLongestReadNs || tries == 10) return wall_ns - before_ns;
+  }
+}
+
 }  // namespace
 
 LiveFeed::LiveFeed(std::vector<EngineChoice> engines, FeedOptions options, Sink& sink)
@@ -49,7 +59,8 @@ void LiveFeed::deliver(std::int64_t until_ns) {
 
 void LiveFeed::tell_clock_and_sources() {
   told_ns_ = shm::monotonic_ns();
-  sink_.clock(told_ns_, shm::clock_ns(CLOCK_REALTIME));
+  told_offset_ns_ = wall_offset_ns();
+  sink_.clock(told_ns_, told_ns_ + told_offset_ns_);
   for (const shm::Source& source : engines_.front().sources()) {
     shm::Source& known = sources_[source.name];
     if (known.name.empty() || known.state != source.state || known.reason != source.reason)
@@ -78,7 +89,8 @@ std::chrono::nanoseconds LiveFeed::poll() {
     looked_ns_ = now_ns;
     for (EngineFeed& engine : engines_) engine.look_for_engine();
   }
-  if (now_ns - told_ns_ >= kTellEveryNs) tell_clock_and_sources();
+  if (now_ns - told_ns_ >= kTellEveryNs || is_clock_step(told_offset_ns_, wall_offset_ns()))
+    tell_clock_and_sources();
   if (tracks_.collect() > MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   collect_samples();
   deliver(now_ns - kHoldNs);

@@ -32,6 +32,7 @@ class LiveFeed {
   std::deque<EngineFeed> engines_;
   std::int64_t looked_ns_ = 0;
   std::int64_t told_ns_ = 0;
+  std::int64_t told_offset_ns_ = 0;  // of the wall clock
   std::int64_t busy_until_ns_ = 0;
   std::map<std::string, shm::Source> sources_;
 };

@@ -115,6 +115,13 @@ std::vector<std::string> caveats_of(const Summary& summary) {
   }
   if (summary.gaps.size() > kMostGaps)
     caveats.push_back("There are " + std::to_string(summary.gaps.size() - kMostGaps) + " more gaps.");
+  for (const ClockStep& step : summary.clock_steps) {
+    caveats.push_back(
+        "The wall clock stepped " + std::string(step.by_ns > 0 ? "forward" : "back") + " by " +
+        readable(seconds_of(std::abs(step.by_ns)), "seconds") + " at " +
+        readable(seconds_of(step.seen_ns - summary.start.time_ns), "seconds") +
+        ". Durations and rates do not use it, and times of day follow the clock as it was at the start.");
+  }
   if (summary.missed_samples > 0)
     caveats.push_back(std::to_string(summary.missed_samples) +
                       " samples were overwritten unread, so gauges may have missed a peak.");

@@ -58,12 +58,18 @@ void RegionFold::sample(const Sample& sample) {
     const bool inside = name.open > 0;
     const Seen now{name.wall_ns + (inside ? std::max<std::int64_t>(now_ns_ - name.since_ns, 0) : 0), inside};
     const Seen before = std::exchange(name.seen[sample.group], now);
-    if (now.wall_ns <= before.wall_ns || !trail.leads_to(sample)) continue;
+    // A group's first sample ends a time with no engine, if the region is open.
+    if (now.wall_ns <= before.wall_ns || !(trail.end_ns ? trail.leads_to(sample) : inside)) continue;
     const Overlap overlap{std::min(now.wall_ns - before.wall_ns, sample.end_ns - trail.end_ns.value_or(0)),
                           before.inside, inside};
     name.tallies.resize(places_.size());
     for (const Column& one : columns) {
-      if (trail.joins(sample, one.column)) name.tallies[one.place].add(trail, sample, one.column, overlap);
+      Tally& tally = name.tallies[one.place];
+      if (trail.joins(sample, one.column)) {
+        tally.add(trail, sample, one.column, overlap);
+      } else if (trail.group.metrics[one.column].kind == shm::Kind::counter) {
+        tally.lose_counts();
+      }
     }
   }
 }
@@ -93,6 +99,7 @@ Region RegionFold::region(const Name& name) const {
     Figures figures = tally.figures(series, trail, name.wall_ns, pending_ns);
     figures.estimate |= name.lost_marks || tally.rests_on_edges() ||
                         name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
+    figures.within_is_estimate = figures.estimate;
     if (name.lost_marks && figures.status == Figures::Status::ok) figures.status = Figures::Status::partial;
     region.metrics.push_back(std::move(figures));
   }

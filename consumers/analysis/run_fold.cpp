@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace hwtap::analysis {
+namespace {
+
+// Any count in an interval that reaches past the run's start or end may be from outside the run.
+constexpr std::uint64_t kExactWithinOnePartIn = 100;
+
+}  // namespace
 
 void RunFold::sample(const Sample& sample) {
   const Trail& trail = steps_.trail(sample.group);
@@ -14,15 +20,22 @@ void RunFold::sample(const Sample& sample) {
   const Overlap overlap{std::min(sample.end_ns, end_ns_) - std::max(from_ns, start_ns_), from_ns >= start_ns_,
                         sample.end_ns <= end_ns_};
   for (std::size_t column = 0; column < trail.series.size(); ++column) {
-    if (!trail.joins(sample, column)) continue;
     Span& span = spans_[trail.series[column]];
-    if (overlap.time_ns > 0) span.tally.add(trail, sample, column, overlap);
     const shm::Metric& metric = trail.group.metrics[column];
-    if (metric.kind != shm::Kind::counter) continue;
-    const std::uint64_t change = sample.raw[column] - trail.raw[column];
+    if (metric.kind != shm::Kind::counter) {
+      if (overlap.time_ns > 0 && trail.joins(sample, column)) span.tally.add(trail, sample, column, overlap);
+      continue;
+    }
+    const std::optional<CounterPoint> from = trail.counted_from(sample, column);
+    if (!from) continue;
+    const std::int64_t inside_ns = std::min(sample.end_ns, end_ns_) - std::max(from->time_ns, start_ns_);
+    if (inside_ns > 0) span.tally.add_change(trail, *from, sample, column, inside_ns);
+    const std::uint64_t change = sample.raw[column] - from->raw;
     span.raw_delta += change;
     span.delta += static_cast<double>(change) * metric.scale;
-    span.time_ns += sample.end_ns - from_ns;
+    span.time_ns += sample.end_ns - from->time_ns;
+    span.inside_ns += std::max<std::int64_t>(inside_ns, 0);
+    if (inside_ns < sample.end_ns - from->time_ns) span.raw_at_edges += change;
     if (change != 0) span.one_scale &= metric.scale == steps_.series()[trail.series[column]].metric.scale;
   }
 }
@@ -32,15 +45,21 @@ std::vector<Figures> RunFold::figures() const {
   all.reserve(steps_.series().size());
   const std::int64_t run_ns = end_ns_ - start_ns_;
   for (const Series& series : steps_.series()) {
-    const Span span = all.size() < spans_.size() ? spans_[all.size()] : Span();
+    Span span = all.size() < spans_.size() ? spans_[all.size()] : Span();
     const Trail& trail = steps_.trail(series.group);
     const std::int64_t last_ns = std::clamp(trail.end_ns.value_or(0), start_ns_, end_ns_);
     const std::int64_t pending_ns = trail.reaches(end_ns_) ? end_ns_ - last_ns : 0;
+    if (series.metric.kind == shm::Kind::counter &&
+        span.inside_ns + (has_value(trail.causes[series.column]) ? pending_ns : 0) < run_ns)
+      span.tally.lose_counts();
     Figures& figures = all.emplace_back(span.tally.figures(series, trail, run_ns, pending_ns));
     if (series.metric.kind != shm::Kind::counter) {
       figures.estimate |= series.period_ns > run_ns;
+      figures.within_is_estimate = figures.estimate;
     } else if (figures.known()) {
       figures.estimate |= series.period_ns > kSlowestExactNs;
+      figures.within_is_estimate = figures.estimate;
+      figures.estimate |= span.raw_at_edges > span.raw_delta / kExactWithinOnePartIn;
       figures.seconds = seconds_of(span.time_ns);
       figures.delta = span.one_scale ? static_cast<double>(span.raw_delta) * series.metric.scale : span.delta;
       figures.rate = figures.delta / figures.seconds;

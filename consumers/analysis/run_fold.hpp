@@ -23,7 +23,9 @@ class RunFold {
   struct Span {
     Tally tally;
     std::uint64_t raw_delta = 0;
+    std::uint64_t raw_at_edges = 0;  // the part from intervals that lie partly outside the run
     std::int64_t time_ns = 0;
+    std::int64_t inside_ns = 0;
     double delta = 0;
     bool one_scale = true;
   };

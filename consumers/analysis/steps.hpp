@@ -1,6 +1,7 @@
 // Pairs each sample with the one before it, which is the only way that a change or a rate is ever taken.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <unordered_map>
 
@@ -18,6 +19,13 @@ struct Series {
   std::uint32_t column = 0;
 };
 
+// A counter's total at one sample.
+struct CounterPoint {
+  std::int64_t time_ns = 0;
+  std::uint64_t raw = 0;
+  bool lost_since = false;  // the counter has started again, so its change since is a lower bound
+};
+
 // A group, and its latest sample.
 struct Trail {
   shm::Group group;
@@ -25,6 +33,8 @@ struct Trail {
   std::optional<std::int64_t> end_ns;
   std::vector<std::uint64_t> raw;
   std::vector<shm::Cause> causes;
+  std::map<std::size_t, CounterPoint>
+      before_doubt;  // by column, for counters whose latest readings are in doubt
 
   // Whether the latest sample still said anything at that time.
   bool reaches(std::int64_t time_ns) const {
@@ -38,6 +48,17 @@ struct Trail {
     if (!has_value(causes[column]) || !has_value(next.causes[column])) return false;
     return group.metrics[column].kind == shm::Kind::counter ? next.raw[column] >= raw[column]
                                                             : reaches(next.end_ns);
+  }
+
+  // Where a counter's change up to `next` is known from: the latest sample, or the last before its readings
+  // were in doubt. The engine's total runs on through that time, and has all that could be counted in it.
+  std::optional<CounterPoint> counted_from(const Sample& next, std::size_t column) const {
+    if (joins(next, column)) return CounterPoint{end_ns.value_or(0), raw[column]};
+    const auto before = before_doubt.find(column);
+    if (before == before_doubt.end() || !has_value(next.causes[column]) ||
+        next.raw[column] < before->second.raw)
+      return std::nullopt;
+    return before->second;
   }
 
   // A counter's rate for each second, where joins() holds.
@@ -73,6 +94,17 @@ class Steps {
   // Call it once a sample has been looked at beside its trail.
   void advance(const Sample& sample) {
     Trail& trail = trails_[sample.group];
+    std::erase_if(trail.before_doubt, [&](const auto& held) {
+      return sample.causes[held.first] != shm::Cause::doubted && sample.causes[held.first] != shm::Cause::gap;
+    });
+    for (auto& [column, point] : trail.before_doubt)
+      point.lost_since |= sample.causes[column] == shm::Cause::gap;
+    if (std::ranges::count(sample.causes, shm::Cause::doubted) > 0) {
+      for (std::size_t i = 0; i < sample.causes.size(); ++i) {
+        if (sample.causes[i] == shm::Cause::doubted && has_value(trail.causes[i]))
+          trail.before_doubt[i] = {trail.end_ns.value_or(0), trail.raw[i]};
+      }
+    }
     trail.end_ns = sample.end_ns;
     trail.raw.assign(sample.raw.begin(), sample.raw.end());
     trail.causes.assign(sample.causes.begin(), sample.causes.end());

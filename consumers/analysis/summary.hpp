@@ -32,6 +32,7 @@ struct Figures {
 
   // A counter's change or a gauge's integral, with nothing from outside the time itself.
   double within = kNoNumber;
+  bool within_is_estimate = false;
 
   bool known() const { return status != Status::unavailable; }
 };
@@ -94,10 +95,17 @@ struct Finding {
   std::string text;
 };
 
+// The wall clock was set, or the machine was suspended.
+struct ClockStep {
+  std::int64_t seen_ns = 0;
+  std::int64_t by_ns = 0;
+};
+
 struct Summary : Scope {
   Start start;
   End end;
   std::int64_t wall_offset_ns = 0;
+  std::vector<ClockStep> clock_steps;
   bool cut_short = false;  // the stream had no end
   bool by_patterns = false;
   std::map<std::string, shm::Source> sources;

@@ -15,18 +15,39 @@ void Tally::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) 
   max_ = std::max(max_, value);
 }
 
+void Tally::add_change(const Trail& trail, CounterPoint from, const Sample& next, std::size_t column,
+                       std::int64_t overlap_ns) {
+  const std::int64_t between_ns = next.end_ns - from.time_ns;
+  const double change = static_cast<double>(next.raw[column] - from.raw) * trail.group.metrics[column].scale;
+  const double share = change * (static_cast<double>(overlap_ns) / static_cast<double>(between_ns));
+  sum_ += share;
+  lost_counts_ |= from.lost_since;
+  covered_ns_ += overlap_ns;
+  saturated_ |= next.causes[column] == shm::Cause::saturated;
+  // What looked like a glitch may have been a reset, and then a climb to the old mark.
+  rough_ |= from.time_ns != trail.end_ns;
+  if (overlap_ns >= between_ns) return;
+  at_edges_ += change;
+  from_edges_ += share;
+  edges_ns_ += overlap_ns;
+  rough_ |= !trail.reaches(next.end_ns);
+}
+
+bool Tally::rests_on_edges() const {
+  if (at_edges_ <= 0) return false;
+  if (at_edges_ > 0.55 * sum_) return true;
+  const double inner_rate = (sum_ - from_edges_) / static_cast<double>(covered_ns_ - edges_ns_);
+  return from_edges_ - inner_rate * static_cast<double>(edges_ns_) > 0.1 * sum_;
+}
+
 void Tally::add(const Trail& trail, const Sample& next, std::size_t column, const Overlap& overlap) {
   const shm::Metric& metric = trail.group.metrics[column];
+  if (metric.kind == shm::Kind::counter)
+    return add_change(trail, {trail.end_ns.value_or(0), trail.raw[column]}, next, column, overlap.time_ns);
   const auto time_ns = static_cast<double>(overlap.time_ns);
   covered_ns_ += overlap.time_ns;
   saturated_ |= next.causes[column] == shm::Cause::saturated;
-  if (metric.kind == shm::Kind::counter) {
-    const std::int64_t between_ns = next.end_ns - trail.end_ns.value_or(0);
-    const double change = static_cast<double>(next.raw[column] - trail.raw[column]) * metric.scale;
-    if (overlap.time_ns < between_ns) at_edges_ += change;
-    sum_ += change * (time_ns / static_cast<double>(between_ns));
-    rough_ |= overlap.time_ns < between_ns && !trail.reaches(next.end_ns);
-  } else if (overlap.has_first != overlap.has_second) {
+  if (overlap.has_first != overlap.has_second) {
     // A level read outside the scope says less of it than one read within.
     weigh(metric, overlap.has_first ? trail.raw[column] : next.raw[column], time_ns);
   } else {
@@ -62,7 +83,7 @@ Figures Tally::figures(const Series& series, const Trail& trail, std::int64_t ti
     figures.shares.resize(std::max(figures.shares.size(), metric.bit_names.size()));
     for (double& share : figures.shares) share /= static_cast<double>(known_ns);
   }
-  const bool is_whole = time_ns - known_ns <= time_ns / 1000;
+  const bool is_whole = time_ns - known_ns <= time_ns / 1000 && !lost_counts_;
   figures.status = saturated_ ? Figures::Status::saturated
                    : is_whole ? Figures::Status::ok
                               : Figures::Status::partial;

@@ -15,26 +15,37 @@ struct Overlap {
 
 class Tally {
  public:
-  // Where trail.joins() holds. A counter's change is shared out evenly over the time between the samples.
+  // Where trail.joins() holds.
   void add(const Trail& trail, const Sample& next, std::size_t column, const Overlap& overlap);
+
+  // A counter's change from an earlier sample to `next`, shared out evenly over the time between them.
+  void add_change(const Trail& trail, CounterPoint from, const Sample& next, std::size_t column,
+                  std::int64_t overlap_ns);
+
+  // Part of a counter's change within the scope is unknown, however short the time that is missing.
+  void lose_counts() { lost_counts_ = true; }
 
   // `pending_ns` of the scope's `time_ns` came after the trail's last sample, while that was still good.
   Figures figures(const Series& series, const Trail& trail, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 
-  // Whether much of a counter's change may as well have been just outside the scope, or just inside.
-  bool rests_on_edges() const { return at_edges_ > 0.55 * sum_ && at_edges_ > 0; }
+  // Whether much of a counter's change may as well have been just outside the scope, or just inside: most of
+  // it lies in the intervals at the edges, or those are much busier than the rest.
+  bool rests_on_edges() const;
 
  private:
   void weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns);
 
   double sum_ = 0;
-  double at_edges_ = 0;
+  double at_edges_ = 0;        // the whole change in intervals that lie partly outside
+  double from_edges_ = 0;      // the share of that which is in `sum_`
+  std::int64_t edges_ns_ = 0;  // the part of `covered_ns_` that they gave
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::int64_t covered_ns_ = 0;
   bool saturated_ = false;
   bool rough_ = false;
+  bool lost_counts_ = false;
   std::vector<double> bit_ns_;
 };
 

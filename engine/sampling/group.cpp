@@ -21,24 +21,47 @@ Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields
       causes_(shm::round_up(fields.size(), 8)) {
   for (std::uint32_t i = 0; i < fields.size(); ++i) {
     request_->group.metrics.push_back(fields[i].metric);
-    if (fields[i].metric.kind == Kind::counter) counters_.push_back({i, Counter(fields[i].wrap)});
+    if (fields[i].metric.kind == Kind::counter) {
+      counters_.push_back({.index = i});
+      rules_.emplace_back(fields[i]);
+    } else if (const RawRange range = possible_range(fields[i]);
+               fields[i].metric.kind == Kind::gauge && range != RawRange()) {
+      if (gauges_.empty() || gauges_.back().first + gauges_.back().count != i ||
+          gauges_.back().range != range)
+        gauges_.push_back({i, 0, range});
+      ++gauges_.back().count;
+    }
   }
   unusual_.reserve(counters_.size());
   fail(Cell::kUnwritten);
 }
 
 void Group::warm() const noexcept {
-  prefetch_all(raws_, causes_, counters_);
+  prefetch_all(raws_, causes_, counters_, gauges_);
   prefetch(&request_->dormant, 1);
   if (placement_) prefetch(placement_->ring.next_slot(), placement_->ring.shape().slot_bytes());
 }
 
 void Group::fail(Cause cause) noexcept { std::memset(causes_.data(), static_cast<int>(cause), raws_.size()); }
 
+std::optional<std::size_t> Group::counter_at(std::size_t index) const noexcept {
+  const auto found = std::ranges::lower_bound(counters_, index, {}, &CounterLine::index);
+  if (found == counters_.end() || found->index != index) return std::nullopt;
+  return found - counters_.begin();
+}
+
 void Group::inherit(std::size_t index, const Group& other, std::size_t other_index) noexcept {
-  const auto own = std::ranges::lower_bound(counters_, index, {}, &Tracked::index);
-  if (own == counters_.end() || own->index != index) return;
-  own->counter = std::ranges::lower_bound(other.counters_, other_index, {}, &Tracked::index)->counter;
+  const auto own = counter_at(index);
+  const auto others = other.counter_at(other_index);
+  if (!own || !others) return;
+  counters_[*own] = other.counters_[*others];
+  counters_[*own].index = static_cast<std::uint32_t>(index);
+  rules_[*own] = other.rules_[*others];
+  sampled_ns_ = std::max(sampled_ns_, other.sampled_ns_);
+}
+
+void Group::learn(std::size_t index, const Field& field) noexcept {
+  if (const auto counter = counter_at(index)) rules_[*counter].learn(field);
 }
 
 void Group::place(Publisher& publisher, std::int64_t now_ns) noexcept {
@@ -64,15 +87,14 @@ bool Group::settle_causes() noexcept {
   auto tracked = counters_.begin();
   for (std::size_t first = 0; first < causes_.size(); first += 8) {
     if (eight_causes(first) == 0) continue;
-    tracked = std::ranges::lower_bound(tracked, counters_.end(), first, {}, &Tracked::index);
+    tracked = std::ranges::lower_bound(tracked, counters_.end(), first, {}, &CounterLine::index);
     for (std::size_t i = first; i < std::min(first + 8, raws_.size()); ++i) {
       Cause& cause = causes_[i];
       if (tracked != counters_.end() && tracked->index == i) {
-        Counter& counter = tracked++->counter;
-        if (cause == Cell::kRenewed || cause == Cause::gap)
-          counter.forget();
-        else if (cause > Cause::saturated)
-          counter.interrupt();
+        CounterRule& rule = rules_[tracked - counters_.begin()];
+        if (cause == Cell::kRenewed || cause == Cause::gap) rule.forget(*tracked);
+        if (cause != Cell::kRenewed && cause > Cause::saturated) rule.interrupt(*tracked);
+        ++tracked;
       }
       unwritten += cause == Cell::kUnwritten;
       if (cause == Cell::kUnwritten) cause = Cause::gone;
@@ -85,24 +107,46 @@ bool Group::settle_causes() noexcept {
   return failed;
 }
 
-void Group::widen() noexcept {
+// True if there was one.
+bool Group::refuse_impossible_gauges() noexcept {
+  bool refused = false;
+  for (const GaugeRun& run : gauges_) {
+    for (std::size_t i = run.first; i < run.first + run.count; ++i) {
+      if (run.range.holds(raws_[i]) || causes_[i] > Cause::saturated) [[likely]]
+        continue;
+      cell(i).fail(Cause::impossible);
+      refused = true;
+    }
+  }
+  return refused;
+}
+
+// Turns the counters' readings into totals. True if one was not believed.
+bool Group::widen(ReadingTime time) noexcept {
   // Copies, which the stores below cannot change.
   const std::span<std::uint64_t> raws = raws_;
   const std::span<const Cause> causes = causes_;
   unusual_.clear();
-  for (Tracked& one : counters_) {
-    if (causes[one.index] > Cause::saturated || one.counter.follow_rise(raws[one.index])) [[likely]]
+  for (CounterLine& line : counters_) {
+    if (causes[line.index] > Cause::saturated || line.follow(raws[line.index], time.now_ns)) [[likely]]
       continue;
-    unusual_.push_back(&one);
+    unusual_.push_back(static_cast<std::uint32_t>(&line - counters_.data()));
   }
-  bool device_reset = false;
+  bool device_fell = false;
   held_ = false;
-  for (const Tracked* one : unusual_) {
-    if (scope_ != Sheet::Scope::device || !one->counter.is_above(raws[one->index])) continue;
-    (one->counter.was_reset(raws[one->index]) ? device_reset : held_) = true;
+  for (const std::uint32_t i : unusual_) {
+    const std::uint64_t reading = raws[counters_[i].index];
+    if (scope_ != Sheet::Scope::device || reading >= counters_[i].last) continue;
+    held_ = true;
+    device_fell |= rules_[i].is_plain_fall(counters_[i], reading, time);
   }
-  for (Tracked* one : unusual_)
-    cell(one->index).set(one->counter.advance(cell(one->index).reading(), device_reset));
+  bool refused = false;
+  for (const std::uint32_t i : unusual_) {
+    const Cell one = cell(counters_[i].index);
+    one.set(rules_[i].judge(counters_[i], one.reading(), time, device_fell));
+    refused |= one.reading().cause > Cause::saturated;
+  }
+  return refused;
 }
 
 // False if the sample has more to say than its values, which are then taken out of it.
@@ -120,7 +164,9 @@ bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) 
     failed = settle_causes();
     if (dormant()) times.expiry_ns = shm::kNeverExpires;
   }
-  widen();
+  failed |= refuse_impossible_gauges();
+  const std::int64_t previous_ns = std::exchange(sampled_ns_, times.end_ns);
+  failed |= widen({times.end_ns, previous_ns == 0 ? 0 : times.end_ns - previous_ns});
   if (!placement_) [[unlikely]] {
     place(publisher, times.end_ns);
   }

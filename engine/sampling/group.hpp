@@ -3,6 +3,7 @@
 
 #include "engine/sampling/counter.hpp"
 #include "engine/sampling/publisher.hpp"
+#include "engine/sampling/unit_limits.hpp"
 
 namespace hwtap::engine {
 
@@ -20,7 +21,10 @@ class Group {
   // If the metric is a counter, it carries on from where it stood in another group.
   void inherit(std::size_t index, const Group& other, std::size_t other_index) noexcept;
 
-  // Widens the counters, publishes, and leaves every cell unwritten. True if a value failed to read.
+  // Takes what the source now knows of a counter's width and bound.
+  void learn(std::size_t index, const Field& field) noexcept;
+
+  // Judges the readings, publishes, and leaves every cell unwritten. True if a value failed to read.
   // With no cell written, the sample says so for good, and the group falls dormant.
   // The values of a sample that is `overdue` count towards the totals, but are not published.
   bool publish(Publisher& publisher, shm::SampleTimes times, bool overdue) noexcept;
@@ -35,9 +39,11 @@ class Group {
   void displace() noexcept;
 
  private:
-  struct Tracked {
-    std::uint32_t index;
-    Counter counter;
+  // Neighbouring gauges that can have the same values.
+  struct GaugeRun {
+    std::uint32_t first;
+    std::uint32_t count;
+    RawRange range;
   };
 
   std::uint64_t eight_causes(std::size_t first) const noexcept {
@@ -46,17 +52,23 @@ class Group {
     return eight;
   }
 
+  std::optional<std::size_t> counter_at(std::size_t index) const noexcept;
   bool all_ok() const noexcept;
   bool settle_causes() noexcept;
-  void widen() noexcept;
+  bool refuse_impossible_gauges() noexcept;
+  bool widen(ReadingTime time) noexcept;
   bool withhold() noexcept;
 
   std::shared_ptr<RingRequest> request_;
   Sheet::Scope scope_;
   std::vector<std::uint64_t> raws_;
   std::vector<Cause> causes_;  // padded to whole words
-  std::vector<Tracked> counters_;
-  std::vector<Tracked*> unusual_;  // in this sample; it has room for all
+  std::vector<CounterLine> counters_;
+  std::vector<CounterRule> rules_;  // one for each counter, kept apart since few ticks need them
+  std::vector<std::uint32_t>
+      unusual_;  // the counters that need their rule in this sample; it has room for all
+  std::vector<GaugeRun> gauges_;
+  std::int64_t sampled_ns_ = 0;
   std::optional<Placement> placement_;
   std::int64_t next_try_ns_ = 0;
   bool held_ = false;

@@ -56,6 +56,7 @@ std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const 
       place->group->wake();
       awake_.push_back(place->group);
     }
+    place->group->learn(place->index, fields[cells.size()]);
     cells.push_back(place->group->cell(place->index));
     // NOLINTEND(clang-analyzer-core.CallAndMessage)
   }

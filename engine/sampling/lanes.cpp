@@ -1,8 +1,5 @@
 #include "engine/sampling/lanes.hpp"
 
-#include "engine/sampling/threads.hpp"
-#include "engine/sampling/worker_lane.hpp"
-
 namespace hwtap::engine {
 namespace {
 
@@ -17,14 +14,13 @@ void Lanes::expect(Duration period) {
 }
 
 Trial Lanes::start(const std::shared_ptr<Task>& task, Plan plan) {
-  std::promise<std::string> promise;
-  Trial trial = promise.get_future();
-  // The thread waits for this lock, so that a task is started only if it has a thread.
+  const auto result = std::make_shared<std::promise<std::string>>();
+  Trial trial = result->get_future();
+  // The read waits for this lock, so that a task is started only if there is a thread for it.
   const std::scoped_lock lock(mutex_);
-  start_thread("hwtap-trial", [this, task, blocking = plan.blocking, cost = plan.cost,
-                               result = std::move(promise)]() mutable {
+  workers_.run_once([this, task, blocking = plan.blocking, cost = plan.cost, result] {
     { const std::scoped_lock started(mutex_); }
-    result.set_value(task->try_once());
+    result->set_value(task->try_once());
     settle(task, blocking, cost);
   });
   std::erase_if(tasks_, [](const auto& known) { return known->lane() == Lane::ended; });
@@ -45,7 +41,7 @@ void Lanes::settle(const std::shared_ptr<Task>& task, Blocking blocking, Duratio
   }
   const KeptFile* first = task->file(0);
   if (blocking == Blocking::in_sample || first == nullptr || !first->suits_io_uring() || !ring_.adopt(task))
-    work(*task);
+    workers_.adopt(task);
 }
 
 std::optional<Tasks> Lanes::running(std::uint64_t& version) {

@@ -1,4 +1,4 @@
-// Gives each task a lane. Its first read is on a thread of its own, so that even that one may hang.
+// Gives each task a lane. Its first read is on a worker, so that even that one may hang.
 #pragma once
 
 #include <future>
@@ -14,7 +14,7 @@ using Trial = std::shared_future<std::string>;
 class Lanes {
  public:
   Lanes(Publisher& publisher, const Settings& settings, const CpuChoice& cpus)
-      : pinned_(publisher, settings, cpus.sampler), ring_(CpuSet(cpus.background)) {}
+      : pinned_(publisher, settings, cpus.sampler), ring_(CpuSet(cpus.background), workers_) {}
 
   // Tells of a period that the pinned thread may have to keep. Call it for all before starting any.
   void expect(Duration period);
@@ -29,6 +29,7 @@ class Lanes {
   void settle(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost);
 
   PinnedLane pinned_;
+  WorkerPool workers_;
   RingLane ring_;
   std::mutex mutex_;
   Duration fastest_pinned_ = Duration::max();

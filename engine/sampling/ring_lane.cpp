@@ -3,7 +3,7 @@
 #include <future>
 
 #include "engine/sampling/threads.hpp"
-#include "engine/sampling/worker_lane.hpp"
+#include "shm/clock.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -17,11 +17,15 @@ bool RingLane::adopt(const std::shared_ptr<Task>& task) {
     std::promise<void> promise;
     const std::future<void> tried = promise.get_future();
     // Workers belong to the thread that submits, so that thread must be the one to set their limits.
-    start_thread("hwtap-io_uring", [this, done = std::move(promise)]() mutable {
-      ring_ = FileRing::create(cpus_.mask());
-      done.set_value();
-      if (ring_) run();
-    });
+    try {
+      start_thread("hwtap-io_uring", [this, done = std::move(promise)]() mutable {
+        ring_ = FileRing::create(cpus_.mask());
+        done.set_value();
+        if (ring_) run();
+      });
+    } catch (const std::system_error&) {
+      return;  // at the limit on processes, the worker pool reads the files
+    }
     tried.wait();
   });
   if (!ring_) return false;
@@ -47,15 +51,6 @@ void RingLane::advance(Job& job, std::int64_t now_ns) noexcept {
   next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
 }
 
-bool RingLane::hand_to_worker(const Job& job) noexcept {
-  try {
-    start_thread("hwtap-worker", [task = job.task] { work(*task); });
-    return true;
-  } catch (const std::exception&) {
-    return false;  // the group is stale until a later tick finds a thread
-  }
-}
-
 void RingLane::start_due_jobs(std::int64_t now_ns) {
   next_due_ns_ = now_ns + kLongestWaitNs;
   for (auto place = jobs_.begin(); place != jobs_.end();) {
@@ -63,7 +58,10 @@ void RingLane::start_due_jobs(std::int64_t now_ns) {
     if (job.reading != nullptr) continue;
     if (job.task->due_ns() > now_ns) {
       next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
-    } else if (job.task->end_if_cancelled() || (job.leaving && hand_to_worker(job))) {
+    } else if (job.task->end_if_cancelled()) {
+      jobs_.erase(std::prev(place));
+    } else if (job.leaving) {
+      workers_.adopt(job.task);
       jobs_.erase(std::prev(place));
     } else {
       job.task->begin(now_ns);

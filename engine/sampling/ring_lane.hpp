@@ -6,12 +6,13 @@
 #include "engine/access/file_ring.hpp"
 #include "engine/sampling/cpu_set.hpp"
 #include "engine/sampling/inbox.hpp"
+#include "engine/sampling/worker_pool.hpp"
 
 namespace hwtap::engine {
 
 class RingLane {
  public:
-  explicit RingLane(const CpuSet& cpus) : cpus_(cpus) {}
+  RingLane(const CpuSet& cpus, WorkerPool& workers) : cpus_(cpus), workers_(workers) {}
 
   // False where there is no io_uring. The first call starts the thread.
   bool adopt(const std::shared_ptr<Task>& task);
@@ -21,15 +22,15 @@ class RingLane {
     std::shared_ptr<Task> task;
     KeptFile* reading = nullptr;  // the one request outstanding is this file's
     std::size_t next_file = 0;
-    bool leaving = false;  // for a thread of its own
+    bool leaving = false;  // for the worker pool
   };
 
   [[noreturn]] void run();
   void start_due_jobs(std::int64_t now_ns);
-  static bool hand_to_worker(const Job& job) noexcept;
   void advance(Job& job, std::int64_t now_ns) noexcept;
 
   CpuSet cpus_;
+  WorkerPool& workers_;
   std::once_flag started_;
   std::unique_ptr<FileRing> ring_;
   std::list<Job> jobs_;

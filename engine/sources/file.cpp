@@ -1,6 +1,7 @@
 // [[file]]: any file that holds one number, or rows of a key and a number.
 #include <cmath>
 
+#include "engine/sources/configured.hpp"
 #include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
@@ -53,13 +54,14 @@ class ConfiguredFile : public Probe, RowReader {
   }
 
   Field field_for(NumberFormat format) const {
-    return {{.name = "file." + entry_.name,
-             .kind = entry_.kind,
-             .unit = entry_.unit,
-             .scale = entry_.scale / std::pow(10.0, format.decimals),
-             .flags = static_cast<std::uint16_t>(shm::kHeadline | (format.is_signed ? shm::kSigned : 0)),
-             .help = "From " + entry_.path},
-            entry_.bits ? Wrap::at_bits(Wrap::Rule::always, *entry_.bits) : Wrap{}};
+    return configured_field(
+        {.name = "file." + entry_.name,
+         .kind = entry_.kind,
+         .unit = entry_.unit,
+         .scale = entry_.scale / std::pow(10.0, format.decimals),
+         .flags = static_cast<std::uint16_t>(shm::kHeadline | (format.is_signed ? shm::kSigned : 0)),
+         .help = "From " + entry_.path},
+        entry_.bits ? Wrap::at_bits(Wrap::Rule::always, *entry_.bits) : Wrap{});
   }
 
   void read_single(std::string_view text, Sheet& sheet) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/access/mapped_range.hpp"
+#include "engine/sources/configured.hpp"
 #include "engine/sources/survey.hpp"
 #include "shm/clock.hpp"
 #include "shm/support/error.hpp"
@@ -25,7 +26,7 @@ Field field_of(const RegisterSettings& one) {
                              one.where.bits);
   if (one.saturates) field.wrap = {Wrap::Rule::never};
   if (one.clear_on_read) field.wrap = {Wrap::Rule::cleared};
-  return field;
+  return configured_field(std::move(field.metric), field.wrap);
 }
 
 class Registers : public Probe {

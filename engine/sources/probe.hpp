@@ -30,7 +30,7 @@ struct Wrap {
   std::uint64_t modulus = 0;  // 0 is 2^64
 
   // The most that it can rise in a second, in the metric's base unit. With 0, its unit gives a generous
-  // bound.
+  // bound. With infinity, it has none.
   double most_per_second = 0;
 
   static constexpr Wrap at_bits(Rule rule, int bits) {
@@ -115,7 +115,8 @@ class Sheet {
   // Writes every cell in use.
   virtual void fail(Cause cause) noexcept = 0;
 
-  // Whether the last sample held a counter of a device at its old mark, taking a small fall for noise.
+  // Whether a counter of a device fell in the last sample, so that the device may be another of the same
+  // name.
   virtual bool held_a_counter() const noexcept = 0;
 };
 

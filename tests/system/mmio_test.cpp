@@ -102,8 +102,9 @@ TEST_F(Mmio, AWriterThatStartsAgainAddsNothing) {
   store(0, htobe64(std::uint64_t{1000} << 32 | 3'000'000'000));
   RunningEngine& engine = start(kArbel);
   store(0, htobe64(0x500000005));
-  EXPECT_EQ(engine.next("hca.sqpc_access_cnt").value, 1000);
-  EXPECT_EQ(engine.next("hca.sqpc_miss_cnt").value, 3e9);
+  engine.next("hca.sqpc_access_cnt");
+  EXPECT_TRUE(engine.shows("hca.sqpc_access_cnt", 1000));
+  EXPECT_TRUE(engine.shows("hca.sqpc_miss_cnt", 3e9));
 }
 
 TEST_F(Mmio, ASplitCounterIsNeverTorn) {

@@ -46,7 +46,8 @@ TEST_F(Following, ADeltaSpansTheSamplesAroundTheRunAndEnergyOnlyTheRun) {
   EXPECT_EQ(run["seconds"], 0.027);
   EXPECT_EQ(run["metrics"][0]["delta"], 80);
   EXPECT_EQ(run["metrics"][0]["rate"], 2000);
-  EXPECT_EQ(run["metrics"][0]["estimate"], false);
+  EXPECT_EQ(run["metrics"][0]["estimate"], true);
+  EXPECT_EQ(run["energy"]["estimate"], false);
   EXPECT_EQ(run["energy"]["joules"], 54);
 }
 
