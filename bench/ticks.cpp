@@ -11,7 +11,11 @@ namespace hwtap::bench {
 using namespace std::chrono_literals;
 
 std::vector<FloorFile> five_files() {
-  return {{"/proc/stat"}, {"/proc/meminfo"}, {"/proc/vmstat"}, {"/proc/net/dev"}, {"/proc/diskstats"}};
+  return {{.path = "/proc/stat", .is_one_record = true},
+          {.path = "/proc/meminfo", .is_one_record = true},
+          {"/proc/vmstat"},
+          {"/proc/net/dev"},
+          {"/proc/diskstats"}};
 }
 
 Duration turn_at(Duration period) { return std::max<Duration>(20 * period, 300ms); }
@@ -38,7 +42,7 @@ double thread_per_tick(Duration period, Duration turn, const std::function<void(
 }
 
 FloorReader::FloorReader(std::vector<FloorFile> files, Until until)
-    : files_(std::move(files)), most_at_end_(until == Until::short_read ? 4096 - 512 : 0) {
+    : files_(std::move(files)), until_(until) {
   opened_.reserve(files_.size());
   for (const FloorFile& file : files_) opened_.emplace_back(open(file.path.c_str(), O_RDONLY | O_CLOEXEC));
 }
@@ -46,7 +50,9 @@ FloorReader::FloorReader(std::vector<FloorFile> files, Until until)
 void FloorReader::tick() {
   for (std::size_t i = 0; i < files_.size(); ++i) {
     if (ticks_ % files_[i].every != 0) continue;
-    for (ssize_t at = 0, count = most_at_end_ + 1; count > most_at_end_; at += count)
+    const ssize_t most_at_end =
+        until_ == Until::short_read && files_[i].is_one_record ? std::ssize(buffer_) - 1 : 0;
+    for (ssize_t at = 0, count = most_at_end + 1; count > most_at_end; at += count)
       count = pread(opened_[i].get(), buffer_.data(), buffer_.size(), at);
   }
   ++ticks_;

@@ -11,6 +11,7 @@ using Duration = std::chrono::nanoseconds;
 struct FloorFile {
   std::string path;
   std::int64_t every = 1;
+  bool is_one_record = false;  // the kernel makes all its text at once
 };
 
 std::vector<FloorFile> five_files();
@@ -27,7 +28,7 @@ double thread_per_tick(Duration period, Duration turn, const std::function<void(
 // Reads files to their ends, through descriptors that it keeps, and parses nothing.
 class FloorReader {
  public:
-  // `short_read` takes a read that leaves room in its page for the end, as the engine does.
+  // `short_read` spares the empty read of a file that is one record, as the engine does.
   enum class Until { empty_read, short_read };
 
   explicit FloorReader(std::vector<FloorFile> files, Until until = Until::empty_read);
@@ -38,7 +39,7 @@ class FloorReader {
 
  private:
   std::vector<FloorFile> files_;
-  ssize_t most_at_end_;
+  Until until_;
   std::vector<Descriptor> opened_;
   std::vector<char> buffer_ = std::vector<char>(1 << 20);
   std::int64_t ticks_ = 0;

@@ -19,6 +19,7 @@ std::string devices_of(const Json& node) {
   std::map<std::string, std::set<std::string>> by_source;
   for (const Json& item : node.at("metrics")) {
     const shm::Metric metric = metric_from(item);
+    if ((metric.flags & shm::kRepeated) != 0) continue;
     const std::string source = metric.name.substr(0, metric.name.find('.'));
     if (std::set<std::string>{"gpu", "xrt", "infiniband", "net", "disk"}.contains(source))
       by_source[source].insert(analysis::device_of(metric));

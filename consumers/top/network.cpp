@@ -10,20 +10,28 @@ struct Names {
   const char* packets_out;
 };
 
+// Faults that were seen are shown even if a count is missing, but 0 takes every count.
+Figure faults_of(const View& link) {
+  double rate = 0;
+  bool complete = true;
+  for (const display::Observation* seen : link.all()) {
+    const shm::Metric& metric = seen->entry->metric;
+    if ((metric.flags & shm::kDisturbance) == 0 || metric.kind != shm::Kind::counter) continue;
+    rate += seen->rate.value_or(0);
+    complete &= seen->rate || seen->cause == shm::Cause::unsupported;
+  }
+  return rate > 0 || complete ? Figure{rate} : Figure{};
+}
+
 void draw_link(Page& page, const std::string& name, const View& link, const Names& names) {
   if (link.first(names.in) == nullptr) return;
-  Figure faults{0};
-  for (const display::Observation* seen : link.all()) {
-    if ((seen->entry->metric.flags & shm::kDisturbance) != 0)
-      faults = faults + Figure{seen->rate.value_or(0)};
-  }
   const Figure in = link.sum(names.in);
   page.line()
       .text(name, 15)
       .figure(in, "bytes/s", -11)
       .figure(link.sum(names.out), "bytes/s", -11)
       .figure(link.sum(names.packets_in) + link.sum(names.packets_out), "/s", -9)
-      .figure(in.number ? faults : in, "/s", -9)
+      .figure(in.number ? faults_of(link) : in, "/s", -9)
       .tab(kSparkColumn)
       .spark(link.history({names.in, names.out}, Line::kSparkCells));
 }

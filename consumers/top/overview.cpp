@@ -34,9 +34,14 @@ void draw_host(Snapshot& snapshot, Page& page) {
   }
   if (const View memory = snapshot.look("memory.Mem*"); !memory.all().empty()) {
     const Figure total = memory.sum(".MemTotal");
-    const Figure used = total - either(memory.sum(".MemAvailable"), memory.sum(".MemFree"));
-    History history = memory.history({".MemAvailable"}, Line::kSparkCells);
-    for (auto& level : history) level = (total - Figure{level}).number;
+    const char* unused = memory.first(".MemAvailable") != nullptr ? ".MemAvailable" : ".MemFree";
+    // lxcfs can show more available than there is.
+    const auto all_but = [&](Figure left) {
+      return left.number > total.number && total.number ? Figure{} : total - left;
+    };
+    const Figure used = all_but(memory.sum(unused));
+    History history = memory.history({unused}, Line::kSparkCells);
+    for (auto& level : history) level = all_but({level}).number;
     page.line()
         .heading("Memory", kName)
         .bar(used / total, kBar)
@@ -58,7 +63,8 @@ struct Way {
   const char* metric;
 };
 
-void draw_traffic(Page& page, const char* name, const View& view, Way in, Way out) {
+void draw_traffic(Page& page, const char* name, const View& devices, Way in, Way out) {
+  const View view = devices.counted_once();
   if (view.all().empty()) return;
   page.line()
       .heading(name, kName)

@@ -90,8 +90,13 @@ bool View::lacks_a_part(const Pick& pick) const {
 }
 
 Figure View::sum(const Pick& pick) const {
-  return lacks_a_part(pick) ? Figure{} : fold(pick, level_of, std::plus());
+  const bool lacks_a_rate = std::ranges::any_of(seen_, [&](const Observation* seen) {
+    return seen->has_value() && !level_of(*seen) && pick(*seen->entry);
+  });
+  const Figure known = fold(pick, level_of, std::plus());
+  return lacks_a_part(pick) || (lacks_a_rate && !known.stale) ? Figure{} : known;
 }
+
 Figure View::total(const Pick& pick) const {
   return lacks_a_part(pick) ? Figure{} : fold(pick, value_of, std::plus());
 }
@@ -110,6 +115,17 @@ Figure View::ratio(const Pick& pick) const {
   return fold(
       pick, [](const Observation& seen) { return seen.ratio; },
       [&](double mean, double one) { return mean + (one - mean) / ++count; });
+}
+
+View View::counted_once() const {
+  View view;
+  view.reader_ = reader_;
+  for (std::size_t i = 0; i < seen_.size(); ++i) {
+    if ((seen_[i]->entry->metric.flags & shm::kRepeated) != 0) continue;
+    view.metrics_.push_back(metrics_[i]);
+    view.seen_.push_back(seen_[i]);
+  }
+  return view;
 }
 
 const Observation* View::first(const Pick& pick) const {

@@ -45,6 +45,9 @@ class View {
   std::string label(const Pick& pick, std::string_view key) const;
   const std::vector<const display::Observation*>& all() const { return seen_; }
 
+  // Without the metrics that repeat what others count, which a total must leave out.
+  View counted_once() const;
+
   // The sum in each of the last `count` half seconds, oldest first.
   History history(std::initializer_list<Pick> picks, std::size_t count) const;
 

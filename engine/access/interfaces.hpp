@@ -20,9 +20,12 @@ class Interfaces {
 
   const std::vector<Interface>& list();
 
- private:
+  // For one who wants only the announcements. The descriptor is readable when there are some, and is -1 where
+  // netlink is forbidden. Asking takes them, so that list() misses them.
+  int news_descriptor() const noexcept { return news_.get(); }
   bool has_news() const noexcept;
 
+ private:
   Descriptor news_;
   bool listed_ = false;
   std::vector<Interface> list_;

@@ -19,7 +19,7 @@ using shm::Cause;
 constexpr std::size_t kFirstBufferBytes = 256;
 constexpr std::size_t kSmallestPage = 4096;
 constexpr int kFuseMagic = 0x65735546;  // FUSE_SUPER_MAGIC, which RHEL 8's headers lack
-constexpr std::size_t kLongestRow = 512;
+constexpr int kNfsdMagic = 0x6e667364;  // of /proc/fs/nfsd, and in no header
 constexpr std::int64_t kFirstPauseNs = 1'000'000;
 constexpr std::int64_t kPathPauseNs = 1'000'000'000;
 constexpr std::int64_t kDevicePauseNs = 5'000'000'000;
@@ -71,6 +71,9 @@ void KeptFile::identify_system() noexcept {
       break;
     case CGROUP_SUPER_MAGIC:
     case CGROUP2_SUPER_MAGIC:
+    case RDTGROUP_SUPER_MAGIC:
+    case SECURITYFS_MAGIC:
+    case kNfsdMagic:
       system_ = System::other_kernel;
       break;
     case DEBUGFS_MAGIC:
@@ -150,8 +153,8 @@ void KeptFile::after_stat() noexcept {
 bool KeptFile::was_the_end(std::size_t bytes) const noexcept {
   using Pieces = FileRules::Pieces;
   if (bytes == 0 || system_ == System::ordinary) return true;
-  // A seq_file gives as many rows as fit in a page, so it has no more if another would have.
-  if (rules_.pieces == Pieces::rows && system_ == System::procfs) return bytes + kLongestRow < kSmallestPage;
+  // A seq_file of many records may stop after any of them, so for those only an empty read is the end.
+  if (rules_.pieces == Pieces::record && system_ == System::procfs) return true;
   return bytes < kSmallestPage &&
          (rules_.pieces == Pieces::one || (rules_.pieces != Pieces::pages && system_ == System::sysfs));
 }

@@ -27,9 +27,9 @@ struct FileRules {
   bool world_readable_only = false;
   enum class Pieces {
     any,
-    one,    // each read asks the device anew, or ignores its offset
-    pages,  // a short read is not the end, and a read into less than a page may seem to be
-    rows,   // on procfs, a seq_file that is one record, or whose rows are under 512 bytes
+    one,     // each read asks the device anew, or ignores its offset
+    pages,   // a short read is not the end, and a read into less than a page may seem to be
+    record,  // the kernel makes all the text at once: a sysfs attribute, or a procfs file on single_open()
   };
   Pieces pieces = Pieces::any;
   bool binary = false;    // so blanks and NULs are content

@@ -12,6 +12,8 @@ namespace hwtap::engine {
 
 class Stencil {
  public:
+  static constexpr std::size_t kMostNumbers = UINT16_MAX;  // in one row
+
   void add_text(std::string_view text);
 
   // Both come after add_text().

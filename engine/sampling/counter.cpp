@@ -44,6 +44,7 @@ void CounterRule::learn(const Field& field) noexcept {
   is_time_ = field.metric.unit == "seconds";
   is_unbounded_ = std::isinf(field.wrap.most_per_second);
   most_per_second_ = own ? *own : generous_bound(field);
+  most_at_first_ = field.possible ? possible_range(field).span : UINT64_MAX;
 }
 
 bool CounterRule::can_rise(std::uint64_t step, std::int64_t since_ns, ReadingTime time) const noexcept {
@@ -244,6 +245,8 @@ Reading CounterRule::decide(CounterLine& line, std::uint64_t reading, ReadingTim
 }
 
 Reading CounterRule::judge(CounterLine& line, Reading reading, ReadingTime time, bool device_fell) noexcept {
+  // The first reading becomes the total, and there is no line yet to show that it is junk.
+  if (!started_ && reading.raw > most_at_first_) return {0, Cause::impossible};
   // Only a reading that fits can be followed round.
   if (rule_ == Rule::always && reading.raw > top()) {
     interrupt(line);

@@ -100,6 +100,7 @@ class CounterRule {
 
   std::uint64_t modulus_ = 0;
   double most_per_second_ = 0;  // raw
+  std::uint64_t most_at_first_ = UINT64_MAX;
   Doubt doubt_;
   std::array<FormerLine, 2> former_;  // the earliest that is still remembered, and the latest
   Wrap::Rule rule_ = Wrap::Rule::never;

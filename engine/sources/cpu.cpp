@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "engine/decode/cpu_list.hpp"
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
@@ -13,26 +15,34 @@ constexpr std::array kModes{"user", "nice",    "system", "idle", "iowait",
 constexpr std::size_t kFewestModes = 4;
 constexpr std::size_t kFirstGuestMode = 8;
 
+// Stolen time is added when the virtual CPU next runs, so several seconds of it can arrive at once.
+constexpr double kStealLumps = 4;
+
+// The kernel's PID_MAX_LIMIT. It prints its counts of threads unsigned, and a race can take them below zero.
+constexpr ValueRange kThreads{0, 1 << 22};
+
 struct Total {
   std::string_view key;
   Kind kind;
   const char* unit;
   std::uint16_t flags;
   const char* help;
+  bool sums_cpus = false;  // a 32-bit count for each CPU
+  ValueRange possible = kKernelCounts;
 };
 
 constexpr std::array<Total, 7> kTotals{{
-    {"intr", Kind::counter, "", shm::kHeadline, "Interrupts served"},
+    {"intr", Kind::counter, "", shm::kHeadline, "Interrupts served", true},
     {"ctxt", Kind::counter, "", shm::kHeadline, "Context switches"},
     {"btime", Kind::gauge, "seconds", 0, "When the machine booted, counted from 1970"},
     {"processes", Kind::counter, "", 0, "Processes and threads created"},
-    {"procs_running", Kind::gauge, "", shm::kHeadline, "Threads running or ready to run"},
-    {"procs_blocked", Kind::gauge, "", 0, "Threads waiting for I/O"},
-    {"softirq", Kind::counter, "", 0, "Software interrupts served"},
+    {"procs_running", Kind::gauge, "", shm::kHeadline, "Threads running or ready to run", false, kThreads},
+    {"procs_blocked", Kind::gauge, "", 0, "Threads waiting for I/O", false, kThreads},
+    {"softirq", Kind::counter, "", 0, "Software interrupts served", true},
 }};
 
 // The sum has its own name, so that adding up cpu.time counts nothing twice.
-Field time_field(const std::string& cpu, std::size_t column) {
+Field time_field(const std::string& cpu, std::size_t column, double cpus) {
   const bool guest = column >= kFirstGuestMode;
   const std::string mode = kModes.at(column);
   shm::Metric metric{
@@ -49,35 +59,61 @@ Field time_field(const std::string& cpu, std::size_t column) {
     metric.labels.insert(metric.labels.begin(), {"cpu", cpu});
     if (mode == "steal" || mode == "iowait") metric.flags = shm::kDisturbance;
   }
-  // Idle and iowait time step back, most of all when a CPU goes offline and returns.
-  return {metric};
+  // The kernel's own sum uses all 64 bits of its nanoseconds.
+  const double most_seconds = kKernelSeconds.most * (cpu.empty() ? std::max(cpus, 2.0) : 1);
+  return {metric, Wrap{}.at_most(mode == "steal" ? kStealLumps * cpus : cpus), ValueRange{0, most_seconds}};
 }
 
 class CpuTable : public Table {
  public:
-  CpuTable(const Path& path, const Survey& survey) : Table(path), filter_(survey.filter()) {}
+  CpuTable(const Path& path, Survey& survey)
+      : Table(path, FileRules::Pieces::record), filter_(survey.filter()), cpus_(survey.cpu_count()) {}
 
  private:
+  static bool is_one_cpu(std::string_view key) {
+    return key.size() > 3 && key.starts_with("cpu") && std::all_of(key.begin() + 3, key.end(), is_digit);
+  }
+
+  // The machine's totals can rise faster once a CPU has been added.
+  void see_keys(std::span<const std::string_view> keys) override {
+    for (const std::string_view key : keys) {
+      if (!is_one_cpu(key)) continue;
+      cpus_ = std::max<std::uint64_t>(
+          cpus_, std::min<std::uint64_t>(parse_number(key.substr(3)).raw, kMostCpus) + 1);
+      lists_cpus_ = true;
+    }
+  }
+
+  // 0, which sets no bound, if nothing tells.
+  std::uint64_t known_cpus() const { return lists_cpus_ || cpus_ > 1 ? cpus_ : 0; }
+
+  std::uint64_t revision_of(const std::string& key) override { return is_one_cpu(key) ? 0 : known_cpus(); }
+
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
     RowPlan plan{.group = "cpu"};
+    const auto cpus = static_cast<double>(is_one_cpu(key) ? 1 : known_cpus());
     if (const auto* total = std::ranges::find(kTotals, key, &Total::key); total != kTotals.end()) {
       plan.fields.push_back({{.name = "cpu." + key,
                               .kind = total->kind,
                               .unit = total->unit,
                               .flags = total->flags,
-                              .help = total->help}});
-    } else if (key.starts_with("cpu") && std::all_of(key.begin() + 3, key.end(), is_digit)) {
+                              .help = total->help},
+                             total->sums_cpus ? kSumOf32.at_most(kMostInterruptsPerCpu * cpus) : Wrap{},
+                             total->possible});
+    } else if (key == "cpu" || is_one_cpu(key)) {
       const std::string cpu = key.substr(3);
       if (!cpu.empty() && !filter_.wants({cpu, key})) return plan;
       // Old kernels have fewer columns.
-      const std::size_t found = count_words(numbers);
-      const std::size_t columns = found < kFewestModes ? kModes.size() : std::min(found, kModes.size());
-      for (std::size_t column = 0; column < columns; ++column) plan.fields.push_back(time_field(cpu, column));
+      const std::size_t columns = std::clamp(count_words(numbers), kFewestModes, kModes.size());
+      for (std::size_t column = 0; column < columns; ++column)
+        plan.fields.push_back(time_field(cpu, column, cpus));
     }
     return plan;
   }
 
   Filter filter_;
+  std::uint64_t cpus_;
+  bool lists_cpus_ = false;
 };
 
 }  // namespace

@@ -1,11 +1,15 @@
 // /proc/interrupts and /proc/softirqs: a column for each CPU, and 32-bit counts. An offline CPU has no column
 // in the first, so the columns are taken from the heading every time.
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 
 #include "engine/decode/cpu_list.hpp"
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/ledger.hpp"
+#include "engine/sources/possible.hpp"
 #include "engine/sources/survey.hpp"
+#include "shm/clock.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -17,18 +21,58 @@ constexpr std::size_t kMostMetrics = 32768;
 constexpr std::size_t kMostInterrupts = 65536;
 constexpr std::size_t kLongestName = 100;
 
+bool is_count(std::string_view word) { return !word.empty() && std::ranges::all_of(word, is_digit); }
+
+// These have one number for the whole machine.
+bool is_machine_wide(std::string_view key) {
+  return key == "ERR" || key == "Err" || key == "MIS" || key == "BAD";
+}
+
+// The rows that the kernel leaves out of its own sum. On x86 a shootdown arrives as a function call, and s390
+// lists each class and then its parts.
+bool repeats_another_row(std::string_view key, std::string_view name) {
+  return key == "TLB" || name.starts_with("[EXT]") || name.starts_with("[I/O]") || name.starts_with("[AIO]");
+}
+
+// The handlers' names come last, after the controller and the trigger.
+std::string_view handlers_in(std::string_view rest) {
+  rest = trim(rest);
+  const std::size_t gap = rest.rfind("  ");
+  return rest.substr(gap == rest.npos ? 0 : gap + 2, kLongestName);
+}
+
+// Of the text after a row's counts. A controller with no name leaves its line's number first, before the
+// trigger.
+bool has_more_counts(std::string_view rest) {
+  if (!is_count(take_word(rest))) return false;
+  const std::string_view next = take_word(rest);
+  return next != "Edge" && next != "Level";
+}
+
 class CpuColumns : public LedgerFile {
  public:
   CpuColumns(const std::string& source, const Path& path, const Filter& filter, std::set<unsigned> online)
       : LedgerFile(source, path), source_(source), filter_(filter), online_(std::move(online)) {}
 
  private:
-  struct Row {
-    bool wanted = false;
-    std::vector<std::uint32_t>* last = nullptr;  // by CPU
-    std::vector<Ledger::Entry> entries;          // by CPU
+  struct Row;
+
+  // What one of the kernel's counters has added to the totals. A numbered interrupt keeps its tally when a
+  // handler joins or leaves, which makes another row.
+  struct Tally {
+    std::vector<std::uint64_t> counts;  // by CPU
+    const Row* row = nullptr;           // the last that had it
+    std::uint64_t sample = 0;           // in which that was
   };
 
+  struct Row {
+    bool wanted = false;
+    bool repeats = false;
+    Tally* tally = nullptr;
+    std::vector<Ledger::Entry> entries;  // by CPU
+  };
+
+  // A plain sum, so that the engine's rule for counters sees each wrap, glitch and reset of its parts.
   struct Total {
     std::uint64_t count = 0;
     Ledger::Entry entry = Ledger::kNone;
@@ -53,60 +97,91 @@ class CpuColumns : public LedgerFile {
              .labels = {{"cpu", std::to_string(cpu)}},
              .kind = Kind::counter,
              .help = help},
-            kMayWrap32};
+            kMayWrap32.at_most(kMostInterruptsPerCpu)};
   }
 
-  Field count_field(unsigned cpu, std::string_view key, std::string_view name) const {
+  Field count_field(unsigned cpu, std::string_view key, std::string_view name, bool repeats) const {
     Field made = field(".count", cpu, "Interrupts of one kind that a CPU has served");
     made.metric.labels.push_back({"irq", std::string(key)});
     if (!name.empty()) made.metric.labels.push_back({"name", std::string(name)});
+    if (repeats) made.metric.flags = shm::kRepeated;
     return made;
   }
 
-  // The handlers' names come last, after the controller and the trigger.
-  static std::string_view name_in(std::string_view rest) {
-    rest = trim(rest);
-    const std::size_t gap = rest.rfind("  ");
-    return rest.substr(gap == rest.npos ? 0 : gap + 2, kLongestName);
+  // Whether the text ends in an unfinished line, which parse() is not given, and that line had counts.
+  static bool lost_a_row(std::string_view text) {
+    const std::string_view rest = trim(text.substr(text.rfind('\n') + 1));
+    return !rest.empty() && !is_machine_wide(rest.substr(0, rest.find(':')));
+  }
+
+  // Of a row that lacks a count: whether it is of a kind that never has one for each CPU.
+  bool has_no_columns(std::string_view key, std::string_view rest) const {
+    if (source_ != "interrupts" || tally_by_key_.contains(std::string(key))) return false;
+    if (is_count(take_word(rest))) return !is_digit(key.front()) && trim(rest).empty();
+    return !is_count(take_word(rest));
+  }
+
+  // Null if there are too many.
+  Row* find_row(std::string_view key, std::string_view name) {
+    // A number that goes to another device is another row.
+    identity_.assign(key).append(1, ' ').append(name);
+    auto found = rows_.find(identity_);
+    if (found == rows_.end()) {
+      if (rows_.size() >= kMostInterrupts) return nullptr;
+      Tally*& tally = tally_by_key_[std::string(key)];
+      if (tally == nullptr) tally = &tallies_.emplace_back();
+      const bool wanted = filter_.wants({std::string(key), std::string(name)});
+      found = rows_.emplace(identity_, Row{wanted, repeats_another_row(key, name), tally}).first;
+    }
+    Row& row = found->second;
+    // POWER has two counters that are both called LOC.
+    if (!is_digit(key.front()) && row.tally->sample == sample_ && row.tally->row != &row)
+      row.tally = &tallies_.emplace_back();
+    return &row;
+  }
+
+  void add_to_totals(const Row& row, bool is_numbered) {
+    Tally& tally = *row.tally;
+    named_rows_ += !is_numbered && tally.sample != sample_ ? 1 : 0;
+    // A number that was freed and given out again counts from 0.
+    const bool may_be_new = is_numbered && (tally.row != &row || tally.sample + 1 < sample_);
+    tally.row = &row;
+    tally.sample = sample_;
+    if (row.repeats) return;
+    tally.counts.resize(totals_.size());
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const std::uint64_t count = numbers_[i].raw;
+      const std::uint64_t before = std::exchange(tally.counts[columns_[i]], count);
+      totals_[columns_[i]].count += may_be_new && count < before ? count : count - before;
+    }
   }
 
   // False if the row is damaged.
   bool read_row(std::string_view line) {
     const std::size_t colon = line.find(':');
     const std::string_view key = trim(line.substr(0, colon));
-    // These have one number for the whole machine.
-    if (colon == line.npos || key.empty() || key == "ERR" || key == "Err" || key == "MIS") return true;
-    line.remove_prefix(colon + 1);
+    if (colon == line.npos || key.empty() || is_machine_wide(key)) return true;
+    std::string_view rest = line.substr(colon + 1);
     bool complete = true;
-    for (Reading& number : numbers_) complete &= (number = take_unsigned(line)).ok();
-    // With a column missing, there is no telling which number is which.
-    if (!complete) return false;
-    const std::string_view name = name_in(line);
-    // A number that goes to another device is another row.
-    identity_.assign(key).append(1, ' ').append(name);
-    auto found = rows_.find(identity_);
-    if (found == rows_.end()) {
-      if (rows_.size() >= kMostInterrupts) return false;
-      found = rows_
-                  .emplace(identity_, Row{filter_.wants({std::string(key), std::string(name)}),
-                                          &last_[std::string(key)]})
-                  .first;
-    }
-    Row& row = found->second;
-    row.entries.resize(totals_.size(), Ledger::kNone);
-    row.last->resize(totals_.size());
+    for (Reading& number : numbers_) complete &= (number = possible_count(take_unsigned(rest))).ok();
+    // With a column missing or too many, there is no telling which number is which.
+    if (!complete) return has_no_columns(key, line.substr(colon + 1));
+    if (has_more_counts(rest)) return false;
+    const std::string_view name = handlers_in(rest);
+    Row* row = find_row(key, name);
+    if (row == nullptr) return false;
+    // A repeat replaces the earlier row, unless it is a placeholder of zeros.
+    if (row->tally->sample == sample_ && std::ranges::count(numbers_, Reading{}) == std::ssize(numbers_))
+      return true;
+    const bool is_numbered = is_digit(key.front());
+    add_to_totals(*row, is_numbered);
+    row->entries.resize(totals_.size(), Ledger::kNone);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const unsigned cpu = columns_[i];
-      Ledger::Entry& entry = row.entries[cpu];
-      const auto step = static_cast<std::uint32_t>(numbers_[i].raw) -
-                        std::exchange((*row.last)[cpu], static_cast<std::uint32_t>(numbers_[i].raw));
-      // The total begins as the sum. After that, more than half a turn is a reset.
-      totals_[cpu].count += totals_[cpu].entry == Ledger::kNone ? numbers_[i].raw
-                            : step <= INT32_MAX                 ? step
-                                                                : 0;
-      const bool is_due = numbers_[i].raw != 0 || (!is_digit(key.front()) && is_there(cpu));
-      if (entry == Ledger::kNone && is_due && row.wanted && ledger_.size() < kMostMetrics) {
-        entry = ledger_.add(count_field(cpu, key, name));
+      Ledger::Entry& entry = row->entries[cpu];
+      const bool is_due = numbers_[i].raw != 0 || (!is_numbered && is_there(cpu));
+      if (entry == Ledger::kNone && is_due && row->wanted && ledger_.size() < kMostMetrics) {
+        entry = ledger_.add(count_field(cpu, key, name, row->repeats));
       }
       if (entry != Ledger::kNone) ledger_.set(entry, numbers_[i]);
     }
@@ -118,15 +193,29 @@ class CpuColumns : public LedgerFile {
     return online_.empty() || online_.contains(cpu) || totals_[cpu].count != 0;
   }
 
+  // Devices' interrupts come and go, and the kernel's own only come. One that stays away was never a true
+  // row.
+  bool misses_a_named_row() {
+    constexpr std::int64_t kPatienceNs = 3'000'000'000;
+    const std::int64_t now_ns = shm::coarse_ns();
+    if (named_rows_ < usual_named_rows_ && now_ns - usual_seen_ns_ < kPatienceNs) return true;
+    usual_named_rows_ = named_rows_;
+    usual_seen_ns_ = now_ns;
+    return false;
+  }
+
   void parse(std::string_view text) override {
     if (!read_heading(take_line(text)) || text.empty()) return ledger_.fail(Cause::garbled);
-    Cause cause = Cause::ok;
-    while (!text.empty()) cause = read_row(take_line(text)) ? cause : Cause::garbled;
+    ++sample_;
+    named_rows_ = 0;
+    bool whole = !lost_a_row(file(0)->text());
+    while (!text.empty()) whole &= read_row(take_line(text));
+    const Cause cause = !misses_a_named_row() && whole ? Cause::ok : Cause::garbled;
     for (const unsigned cpu : columns_) {
       Total& total = totals_[cpu];
       if (total.entry == Ledger::kNone && is_there(cpu)) {
         Field made = field(".total", cpu, "Interrupts of all kinds that a CPU has served");
-        made.wrap = {};
+        made.wrap = kSumOf32.at_most(kMostInterruptsPerCpu);
         total.entry = ledger_.add(std::move(made));
       }
       if (total.entry != Ledger::kNone) ledger_.set(total.entry, {total.count, cause});
@@ -140,9 +229,13 @@ class CpuColumns : public LedgerFile {
   std::vector<Reading> numbers_;
   std::string identity_;
   std::unordered_map<std::string, Row> rows_;
-  // By number alone: the kernel's count goes on when a handler joins or leaves a shared line.
-  std::unordered_map<std::string, std::vector<std::uint32_t>> last_;
+  std::deque<Tally> tallies_;
+  std::unordered_map<std::string, Tally*> tally_by_key_;
   std::vector<Total> totals_;  // by CPU
+  std::uint64_t sample_ = 0;
+  std::size_t named_rows_ = 0;  // in this sample
+  std::size_t usual_named_rows_ = 0;
+  std::int64_t usual_seen_ns_ = 0;
 };
 
 void plan(Survey& survey, const char* source, Duration (*period_for)(std::int64_t cpus)) {

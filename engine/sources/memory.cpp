@@ -1,5 +1,6 @@
 // /proc/meminfo. Its "kB" is 1024 bytes, and the HugePages_ rows are plain counts.
 #include "engine/decode/names.hpp"
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
@@ -7,21 +8,28 @@ namespace {
 
 class MemoryTable : public Table {
  public:
-  MemoryTable(const Path& path, const Survey& survey) : Table(path), filter_(survey.filter()) {}
+  MemoryTable(const Path& path, const Survey& survey)
+      : Table(path, FileRules::Pieces::record), filter_(survey.filter()) {}
 
  private:
-  std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
+  std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
     if (!is_letter(key.front())) return std::nullopt;
     const std::string& name = names_.for_text(key);
     if (!filter_.wants({key, name})) return RowPlan{};
-    const bool count = key.starts_with("HugePages_") || parse_number(numbers).ok();
+    const bool count = key.starts_with("HugePages_");
     const bool headline = key == "MemAvailable" || key == "MemTotal";
+    std::optional<ValueRange> possible;
+    if (count) possible = kPageCounts;
+    // lxcfs has given a total of 0, which no running machine has.
+    if (key == "MemTotal") possible = ValueRange{1, 0x1p62};
     return RowPlan{.group = "memory",
                    .fields = {{{.name = "memory." + name,
                                 .unit = count ? "" : "bytes",
                                 .scale = count ? 1.0 : 1024.0,
                                 .flags = headline ? shm::kHeadline : shm::kNoFlags,
-                                .help = key + " in /proc/meminfo"}}},
+                                .help = key + " in /proc/meminfo"},
+                               {},
+                               possible}},
                    .suffix = count ? "" : "kB"};
   }
 

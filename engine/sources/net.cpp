@@ -3,6 +3,9 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+
+#include "engine/sources/link_watch.hpp"
 #include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
@@ -29,23 +32,67 @@ constexpr std::array<Column, 16> kNetColumns{{
     {"tx_compressed", "Compressed packets sent", "", 1, 0, kMayWrap32},
 }};
 
+// A driver may add a few seconds' traffic at once, when it next asks the card.
+constexpr double kSpeedMargin = 1.5;
+constexpr double kShortestFrameBytes = 60;
+
+Wrap wrap_on(const NetLink& link, const Field& field) {
+  if (link.counts_in_software && sizeof(long) == sizeof(std::uint64_t)) return {};
+  const double most_bytes = kSpeedMargin * static_cast<double>(link.megabits) * 1e6 / 8;
+  if (field.metric.unit == "bytes") return field.wrap.at_most(most_bytes);
+  // The host can drop packets faster than the link would have carried them.
+  const bool crossed_the_link =
+      field.metric.name == "net.rx_packets" || field.metric.name == "net.tx_packets";
+  return field.wrap.at_most(crossed_the_link ? most_bytes / kShortestFrameBytes : 0);
+}
+
 class NetTable : public Table {
  public:
   NetTable(const Path& path, const Survey& survey)
       : Table(path),
         filter_(survey.filter()),
-        socket_(survey.root.live() ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1) {}
+        socket_(survey.root.live() ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1),
+        links_(survey.root) {}
+
+  void sample(Sheet& sheet) override {
+    if (links_.take_change()) [[unlikely]]
+      check_revisions();
+    Table::sample(sheet);
+  }
 
  private:
   // Old kernels allow a colon in a name, and leave no space after the last one.
   std::string_view key_of(std::string_view line) const override {
     const std::size_t colon = line.rfind(':');
-    return colon == std::string_view::npos ? std::string_view() : trim(line.substr(0, colon));
+    const std::string_view name = trim(line.substr(0, colon));
+    return colon == std::string_view::npos || count_words(name) != 1 ? std::string_view() : name;
+  }
+
+  void see_keys(std::span<const std::string_view> keys) override {
+    std::set<std::string> sampled(keys.begin(), keys.end());
+    std::erase_if(sampled, [&](const std::string& name) { return !filter_.wants({name}); });
+    // A read can miss a row while interfaces come and go, and no other may take its place in a total.
+    for (const auto& [name, link] : known_) {
+      if (!sampled.contains(name) && identity_of(name, "") != 0) sampled.insert(name);
+    }
+    known_ = links_.follow(sampled);
+    outermost_ = NetLink::kLoopback - 1;
+    for (const auto& [name, link] : known_) outermost_ = std::min(outermost_, link.depth);
+  }
+
+  std::uint64_t revision_of(const std::string& key) override {
+    const auto found = known_.find(key);
+    if (found == known_.end()) return 0;
+    const NetLink& link = found->second;
+    return link.megabits << 2 | (link.counts_in_software ? 2U : 0U) | (link.depth > outermost_ ? 1U : 0U);
   }
 
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
-    if (!filter_.wants({key})) return RowPlan{};
-    RowPlan plan = plan_device("net", key, kNetColumns, true);
+    const auto found = known_.find(key);
+    if (found == known_.end()) return RowPlan{};
+    const NetLink& link = found->second;
+    RowPlan plan = plan_device("net", key, kNetColumns, {.is_repeated = link.depth > outermost_});
+    for (Field& field : plan.fields) field.wrap = wrap_on(link, field);
     plan.suffix = "";
     return plan;
   }
@@ -58,6 +105,9 @@ class NetTable : public Table {
 
   Filter filter_;
   Descriptor socket_;
+  LinkWatch links_;
+  NetLinks known_;     // of the rows that are wanted
+  int outermost_ = 0;  // the least depth among them, at which a total counts
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Each NUMA node's page allocations and memory. Node numbers have gaps.
 #include "engine/decode/names.hpp"
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
@@ -10,7 +11,7 @@ using namespace std::chrono_literals;
 class NodeTable : public Table {
  public:
   NodeTable(const Path& path, std::string group, std::string node)
-      : Table(path),
+      : Table(path, FileRules::Pieces::record),
         group_(std::move(group)),
         node_(std::move(node)),
         is_memory_(path.filename() == "meminfo") {}
@@ -22,19 +23,22 @@ class NodeTable : public Table {
     return RowReader::key_of(line);
   }
 
-  std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
+  std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
     if (!is_letter(key.front())) return std::nullopt;
-    const bool in_kib = is_memory_ && !parse_number(numbers).ok();
-    return RowPlan{.group = group_,
-                   .fields = {{{.name = "numa." + names_.for_text(key),
-                                .labels = {{"node", node_}},
-                                .kind = is_memory_ ? Kind::gauge : Kind::counter,
-                                .unit = in_kib ? "bytes" : "",
-                                .scale = in_kib ? 1024.0 : 1.0,
-                                .flags = key == "numa_miss" ? shm::kDisturbance : shm::kNoFlags,
-                                .help = key + (is_memory_ ? " in the node's meminfo"
-                                                          : ": pages allocated, not accesses")}}},
-                   .suffix = in_kib ? "kB" : ""};
+    const bool in_kib = is_memory_ && !key.starts_with("HugePages_");
+    return RowPlan{
+        .group = group_,
+        .fields = {{{.name = "numa." + names_.for_text(key),
+                     .labels = {{"node", node_}},
+                     .kind = is_memory_ ? Kind::gauge : Kind::counter,
+                     .unit = in_kib ? "bytes" : "",
+                     .scale = in_kib ? 1024.0 : 1.0,
+                     .flags = key == "numa_miss" ? shm::kDisturbance : shm::kNoFlags,
+                     .help =
+                         key + (is_memory_ ? " in the node's meminfo" : ": pages allocated, not accesses")},
+                    {},
+                    in_kib ? std::nullopt : std::optional(is_memory_ ? kPageCounts : kKernelCounts)}},
+        .suffix = in_kib ? "kB" : ""};
   }
 
   std::string group_;

@@ -2,6 +2,7 @@
 // total=0"
 #include <algorithm>
 
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/survey.hpp"
 
 namespace hwtap::engine {
@@ -25,14 +26,15 @@ Field field_of(const std::string& resource, std::string_view share, std::string_
     metric.scale = 0.01;
     metric.help = "Share of about the last " + std::string(item.substr(3)) + " s that " + who + " stalled";
   }
-  return {metric};
+  if (item == "total") return {metric, Wrap{}.at_most(1), kKernelSeconds};
+  return {metric, {}, ValueRange{0, 100}};
 }
 
 class Pressure : public Probe {
  public:
   explicit Pressure(const std::vector<Path>& paths) {
     for (const Path& path : paths)
-      resources_.push_back({KeptFile(path, {.pieces = FileRules::Pieces::rows}), path.filename()});
+      resources_.push_back({KeptFile(path, {.pieces = FileRules::Pieces::record}), path.filename()});
   }
 
   KeptFile* file(std::size_t index) noexcept override {
@@ -45,8 +47,11 @@ class Pressure : public Probe {
       for (const std::vector<Cell>& row : resource.rows) {
         for (const Cell& cell : row) cell.fail(cause);
       }
-      for (std::string_view text = resource.file.text(); !text.empty();)
-        read_row(resource, take_line(text), sheet);
+      std::string_view text = resource.file.text();
+      // In a file that has ended in a newline, a last word with nothing after it may have lost digits.
+      resource.expects_newline |= text.ends_with('\n');
+      while (resource.expects_newline && !text.empty() && !is_blank(text.back())) text.remove_suffix(1);
+      while (!text.empty()) read_row(resource, take_line(text), sheet);
     }
   }
 
@@ -56,6 +61,7 @@ class Pressure : public Probe {
     std::string name;
     std::array<std::vector<Cell>, kShares.size()>
         rows;  // irq has no "some", and an old kernel's cpu no "full"
+    bool expects_newline = false;
   };
 
   static void read_row(Resource& resource, std::string_view line, Sheet& sheet) {
@@ -69,13 +75,17 @@ class Pressure : public Probe {
       cells =
           sheet.declare("pressure." + resource.name + '.' + std::string(*share), fields, Sheet::Scope::mixed);
     }
-    for (std::size_t i = 0; i < kItems.size(); ++i) {
-      const std::string_view word = take_word(line);
+    // A repeat replaces the earlier row, unless it is a placeholder of zeros.
+    if (cells.back().reading().ok() && trim(line).ends_with("total=0")) return;
+    for (std::string_view word; !(word = take_word(line)).empty();) {
       const std::size_t equals = word.find('=');
-      const bool expected = equals != std::string_view::npos && word.substr(0, equals) == kItems[i];
-      cells[i].set(expected
-                       ? parse_number(word.substr(equals + 1), {.decimals = kItems[i] == "total" ? 0 : 2})
-                       : Reading{0, Cause::garbled});
+      // Any other word may begin the next row, run into this one.
+      if (equals == std::string_view::npos) return;
+      const auto* item = std::ranges::find(kItems, word.substr(0, equals));
+      if (item == kItems.end()) continue;
+      const Reading reading = parse_number(word.substr(equals + 1), {.decimals = *item == "total" ? 0 : 2});
+      cells[item - kItems.begin()].set(reading);
+      if (reading.cause == Cause::garbled && word.ends_with("full")) return;
     }
   }
 

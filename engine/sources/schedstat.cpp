@@ -1,5 +1,6 @@
 // /proc/schedstat. A CPU's row ends with three totals. The six numbers before them move only with
 // kernel.sched_schedstats on, so they are left out.
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/ledger.hpp"
 #include "engine/sources/survey.hpp"
 
@@ -9,11 +10,19 @@ namespace {
 constexpr std::uint64_t kOldestVersion = 15;
 constexpr std::size_t kNumbers = 9;
 
+// In seconds. A run or a wait is added when it ends, and a task can keep a CPU for weeks.
+constexpr double kLongestLump = 1e7;
+
 class Schedstat : public LedgerFile {
  public:
   Schedstat(const Path& path, const Filter& filter) : LedgerFile("schedstat", path), filter_(filter) {}
 
  private:
+  struct Row {
+    Ledger::Entry first = Ledger::kNone;
+    std::uint64_t sample = 0;  // the last that had it
+  };
+
   Ledger::Entry add_cpu(const std::string& cpu) {
     if (!filter_.wants({cpu, "cpu" + cpu})) return Ledger::kNone;
     const auto add = [&](const char* name, bool is_time, std::uint16_t flags, const char* help) {
@@ -23,7 +32,9 @@ class Schedstat : public LedgerFile {
                            .unit = is_time ? "seconds" : "",
                            .scale = is_time ? 1e-9 : 1,
                            .flags = flags,
-                           .help = help}});
+                           .help = help},
+                          Wrap{}.at_most(is_time ? kLongestLump : 0),
+                          is_time ? kKernelSeconds : kKernelCounts});
     };
     const Ledger::Entry first =
         add("schedstat.run_time", true, shm::kNoFlags, "Time that tasks ran on a CPU");
@@ -38,23 +49,29 @@ class Schedstat : public LedgerFile {
     if (take_word(heading) != "version" || take_unsigned(heading).raw < kOldestVersion) {
       return ledger_.fail(Cause::unknown_revision);
     }
+    ++sample_;
     while (!text.empty()) {
       std::string_view line = take_line(text);
       const Reading cpu =
           line.starts_with("cpu") ? parse_number(take_word(line).substr(3)) : Reading{0, Cause::empty};
       if (!cpu.ok()) continue;
-      const auto [known, added] = first_entries_.try_emplace(cpu.raw);
-      if (added) known->second = add_cpu(std::to_string(cpu.raw));
-      if (known->second == Ledger::kNone) continue;
+      const auto [known, added] = rows_.try_emplace(cpu.raw);
+      Row& row = known->second;
+      if (added) row.first = add_cpu(std::to_string(cpu.raw));
+      if (row.first == Ledger::kNone) continue;
       const bool whole = count_words(line) == kNumbers;
+      // A repeat replaces the earlier row, unless it is damaged or a placeholder of zeros.
+      const bool is_repeat = std::exchange(row.sample, sample_) == sample_;
+      if (is_repeat && (!whole || line.find_first_of("123456789") == std::string_view::npos)) continue;
       for (std::size_t skipped = 0; skipped < kNumbers - 3; ++skipped) take_word(line);
       for (Ledger::Entry i = 0; i < 3; ++i)
-        ledger_.set(known->second + i, whole ? take_unsigned(line) : Reading{0, Cause::garbled});
+        ledger_.set(row.first + i, whole ? take_unsigned(line) : Reading{0, Cause::garbled});
     }
   }
 
   Filter filter_;
-  std::map<std::uint64_t, Ledger::Entry> first_entries_;  // by CPU
+  std::map<std::uint64_t, Row> rows_;  // by CPU
+  std::uint64_t sample_ = 0;
 };
 
 }  // namespace

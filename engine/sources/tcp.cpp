@@ -1,11 +1,15 @@
 // TCP's totals in /proc/net/snmp: a line of names, then a line of numbers.
 #include <algorithm>
 
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/ledger.hpp"
 #include "engine/sources/survey.hpp"
 
 namespace hwtap::engine {
 namespace {
+
+// In a second: several of the fastest links, full of small segments.
+constexpr double kMostSegments = 5e8;
 
 struct Statistic {
   std::string_view name;
@@ -45,6 +49,7 @@ class Tcp : public LedgerFile {
     std::string_view names;
     while (!text.empty() && !names.starts_with("Tcp:")) names = take_line(text);
     std::string_view numbers = take_line(text);
+    while (!text.empty() && numbers == names) numbers = take_line(text);
     if (!numbers.starts_with("Tcp:") || count_words(names) != count_words(numbers))
       return ledger_.fail(Cause::garbled);
     for (std::string_view name; !(name = take_word(names)).empty();) {
@@ -55,7 +60,8 @@ class Tcp : public LedgerFile {
       if (const Statistic& one = *found->statistic; found->entry == Ledger::kNone) {
         found->entry = ledger_.add(
             {{.name = "tcp." + std::string(name), .kind = one.kind, .flags = one.flags, .help = one.help},
-             kMayWrap32});
+             kMayWrap32.at_most(kMostSegments),
+             one.kind == Kind::gauge ? kNonNegativeInt : kKernelCounts});
       }
       ledger_.set(found->entry, reading);
     }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/decode/names.hpp"
+#include "engine/sources/kernel_limits.hpp"
 #include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
@@ -41,7 +42,9 @@ class VmstatTable : public Table {
                                 .unit = kibibytes ? "bytes" : "",
                                 .scale = kibibytes ? 1024.0 : 1.0,
                                 .flags = flags_of(key),
-                                .help = key + " in /proc/vmstat" + (kibibytes ? "" : ": pages or events")}}},
+                                .help = key + " in /proc/vmstat" + (kibibytes ? "" : ": pages or events")},
+                               {},
+                               counts_up(key) ? kKernelCounts : kPageCounts}},
                    .suffix = ""};
   }
 

@@ -41,7 +41,7 @@ TEST_F(Tables, NetTellsAWrapFromAnInterfaceMadeAgain) {
   RunningEngine& engine = start();
   write_net(net_row("a", 4, 1001) + net_row("b", 4, 1));
   EXPECT_TRUE(engine.shows("net.rx_bytes{device=a}", 4294967300));
-  EXPECT_EQ(engine.next("net.rx_bytes{device=b}").value, 4294967000);
+  EXPECT_TRUE(engine.shows("net.rx_bytes{device=b}", 4294967000));
   write_net(net_row("b", 14, 2));
   EXPECT_TRUE(engine.shows("net.rx_bytes{device=b}", 4294967010));
   EXPECT_TRUE(engine.turns("net.rx_bytes{device=a}", HWTAP_UNAVAILABLE));

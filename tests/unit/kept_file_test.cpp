@@ -1,11 +1,14 @@
 #include "engine/access/kept_file.hpp"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <fstream>
 
 #include "engine/access/file_ring.hpp"
+#include "engine/sources/rows.hpp"
 #include "shm/clock.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -58,15 +61,42 @@ TEST_P(KeptFiles, ReadAKernelTableOfManyPagesToItsEnd) {
   }
 }
 
-TEST_P(KeptFiles, ReadATableOfShortRowsToItsEnd) {
-  for (const char* path : {"/proc/meminfo", "/proc/vmstat"}) {
-    KeptFile file(path, {.pieces = FileRules::Pieces::rows});
+TEST_P(KeptFiles, ReadAFileOfOneRecordWhole) {
+  for (const char* path : {"/proc/meminfo", "/proc/stat"}) {
+    KeptFile file(path, {.pieces = FileRules::Pieces::record});
     for (int round = 0; round < 2; ++round) {
       ASSERT_EQ(read(file), Cause::ok);
       EXPECT_EQ(std::ranges::count(file.text(), '\n'), std::ranges::count(test::contents(path), '\n'))
           << path;
     }
   }
+}
+
+// A disk and all its partitions are one record of /proc/diskstats. A mapping with a long path stands in for
+// that.
+TEST_P(KeptFiles, ReadATablePastAShortReadThatALongRecordCaused) {
+  struct AnyTable : Table {
+    using Table::Table;
+    std::optional<RowPlan> plan_row(const std::string& /*key*/, std::string_view /*numbers*/) override {
+      return {};
+    }
+  };
+  std::string name;
+  for (int level = 0; level < 16; ++level) name += std::string(248, 'd') + '/';
+  const Descriptor mapped(open(scratch_.write(name + "file", "x").c_str(), O_RDONLY | O_CLOEXEC));
+  // Below the program, so that the file begins with a short record, and the long one does not fit beside it.
+  std::vector<void*> mappings;
+  for (const std::uintptr_t address : {0x100000, 0x200000}) {
+    const int flags = mappings.empty() ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_PRIVATE;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    mappings.push_back(mmap(reinterpret_cast<void*>(address), 1, PROT_READ, flags, mapped.get(), 0));
+  }
+  AnyTable table("/proc/self/maps");
+  for (int round = 0; round < 2; ++round) {
+    ASSERT_EQ(read(*table.file(0)), Cause::ok);
+    EXPECT_NE(table.file(0)->text().find("[stack]"), std::string_view::npos);
+  }
+  for (void* mapping : mappings) munmap(mapping, 1);
 }
 
 TEST_P(KeptFiles, FollowARewriteAReplacementAndARemoval) {
