@@ -7,8 +7,10 @@ add_executable(hung_fs standins/hung_fs.cpp)
 target_link_libraries(hung_fs PkgConfig::fuse)
 
 add_library(fake_amdgpu MODULE standins/fake_amdgpu.cpp)
+add_library(fake_ethtool MODULE standins/fake_ethtool.cpp)
 add_library(fake_fwctl MODULE standins/fake_fwctl.cpp)
-set_target_properties(fake_amdgpu fake_fwctl PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(fake_amdgpu fake_ethtool fake_fwctl PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_fake_nvml(fake_old_nvml)
 target_compile_definitions(fake_old_nvml PRIVATE OLD_DRIVER)
 
@@ -50,13 +52,14 @@ target_compile_options(hwtap_tests PRIVATE -O0 -Wno-dangling-else)
 target_precompile_headers(hwtap_tests PRIVATE <gmock/gmock.h> <filesystem> <fstream> <random> <thread>)
 target_compile_definitions(hwtap_tests PRIVATE
   FAKE_AMDGPU="$<TARGET_FILE:fake_amdgpu>" FAKE_FWCTL="$<TARGET_FILE:fake_fwctl>"
+  FAKE_ETHTOOL="$<TARGET_FILE:fake_ethtool>"
   FAKE_OLD_NVML="$<TARGET_FILE_DIR:fake_old_nvml>"
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
   WATCHER="$<TARGET_FILE:watcher>" WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>" LATENCY="$<TARGET_FILE:latency>"
   BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
-add_dependencies(hwtap_tests fake_amdgpu fake_fwctl fake_old_nvml hung_fs latency tear_race tear_race_unchecked
-  two_phases watcher workload)
+add_dependencies(hwtap_tests fake_amdgpu fake_ethtool fake_fwctl fake_old_nvml hung_fs latency tear_race
+  tear_race_unchecked two_phases watcher workload)
 set_target_properties(hwtap_tests two_phases watcher workload hung_fs tear_race tear_race_unchecked PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*

@@ -21,6 +21,7 @@ void RunFold::sample(const Sample& sample) {
                         sample.end_ns <= end_ns_};
   for (std::size_t column = 0; column < trail.series.size(); ++column) {
     Span& span = spans_[trail.series[column]];
+    span.was_there |= trail.causes[column] != shm::Cause::gone;
     const shm::Metric& metric = trail.group.metrics[column];
     if (metric.kind != shm::Kind::counter) {
       if (overlap.time_ns > 0 && trail.joins(sample, column)) span.tally.add(trail, sample, column, overlap);
@@ -53,6 +54,8 @@ std::vector<Figures> RunFold::figures() const {
         span.inside_ns + (has_value(trail.causes[series.column]) ? pending_ns : 0) < run_ns)
       span.tally.lose_counts();
     Figures& figures = all.emplace_back(span.tally.figures(series, trail, run_ns, pending_ns));
+    // A device that went before its first sample in the run is missed. One that had gone already is not.
+    figures.gone &= !span.was_there;
     if (series.metric.kind != shm::Kind::counter) {
       figures.estimate |= series.period_ns > run_ns;
       figures.within_is_estimate = figures.estimate;

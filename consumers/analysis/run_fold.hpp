@@ -28,6 +28,7 @@ class RunFold {
     std::int64_t inside_ns = 0;
     double delta = 0;
     bool one_scale = true;
+    bool was_there = false;  // its device, at the last sample before the run or at a later one
   };
 
   const Steps& steps_;

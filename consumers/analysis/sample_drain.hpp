@@ -41,6 +41,7 @@ class SampleDrain : public Drain {
   };
 
   std::int64_t local(std::int64_t time_ns) const;
+  shm::SampleTimes times_of(shm::Slot slot) const;
 
   shm::RingView ring_;
   std::vector<shm::Column> columns_;
@@ -48,6 +49,7 @@ class SampleDrain : public Drain {
   std::uint32_t slots_;
   std::int64_t period_ns_;
   std::int64_t clock_offset_ns_;
+  std::int64_t from_ns_;
   Sink& sink_;
   std::uint64_t next_ = 1;
   std::uint64_t missed_ = 0;

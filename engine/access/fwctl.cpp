@@ -75,6 +75,9 @@ int Fwctl::read(CounterGroup which, Counters& counters) const noexcept {
   // The ioctl succeeds whatever the firmware says.
   if (be32toh(reply[0]) >> 24 != 0) return EREMOTEIO;
   if (rpc.out_bytes < sizeof reply) return EMSGSIZE;
+  // Padding is zeros in a real answer. Narrow counters would otherwise pass for saturated.
+  const auto is_all_ones = [](std::uint32_t dword) { return dword == UINT32_MAX; };
+  if (std::all_of(reply.begin() + kFirstCounter, reply.end(), is_all_ones)) return EIO;
   std::copy(reply.begin() + kFirstCounter, reply.end(), counters.begin());
   return 0;
 }

@@ -1,42 +1,40 @@
-// Drivers give their statistics no type, only a name.
+// Drivers give their statistics no type, only a name, so tables of names say what each one is.
 #pragma once
 
-#include <algorithm>
-#include <string>
-
-#include "shm/support/text.hpp"
+#include "engine/decode/numbers.hpp"
 
 namespace hwtap::engine {
 
-inline bool mentions(const std::string& name, std::initializer_list<std::string_view> parts) {
-  const std::string lower = lower_case(name);
-  return std::ranges::any_of(parts,
-                             [&](std::string_view part) { return lower.find(part) != std::string::npos; });
+enum class Measure : std::uint8_t {
+  count,
+  count_32,  // a sum of counts that the hardware keeps in 32 bits
+  bytes,
+  percent,
+  level,    // how many there are of something
+  untyped,  // shown as it is given, with no rate
+};
+
+constexpr bool is_counted(Measure measure) {
+  return measure == Measure::count || measure == Measure::count_32 || measure == Measure::bytes;
 }
 
-inline bool is_level(const std::string& name) {
-  return mentions(name, {"active_", "watermark", "temp",  "pending", "inuse", "in_use", "inflight",
-                         "queued",  "max_",      "_max",  "min_",    "avg",   "_cur",   "curr",
-                         "cur_",    "per_",      "_rate", "posted",  "avail", "limit"});
+// These take a name that has been sanitized().
+Measure measure_of_ethtool(std::string_view name);
+Measure measure_of_hw_counter(std::string_view name);
+
+// Whether the driver keeps its ethtool statistics in 64 bits, so that a fall is never a wrap.
+bool has_wide_statistics(std::string_view driver);
+
+// A negative number or an error code, printed unsigned. The top bit alone does not show one, since a fast
+// link's count of bits sets it within a year. `scale` is what the driver divided the number by.
+inline Reading unless_negative(Reading reading, std::uint64_t scale = 1) noexcept {
+  constexpr std::uint64_t kMostNegative = 0 - (std::uint64_t{1} << 47);
+  return reading.raw >= kMostNegative / scale ? Reading{0, shm::Cause::impossible} : reading;
 }
 
-// A gauge taken for a counter would be widened into a wrong number, while a counter taken for a gauge only
-// lacks a rate. So a name has to say that it counts.
-inline bool is_event_count(const std::string& name) {
-  return !is_level(name) &&
-         mentions(name, {"packet",       "pkt",        "byte",     "octet",     "frame",    "cast",
-                         "err",          "drop",       "discard",  "collision", "_coll",    "csum",
-                         "xdp",          "timeout",    "miss",     "fail",      "kick",     "event",
-                         "interrupt",    "overrun",    "overflow", "jabber",    "fragment", "out_of_buffer",
-                         "flow_control", "pause_ctrl", "xon",      "xoff",      "_good",    "restart"});
-}
-
-// Not "rx_64_bytes" or "tx_65_to_127_octets", which count packets of a size.
-inline bool counts_bytes(const std::string& name) {
-  return mentions(name, {"bytes", "octets"}) &&
-         !mentions(name, {"packet", "pkt", "frame", "size", "_to_", "64",     "65",    "127",
-                          "128",    "255", "256",   "511",  "512",  "1023",   "1024",  "151",
-                          "152",    "204", "409",   "819",  "921",  "kbytes", "mbytes"});
+// A driver that could not ask its card, or whose card has gone, gives all ones or a negative number.
+inline Reading checked_statistic(Reading reading) noexcept {
+  return unless_negative(unless_all_ones(reading));
 }
 
 }  // namespace hwtap::engine

@@ -4,7 +4,7 @@
 
 #include "engine/access/interfaces.hpp"
 #include "engine/decode/names.hpp"
-#include "engine/decode/statistics.hpp"
+#include "engine/sources/driver_statistic.hpp"
 #include "engine/sources/survey.hpp"
 
 namespace hwtap::engine {
@@ -19,18 +19,6 @@ Path power_state_of(const Root& root, const std::string& interface) {
   return root / "sys/class/net" / interface / "device/power/runtime_status";
 }
 
-Field field_of(const std::string& interface, const std::string& name, const std::string& original) {
-  const bool counter = is_event_count(name);
-  return {{.name = "ethtool." + name,
-           .labels = {{"device", interface}},
-           .kind = counter ? Kind::counter : Kind::gauge,
-           .unit = counts_bytes(name) ? "bytes" : "",
-           .flags = counter && mentions(name, {"err", "drop", "discard", "out_of_buffer"}) ? shm::kDisturbance
-                                                                                           : shm::kNoFlags,
-           .help = "The driver's statistic " + original},
-          kMayWrap32};
-}
-
 class Statistics : public Probe {
  public:
   Statistics(std::string interface, unsigned index, const Root& root)
@@ -40,6 +28,8 @@ class Statistics : public Probe {
     // Not before now: every survey makes a probe, and few are ever started.
     if (const Root* root = std::exchange(root_, nullptr)) {
       if (const Path path = power_state_of(*root, interface_); present(path)) power_state_.emplace(path);
+      const Path driver = resolve(*root / "sys/class/net" / interface_ / "device/driver");
+      wide_ = has_wide_statistics(driver.filename().native());
     }
     return index == 0 && power_state_ ? &*power_state_ : nullptr;
   }
@@ -59,7 +49,7 @@ class Statistics : public Probe {
     if (error != 0) return sheet.fail(error == ENODEV ? Cause::gone : Cause::failed);
     const bool renewed = std::exchange(renewed_, false);
     for (std::size_t i = 0; i < cells_.size(); ++i) {
-      cells_[i].set({values[i]});
+      cells_[i].set(checked_statistic({values[i]}));
       if (renewed) cells_[i].renew();
     }
   }
@@ -75,7 +65,9 @@ class Statistics : public Probe {
     std::vector<Field> fields;
     fields.reserve(names_.size());
     for (const std::string& name : names_) {
-      fields.push_back(field_of(interface_, unique.next(sanitized(trim(name))), std::string(trim(name))));
+      const std::string plain = sanitized(trim(name));
+      fields.push_back(driver_statistic("ethtool." + unique.next(plain), {{"device", interface_}}, trim(name),
+                                        measure_of_ethtool(plain), wide_ ? Wrap{} : kMayWrap32));
     }
     cells_ = sheet.declare("ethtool." + interface_, fields, Sheet::Scope::device);
     return 0;
@@ -90,6 +82,7 @@ class Statistics : public Probe {
   std::vector<Cell> cells_;
   std::uint64_t samples_ = 0;
   bool renewed_ = false;
+  bool wide_ = false;
 };
 
 }  // namespace

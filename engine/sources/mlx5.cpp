@@ -1,6 +1,7 @@
 // A ConnectX adapter's port (PPCNT) and PCIe (MPCNT) counters. Each group is one firmware command.
 #include "engine/access/fwctl.hpp"
 #include "engine/decode/prm/meaning.hpp"
+#include "engine/decode/statistics.hpp"
 #include "engine/sources/survey.hpp"
 #include "shm/support/error.hpp"
 
@@ -33,6 +34,9 @@ constexpr auto kChoices = std::to_array<Choice>({
 });
 
 constexpr int kLongestPause = 64;  // in samples
+
+// 1.6 Tb/s. The registers count what crosses the wire, but do not tell its speed.
+constexpr double kFastestPortBytesPerSecond = 2e11;
 
 class Adapter : public Probe {
  public:
@@ -70,7 +74,7 @@ class Adapter : public Probe {
     CounterGroup group;
     std::unique_ptr<RegisterReader> reader;  // once the firmware has answered for it
     std::vector<Cell> cells;
-    std::vector<std::uint64_t> ceilings;  // where each saturates, or 0
+    std::vector<Reading> all_ones;  // each field's highest value, and what that means
     Cause cause = Cause::ok;
     int pause = 0;
     int wait = 0;
@@ -90,8 +94,8 @@ class Adapter : public Probe {
     RegisterReader& reader = set.reader ? *set.reader : declare(set, sheet);
     reader.read(reinterpret_cast<const std::byte*>(counters.data()));
     for (std::size_t i = 0; i < set.cells.size(); ++i) {
-      const bool stuck = set.ceilings[i] != 0 && reader.value(i) == set.ceilings[i];
-      set.cells[i].set({reader.value(i), stuck ? Cause::saturated : Cause::ok});
+      const Reading& all_ones = set.all_ones[i];
+      set.cells[i].set(reader.value(i) == all_ones.raw ? all_ones : unless_negative({reader.value(i)}));
     }
   }
 
@@ -110,7 +114,10 @@ class Adapter : public Probe {
       const bool wraps = where.bits == 32 && !meaning.saturates;
       fields.push_back({meaning.metric, wraps ? kMayWrap32 : Wrap{Wrap::Rule::never}});
       fields.back().metric.labels = labels;
-      set.ceilings.push_back(meaning.saturates ? where.mask() : 0);
+      if (meaning.metric.unit == "bytes") fields.back().wrap.most_per_second = kFastestPortBytesPerSecond;
+      if (meaning.metric.unit == "percent") fields.back().possible = {0, 100};
+      const Cause of_all_ones = where.bits >= 32 ? Cause::unsupported : Cause::ok;
+      set.all_ones.push_back({where.mask(), meaning.saturates ? Cause::saturated : of_all_ones});
     }
     set.cells = sheet.declare(name, fields, Sheet::Scope::device);
     set.reader = std::make_unique<RegisterReader>(layout.registers());

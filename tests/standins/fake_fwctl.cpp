@@ -2,7 +2,7 @@
 // Any request that is not exactly a read of counters aborts the engine.
 //
 // Each group's first two dwords are 0xffff0000 + group and its priority. Groups 0x03 and 0x16 are refused.
-// While the file is empty, the adapter is unplugged.
+// While the file is empty, the adapter is unplugged. While it has 248 bytes, they are every group's counters.
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,7 +21,7 @@ void require(bool condition) {
   if (!condition) std::abort();
 }
 
-int answer(const std::uint32_t* call) {
+int answer(int fd, const std::uint32_t* call) {
   require(call[0] == 32 && call[1] == 1 && call[2] == sizeof(Message) && call[3] == sizeof(Message));
   std::array<Message*, 2> buffers{};
   std::memcpy(buffers.data(), &call[4], sizeof buffers);
@@ -39,6 +39,9 @@ int answer(const std::uint32_t* call) {
   reply[27] = group;
   reply[31] = priority;
   reply[35] = 9;
+  constexpr ssize_t kCounterBytes = 248;
+  if (lseek(fd, 0, SEEK_END) == kCounterBytes)
+    require(pread(fd, &reply[24], kCounterBytes, 0) == kCounterBytes);
   return 0;
 }
 
@@ -55,7 +58,7 @@ extern "C" int ioctl(int fd, unsigned long request, ...) {
     errno = ENODEV;
     return -1;
   }
-  if (request == 0x9a01) return answer(argument);
+  if (request == 0x9a01) return answer(fd, argument);
   require(request == 0x9a00 && argument[0] == 24 && argument[1] == 0);
   argument[2] = 1;
   return 0;

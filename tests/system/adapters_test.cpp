@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 
 #include "tests/support/running_engine.hpp"
@@ -9,6 +10,13 @@
 
 namespace hwtap::test {
 namespace {
+
+// The first value from here on. A counter that has left its line has none for a while.
+double next_value(RunningEngine& engine, const std::string& pattern) {
+  Value next;
+  EXPECT_TRUE(eventually([&] { return (next = engine.next(pattern)).status == HWTAP_OK; })) << pattern;
+  return next.value;
+}
 
 class Infiniband : public testing::Test {
  protected:
@@ -33,7 +41,7 @@ TEST_F(Infiniband, ACounterThatSticksIsSaturatedAndAnyFallIsAClear) {
   EXPECT_TRUE(engine.turns("infiniband.local_link_integrity_errors", HWTAP_SATURATED));
   EXPECT_TRUE(engine.turns("infiniband.port_rcv_errors", HWTAP_UNAVAILABLE));
   write("counters/symbol_error", "250");
-  EXPECT_EQ(engine.next("infiniband.symbol_error").value, 255);
+  EXPECT_EQ(next_value(engine, "infiniband.symbol_error"), 255);
   write("counters/symbol_error", "252");
   EXPECT_TRUE(engine.shows("infiniband.symbol_error", 257));
 }
@@ -60,11 +68,49 @@ TEST_F(Infiniband, GivesTheLinkAndTheDriversOwnCounters) {
   EXPECT_TRUE(engine.shows("infiniband.state", 4));
   EXPECT_TRUE(engine.shows("infiniband.rate", 312'500'000));
   EXPECT_TRUE(engine.shows("infiniband.SwLinkUp_32", 3));
-  write("hw_counters/rx_bytes", "0");
-  EXPECT_EQ(engine.next("infiniband.rx_bytes").value, 3e9);
+  write("hw_counters/rx_bytes", "1000");
+  EXPECT_EQ(next_value(engine, "infiniband.rx_bytes"), 3e9);
   write("hw_counters/out_of_buffer", "4");
   EXPECT_TRUE(engine.shows("infiniband.out_of_buffer", 4294967300));
   EXPECT_TRUE(engine.reader().list("*lifespan").empty());
+}
+
+TEST_F(Infiniband, ErrorCodesAndNumbersThatDoNotFitAreNoValues) {
+  const std::map<std::string, std::string> junk{
+      {"state", "4294967274: UNKNOWN"},
+      {"counters/symbol_error", "65536"},
+      {"counters/link_downed", "-22"},
+      {"counters/unicast_rcv_packets", "18446744073709551615"},
+      {"counters/port_rcv_packets", "18446744073709551594"},  // -EINVAL
+      {"counters/port_rcv_data", "4611686018427387903"},      // all ones, in words
+      {"hw_counters/out_of_buffer", "4294967295"},
+      {"hw_counters/rx_bytes", "18446744073709551615"},
+      {"hw_counters/active_qps", "4294967294"}};
+  for (const auto& [file, text] : junk) write(file, text);
+  write("counters/port_xmit_packets", "9300000000000000000");
+  RunningEngine& engine = start();
+  for (const auto& [file, text] : junk)
+    EXPECT_TRUE(engine.turns("infiniband." + file.substr(file.find('/') + 1), HWTAP_UNAVAILABLE));
+  EXPECT_TRUE(engine.shows("infiniband.port_xmit_packets", 9.3e18));
+  write("counters/symbol_error", "65535");
+  EXPECT_TRUE(engine.turns("infiniband.symbol_error", HWTAP_SATURATED));
+}
+
+// 900 GB at once is within the engine's bound for bytes in general.
+TEST_F(Infiniband, DataCannotRiseFarFasterThanTheLinkHasBeen) {
+  write("rate", "10 Gb/sec (4X SDR)");
+  write("counters/port_rcv_data", "1000");
+  RunningEngine& engine = start();
+  const auto rise_after = [&](const std::string& words) {
+    const double before = next_value(engine, "infiniband.port_rcv_data");
+    write("counters/port_rcv_data", words);
+    return next_value(engine, "infiniband.port_rcv_data") - before;
+  };
+  EXPECT_EQ(rise_after("2000"), 4000);
+  EXPECT_EQ(rise_after("225000002000"), 0);
+  write("rate", "2400 Gb/sec (12X XDR)");
+  ASSERT_TRUE(engine.shows("infiniband.rate", 3e11));
+  EXPECT_EQ(rise_after("450000002000"), 9e11);
 }
 
 class Mlx5 : public testing::Test {
@@ -75,6 +121,11 @@ class Mlx5 : public testing::Test {
     root_.link("sys/class/fwctl/fwctl0/device", "sys/devices/0000:3b:00.0");
     return engine_.emplace(Words{"--root", root_.path(), "--sources", "mlx5"},
                            "[source.mlx5]\nperiod = '2ms'", [] { preload(FAKE_FWCTL); });
+  }
+
+  // In place, since the engine keeps the file open.
+  void answer_with(const std::string& counters) {
+    std::fstream(root_ / "dev/fwctl/fwctl0", std::ios::in | std::ios::out | std::ios::binary) << counters;
   }
 
   Scratch root_;
@@ -97,6 +148,43 @@ TEST_F(Mlx5, AnInfinibandPortsCountersSaturate) {
   EXPECT_TRUE(engine.turns("mlx5.symbol_error_counter", HWTAP_SATURATED));
   EXPECT_TRUE(engine.shows("mlx5.link_downed_counter", 0x20));
   EXPECT_TRUE(engine.reader().list("mlx5.*{group=ieee_802_3}").empty());
+}
+
+// The kernel's pma_cnt_ext_assign_ppcnt() divides these by four to make words.
+TEST_F(Mlx5, AnInfinibandPortsDataIsInBytesAlready) {
+  RunningEngine& engine = start("InfiniBand");
+  std::string counters(248, '\0');
+  counters[103] = 100;  // port_xmit_data_low ends here
+  counters[111] = 60;
+  answer_with(counters);
+  EXPECT_TRUE(engine.shows("mlx5.port_xmit_data", 100));
+  EXPECT_TRUE(engine.shows("mlx5.port_rcv_data", 60));
+}
+
+TEST_F(Mlx5, DataCannotRiseFasterThanAnyPortCouldCarryIt) {
+  RunningEngine& engine = start("InfiniBand");
+  std::string counters(248, '\0');
+  counters[103] = 100;
+  answer_with(counters);
+  ASSERT_TRUE(engine.shows("mlx5.port_xmit_data", 100));
+  counters[99] = '\xd0';  // 893 GB more, which is within the engine's bound for bytes in general
+  answer_with(counters);
+  EXPECT_EQ(next_value(engine, "mlx5.port_xmit_data"), 100);
+}
+
+TEST_F(Mlx5, AllOnesAndAnImpossiblePercentageAreNoValues) {
+  RunningEngine& engine = start("InfiniBand");
+  std::string counters(248, '\0');
+  counters.replace(96, 8, 8, '\xff');
+  counters[51] = 101;  // outbound_stalled_reads
+  counters[55] = 100;
+  answer_with(counters);
+  EXPECT_TRUE(engine.turns("mlx5.port_xmit_data", HWTAP_UNAVAILABLE));
+  EXPECT_TRUE(engine.turns("mlx5.outbound_stalled_reads", HWTAP_UNAVAILABLE));
+  EXPECT_TRUE(engine.shows("mlx5.outbound_stalled_writes", 100));
+  answer_with(std::string(248, '\xff'));
+  EXPECT_TRUE(engine.turns("mlx5.port_xmit_discards", HWTAP_UNAVAILABLE));
+  EXPECT_EQ(engine.next("mlx5.port_xmit_discards").status, HWTAP_UNAVAILABLE);
 }
 
 std::string tool(const Words& words) {

@@ -36,11 +36,12 @@ void add(Script& script, const Given& given) {
   const bool is_level =
       name.starts_with("gpu.") || name.find("width") != name.npos || name.starts_with("cpufreq");
   const bool is_traffic = name.ends_with("_packets") || name.ends_with("_data");
+  const bool is_bond = given.metric.ends_with("=bond0");
   script
       .add(is_bits    ? Kind::bits
            : is_level ? Kind::gauge
                       : Kind::counter,
-           name, labels, "", is_traffic ? 0 : shm::kDisturbance,
+           name, labels, "", (is_traffic ? 0 : shm::kDisturbance) | (is_bond ? shm::kRepeated : 0),
            [=](double ms) {
              return !is_level                      ? given.amount * ms / 1000
                     : ms > 500 && given.later >= 0 ? given.later
@@ -189,6 +190,40 @@ TEST(Findings, EachIsRaisedWithItsFiguresAndNotByARunLikeIt) {
     EXPECT_EQ(good.findings, "");
     EXPECT_EQ(good.not_checked, "");
   }
+}
+
+TEST(Findings, OneDropThatIsSeenInManyPlacesIsOneFindingWithItsOwnCount) {
+  const std::vector<Given> port{{"net.rx_dropped device=eth0", 250},
+                                {"ethtool.rx_drops device=eth0", 250},
+                                {"ethtool.rx3_drops device=eth0", 250}};
+  EXPECT_EQ(
+      follow(port, {{"net.rx_dropped device=bond0", 250}}, "").findings,
+      "dropped_packets: eth0 dropped packets: net.rx_dropped rose by 250, ethtool.rx3_drops rose by 250, "
+      "ethtool.rx_drops rose by 250.");
+  const auto with_second_port = [&](double on_bond) {
+    return follow(port, {{"net.rx_dropped device=eth1", 100}, {"net.rx_dropped device=bond0", on_bond}}, "")
+        .findings;
+  };
+  EXPECT_THAT(with_second_port(352), testing::Not(HasSubstr("bond0")));
+  EXPECT_THAT(with_second_port(900), HasSubstr("bond0 dropped"));
+  EXPECT_THAT(with_second_port(40), HasSubstr("bond0 dropped"));
+}
+
+// A recording has the flags that its engine gave, right or wrong.
+TEST(Findings, AFlaggedNameThatIsNotKnownAsTroubleRaisesNothing) {
+  EXPECT_EQ(
+      follow({{"ethtool.rx_err_lane_0_phy device=eth0", 500}, {"ethtool.rx_interrupts device=eth0", 500}},
+             {{"infiniband.bytes_transferred device=hca0", 500}}, "")
+          .findings,
+      "");
+}
+
+TEST(Findings, ADeviceThatVanishesAsTheRunBeginsIsNoAllClear) {
+  for (const Case& one : kCases)
+    EXPECT_NE(follow(one.common, one.good, one.kind, shm::Cause::gone).not_checked, "") << one.kind;
+  EXPECT_THAT(
+      follow({{"net.rx_dropped device=eth0", 0}}, {}, "dropped_packets", shm::Cause::gone).not_checked,
+      HasSubstr("eth0"));
 }
 
 TEST(Findings, ACheckWithNoSourceOrASaturatedCounterIsNoAllClear) {

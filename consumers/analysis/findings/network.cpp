@@ -1,29 +1,16 @@
 #include <algorithm>
+#include <cmath>
 
 #include "consumers/analysis/findings/check.hpp"
 #include "consumers/display/units.hpp"
+#include "shm/support/network_trouble.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::analysis {
 namespace {
 
-enum class Trouble { none, drop, congestion, retransmit, error };
-
-// Drivers name their own statistics, so the words decide.
-Trouble trouble_in(const shm::Metric& metric) {
-  const std::string name = lower_case(metric.name);
-  const auto mentions = [&](std::initializer_list<const char*> words) {
-    return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != name.npos; });
-  };
-  // Flushed work is how a queue is closed, and management packets are not the program's.
-  if (mentions({"cqe_", "flush", "vl15"})) return Trouble::none;
-  if (mentions({"xmit_wait", "cnp", "ecn_marked"})) return Trouble::congestion;
-  if (mentions({"retrans", "retry", "seq_err", "out_of_seq", "ack_timeout"})) return Trouble::retransmit;
-  return mentions({"drop", "discard", "out_of_buffer"}) ? Trouble::drop : Trouble::error;
-}
-
-Check::Filter is(Trouble trouble) {
-  return [=](const shm::Metric& metric) { return trouble_in(metric) == trouble; };
+Check::Filter is(NetworkTrouble trouble) {
+  return [=](const shm::Metric& metric) { return network_trouble_of(metric.name) == trouble; };
 }
 
 double traffic_of(const Check& check, const Figures& figures, std::initializer_list<const char*> names) {
@@ -39,9 +26,28 @@ bool is_more_than_a_trickle(const Figures& figures, double packets) {
   return figures.delta >= 3 && (figures.rate >= 1 || (packets >= 1e5 && figures.delta >= 1e-4 * packets));
 }
 
-// One finding for each device, with its largest counts.
-void raise_each(Check& check, Evidence risen, const std::string& what) {
+// Whether a deeper interface only repeats what the outermost counted: one of them, or all, as a bond does.
+// Any other count is its own.
+bool is_echo(const Figures& figures, const Evidence& risen) {
+  const auto is_repeated = [](const Figures& one) { return (one.metric->flags & shm::kRepeated) != 0; };
+  if (!is_repeated(figures)) return false;
+  // The kernel reads one interface a moment after another.
+  const auto matches = [&](double count) { return std::abs(count - figures.delta) <= 0.02 * figures.delta; };
+  double on_all = 0;
+  for (const Figures* other : risen) {
+    if (is_repeated(*other) || other->metric->name != figures.metric->name) continue;
+    if (matches(other->delta)) return true;
+    on_all += other->delta;
+  }
+  return matches(on_all);
+}
+
+// One finding for each device, with its largest counts. They are never added up, since a queue, its card and
+// the kernel may each count the same packet.
+void raise_each(Check& check, const Evidence& all_risen, const std::string& what) {
   constexpr std::size_t kMostNamed = 4;
+  Evidence risen = all_risen;
+  std::erase_if(risen, [&](const Figures* one) { return is_echo(*one, all_risen); });
   std::ranges::stable_sort(risen, std::greater(), [](const Figures* one) { return one->delta; });
   std::map<std::string, std::vector<std::string>> by_device;
   for (const Figures* one : risen) {
@@ -53,6 +59,11 @@ void raise_each(Check& check, Evidence risen, const std::string& what) {
     check.raise(device, device + ' ' + what + ": " + join(counts, ", ") + '.');
 }
 
+Evidence that_rose(Evidence evidence) {
+  std::erase_if(evidence, [](const Figures* one) { return one->delta < 1; });
+  return evidence;
+}
+
 Evidence both(Evidence first, const Evidence& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -61,8 +72,8 @@ Evidence both(Evidence first, const Evidence& second) {
 }  // namespace
 
 void check_dropped_packets(Check& check) {
-  Evidence drops = both(check.need({"net."}, is(Trouble::drop)),
-                        check.take({"infiniband.", "ethtool."}, is(Trouble::drop)));
+  Evidence drops = both(check.need({"net."}, is(NetworkTrouble::drop)),
+                        check.take({"infiniband.", "ethtool."}, is(NetworkTrouble::drop)));
   std::erase_if(drops, [&](const Figures* one) {
     // An InfiniBand fabric is built to lose nothing.
     if (one->metric->name.starts_with("infiniband.")) return one->delta < 1;
@@ -72,10 +83,10 @@ void check_dropped_packets(Check& check) {
 }
 
 void check_congestion(Check& check) {
-  Evidence signs = check.need({"infiniband."}, is(Trouble::congestion));
+  Evidence signs = check.need({"infiniband."}, is(NetworkTrouble::congestion));
   std::erase_if(signs, [&](const Figures* one) {
     // Any busy port waits a little. A tick is about the time that a word takes to send.
-    if (one->metric->name.ends_with("xmit_wait"))
+    if (one->metric->name == "infiniband.port_xmit_wait")
       return one->delta < std::max(1000.0, 0.01 * traffic_of(check, *one, {"infiniband.port_xmit_data"}) / 4);
     return one->delta < std::max(10.0, 1e-3 * traffic_of(check, *one, {"infiniband.port_xmit_packets"}));
   });
@@ -89,16 +100,16 @@ void check_retransmits(Check& check) {
       check.raise("", "TCP retransmitted " + count_text(again->delta) + " segments, beside " +
                           count_text(sent) + " sent once.");
   }
-  Evidence fabric = check.take({"infiniband."}, is(Trouble::retransmit));
-  std::erase_if(fabric, [](const Figures* one) { return one->delta < 1; });
-  raise_each(check, fabric, "had to retransmit");
+  raise_each(check, that_rose(check.take({"infiniband."}, is(NetworkTrouble::retransmit))),
+             "had to retransmit");
+  raise_each(check, that_rose(check.take({"infiniband."}, is(NetworkTrouble::gave_up))),
+             "ran out of retries, so a queue pair failed");
 }
 
 void check_link_errors(Check& check) {
-  Evidence errors = both(check.need({"net."}, is(Trouble::error)),
-                         check.take({"infiniband.", "ethtool."}, is(Trouble::error)));
-  std::erase_if(errors, [](const Figures* one) { return one->delta < 1; });
-  raise_each(check, errors, "had link errors");
+  const Evidence errors = both(check.need({"net."}, is(NetworkTrouble::error)),
+                               check.take({"infiniband.", "ethtool."}, is(NetworkTrouble::error)));
+  raise_each(check, that_rose(errors), "had link errors");
 }
 
 }  // namespace hwtap::analysis

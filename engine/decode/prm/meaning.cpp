@@ -21,8 +21,16 @@ constexpr auto kKnown = std::to_array<Known>({
     {"outbound_stalled_writes", Kind::gauge, "percent", 1},
     {"transmit_queue", Kind::gauge, "", 1},
     {"link_overrun_errors", Kind::gauge, "", 1},  // two counters of four bits
-    {"port_xmit_data", Kind::counter, "bytes", 4},
-    {"port_rcv_data", Kind::counter, "bytes", 4},
+    // The register counts bytes. Only sysfs has four-byte words, which the kernel makes by dividing.
+    {"port_xmit_data", Kind::counter, "bytes", 1},
+    {"port_rcv_data", Kind::counter, "bytes", 1},
+    {"a_octets_transmitted_ok", Kind::counter, "bytes", 1},
+    {"a_octets_received_ok", Kind::counter, "bytes", 1},
+    {"if_in_octets", Kind::counter, "bytes", 1},
+    {"if_out_octets", Kind::counter, "bytes", 1},
+    {"ether_stats_octets", Kind::counter, "bytes", 1},
+    {"rx_octets", Kind::counter, "bytes", 1},
+    {"tx_octets", Kind::counter, "bytes", 1},
 });
 
 // Arbel's caches. Memory protection and translation tables share one count of accesses.
@@ -60,7 +68,6 @@ std::vector<Meaning> meanings_of(const Layout& layout, const std::string& prefix
     metric.help = "A field of " + layout.name.substr(0, 200);
     metric.kind = kind.value_or(value.among != Among::anything ? Kind::counter : Kind::gauge);
     if (value.among != Among::anything) {
-      if (last.find("_octets") != std::string::npos) metric.unit = "bytes";
       if (const Known* known = std::ranges::find(kKnown, last, &Known::name); known != kKnown.end()) {
         metric.kind = known->kind == Kind::gauge ? Kind::gauge : metric.kind;
         metric.unit = known->unit;

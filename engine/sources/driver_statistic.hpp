@@ -1,0 +1,41 @@
+// A network driver's statistic as a metric.
+#pragma once
+
+#include "engine/decode/statistics.hpp"
+#include "engine/sources/probe.hpp"
+#include "shm/support/network_trouble.hpp"
+
+namespace hwtap::engine {
+
+// The shortest frames on a link of 1.6 Tb/s. No adapter can lose or spoil more.
+inline constexpr double kMostPacketsPerSecond = 2.4e9;
+
+// Flags a counter that means trouble, and bounds one that counts packets in trouble.
+inline void mark_if_trouble(Field& counter) {
+  const NetworkTrouble trouble = network_trouble_of(counter.metric.name);
+  if (trouble == NetworkTrouble::none) return;
+  counter.metric.flags |= shm::kDisturbance;
+  // A wait for credit is counted in ticks, which are faster.
+  if (trouble != NetworkTrouble::congestion) counter.wrap.most_per_second = kMostPacketsPerSecond;
+}
+
+// `original` is the name as the driver spells it. `width` holds unless the measure says more.
+inline Field driver_statistic(const std::string& name, const shm::Labels& labels, std::string_view original,
+                              Measure measure, Wrap width) {
+  Field field{{.name = name, .labels = labels, .help = "The driver's statistic " + std::string(original)}};
+  field.wrap = measure == Measure::count_32 ? kSumOf32 : width;
+  if (is_counted(measure)) {
+    field.metric.kind = Kind::counter;
+    mark_if_trouble(field);
+  }
+  if (measure == Measure::bytes) field.metric.unit = "bytes";
+  if (measure == Measure::percent) {
+    field.metric.unit = "percent";
+    field.possible = {0, 100};
+  }
+  // Drivers keep these in an int, so anything larger was negative.
+  if (measure == Measure::level) field.possible = {0, INT32_MAX};
+  return field;
+}
+
+}  // namespace hwtap::engine
