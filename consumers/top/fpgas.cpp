@@ -42,10 +42,12 @@ std::optional<Span> card_trouble(const View& card) {
   return info->has_value() ? std::nullopt : std::optional(Span{shm::explain(info->cause), Style::alarm});
 }
 
+Figure size_of(const View& bank) { return either(bank.sum(".memory_size"), bank.sum(".group_size")); }
+
 void draw_memory(Page& page, const View& card, const std::vector<std::pair<std::string, View>>& banks) {
   page.line().heading("Memory usage").text(banks.empty() ? "no banks" : "", 0, Style::faint);
   for (const auto& [index, bank] : banks) {
-    const Figure size = bank.sum(".memory_size");
+    const Figure size = size_of(bank);
     const Figure share = bank.sum(".memory_used") / size;
     page.line()
         .tab(2)
@@ -73,7 +75,7 @@ void draw_memory(Page& page, const View& card, const std::vector<std::pair<std::
         .text('[' + index + "] " + bank.label({}, "tag"), 20)
         .text(bank.label({}, "type"), 14)
         .figure(bank.sum(".memory_temperature"), degrees_text, -7)
-        .figure(bank.sum(".memory_size"), size_text, -10)
+        .figure(size_of(bank), size_text, -10)
         .figure(bank.sum(".memory_used"), size_text, -10)
         .figure(bank.sum(".buffer_count"), "count", -9);
   }

@@ -2,32 +2,19 @@
 // one.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
+
+#include "shm/support/nvml_abi.hpp"
 
 namespace hwtap::engine {
 
 class Nvml {
  public:
-  using Device = struct Opaque*;
-
-  // NVML's own numbers. There are others.
-  enum class Status : int {
-    ok = 0,
-    uninitialized = 1,
-    invalid_argument = 2,
-    not_supported = 3,
-    no_permission = 4,
-    driver_not_loaded = 9,
-    function_not_found = 13,
-    lost = 15,
-    reset_required = 16,
-    version_mismatch = 18,
-    version_unsupported = 25,
-    deprecated = 26,
-  };
+  using Device = nvml::Device;
+  using Status = nvml::Status;
+  using FieldValue = nvml::FieldValue;
 
   enum class Query {
     sm_clock,
@@ -52,21 +39,6 @@ class Nvml {
     ecc_uncorrected,
   };
 
-  // nvmlFieldValue_t
-  struct FieldValue {
-    std::uint32_t id;
-    std::uint32_t scope;
-    std::int64_t timestamp_us;
-    std::int64_t latency_us;
-    int type;
-    Status status;
-    std::uint64_t value;  // a union
-
-    std::uint64_t number() const noexcept;
-    bool is_32_bits() const noexcept { return type == 1; }
-  };
-  static_assert(sizeof(FieldValue) == 40);
-
   struct About {
     std::string pci;
     std::string uuid;
@@ -81,6 +53,8 @@ class Nvml {
 
   Status count(unsigned& devices) const noexcept;
   Status open(unsigned index, Device& device, About& about) const;
+
+  // A negative number is in two's complement, and all ones is none.
   Status read(Device device, Query query, std::uint64_t& value) const noexcept;
 
   // Gives each value a status, whatever becomes of the call.
@@ -88,15 +62,19 @@ class Nvml {
 
   std::string explain(Status status) const;
 
- private:
-  enum class Function : std::size_t;
-  static constexpr std::size_t kFunctions = 26;
+  // Zeros if the driver does not say.
+  nvml::DriverVersion driver() const noexcept { return driver_; }
 
-  template <class... Arguments>
-  Status call(Function function, Arguments... arguments) const noexcept;
+ private:
+  Status read_temperature(Device device, std::uint64_t& value) const noexcept;
+  Status read_memory(Device device, nvml::Memory& memory) const noexcept;
 
   void* library_;
-  std::array<void*, kFunctions> functions_{};
+  nvml::Functions functions_;
+  nvml::DriverVersion driver_;
 };
+
+// All ones, like a negative number, is none.
+std::uint64_t number_in(const nvml::FieldValue& field) noexcept;
 
 }  // namespace hwtap::engine

@@ -12,6 +12,7 @@ using shm::Cause;
 
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t kFirstEntry = 8;
+constexpr std::size_t kBankBytes = 40;
 
 constexpr std::array kTypes{
     "MEM_DDR3", "MEM_DDR4",     "MEM_DRAM", "MEM_STREAMING", "MEM_PREALLOCATED_GLOB",
@@ -79,7 +80,7 @@ std::optional<UnitLine> decode_new_unit(std::string_view line) noexcept {
 
 Cause decode_banks(std::string_view topology, std::vector<Bank>& banks) {
   std::vector<std::string_view> entries;
-  const Cause cause = split(topology, 40, entries);
+  const Cause cause = split(topology, kBankBytes, entries);
   banks.clear();
   unsigned streams = 0;
   for (unsigned index = 0; index < entries.size(); ++index) {
@@ -91,6 +92,14 @@ Cause decode_banks(std::string_view topology, std::vector<Bank>& banks) {
                      type < kTypes.size() ? kTypes.at(type) : std::to_string(type),
                      load<std::uint64_t>(entry, 8)});
   }
+  return cause;
+}
+
+Cause decode_groups(std::string_view topology, std::string_view group_topology, std::vector<Bank>& groups) {
+  std::vector<std::string_view> banks;
+  split(topology, kBankBytes, banks);
+  const Cause cause = decode_banks(group_topology, groups);
+  std::erase_if(groups, [&](const Bank& entry) { return banks.empty() || entry.index < banks.size(); });
   return cause;
 }
 

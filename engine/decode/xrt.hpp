@@ -25,6 +25,10 @@ struct Kernel {
 // ok.
 shm::Cause decode_banks(std::string_view topology, std::vector<Bank>& banks);
 
+// The groups of banks: the entries of a group_topology after those that repeat the mem_topology.
+shm::Cause decode_groups(std::string_view topology, std::string_view group_topology,
+                         std::vector<Bank>& groups);
+
 // The kernels of an ip_layout that have an address, lowest first. None if it is damaged.
 std::vector<Kernel> decode_kernels(std::string_view layout);
 

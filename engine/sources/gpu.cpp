@@ -31,6 +31,15 @@ static_assert(kRows.size() == static_cast<std::size_t>(Portable::info) + 1);
 
 }  // namespace
 
+std::optional<ValueRange> possible_on_accelerator(std::string_view unit) {
+  if (unit == "percent") return ValueRange{0, 100};
+  if (unit == "celsius") return ValueRange{-200, 200};
+  if (unit == "watts") return ValueRange{0, kMostAcceleratorWatts};
+  if (unit == "hertz") return ValueRange{0, 30e9};
+  if (unit == "volts") return ValueRange{0, 60};
+  return std::nullopt;
+}
+
 Field portable_field(Portable which, const GpuIdentity& gpu, std::uint16_t more_flags) {
   const Row& row = kRows.at(static_cast<std::size_t>(which));
   shm::Metric metric{.name = std::string("gpu.") + row.name,
@@ -45,7 +54,8 @@ Field portable_field(Portable which, const GpuIdentity& gpu, std::uint16_t more_
   if (which == Portable::info) metric.labels.push_back({"name", gpu.product});
   if (which == Portable::throttle_reasons)
     metric.bit_names = {"power", "current", "thermal", "external", "other"};
-  return {metric, {Wrap::Rule::never}};
+  if (which == Portable::energy) return {metric, Wrap{}.at_most(kMostAcceleratorWatts)};
+  return {metric, {}, possible_on_accelerator(row.unit)};
 }
 
 }  // namespace hwtap::engine

@@ -37,6 +37,12 @@ inline constexpr std::uint64_t kByHeat = 4;
 inline constexpr std::uint64_t kByExternalSignal = 8;
 inline constexpr std::uint64_t kByOther = 16;
 
+// No accelerator comes near this, with the rest of its module. It bounds each counter of energy too.
+inline constexpr double kMostAcceleratorWatts = 10'000;
+
+// What an accelerator's gauge in this unit can read. Its firmware has junk that a host's ranges would let by.
+std::optional<ValueRange> possible_on_accelerator(std::string_view unit);
+
 Field portable_field(Portable which, const GpuIdentity& gpu, std::uint16_t more_flags = shm::kNoFlags);
 
 inline Reading times(Reading reading, std::uint64_t factor) noexcept {

@@ -15,7 +15,7 @@ class FakeGpus {
   // These lines then follow the usual ones.
   void tell(const std::string& lines) const {
     directory_.write("state", R"(load 1  count 2  0.bus 0x3b  1.bus 0xaf
-        ?.clock1 1575  1.clock1 345  ?.clock2 3201  ?.generation 5  ?.most_generation 1  ?.width 16
+        ?.clock1 1575  1.clock1 345  ?.clock2 3201  ?.generation 5  ?.most_generation 1  ?.width 16  ?.most_width 16
         0.reasons 4  1.reasons 1  ?.power 598000  ?.f186 609000  ?.f185 601000  ?.limit 650000
         ?.default_limit 700000  ?.energy 123456789  ?.temperature0 61  ?.f82 70  ?.busy 98  ?.memory_busy 40
         ?.memory_total 150000000000  ?.memory_used 1000000  ?.memory_with_reserve 600000000  ?.ecc00 7  ?.ecc10 1

@@ -57,6 +57,15 @@ double base_units_in(const TableField& field) {
   return kUnits.contains(field.unit) ? kUnits.at(field.unit) : 1;
 }
 
+std::optional<std::uint64_t> most_of(const TableField& field) {
+  static const std::map<std::string, std::uint64_t> kMost{
+      {"degC", 120}, {"0.01 degC", 12000}, {"percent", 100}, {"0.01 percent", 10000},
+      {"W", 1500},   {"mV", 2000},         {"MHz", 6000}};
+  if (field.name.ends_with("_link_width")) return 16;
+  if (field.name.ends_with("_acc") || !kMost.contains(field.unit)) return std::nullopt;
+  return kMost.at(field.unit);
+}
+
 template <class Visit>
 void for_each_element(const GpuTable& table, bool is_partition, Visit visit) {
   std::uint64_t serial = 0;
@@ -65,6 +74,8 @@ void for_each_element(const GpuTable& table, bool is_partition, Visit visit) {
       for (std::size_t index = 0; index < field.count; ++index) {
         // Each differs from the others, and fills its width.
         std::uint64_t raw = ++serial + (std::uint64_t{1} << (field.bytes == 8 ? 40 : 8 * field.bytes - 1));
+        // A gauge cannot fill it, so it differs from its neighbours within what a GPU can show.
+        if (const auto most = most_of(field)) raw = *most - serial % (*most / 2);
         if (field.name == "num_partition") raw = 8;
         if (field.name == "xgmi_link_status") raw = index % 2;
         LabelMap labels;
@@ -191,8 +202,10 @@ TEST_F(AmdTables, CapturedDevicesAgreeWithTheirOwnTextFiles) {
                   select(all_, "amdgpu.temperature_gfx", {}).empty() ? value(0, "temperature_edge") : 38.12,
                   1e-9);
       EXPECT_NEAR(value(0, "gpu.power"), name[0] == 's' ? 9.5 : name[2] == '6' ? 36 : 49, 0.5);
+      // The APU has 512 MiB of VRAM, and allocates in GTT.
+      const double gtt = name[0] == 's' ? std::stod(contents(device + "mem_info_gtt_used")) : 0;
       if (name[2] != '9')
-        EXPECT_EQ(value(0, "gpu.memory_used"), std::stod(contents(device + "mem_info_vram_used")));
+        EXPECT_EQ(value(0, "gpu.memory_used"), std::stod(contents(device + "mem_info_vram_used")) + gtt);
       EXPECT_EQ(std::isnan(value(0, "gpu_busy_percent")), turn == 0);
       unlink((device + "gpu_metrics").c_str());
     }

@@ -152,7 +152,7 @@ TEST_F(Amd, ADamagedTableMakesItsDeviceUnavailableAndSaysWhy) {
                                                         {with(records, 10, 1, 0x80), "impossible"},
                                                         {records.substr(0, 1000), "truncated"},
                                                         {"", "empty"},
-                                                        {std::string(5000, 'x'), "limit on its size"}}) {
+                                                        {std::string(70000, 'x'), "limit on its size"}}) {
     root_.write(device_ + "gpu_metrics", good);
     ASSERT_TRUE(engine.shows("gpu.busy{gpu=0}", 42));
     root_.write(device_ + "gpu_metrics", bytes);

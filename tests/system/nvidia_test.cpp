@@ -94,7 +94,10 @@ TEST_F(Nvidia, ACallerFindsItsGpuInAnyUsualSpelling) {
 
 TEST_F(Nvidia, AnOldDriverLosesOnlyWhatItLacks) {
   RunningEngine& engine = start(FAKE_OLD_NVML);
-  expect({{"nvidia.throttle_reasons{gpu=0}", 4}, {"gpu.power{gpu=0}", 598}, {"gpu.memory_used{gpu=0}", 6e8}});
+  expect({{"nvidia.throttle_reasons{gpu=0}", 4},
+          {"gpu.power{gpu=0}", 598},
+          {"gpu.memory_used{gpu=0}", 6e8},
+          {"gpu.temperature{gpu=0}", 61}});
   for (const char* lacking : {"nvidia.power{gpu=0}", "gpu.energy{gpu=0}", "nvidia.pcie_tx_bytes{gpu=0}"}) {
     EXPECT_EQ(engine.read(lacking).status, HWTAP_UNAVAILABLE) << lacking;
   }
@@ -146,11 +149,11 @@ TEST_F(Nvidia, PcieBytesAreWidenedUnlessATurnMayHaveGoneUnseen) {
   gpus_.tell("0.f197 3900000000");
   EXPECT_TRUE(engine.shows("nvidia.pcie_tx_bytes{gpu=0}", 0x1p32 + 3.9e9));
   // At generation 1 a turn takes a second, and the slow call makes twenty-five times 50 ms.
-  std::string slowly = "0.f197 100  0.f198 9 ";
+  std::string slowly = "0.f197 3900000100  0.f198 9 ";
   for (int i = 0; i < 25; ++i) slowly += " 0.f197 slow";
   gpus_.tell(slowly);
   EXPECT_TRUE(engine.turns("nvidia.pcie_tx_bytes{gpu=0}", HWTAP_UNAVAILABLE));
-  gpus_.tell("0.f197 100");
+  gpus_.tell("0.f197 3900000100");
   EXPECT_TRUE(engine.shows("nvidia.pcie_tx_bytes{gpu=0}", 0x1p32 + 3.9e9));
 }
 

@@ -161,6 +161,47 @@ TEST_F(Xrt, TheOldestDriverHasNoLineForAStreamAndTheNewestHasItsOwnPowerUnit) {
   EXPECT_TRUE(engine_->shows("hwmon.power", 41.5));
 }
 
+TEST_F(Xrt, AGroupOfBanksAddsToUsageAndNotToSize) {
+  const std::string user = add_busy_fpga(root_, "0000:04:00", 2021);
+  std::vector<BankEntry> entries{
+      {6, true, 1 << 20, "HBM[0]"}, {6, true, 1 << 20, "HBM[1]"}, {6, false, 1 << 20, "HBM[2]"}};
+  root_.write(user + "icap.u.1025/mem_topology", mem_topology(entries));
+  entries.push_back({6, true, 2 << 20, "MBG"});
+  const std::string groups = user + "icap.u.1025/group_topology";
+  root_.write(groups, mem_topology(entries));
+  root_.write(user + "memstat_raw",
+              "268435456 1 0\n0 0 0\n0 0 0\n805306368 3 0\n4294967274 -22 4294967274\n5 5 0\n");
+  RunningEngine& engine = start();
+  expect(
+      {{"memory_used{tag=MBG}", 768 * kMib}, {"buffer_count{bank=3}", 3}, {"group_size{tag=MBG}", 2 * kGib}});
+  EXPECT_EQ(engine.reader().list("xrt.memory_size").size(), 2);
+  EXPECT_EQ(engine.reader().list("xrt.memory_temperature").size(), 2);
+  const auto overview = [&] { return run({HWTAP, "top", "--once", "--segment", engine.segment()}).out; };
+  EXPECT_THAT(overview(), testing::ContainsRegex("card 0[^\n]* 50[.0 ]*% +1[.0]* GiB"));
+
+  // A driver that lists the banks alone.
+  root_.write(user + "memstat_raw", "536870912 1 0\n0 0 0\n0 0 0\n4294967274 -22 4294967274\n5 5 0\n");
+  EXPECT_TRUE(engine.turns("xrt.memory_used{tag=MBG}", HWTAP_UNAVAILABLE));
+  EXPECT_THAT(overview(), testing::ContainsRegex("card 0[^\n]* 25[.0 ]*%"));
+  root_.write(groups, mem_topology(entries).substr(0, 150));
+  EXPECT_TRUE(engine.turns("xrt.memory_used{bank=0}", HWTAP_UNAVAILABLE));
+}
+
+TEST_F(Xrt, JunkFromTheControllerOrTheDriverIsNoValue) {
+  const std::string user = add_busy_fpga(root_, "0000:04:00", 2021);
+  root_.write(user + "xmc.u.1025/xmc_power", "4294836225\n");
+  root_.write(user + "xmc.u.1025/temp_by_mem_topology", u32_array({255, 0xfffffffb, 46, 41}));
+  root_.write(user + "memstat_raw", "18446744073709547520 4294967294 0\n0 -1 0\n");
+  root_.write(user + "dma.xdma.u.1025/channel_stat_raw", "18446744073709551615 4294967295\n");
+  RunningEngine& engine = start();
+  expect({{"memory_temperature{bank=2}", 46}, {"dma_h2c", 4294967295}});
+  for (const char* name :
+       {"power", "memory_temperature{bank=0}", "memory_temperature{bank=1}", "memory_used{bank=0}",
+        "buffer_count{bank=0}", "buffer_count{bank=1}", "dma_c2h"}) {
+    EXPECT_EQ(engine.read(std::string("xrt.") + name).status, HWTAP_UNAVAILABLE) << name;
+  }
+}
+
 TEST_F(Xrt, DamageResetAndReloadMakeItUnavailableAndLeaveNoFalseRate) {
   const std::string user = add_busy_fpga(root_, "0000:04:00", 2021);
   const std::string topology = user + "icap.u.1025/mem_topology";

@@ -1,10 +1,8 @@
 #include "consumers/mpi/helper/gpus.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <fstream>
 #include <future>
@@ -13,35 +11,35 @@
 #include <thread>
 
 #include "shm/support/device_ids.hpp"
+#include "shm/support/nvml_abi.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::mpi {
 namespace {
 
 std::optional<Gpus> ask_nvml() {
-  void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
-  const auto call = [&](const char* name, auto... arguments) {
-    void* function = library == nullptr ? nullptr : dlsym(library, name);
-    return function != nullptr &&
-           reinterpret_cast<int (*)(decltype(arguments)...)>(function)(arguments...) == 0;
+  void* library = dlopen(nvml::kLibraryName, RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return std::nullopt;
+  const auto has = nvml::Functions::in(library);
+  const auto works = [](auto function, auto... arguments) {
+    return nvml::call(function, arguments...) == nvml::Status::ok;
   };
   unsigned count = 0;
-  if (!call("nvmlInit_v2") || !call("nvmlDeviceGetCount_v2", &count)) return std::nullopt;
+  if (!works(has.nvmlInit_v2) || !works(has.nvmlDeviceGetCount_v2, &count)) return std::nullopt;
   Gpus gpus;
   for (unsigned i = 0; i < count; ++i) {
-    void* device = nullptr;
-    std::array<char, 97> uuid{};
-    alignas(8) std::array<char, 128> pci{};  // nvmlPciInfo_t, which begins with the address as text
-    if (call("nvmlDeviceGetHandleByIndex_v2", i, &device) &&
-        call("nvmlDeviceGetUUID", device, uuid.data(), 96U) &&
-        (call("nvmlDeviceGetPciInfo_v3", device, pci.data()) ||
-         call("nvmlDeviceGetPciInfo_v2", device, pci.data()))) {
-      constexpr std::size_t kLongerAddress = 36;
+    nvml::Device device = nullptr;
+    nvml::Text uuid{};
+    nvml::PciInfo pci{};
+    if (works(has.nvmlDeviceGetHandleByIndex_v2, i, &device) &&
+        works(has.nvmlDeviceGetUUID, device, uuid.data(), nvml::kTextBytes) &&
+        works(nvml::newer_or(has.nvmlDeviceGetPciInfo_v3, has.nvmlDeviceGetPciInfo_v2), device, &pci)) {
+      uuid.back() = pci.id.back() = pci.legacy_id.back() = '\0';
       gpus.push_back({bare_uuid(uuid.data()),
-                      pci_address(&pci[kLongerAddress]).value_or(pci_address(pci.data()).value_or(""))});
+                      pci_address(pci.id.data()).value_or(pci_address(pci.legacy_id.data()).value_or(""))});
     }
   }
-  call("nvmlShutdown");
+  works(has.nvmlShutdown);
   return gpus;
 }
 
@@ -98,10 +96,15 @@ Gpus chosen_by(const char* variable_text, const Gpus& seen) {
   return chosen;
 }
 
+// HIP runs on top of ROCr, and numbers the GPUs that ROCr shows it. Only OpenCL heeds GPU_DEVICE_ORDINAL.
+Gpus chosen_by_hip(const Gpus& seen) {
+  return chosen_by(first_set({"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}),
+                   chosen_by(first_set({"ROCR_VISIBLE_DEVICES"}), seen));
+}
+
 Gpus own_gpus(const Gpus& engines_nvidia, const Gpus& engines_amd) {
   Gpus own = chosen_by(first_set({"CUDA_VISIBLE_DEVICES"}), nvidia_gpus_seen().value_or(engines_nvidia));
-  for (Gpu gpu : chosen_by(first_set({"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}),
-                           amd_gpus_seen().value_or(engines_amd))) {
+  for (Gpu gpu : chosen_by_hip(amd_gpus_seen().value_or(engines_amd))) {
     // Partitions have ids of their own, and the address is the whole GPU's.
     gpu.uuid.clear();
     own.push_back(gpu);

@@ -26,6 +26,9 @@ std::optional<Gpus> amd_gpus_seen(const std::string& topology = "/sys/class/kfd/
 // neither.
 Gpus chosen_by(const char* variable_text, const Gpus& seen);
 
+// The AMD GPUs that this process's environment leaves to a HIP program.
+Gpus chosen_by_hip(const Gpus& seen);
+
 // The rank's own, of both vendors. Where a driver does not say, it sees those that the engine does.
 Gpus own_gpus(const Gpus& engines_nvidia, const Gpus& engines_amd);
 

@@ -17,7 +17,12 @@ struct Rule {
   const char* unit;
   double scale;  // for major revision 1
   const char* help;
+  double most_per_second = 0;
 };
+
+constexpr double kMostPercentPerSecond = 100 * kMostTicksPerSecond;
+constexpr double kMostClockRate = kMostTicksPerSecond / 1000;
+constexpr double kMostXgmiBytesPerSecond = 10e12;  // one table has the sum of all links
 
 // The first that matches applies.
 constexpr auto kRules = std::to_array<Rule>({
@@ -32,18 +37,22 @@ constexpr auto kRules = std::to_array<Rule>({
     {"*_activity", Nature::gauge, "percent", 1, "Share of time busy"},
     {"*_busy", Nature::gauge, "percent", 1, "Share of time that an engine is busy"},
     {"gfx_busy_inst", Nature::gauge, "percent", 1, "Share of time that a compute die is busy"},
-    {"*_activity_acc", Nature::per_tick, "percent", 1, "Percent busy, summed over ticks"},
-    {"gfx_busy_acc", Nature::per_tick, "percent", 1, "Percent busy of a compute die, summed over ticks"},
-    {"*residency*", Nature::limited, "", 1, "Ticks in which this limit held the GPU back"},
+    {"*_activity_acc", Nature::per_tick, "percent", 1, "Percent busy, summed over ticks",
+     kMostPercentPerSecond},
+    {"gfx_busy_acc", Nature::per_tick, "percent", 1, "Percent busy of a compute die, summed over ticks",
+     kMostPercentPerSecond},
+    {"*residency*", Nature::limited, "", 1, "Ticks in which this limit held the GPU back",
+     kMostTicksPerSecond},
     {"gfx_below_host_limit*", Nature::per_tick, "", 1,
-     "Ticks with a compute die's clock under the host's limit"},
+     "Ticks with a compute die's clock under the host's limit", kMostTicksPerSecond},
     {"gfx_low_utilization_acc", Nature::per_tick, "", 1,
-     "Ticks with a compute die's clock low for lack of work"},
-    {"accumulation_counter", Nature::counter, "", 1, "The firmware's ticks, about one a millisecond"},
+     "Ticks with a compute die's clock low for lack of work", kMostTicksPerSecond},
+    {"accumulation_counter", Nature::counter, "", 1, "The firmware's ticks, about one a millisecond",
+     kMostTicksPerSecond},
     {"system_clock_counter", Nature::counter, "seconds", 1e-9,
-     "Time since boot when the driver filled the table"},
+     "Time since boot when the driver filled the table", kMostClockRate},
     {"firmware_timestamp", Nature::counter, "seconds", 1e-8,
-     "The firmware's clock; unchanged in a repeated sample"},
+     "The firmware's clock; unchanged in a repeated sample", kMostClockRate},
     {"time_filter_alphavalue", Nature::gauge, "seconds", 1e-6, "Time constant of the averages"},
     {"gfxclk_lock_status", Nature::bits, "", 1, "Which graphics clocks are locked"},
     {"indep_throttle_status", Nature::bits, "", 1, "What limits the GPU"},
@@ -56,7 +65,8 @@ constexpr auto kRules = std::to_array<Rule>({
     {"pcie_link_speed", Nature::gauge, "transfers_per_second", 1e8, "Speed of each PCIe lane"},
     {"xgmi_link_speed", Nature::gauge, "bytes_per_second", 1e9 / 8, "Speed of each XGMI lane"},
     {"xgmi_link_status", Nature::gauge, "", 1, "1 if the link is up"},
-    {"xgmi_*_data_acc", Nature::counter, "bytes", 1024, "XGMI traffic, with the protocol's own"},
+    {"xgmi_*_data_acc", Nature::counter, "bytes", 1024, "XGMI traffic, with the protocol's own",
+     kMostXgmiBytesPerSecond},
     {"pcie_bandwidth_inst", Nature::gauge, "", 1, "PCIe traffic both ways, in a unit that is in doubt"},
     {"pcie_bandwidth_acc", Nature::counter, "", 1, "pcie_bandwidth_inst, summed over ticks"},
     {"pcie_*", Nature::counter, "", 1, "PCIe link events"},
@@ -139,10 +149,25 @@ bool zero_is_absent(std::string_view name, std::string_view unit, Revision revis
 
 }  // namespace
 
-bool Chip::has_cpus(Revision revision) const {
+// AMD takes the ids of its cards from 0x6600 to 0x75ff, and those of graphics beside a CPU from two other
+// ranges.
+bool Chip::is_apu() const {
   constexpr unsigned kMi300a = 0x74a0;
-  return revision.major > 1 || pci_id == kMi300a;
+  return pci_id == kMi300a || (pci_id >= 0x1100 && pci_id < 0x1a00) || (pci_id >= 0x9800 && pci_id < 0x9900);
 }
+
+bool Chip::has_two_dies() const { return is_among(pci_id, {0x7408, 0x740c}); }
+
+unsigned Chip::most_lanes() const {
+  // Each chip has a block of 32 ids.
+  constexpr unsigned kPolaris11 = 0x67e0, kPolaris12 = 0x6980, kNavi14 = 0x7340, kNavi23 = 0x73e0,
+                     kNavi24 = 0x7420, kNavi33 = 0x7480;
+  const unsigned block = pci_id & ~0x1fU;
+  if (block == kNavi24) return 4;
+  return is_among(block, {kPolaris11, kPolaris12, kNavi14, kNavi23, kNavi33}) ? 8 : 32;
+}
+
+bool Chip::has_cpus(Revision revision) const { return revision.major > 1 || is_apu(); }
 
 // RDNA 3 and 4.
 bool Chip::overstates_hotspot() const {
@@ -165,12 +190,16 @@ Meaning meaning_of(const Element& element, Revision revision, const Chip& chip) 
                   // Firmware keeps some in 32 bits, whatever the table's type.
                   .wraps_at_32 = element.spot.bytes == 4 || rule.nature == Nature::limited ||
                                  name == "accumulation_counter",
+                  .most_per_second = rule.most_per_second,
                   .least = zero_is_absent(name, rule.unit, revision, chip) ? 1U : 0U,
                   .most = element.spot.all_ones() - 1};
   if (element.is_signed && kind == Kind::gauge) meaning.metric.flags = shm::kSigned;
   if (kind == Kind::bits) meaning.metric.bit_names = bit_names_of(name, revision);
   if (revision.major > 1) correct_apu(meaning, name, revision, chip);
   if (name == "xgmi_link_status") meaning.most = 1;
+  if (name.ends_with("_link_width")) meaning.most = 32;
+  // The table came over the link, so it has lanes and a speed.
+  if (name == "pcie_link_width" || name == "pcie_link_speed") meaning.least = 1;
   // On MI300 the driver leaves it 0, whatever happens.
   if (name == "throttle_status" && revision.major == 1 && revision.minor >= 4) meaning.least = 1;
   if (name == "energy_accumulator" && revision < Revision{1, 4} && !is_mi200(chip)) {

@@ -10,6 +10,14 @@ struct Chip {
   unsigned pci_id = 0;         // 0 if unknown
   std::uint32_t firmware = 0;  // of the power manager; 0 if unknown
 
+  bool is_apu() const;
+
+  // An MI250 or MI250X, each of whose two dies is a GPU. The first gives the power and energy of both.
+  bool has_two_dies() const;
+
+  // The most PCIe lanes that the chip has wires for, whatever its bridges claim.
+  unsigned most_lanes() const;
+
   // Its power includes that of CPU cores.
   bool has_cpus(Revision revision) const;
 
@@ -17,10 +25,15 @@ struct Chip {
   bool overstates_hotspot() const;
 };
 
+// AMD does not promise a tick each millisecond, so bounds on ticks and on the tables' clocks are a hundred
+// times what they should need.
+inline constexpr double kMostTicksPerSecond = 1e5;
+
 struct Meaning {
   shm::Metric metric;     // with no labels
   bool per_tick = false;  // it sums something over the firmware's ticks
   bool wraps_at_32 = false;
+  double most_per_second = 0;  // of a counter, if that is known
 
   // A raw number outside these stands for no value.
   std::uint64_t least = 0;

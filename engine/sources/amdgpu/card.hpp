@@ -7,6 +7,9 @@
 
 namespace hwtap::engine::amdgpu {
 
+// Where the driver puts a GPU's allocations. GTT is system memory that it maps for the GPU.
+enum class Heaps { vram, gtt, both };
+
 // A path is empty if there is no such file.
 struct Card {
   GpuIdentity identity;
@@ -18,6 +21,11 @@ struct Card {
   Path hwmon;
   Path render_node;
 
+  Heaps heaps = Heaps::vram;
+
+  // The engine reads another GPU that may be the other die of this one's module.
+  bool has_twin = false;
+
   // Files come from the kernel, so a timestamp that stands still is a fault and not a capture.
   bool live = false;
 
@@ -25,5 +33,8 @@ struct Card {
 };
 
 std::unique_ptr<Probe> make_probe(const Card& card);
+
+// Plans the groups that come from text files, whether or not the GPU has a table.
+void plan_files(Survey& survey, const Card& card);
 
 }  // namespace hwtap::engine::amdgpu

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "engine/sources/amdgpu/card.hpp"
-#include "engine/sources/attributes.hpp"
 #include "shm/support/device_ids.hpp"
 
 namespace hwtap::engine {
@@ -40,6 +39,18 @@ std::string remembered(Survey& survey, const Card& card, const std::string& file
   return note;
 }
 
+// An MI300A has no VRAM, and newer kernels give it no files for any. Other APUs have some set aside, and the
+// driver puts their compute allocations in GTT if that is larger.
+Heaps heaps_of(Survey& survey, const Card& card) {
+  const auto size = [&](const char* file) { return parse_number(remembered(survey, card, file)); };
+  const Reading vram = size("mem_info_vram_total");
+  if (vram == Reading{0}) return Heaps::gtt;
+  if (!card.chip.is_apu()) return Heaps::vram;
+  if (!vram.ok()) return present(card.device / "mem_info_vram_used") ? Heaps::vram : Heaps::gtt;
+  const Reading gtt = unless_all_ones(size("mem_info_gtt_total"));
+  return gtt.ok() && vram.raw < gtt.raw ? Heaps::both : Heaps::vram;
+}
+
 std::optional<Card> card_at(Survey& survey, const Path& node) {
   Card card{.device = node / "device", .live = survey.root.has_sysfs()};
   const std::string uevent = text_of(card.device / "uevent");
@@ -60,6 +71,7 @@ std::optional<Card> card_at(Survey& survey, const Path& node) {
   }
   card.identity.product = remembered(survey, card, "product_name").substr(0, 100);
   if (card.identity.product.empty()) card.identity.product = fmt::format("AMD {:04X}", card.chip.pci_id);
+  card.heaps = heaps_of(survey, card);
   card.power_state = if_present(card.device / "power/runtime_status");
   card.hwmon = first_in(card.device / "hwmon", "hwmon*");
   if (const Path render = first_in(card.device / "drm", "renderD*"); !render.empty()) {
@@ -95,67 +107,9 @@ std::vector<Card> find_cards(Survey& survey) {
   return cards;
 }
 
-Attribute size_file(const Card& card, const std::string& name, const char* help) {
-  return {card.device / name,
-          {{.name = "amdgpu." + name, .labels = card.identity.labels(), .unit = "bytes", .help = help}}};
-}
-
-std::uint64_t narrowest_bridge(const Path& device) {
-  std::uint64_t lanes = UINT64_MAX;
-  for (Path bridge = device.parent_path(); pci_address(bridge.filename().native());
-       bridge = bridge.parent_path()) {
-    const Reading most = parse_number(text_of(bridge / "max_link_width"));
-    if (most.ok() && most.raw > 0) lanes = std::min(lanes, most.raw);
-  }
-  return lanes;
-}
-
-// The GPU sits behind bridges of its own, so its link says nothing of the slot. Reading their files may wake
-// it, so that waits for a sample.
-Attribute widest_link(const Card& card) {
-  return {card.device / "max_link_width",
-          {{.name = "amdgpu.pcie_link_width_max",
-            .labels = card.identity.labels(),
-            .help = "The most PCIe lanes of this card in this slot"}},
-          [device = resolve(card.device), slot = std::uint64_t{0}](std::string_view text) mutable {
-            if (slot == 0) slot = narrowest_bridge(device);
-            Reading lanes = parse_number(text);
-            lanes.raw = std::min(lanes.raw, slot);
-            return lanes.ok() && (lanes.raw == 0 || lanes.raw > 32) ? Reading{0, Cause::unset} : lanes;
-          }};
-}
-
-void plan_files(Survey& survey, const Card& card) {
-  AttributeGroup memory{
-      .name = card.group() + ".memory", .minimum_period = 10ms, .power_state = card.power_state};
-  AttributeGroup limits{
-      .name = card.group() + ".limits", .minimum_period = 1s, .power_state = card.power_state};
-  for (const std::string heap : {"vram", "vis_vram", "gtt"}) {
-    memory.attributes.push_back(size_file(card, "mem_info_" + heap + "_used", "Memory in use"));
-    limits.attributes.push_back(size_file(card, "mem_info_" + heap + "_total", "Size of the memory"));
-  }
-  const auto portable = [&](const Path& file, Portable which) {
-    return Attribute{file, portable_field(which, card.identity)};
-  };
-  memory.attributes.push_back(portable(card.device / "mem_info_vram_used", Portable::memory_used));
-  limits.attributes.push_back(portable(card.device / "mem_info_vram_total", Portable::memory_total));
-  if (!card.hwmon.empty()) {
-    limits.attributes.push_back(portable(card.hwmon / "power1_cap", Portable::power_limit));
-    limits.attributes.push_back(portable(card.hwmon / "power1_cap_default", Portable::power_limit_default));
-  }
-  for (AttributeGroup* group : {&memory, &limits}) {
-    for (Attribute& one : group->attributes)
-      one.decode = [](std::string_view text) { return unless_all_ones(parse_number(text)); };
-  }
-  limits.attributes.push_back(widest_link(card));
-  limits.attributes.push_back(portable(card.device / "uevent", Portable::info));
-  limits.attributes.back().decode = [](std::string_view) { return Reading{1}; };
-  plan_attributes(survey, std::move(memory));
-  plan_attributes(survey, std::move(limits));
-}
-
 void plan_card(Survey& survey, const Card& card) {
-  std::string fingerprint = fmt::format("{} {} {}", card.identity.uuid, card.chip.pci_id, card.chip.firmware);
+  std::string fingerprint =
+      fmt::format("{} {} {} {}", card.identity.uuid, card.chip.pci_id, card.chip.firmware, card.has_twin);
   for (const Path& path : {card.table, card.power_state, card.hwmon}) fingerprint += survey.fingerprint(path);
   for (const auto& [xcp, path] : card.partition_tables) fingerprint += survey.fingerprint(path);
   // A read spins in the kernel until the firmware answers, so each GPU has a thread. Without a table, each
@@ -176,9 +130,14 @@ void discover_amdgpu(Survey& survey) {
   std::vector<amdgpu::Card> cards = amdgpu::find_cards(survey);
   if (cards.empty())
     survey.absence = "no card in " + (survey.root / "sys/class/drm").native() + " has the amdgpu driver";
+  for (amdgpu::Card& card : cards) card.identity.number = survey.number(card.identity.pci);
+  std::erase_if(cards, [&](const amdgpu::Card& card) {
+    return !survey.filter().wants({card.identity.number, card.identity.pci});
+  });
+  const auto dies = std::ranges::count_if(cards, &gpu_metrics::Chip::has_two_dies, &amdgpu::Card::chip);
   for (amdgpu::Card& card : cards) {
-    card.identity.number = survey.number(card.identity.pci);
-    if (survey.filter().wants({card.identity.number, card.identity.pci})) amdgpu::plan_card(survey, card);
+    card.has_twin = dies > 1 && card.chip.has_two_dies();
+    amdgpu::plan_card(survey, card);
   }
 }
 

@@ -8,8 +8,8 @@
 namespace hwtap::engine::amdgpu {
 namespace {
 
-// The driver gives less than a page.
-constexpr FileRules kTableRules{.limit_bytes = 4095,
+// The driver gives less than a page. Tools that save sysfs pad a file with zeros to a whole one, of any size.
+constexpr FileRules kTableRules{.limit_bytes = 65536,
                                 .follow = FileRules::Follow::descriptor,
                                 .pieces = FileRules::Pieces::one,
                                 .binary = true};
@@ -69,7 +69,9 @@ class CardProbe : public Probe {
     if (contents_.empty()) return Cause::unsupported;
     for (std::size_t i = 0; i < contents_.size(); ++i) {
       const KeptFile& table = files_[first_table_ + i];
-      contents_[i] = {table.text(), cause_of(table)};
+      const bool only_padding =
+          table.cause() == Cause::ok && table.text().find_first_not_of('\0') == std::string_view::npos;
+      contents_[i] = {table.text(), only_padding ? Cause::empty : cause_of(table)};
     }
     return tables_.publish(contents_, sheet);
   }

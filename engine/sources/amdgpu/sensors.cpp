@@ -47,16 +47,20 @@ Sensors::Sensors(const Card& card, Sheet& sheet) : info_(card.render_node) {
     const std::vector<Path> files =
         list(std::string_view(row.file).ends_with("percent") ? card.device : card.hwmon, row.file);
     if (files.empty() && (!row.sensor || card.render_node.empty())) continue;
-    Item& item = items_.emplace_back(Item{.sensor = row.sensor.value_or(Sensor{}),
-                                          .is_signed = std::string_view(row.unit) == "celsius",
-                                          .ioctl_factor = row.ioctl_factor});
-    if (!files.empty()) item.file.emplace(files.front(), FileRules{4096, FileRules::Follow::descriptor});
+    Item& item = items_.emplace_back(
+        Item{.sensor = row.sensor.value_or(Sensor{}),
+             .is_signed = std::string_view(row.unit) == "celsius",
+             .zero_is_absent = std::string_view(row.unit) == "watts" && card.chip.has_two_dies(),
+             .ioctl_factor = row.ioctl_factor});
+    if (!files.empty()) item.file.emplace(files.front(), FileRules{65536, FileRules::Follow::descriptor});
     fields.push_back({{.name = std::string("amdgpu.") + row.name,
                        .labels = card.identity.labels(),
                        .unit = row.unit,
                        .scale = row.scale,
                        .flags = item.is_signed ? shm::kSigned : shm::kNoFlags,
-                       .help = row.help}});
+                       .help = row.help},
+                      {},
+                      possible_on_accelerator(row.unit)});
   }
   // Only an APU has a northbridge voltage.
   const bool is_apu = !card.hwmon.empty() && text_of(card.hwmon / "in1_label") == "vddnb";
@@ -77,7 +81,11 @@ Reading Sensors::read(Item& item, std::int64_t now_ns) {
 }
 
 void Sensors::publish(std::int64_t now_ns) {
-  for (std::size_t i = 0; i < items_.size(); ++i) cells_[i].set(read(items_[i], now_ns));
+  for (std::size_t i = 0; i < items_.size(); ++i) {
+    const Reading reading = read(items_[i], now_ns);
+    cells_[i].set(items_[i].zero_is_absent && reading == Reading{0} ? Reading{0, Cause::unsupported}
+                                                                    : reading);
+  }
   summary_->fill(cells_);
 }
 

@@ -21,6 +21,7 @@ class Sensors {
     std::optional<KeptFile> file;
     AmdgpuInfo::Sensor sensor{};
     bool is_signed = false;
+    bool zero_is_absent = false;
     std::uint64_t ioctl_factor = 1;
   };
 

@@ -26,6 +26,14 @@ bool is_whole_device(const shm::Metric& metric) {
   return std::ranges::count(metric.labels, "xcp", &shm::Label::key) == 0;
 }
 
+// The driver gives a module's second die no power and a cap of 0. Reading the cap needs the GPU awake.
+bool is_second_die(const Card& card, bool gives_power) {
+  if (!card.has_twin) return false;
+  const Reading cap =
+      card.hwmon.empty() ? Reading{0, Cause::missing} : parse_number(text_of(card.hwmon / "power1_cap"));
+  return cap.ok() ? cap.raw == 0 : !gives_power;
+}
+
 }  // namespace
 
 Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields)
@@ -60,9 +68,12 @@ Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<F
     residencies_.push_back({i, says("prochot") ? kByExternalSignal : says("thm") ? kByHeat : kByPower});
   }
 
-  // An APU's power overlaps that of the CPU's own counters.
-  const std::uint16_t part = card.chip.has_cpus(revision) ? shm::kNoFlags : shm::kEnergyPart;
   const bool has_energy = !energy_.places.empty();
+  const bool was_read = revision != gpu_metrics::Revision{};
+  // An APU's power overlaps that of the CPU's own counters, and a second die's is in the first's.
+  const bool counted_elsewhere = card.chip.has_cpus(revision) ||
+                                 (was_read && !has_energy && is_second_die(card, !power_.places.empty()));
+  const std::uint16_t part = counted_elsewhere ? shm::kNoFlags : shm::kEnergyPart;
   fields.push_back(portable_field(Portable::power, card.identity, has_energy ? shm::kNoFlags : part));
   fields.push_back(portable_field(Portable::energy, card.identity, has_energy ? part : shm::kNoFlags));
   fields.back().metric.scale = 0x1p-16;
@@ -109,12 +120,14 @@ Reading Summary::reasons_from_residency(std::span<const Cell> cells) noexcept {
   if (!tick.ok()) return tick;
   if (last_tick_ == tick.raw) return last_reasons_;
   const bool follows = last_tick_ && tick.raw > *last_tick_;
-  last_tick_ = tick.raw;
+  const std::uint64_t ticks = tick.raw - std::exchange(last_tick_, tick.raw).value_or(0);
   last_reasons_ = {0, follows ? Cause::ok : Cause::too_soon};
   for (Residency& one : residencies_) {
     const Reading before = std::exchange(one.last, cells[one.place].reading());
-    if (follows && before.ok() && one.last.ok() && one.last.raw != before.raw)
-      last_reasons_.raw |= one.reason;
+    if (!follows || !before.ok() || !one.last.ok()) continue;
+    // A fall, or a rise far beyond the ticks that have passed, is a glitch and no time spent limited.
+    const auto rise = static_cast<std::uint32_t>(one.last.raw - before.raw);
+    if (rise != 0 && rise / 1000 <= ticks) last_reasons_.raw |= one.reason;
   }
   return last_reasons_;
 }

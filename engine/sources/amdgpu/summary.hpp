@@ -7,7 +7,7 @@ namespace hwtap::engine::amdgpu {
 
 class Summary {
  public:
-  // Appends its own fields. The rest are the GPU's.
+  // Appends its own fields. The rest are the GPU's. `revision` is 0.0 while nothing has been read.
   Summary(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields);
 
   // `cells` are those of all the fields, and the GPU's own have been set.

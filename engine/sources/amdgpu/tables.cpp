@@ -1,6 +1,7 @@
 #include "engine/sources/amdgpu/tables.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "shm/clock.hpp"
 
@@ -20,6 +21,22 @@ std::optional<std::uint32_t> place_of(const std::vector<Field>& fields, std::str
       fields, [&](const Field& field) { return field.metric.name == name && xcp_of(field.metric) == xcp; });
   return found == fields.end() ? std::nullopt
                                : std::optional(static_cast<std::uint32_t>(found - fields.begin()));
+}
+
+// Here and not by the field's range, so that junk from one die stays out of the mean of all.
+void rule_out_junk(gpu_metrics::Meaning& meaning) {
+  const shm::Metric& metric = meaning.metric;
+  if (metric.kind != Kind::gauge || (metric.flags & shm::kSigned) != 0) return;
+  if (const std::optional<ValueRange> range = possible_on_accelerator(metric.unit))
+    meaning.most = std::min<std::uint64_t>(meaning.most, std::llround(range->most / metric.scale));
+}
+
+Field table_field(gpu_metrics::Meaning meaning) {
+  const shm::Metric& metric = meaning.metric;
+  const Wrap wrap = (meaning.wraps_at_32 ? kMayWrap32 : Wrap{})
+                        .at_most(metric.unit == "joules" ? kMostAcceleratorWatts : meaning.most_per_second);
+  const auto possible = metric.kind == Kind::gauge ? possible_on_accelerator(metric.unit) : std::nullopt;
+  return {std::move(meaning.metric), wrap, possible};
 }
 
 }  // namespace
@@ -56,6 +73,7 @@ void Tables::declare(Sheet& sheet) {
       const std::string identity = shm::full_name(meaning.metric);
       // A partition's own table repeats its slot in the device's.
       if (seen.contains(identity)) continue;
+      rule_out_junk(meaning);
       const Wire wire(element, meaning, fields.size());
       if (wire.has_value(part.padded)) known_.insert(identity);
       if (!known_.contains(identity)) {
@@ -65,8 +83,7 @@ void Tables::declare(Sheet& sheet) {
       seen.insert(identity);
       part.declared.push_back(wire);
       if (meaning.per_tick) per_tick.push_back(fields.size());
-      const Wrap wrap = meaning.wraps_at_32 ? kMayWrap32 : Wrap{Wrap::Rule::never};
-      fields.push_back({std::move(meaning.metric), wrap});
+      fields.push_back(table_field(std::move(meaning)));
     }
   }
   add_divisors(fields, per_tick);
@@ -93,7 +110,7 @@ void Tables::add_divisors(std::vector<Field>& fields, const std::vector<std::siz
                        .labels = card_.identity.labels(),
                        .kind = Kind::counter,
                        .help = "Milliseconds by the table's clock, which stand in for the firmware's ticks"},
-                      {Wrap::Rule::never}});
+                      Wrap{}.at_most(gpu_metrics::kMostTicksPerSecond)});
   }
   for (const std::size_t place : per_tick) {
     const auto own = place_of(fields, kTicks, xcp_of(fields[place].metric));

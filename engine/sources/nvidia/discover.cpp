@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "engine/sources/nvidia/groups.hpp"
+#include "engine/sources/nvidia/pcie_bytes.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -12,6 +13,7 @@ struct Session {
   std::shared_ptr<const Nvml> nvml;
   std::string bound;  // the fingerprint of the driver's devices when it was opened
   std::uint64_t serial = 0;
+  std::vector<unsigned> link_generations;  // of each GPU
 };
 
 bool all_sleep(const std::vector<Path>& devices) {
@@ -40,10 +42,13 @@ void discover_nvidia(Survey& survey) {
   // end.
   if (status != Nvml::Status::ok || count == 0 || bound != session.bound) return session.nvml.reset();
   survey.absence = "include and exclude allow no GPU";
-  for (unsigned index = 0; index < std::min(count, kMostGpus); ++index) {
+  count = std::min(count, kMostGpus);
+  if (session.link_generations.size() != count)
+    session.link_generations = nvidia::link_generations(session.nvml, count);
+  for (unsigned index = 0; index < count; ++index) {
     const nvidia::Gpu gpu{session.nvml, index, "nvidia." + std::to_string(index), survey.filter(),
                           survey.root / "sys/bus/pci/devices"};
-    for (Plan& plan : nvidia::plan_groups(gpu)) {
+    for (Plan& plan : nvidia::plan_groups(gpu, session.link_generations[index])) {
       plan.fingerprint = std::to_string(session.serial);
       survey.plans.push_back(std::move(plan));
     }

@@ -1,17 +1,22 @@
 // What is read of an NVIDIA GPU, in three groups by what the calls cost.
 #include "engine/sources/nvidia/groups.hpp"
 
-#include <algorithm>
-
-#include "shm/clock.hpp"
+#include "engine/sources/nvidia/link_width.hpp"
+#include "engine/sources/nvidia/pcie_bytes.hpp"
 
 namespace hwtap::engine::nvidia {
 namespace {
 
 using namespace std::chrono_literals;
+using nvml::FieldId;
 using Query = Nvml::Query;
 
 constexpr std::uint32_t kAllLinks = UINT32_MAX;
+constexpr double kMostLanes = 32;
+constexpr double kMostGenerations = 10;
+
+// The fifth generation's eighteen links carry 0.9 TB a second each way.
+constexpr double kMostNvlinkBytesPerSecond = 10e12;
 
 template <std::size_t kSize>
 consteval std::size_t row_of(const std::array<Row, kSize>& rows, std::string_view name) {
@@ -24,12 +29,13 @@ consteval std::size_t row_of(const std::array<Row, kSize>& rows, std::string_vie
 constexpr auto kSpeed = std::to_array<Row>({
     {Query::sm_clock, "sm_clock", "hertz", 1e6, "Clock of the multiprocessors"},
     {Query::memory_clock, "memory_clock", "hertz", 1e6, "Clock of the memory"},
-    {Query::link_gen, "pcie_link_gen", "", 1, "PCIe generation in use; an idle GPU may lower it"},
-    {Query::link_width, "pcie_link_width", "", 1, "PCIe lanes in use"},
+    Row{Query::link_gen, "pcie_link_gen", "", 1, "PCIe generation in use; an idle GPU may lower it"}.within(
+        1, kMostGenerations),
+    Row{Query::link_width, "pcie_link_width", "", 1, "PCIe lanes in use"}.within(1, kMostLanes),
     {Query::throttle_reasons, "throttle_reasons", "", 1, "Why the clocks are not at their highest",
      Kind::bits},
-    {FieldId{186}, "power", "watts", 1e-3, "Power at this instant"},
-    {FieldId{185}, "power_average", "watts", 1e-3, "Power, averaged over a second"},
+    {ScopedField{FieldId::power_instant}, "power", "watts", 1e-3, "Power at this instant"},
+    {ScopedField{FieldId::power_average}, "power_average", "watts", 1e-3, "Power, averaged over a second"},
     {Query::power_usage, "power_usage", "watts", 1e-3,
      "Power: a second's average since Ampere, but for the A100"},
     {Query::temperature, "temperature", "celsius", 1, "Temperature of the chip", Kind::gauge, shm::kSigned},
@@ -59,12 +65,12 @@ class Speed : public GpuProbe {
 
   Reading reasons() const noexcept {
     const Reading bits = reading(row_of(kSpeed, "throttle_reasons"));
-    const bool idle = (bits.raw & 0x1) != 0;
-    std::uint64_t found = (bits.raw & 0x4) != 0 && !idle ? kByPower : 0;
-    if ((bits.raw & 0x60) != 0) found |= kByHeat;
-    if ((bits.raw & 0x80) != 0) found |= kByExternalSignal;
-    // A hardware slowdown, where the two bits that give its cause do not.
-    if ((bits.raw & 0xc8) == 0x8) found |= kByOther;
+    const auto has = [&](auto... any) { return (bits.raw & (nvml::bit_of(any) | ...)) != 0; };
+    using enum nvml::Reason;
+    std::uint64_t found = has(sw_power_cap) && !has(idle) ? kByPower : 0;
+    if (has(sw_thermal, hw_thermal)) found |= kByHeat;
+    if (has(hw_power_brake)) found |= kByExternalSignal;
+    if (has(hw_slowdown) && !has(hw_thermal, hw_power_brake)) found |= kByOther;
     return {found, bits.cause};
   }
 
@@ -81,43 +87,60 @@ class Speed : public GpuProbe {
   }
 };
 
-constexpr Row held_back(std::uint32_t id, const char* reason) {
-  return {FieldId{id},
-          "throttle_time",
-          "seconds",
-          1e-9,
-          "Time that this held the clocks down; reasons overlap",
-          Kind::counter,
-          shm::kNoFlags,
-          "reason",
-          reason};
+// The bound is well over a second, since the driver may book a stretch of time late.
+constexpr Row held_back(decltype(Row::what) field, const char* reason) {
+  return Row{field,
+             "throttle_time",
+             "seconds",
+             1e-9,
+             "Time that this held the clocks down; reasons overlap",
+             Kind::counter,
+             shm::kNoFlags,
+             "reason",
+             reason}
+      .rising_at_most(10);
+}
+
+// A stuck bit is counted each time that it is read, so the bound is a high one.
+constexpr Row ecc_errors(Query query, const char* type) {
+  return Row{query,         "ecc_errors",      "",     1,   "Memory errors since the driver loaded",
+             Kind::counter, shm::kDisturbance, "type", type}
+      .rising_at_most(1e7);
 }
 
 // Energy alone takes milliseconds.
 constexpr auto kTotals = std::to_array<Row>({
-    {Query::energy, "energy", "joules", 1e-3, "Energy used since the driver loaded", Kind::counter},
-    {Query::power_limit, "power_limit", "watts", 1e-3, "The power limit in force"},
-    {Query::power_limit_default, "power_limit_default", "watts", 1e-3,
-     "The power limit that the card starts with"},
-    {FieldId{82}, "memory_temperature", "celsius", 1, "Temperature of the memory"},
-    {Query::fan_speed, "fan_speed", "percent", 1, "The fan's intended speed"},
+    Row{Query::energy, "energy", "joules", 1e-3, "Energy used since the driver loaded", Kind::counter}
+        .rising_at_most(kMostAcceleratorWatts),
+    Row{Query::power_limit, "power_limit", "watts", 1e-3, "The power limit in force"}.within(
+        1, kMostAcceleratorWatts),
+    Row{Query::power_limit_default, "power_limit_default", "watts", 1e-3,
+        "The power limit that the card starts with"}
+        .within(1, kMostAcceleratorWatts),
+    {ScopedField{FieldId::memory_temperature}, "memory_temperature", "celsius", 1,
+     "Temperature of the memory"},
+    Row{Query::fan_speed, "fan_speed", "percent", 1, "The fan's intended speed, which may pass 100"}.within(
+        0, 200),
     {Query::memory_total, "memory_total", "bytes", 1, "Device memory"},
     {Query::sm_clock_max, "sm_clock_max", "hertz", 1e6, "The highest clock of the multiprocessors"},
-    {Query::link_gen_max, "pcie_link_gen_max", "", 1,
-     "The highest PCIe generation of this card in this slot"},
-    {Query::link_width_max, "pcie_link_width_max", "", 1, "The most PCIe lanes of this card in this slot"},
-    {Query::ecc_corrected, "ecc_errors", "", 1, "Memory errors since the driver loaded", Kind::counter,
-     shm::kDisturbance, "type", "corrected"},
-    {Query::ecc_uncorrected, "ecc_errors", "", 1, "Memory errors since the driver loaded", Kind::counter,
-     shm::kDisturbance, "type", "uncorrected"},
-    {FieldId{138, kAllLinks}, "nvlink_tx_bytes", "bytes", 1024, "Data sent on all NVLinks", Kind::counter},
-    {FieldId{139, kAllLinks}, "nvlink_rx_bytes", "bytes", 1024, "Data received on all NVLinks",
-     Kind::counter},
-    held_back(74, "power"),
-    held_back(75, "thermal"),
-    held_back(269, "sw_thermal"),
-    held_back(270, "hw_thermal"),
-    held_back(271, "hw_power_brake"),
+    Row{Query::link_gen_max, "pcie_link_gen_max", "", 1,
+        "The highest PCIe generation of this card in this slot"}
+        .within(1, kMostGenerations),
+    Row{Query::link_width_max, "pcie_link_width_max", "", 1, "The most PCIe lanes of this card in this slot"}
+        .within(1, kMostLanes),
+    ecc_errors(Query::ecc_corrected, "corrected"),
+    ecc_errors(Query::ecc_uncorrected, "uncorrected"),
+    Row{ScopedField{FieldId::nvlink_data_sent, kAllLinks}, "nvlink_tx_bytes", "bytes", 1024,
+        "Data sent on all NVLinks", Kind::counter}
+        .rising_at_most(kMostNvlinkBytesPerSecond),
+    Row{ScopedField{FieldId::nvlink_data_received, kAllLinks}, "nvlink_rx_bytes", "bytes", 1024,
+        "Data received on all NVLinks", Kind::counter}
+        .rising_at_most(kMostNvlinkBytesPerSecond),
+    held_back(ScopedField{FieldId::power_cap_time}, "power"),
+    held_back(ScopedField{FieldId::thermal_time}, "thermal"),
+    held_back(nvml::Slowdown::sw_thermal, "sw_thermal"),
+    held_back(nvml::Slowdown::hw_thermal, "hw_thermal"),
+    held_back(nvml::Slowdown::hw_power_brake, "hw_power_brake"),
 });
 
 class Totals : public GpuProbe {
@@ -129,10 +152,12 @@ class Totals : public GpuProbe {
     const bool has_energy = reading(row_of(kTotals, "energy")).cause != Cause::unsupported;
     using enum Portable;
     fields.push_back(portable_field(energy, identity, has_energy ? shm::kEnergyPart : shm::kNoFlags));
-    fields.back().wrap = fields[row_of(kTotals, "energy")].wrap;
-    for (const Portable which : {power_limit, power_limit_default, memory_total, info}) {
+    for (const Portable which : {power_limit, power_limit_default}) {
       fields.push_back(portable_field(which, identity));
+      fields.back().possible = kTotals[row_of(kTotals, "power_limit")].possible;
     }
+    for (const Portable which : {memory_total, info}) fields.push_back(portable_field(which, identity));
+    widest_link_ = WidestLink(identity.product, pci_device());
   }
 
   void finish(std::span<const Cell> cells) override {
@@ -146,49 +171,13 @@ class Totals : public GpuProbe {
     // A card with no sensor on its memory may answer 0.
     constexpr std::size_t kMemory = row_of(kTotals, "memory_temperature");
     if (reading(kMemory) == Reading{0}) cells[kMemory].fail(Cause::unsupported);
-  }
-};
-
-constexpr auto kPcie = std::to_array<Row>({
-    {FieldId{197}, "pcie_tx_bytes", "bytes", 1, "Bytes sent over PCIe", Kind::counter},
-    {FieldId{198}, "pcie_rx_bytes", "bytes", 1, "Bytes received over PCIe", Kind::counter},
-});
-
-// Counters of 32 bits, which a link of generation 5 can turn round in 67 ms.
-class Pcie : public GpuProbe {
- public:
-  static constexpr Duration kPeriod = 25ms;
-
-  explicit Pcie(const Gpu& gpu) : GpuProbe(gpu, kPcie) {}
-
- private:
-  void amend(std::vector<Field>& fields, const GpuIdentity& /*identity*/) override {
-    const bool narrow = std::ranges::any_of(field_values(), [](const Nvml::FieldValue& value) {
-      return value.status == Nvml::Status::ok && value.is_32_bits();
-    });
-    for (Field& field : fields)
-      field.wrap = Wrap::at_bits(narrow ? Wrap::Rule::always : Wrap::Rule::plausibly, 32);
-    const Reading generation = ask(Query::link_gen_max);
-    // Sixteen lanes carry 4 bytes a nanosecond in generation 1, and twice that in each after.
-    const std::uint64_t bytes_in_ns =
-        std::uint64_t{2} << std::clamp<std::uint64_t>(generation.ok() ? generation.raw : 5, 1, 7);
-    // A wide type may hold a narrow counter, whose wrap is then told from a reset only within half a turn.
-    turn_ns_ = static_cast<std::int64_t>((std::uint64_t{1} << (narrow ? 32 : 31)) / bytes_in_ns);
+    constexpr std::size_t kWidest = row_of(kTotals, "pcie_link_width_max");
+    if (!reading(kWidest).ok()) return;
+    if (widest_link_.may_widen(reading(kWidest).raw)) widest_link_.saw(ask(Query::link_width));
+    cells[kWidest].set(widest_link_.lanes(reading(kWidest).raw));
   }
 
-  void finish(std::span<const Cell> cells) override {
-    const std::int64_t now_ns = shm::monotonic_ns();
-    for (std::size_t i = 0; i < last_.size(); ++i) {
-      if (!reading(i).ok()) continue;
-      const auto [raw, time_ns] = std::exchange(last_.at(i), {reading(i).raw, now_ns});
-      if (reading(i).raw > UINT32_MAX) turn_ns_ = INT64_MAX;
-      if (time_ns == 0 || raw == reading(i).raw || now_ns - time_ns < turn_ns_) continue;
-      cells[i].fail(Cause::gap);
-    }
-  }
-
-  std::int64_t turn_ns_ = INT64_MAX;
-  std::array<std::pair<std::uint64_t, std::int64_t>, kPcie.size()> last_{};
+  WidestLink widest_link_;
 };
 
 template <class Kind>
@@ -202,14 +191,13 @@ Plan plan(Gpu gpu, const char* suffix, Duration minimum_period) {
 
 }  // namespace
 
-std::vector<Plan> plan_groups(const Gpu& gpu) {
+std::vector<Plan> plan_groups(const Gpu& gpu, unsigned link_generation) {
   std::vector<Plan> plans;
   // The driver has new clocks and power about twenty times a second.
   plans.push_back(plan<Speed>(gpu, "", 20ms));
   plans.back().warns = true;
   plans.push_back(plan<Totals>(gpu, ".totals", 1s));
-  plans.push_back(plan<Pcie>(gpu, ".pcie", Pcie::kPeriod));
-  plans.back().maximum_period = Pcie::kPeriod;
+  plans.push_back(plan_pcie_bytes(gpu, link_generation));
   return plans;
 }
 

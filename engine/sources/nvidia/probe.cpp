@@ -38,9 +38,28 @@ Reading reading_of(Status status, std::uint64_t value) noexcept {
   return value == UINT64_MAX ? Reading{0, Cause::out_of_range} : Reading{value};
 }
 
+// The engine holds a gauge to its range. It has none for bits, or for the first reading of a counter.
+Reading unless_junk(Reading reading, Kind kind) noexcept {
+  const bool junk =
+      kind == Kind::bits ? reading.raw >= UINT32_MAX : kind == Kind::counter && reading.raw > INT64_MAX;
+  return junk ? Reading{0, Cause::impossible} : reading;
+}
+
 bool ends_the_sample(Cause cause) noexcept { return cause == Cause::gone || cause == Cause::resetting; }
 
+std::optional<ScopedField> field_of(const Row& row, nvml::DriverVersion driver) {
+  if (const auto* field = std::get_if<ScopedField>(&row.what)) return *field;
+  const auto* slowdown = std::get_if<nvml::Slowdown>(&row.what);
+  const auto id = slowdown == nullptr ? std::nullopt : nvml::field_of(*slowdown, driver);
+  return id ? std::optional(ScopedField{*id}) : std::nullopt;
+}
+
 }  // namespace
+
+GpuProbe::GpuProbe(Gpu gpu, std::span<const Row> rows)
+    : gpu_(std::move(gpu)), rows_(rows), readings_(rows.size()) {
+  for (const Row& row : rows_) fields_.push_back(field_of(row, gpu_.nvml->driver()));
+}
 
 Reading GpuProbe::ask(Nvml::Query query) const noexcept {
   std::uint64_t value = 0;
@@ -68,14 +87,14 @@ bool GpuProbe::attach() {
     return false;
   }
   problem_.clear();
-  power_state_.emplace(gpu_.pci_devices / found.pci / "power/runtime_status");
+  power_state_.emplace(pci_device() / "power/runtime_status");
   if (!present(power_state_->path())) power_state_.reset();
   std::ranges::fill(readings_, Reading{});
   return true;
 }
 
 bool GpuProbe::asleep() {
-  if (power_state_) power_state_->read(shm::monotonic_ns());
+  if (power_state_) power_state_->read(began_ns_);
   return power_state_ && is_asleep(power_state_->text());
 }
 
@@ -85,20 +104,22 @@ Cause GpuProbe::read_rows() {
   values_.clear();
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     if (!is_asked(i)) continue;
-    if (const auto* field = std::get_if<FieldId>(&rows_[i].what)) {
+    if (const std::optional<ScopedField>& field = fields_[i]) {
       values_.push_back({field->id, field->scope});
-    } else if (readings_[i] = ask(std::get<Nvml::Query>(rows_[i].what));
-               ends_the_sample(readings_[i].cause)) {
-      return readings_[i].cause;
+      continue;
     }
+    const auto* query = std::get_if<Nvml::Query>(&rows_[i].what);
+    readings_[i] =
+        query == nullptr ? Reading{0, Cause::unsupported} : unless_junk(ask(*query), rows_[i].kind);
+    if (ends_the_sample(readings_[i].cause)) return readings_[i].cause;
   }
   gpu_.nvml->read(device_, values_);
   auto value = values_.begin();
   for (std::size_t i = 0; i < rows_.size(); ++i) {
-    if (!std::holds_alternative<FieldId>(rows_[i].what) || !is_asked(i)) continue;
+    if (!fields_[i] || !is_asked(i)) continue;
     // That is a driver's answer for a field that is newer than it.
     const Status status = value->status == Status::invalid_argument ? Status::not_supported : value->status;
-    readings_[i] = reading_of(status, value++->number());
+    readings_[i] = unless_junk(reading_of(status, number_in(*value++)), rows_[i].kind);
     if (ends_the_sample(readings_[i].cause)) return readings_[i].cause;
   }
   return Cause::ok;
@@ -114,7 +135,8 @@ void GpuProbe::declare(Sheet& sheet) {
                        .scale = row.scale,
                        .flags = row.flags,
                        .help = row.help},
-                      {Wrap::Rule::never}});
+                      Wrap{}.at_most(row.most_per_second),
+                      row.possible ? row.possible : possible_on_accelerator(row.unit)});
     if (row.label_key != nullptr) fields.back().metric.labels.push_back({row.label_key, row.label_value});
   }
   amend(fields, identity_);
@@ -122,10 +144,11 @@ void GpuProbe::declare(Sheet& sheet) {
 }
 
 void GpuProbe::sample(Sheet& sheet) {
+  began_ns_ = shm::monotonic_ns();
   Cause cause = asleep() ? Cause::asleep : Cause::ok;
   if (cause == Cause::ok && !attached_) {
-    if (shm::monotonic_ns() >= retry_ns_) {
-      retry_ns_ = shm::monotonic_ns() + kRetryPauseNs;
+    if (began_ns_ >= retry_ns_) {
+      retry_ns_ = began_ns_ + kRetryPauseNs;
       attached_ = attach();
     }
     if (!attached_) cause = failure_;

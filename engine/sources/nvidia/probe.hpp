@@ -17,13 +17,13 @@ struct Gpu {
   Path pci_devices;
 };
 
-struct FieldId {
-  std::uint32_t id;
+struct ScopedField {
+  nvml::FieldId id;
   std::uint32_t scope = 0;
 };
 
 struct Row {
-  std::variant<Nvml::Query, FieldId> what;
+  std::variant<Nvml::Query, ScopedField, nvml::Slowdown> what;
   const char* name;
   const char* unit;
   double scale;
@@ -32,11 +32,25 @@ struct Row {
   std::uint16_t flags = shm::kNoFlags;
   const char* label_key = nullptr;
   const char* label_value = nullptr;
+  double most_per_second = 0;          // of a counter
+  std::optional<ValueRange> possible;  // of a gauge, in place of its unit's range
+
+  constexpr Row rising_at_most(double per_second) const {
+    Row row = *this;
+    row.most_per_second = per_second;
+    return row;
+  }
+
+  constexpr Row within(double least, double most) const {
+    Row row = *this;
+    row.possible = ValueRange{least, most};
+    return row;
+  }
 };
 
 class GpuProbe : public Probe {
  public:
-  GpuProbe(Gpu gpu, std::span<const Row> rows) : gpu_(std::move(gpu)), rows_(rows), readings_(rows.size()) {}
+  GpuProbe(Gpu gpu, std::span<const Row> rows);
 
   void sample(Sheet& sheet) final;
   std::string problem() const final { return problem_; }
@@ -49,7 +63,9 @@ class GpuProbe : public Probe {
   virtual void finish(std::span<const Cell> cells) = 0;
 
   Reading reading(std::size_t row) const noexcept { return readings_[row]; }
+  std::int64_t began_ns() const noexcept { return began_ns_; }  // no reading of this sample is older
   Reading ask(Nvml::Query query) const noexcept;
+  Path pci_device() const { return gpu_.pci_devices / identity_.pci; }
   std::span<const Nvml::FieldValue> field_values() const noexcept { return values_; }
 
  private:
@@ -60,6 +76,7 @@ class GpuProbe : public Probe {
 
   Gpu gpu_;
   std::span<const Row> rows_;
+  std::vector<std::optional<ScopedField>> fields_;  // for each row, in this driver
   std::vector<Reading> readings_;
   std::vector<Nvml::FieldValue> values_;
   Nvml::Device device_ = nullptr;
@@ -69,6 +86,7 @@ class GpuProbe : public Probe {
   std::vector<Cell> cells_;
   bool follows_ = false;
   Cause failure_ = Cause::gone;
+  std::int64_t began_ns_ = 0;
   std::int64_t retry_ns_ = 0;
   std::string problem_;
 };

@@ -1,5 +1,7 @@
 #include "engine/sources/xrt/bitstream.hpp"
 
+#include "engine/sources/gpu.hpp"
+
 namespace hwtap::engine::xrt {
 namespace {
 
@@ -7,11 +9,12 @@ constexpr FileRules kRules{.limit_bytes = std::size_t{1} << 20, .follow = FileRu
 
 }  // namespace
 
-BitstreamProbe::BitstreamProbe(Card card)
+BitstreamProbe::BitstreamProbe(Card card, Groups groups)
     : card_(std::move(card)),
       offline_(keep(card_.offline)),
       uuid_before_(keep(card_.uuid)),
-      topology_file_(keep(card_.topology, FileRules::Pieces::pages, true)) {
+      topology_file_(keep(card_.topology, FileRules::Pieces::pages, true)),
+      groups_file_(groups == Groups::read ? keep(card_.groups, FileRules::Pieces::pages, true) : nullptr) {
   if (!card_.uuid.empty()) uuid_after_.emplace(card_.uuid, kRules);
 }
 
@@ -30,6 +33,21 @@ KeptFile* BitstreamProbe::file(std::size_t index) noexcept {
   return index == files_.size() && uuid_after_ ? &*uuid_after_ : nullptr;
 }
 
+Cause BitstreamProbe::decode_topology() {
+  topology_ = text(topology_file_);
+  group_topology_ = text(groups_file_);
+  std::vector<Bank> banks;
+  std::vector<Bank> groups;
+  damaged_ = &card_.topology;
+  if (const Cause failure = decode_banks(topology_, banks); failure != Cause::ok) return failure;
+  banks_ = std::move(banks);
+  damaged_ = &card_.groups;
+  if (const Cause failure = decode_groups(topology_, group_topology_, groups); failure != Cause::ok)
+    return failure;
+  groups_ = std::move(groups);
+  return Cause::ok;
+}
+
 void BitstreamProbe::sample(Sheet& sheet) {
   const Cause before = std::exchange(cause_, Cause::ok);
   bool reloaded = before != Cause::ok;
@@ -38,17 +56,15 @@ void BitstreamProbe::sample(Sheet& sheet) {
   };
   if (trim(text(offline_)) == "1") {
     cause_ = Cause::resetting;
-  } else if (is_lost(uuid_before_) || is_lost(topology_file_)) {
+  } else if (is_lost(uuid_before_) || is_lost(topology_file_) || is_lost(groups_file_)) {
     cause_ = Cause::gone;
   } else if (uuid_after_ && uuid_after_->text() != text(uuid_before_)) {
     cause_ = Cause::gap;
-  } else if (reloaded || text(uuid_before_) != uuids_ || text(topology_file_) != topology_) {
+  } else if (reloaded || text(uuid_before_) != uuids_ || text(topology_file_) != topology_ ||
+             text(groups_file_) != group_topology_) {
     reloaded = true;
     uuids_ = text(uuid_before_);
-    topology_ = text(topology_file_);
-    std::vector<Bank> found;
-    cause_ = decode_banks(topology_, found);
-    if (cause_ == Cause::ok) banks_ = std::move(found);
+    cause_ = decode_topology();
   }
   // Even a first sample that fails declares what it can, to say why.
   if (cause_ == Cause::ok || before == Cause::too_soon) publish(sheet, reloaded, before == Cause::ok);
@@ -57,7 +73,7 @@ void BitstreamProbe::sample(Sheet& sheet) {
 
 std::string BitstreamProbe::problem() const {
   if (cause_ != Cause::truncated && cause_ != Cause::impossible) return "";
-  return quote(card_.topology.native()) + ": " + shm::explain(cause_);
+  return quote(damaged_->native()) + ": " + shm::explain(cause_);
 }
 
 Field BitstreamProbe::field(const char* name, const char* unit, double scale, const char* help) const {
@@ -66,7 +82,8 @@ Field BitstreamProbe::field(const char* name, const char* unit, double scale, co
            .unit = unit,
            .scale = scale,
            .help = help},
-          {Wrap::Rule::never}};
+          {},
+          possible_on_accelerator(unit)};
 }
 
 Field BitstreamProbe::bank_field(const Bank& bank, const char* name, const char* unit, double scale,

@@ -11,7 +11,9 @@ namespace hwtap::engine::xrt {
 // Its files are read between two readings of the UUID, so that no sample mixes two xclbins.
 class BitstreamProbe : public Probe {
  public:
-  explicit BitstreamProbe(Card card);
+  enum class Groups { left_out, read };
+
+  BitstreamProbe(Card card, Groups groups);
 
   KeptFile* file(std::size_t index) noexcept final;
   void sample(Sheet& sheet) final;
@@ -30,6 +32,7 @@ class BitstreamProbe : public Probe {
 
   // While the topology is damaged, these are the last good ones.
   const std::vector<Bank>& banks() const noexcept { return banks_; }
+  const std::vector<Bank>& groups() const noexcept { return groups_; }
 
   Field field(const char* name, const char* unit, double scale, const char* help) const;
   Field bank_field(const Bank& bank, const char* name, const char* unit, double scale,
@@ -41,15 +44,21 @@ class BitstreamProbe : public Probe {
   }
 
  private:
+  Cause decode_topology();
+
   Card card_;
   std::deque<KeptFile> files_;
   const KeptFile* offline_;
   const KeptFile* uuid_before_;
   const KeptFile* topology_file_;
+  const KeptFile* groups_file_;
   std::optional<KeptFile> uuid_after_;
   std::string uuids_;
   std::string topology_;
+  std::string group_topology_;
   std::vector<Bank> banks_;
+  std::vector<Bank> groups_;
+  const Path* damaged_ = &card_.topology;
   Cause cause_ = Cause::too_soon;
 };
 

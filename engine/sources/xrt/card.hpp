@@ -12,6 +12,7 @@ struct Card {
   Path offline;
   Path uuid;
   Path topology;
+  Path groups;  // the topology again, followed by groups of its banks
   Path layout;
   Path memory;
   bool memory_skips_streams = false;

@@ -75,6 +75,7 @@ Card card_at(const Path& directory, const std::string& number) {
             .offline = user.file("dev_offline"),
             .uuid = user.file("xclbinuuid"),
             .topology = user.file("mem_topology", {"icap", ""}),
+            .groups = user.file("group_topology", {"icap"}),
             .layout = user.file("ip_layout", {"icap", ""}),
             .memory = user.file("memstat_raw"),
             .dma = user.file("channel_stat_raw", {"dma", "mm_dma"}),
@@ -96,7 +97,7 @@ void plan_card(Survey& survey, const Card& card) {
   };
   survey.plans.push_back(
       {.name = card.group,
-       .fingerprint = card.shell + fingerprint({card.layout, card.memory, card.dma, card.units}),
+       .fingerprint = card.shell + fingerprint({card.groups, card.layout, card.memory, card.dma, card.units}),
        .probe = make_usage_probe(card),
        .blocking = Blocking::in_sample,
        .minimum_period = 10ms,

@@ -8,6 +8,9 @@ namespace {
 
 constexpr unsigned kDimms = 4;
 
+// The largest cards draw 300 W. The driver's product of two rails that read all ones is 4295 W.
+constexpr double kMostCardWatts = 1000;
+
 // The controller gives 0 or all ones for a sensor that the card lacks.
 Reading sensed(Reading reading) {
   const bool absent =
@@ -17,7 +20,7 @@ Reading sensed(Reading reading) {
 
 class Sensors : public BitstreamProbe {
  public:
-  explicit Sensors(const Card& card) : BitstreamProbe(card) {
+  explicit Sensors(const Card& card) : BitstreamProbe(card, Groups::left_out) {
     temperatures_ = keep(card.temperatures, FileRules::Pieces::one, true);
     for (unsigned i = 0; i < kDimms && temperatures_ == nullptr; ++i) {
       dimms_.at(i) = keep_sensor("xmc_dimm_temp" + std::to_string(i));
@@ -81,6 +84,7 @@ class Sensors : public BitstreamProbe {
     if (reloaded) {
       std::vector<Field> fields{field("power", "watts", card().total_power_scale, "Power of the whole card")};
       fields[0].metric.flags = shm::kHeadline | shm::kEnergyPart;
+      fields[0].possible = ValueRange{0, kMostCardWatts};
       for (const Bank& bank : banks()) {
         fields.push_back(
             bank_field(bank, "memory_temperature", "celsius", 1, "Temperature of a memory bank"));

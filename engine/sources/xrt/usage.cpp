@@ -10,11 +10,19 @@ namespace {
 constexpr std::size_t kMostChannels = 64;
 constexpr unsigned kMostSlots = 128;
 constexpr std::size_t kLongestName = 200;
+constexpr std::uint64_t kMostBankKib = std::uint64_t{1} << 40;
+constexpr double kMostDmaBytesPerSecond = 256e9;  // twice the fastest PCIe link
+constexpr double kMostCommandsPerSecond = 2e7;    // the schedulers manage about a million
+
+// All ones in 32 bits is a count that these may pass through.
+Reading unless_minus_one(Reading count) {
+  return count.raw == UINT64_MAX ? Reading{0, Cause::impossible} : count;
+}
 
 class Usage : public BitstreamProbe {
  public:
   explicit Usage(const Card& card)
-      : BitstreamProbe(card),
+      : BitstreamProbe(card, Groups::read),
         layout_(keep(card.layout, FileRules::Pieces::pages, true)),
         memory_(keep(card.memory)),
         dma_(keep(card.dma)),
@@ -56,10 +64,21 @@ class Usage : public BitstreamProbe {
       fields.push_back(info("xclbin", "An xclbin that is loaded", {"uuid", std::string(uuid)}));
     }
     const auto infos = std::ssize(fields);
+    const auto add_usage = [&](const Bank& bank) {
+      fields.push_back(
+          bank_field(bank, "memory_used", "bytes", 1, "Memory in use, of a bank or a group of banks"));
+      fields.push_back(
+          bank_field(bank, "buffer_count", "", 1, "Buffer objects in a bank or a group of banks"));
+      fields.back().possible = ValueRange{0, INT32_MAX};
+    };
     for (const Bank& bank : banks()) {
       fields.push_back(bank_field(bank, "memory_size", "bytes", 1024, "Size of a memory bank"));
-      fields.push_back(bank_field(bank, "memory_used", "bytes", 1, "Memory of a bank in use"));
-      fields.push_back(bank_field(bank, "buffer_count", "", 1, "Buffer objects in a bank"));
+      add_usage(bank);
+    }
+    // A group's size is that of its banks again, but its buffers are charged to it alone.
+    for (const Bank& group : groups()) {
+      fields.push_back(bank_field(group, "group_size", "bytes", 1024, "Size of a group of banks"));
+      add_usage(group);
     }
     const std::vector<Cell> cells = sheet.declare(card().group, fields, Sheet::Scope::mixed);
     info_.assign(cells.begin(), cells.begin() + infos);
@@ -70,19 +89,23 @@ class Usage : public BitstreamProbe {
     std::string_view rest = text(memory_);
     unsigned next_line = 0;
     auto cell = banks_.begin();
-    for (const Bank& bank : banks()) {
+    // `unlisted`: why there is no value, where the file has no line for it.
+    const auto fill = [&](const Bank& bank, Cause unlisted) {
       std::string_view line;
       for (; next_line <= bank.index - (card().memory_skips_streams ? bank.streams_before : 0); ++next_line) {
         line = take_line(rest);
         // After this separator come totals by kind of buffer.
         if (line.find(" -22") != line.npos) line = rest = {};
       }
-      const Cause failure = cause(memory_) == Cause::ok ? Cause::truncated : cause(memory_);
+      const Cause failure = cause(memory_) == Cause::ok ? unlisted : cause(memory_);
       const bool has_line = !trim(line).empty();
-      cell++->set({bank.size_kib});
+      cell++->set(bank.size_kib > kMostBankKib ? Reading{0, Cause::impossible} : Reading{bank.size_kib});
       cell++->set(has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
       cell++->set(has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
-    }
+    };
+    for (const Bank& bank : banks()) fill(bank, Cause::truncated);
+    // Not every release of the driver lists the groups.
+    for (const Bank& group : groups()) fill(group, Cause::unsupported);
   }
 
   // In the file, card to host comes first.
@@ -96,6 +119,7 @@ class Usage : public BitstreamProbe {
         fields.push_back(i % 2 == 0 ? field("dma_c2h", "bytes", 1, "Bytes moved from card to host")
                                     : field("dma_h2c", "bytes", 1, "Bytes moved from host to card"));
         fields.back().metric.kind = Kind::counter;
+        fields.back().wrap = Wrap{}.at_most(kMostDmaBytesPerSecond);
         fields.back().metric.labels.push_back({"channel", std::to_string(i / 2)});
       }
       channels_ = sheet.declare(card().group + ".dma", fields, Sheet::Scope::device);
@@ -103,7 +127,7 @@ class Usage : public BitstreamProbe {
     for (std::size_t i = 0; i < channels_.size(); i += 2) {
       std::string_view line = take_line(rest);
       for (const Cell& cell : {channels_[i], channels_[i + 1]}) {
-        cell.set(cause(dma_) == Cause::ok ? take_unsigned(line) : Reading{0, cause(dma_)});
+        cell.set(cause(dma_) == Cause::ok ? unless_minus_one(take_unsigned(line)) : Reading{0, cause(dma_)});
       }
     }
   }
@@ -111,7 +135,7 @@ class Usage : public BitstreamProbe {
   Field unit_field(const UnitLine& line, const std::vector<Kernel>& kernels) const {
     Field made = field("cu_usage", "", 1, "Commands that a compute unit has run under this xclbin");
     made.metric.kind = Kind::counter;
-    if (line.is_32_bits) made.wrap = kMayWrap32;
+    made.wrap = (line.is_32_bits ? kMayWrap32 : Wrap{}).at_most(kMostCommandsPerSecond);
     // The oldest driver gives only a unit's place in the order of addresses.
     std::optional<std::uint64_t> address = line.address;
     if (!address && line.index < kernels.size()) address = kernels[line.index].address;
@@ -162,7 +186,7 @@ class Usage : public BitstreamProbe {
     });
     if (!same || next != units_.size()) declare_units(sheet);
     auto unit = units_.begin();
-    for_each_unit([&](const UnitLine& line) { unit_cells_[unit++->cell].set(line.usage); });
+    for_each_unit([&](const UnitLine& line) { unit_cells_[unit++->cell].set(unless_minus_one(line.usage)); });
     // An xclbin that has been here before starts at zero again, and its metrics go on from where they were.
     if (reloaded) renew(unit_cells_);
   }

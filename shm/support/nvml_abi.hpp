@@ -1,0 +1,192 @@
+// All that hwtap assumes of NVIDIA's management library, so that it builds with no SDK. The engine and the
+// MPI helper both load the library. tests/nvml holds each declaration here against NVIDIA's own header.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+namespace hwtap::nvml {
+
+// The name without .1 is often a stub for linking.
+inline constexpr const char* kLibraryName = "libnvidia-ml.so.1";
+
+using Device = struct OpaqueDevice*;
+
+// There are others.
+enum class Status : int {
+  ok = 0,
+  uninitialized = 1,
+  invalid_argument = 2,
+  not_supported = 3,
+  no_permission = 4,
+  driver_not_loaded = 9,
+  function_not_found = 13,
+  lost = 15,
+  reset_required = 16,
+  version_mismatch = 18,
+  version_unsupported = 25,
+  deprecated = 26,
+};
+
+enum class Clock : int { sm = 1, memory = 2 };
+enum class Sensor : int { gpu = 0 };
+enum class EccError : int { corrected = 0, uncorrected = 1 };
+enum class EccSpan : int { since_driver_load = 0 };
+enum class ValueType : int { f64 = 0, u32 = 1, unsigned_long = 2, u64 = 3, i64 = 4, i32 = 5, u16 = 6 };
+
+// Why the clocks are not at their highest: the number of each bit.
+enum class Reason : int {
+  idle = 0,
+  applications_clocks = 1,
+  sw_power_cap = 2,
+  hw_slowdown = 3,
+  sync_boost = 4,
+  sw_thermal = 5,
+  hw_thermal = 6,
+  hw_power_brake = 7,
+  display_clock = 8,
+};
+
+constexpr std::uint64_t bit_of(Reason reason) { return std::uint64_t{1} << static_cast<int>(reason); }
+
+// Fields that have one id in every driver.
+enum class FieldId : std::uint32_t {
+  power_cap_time = 74,
+  thermal_time = 75,
+  memory_temperature = 82,
+  nvlink_data_sent = 138,
+  nvlink_data_received = 139,
+  power_average = 185,
+  power_instant = 186,
+  pcie_bytes_sent = 197,
+  pcie_bytes_received = 198,
+};
+
+// Fields of the time spent in a slowdown. They have changed places with those for power smoothing.
+enum class Slowdown : std::uint32_t { sw_thermal = 0, hw_thermal = 1, hw_power_brake = 2 };
+
+struct DriverVersion {
+  unsigned major = 0;
+  unsigned minor = 0;
+
+  auto operator<=>(const DriverVersion&) const = default;
+};
+
+// Nothing for a driver that lacks the field, or that no header speaks for: a wrong id reads as another field.
+constexpr std::optional<FieldId> field_of(Slowdown which, DriverVersion driver) {
+  const auto place = static_cast<std::uint32_t>(which);
+  if (driver >= DriverVersion{580, 82}) return FieldId{269 + place};
+  if (driver >= DriverVersion{575, 0} && driver <= DriverVersion{580, 65}) return FieldId{251 + place};
+  return std::nullopt;
+}
+
+// Room for a name, a UUID or a version.
+inline constexpr unsigned kTextBytes = 96;
+using Text = std::array<char, kTextBytes>;
+
+// Its earlier version begins alike, and is shorter.
+struct PciInfo {
+  std::array<char, 16> legacy_id;
+  std::uint32_t domain, bus, device, device_id, subsystem_id;
+  std::array<char, 32> id;
+};
+
+struct Utilization {
+  std::uint32_t gpu, memory;
+};
+
+struct Memory {
+  std::uint64_t total, free, used;
+};
+
+// Its `used` leaves out what the driver reserves, as nvidia-smi does.
+struct MemoryV2 {
+  std::uint32_t version = sizeof(MemoryV2) | 2U << 24;
+  std::uint64_t total = 0, reserved = 0, free = 0, used = 0;
+};
+
+struct Temperature {
+  std::uint32_t version = sizeof(Temperature) | 1U << 24;
+  Sensor sensor = Sensor::gpu;
+  std::int32_t degrees = 0;
+};
+
+struct FieldValue {
+  FieldId id;
+  std::uint32_t scope;
+  std::int64_t timestamp_us;
+  std::int64_t latency_us;
+  ValueType type;
+  Status status;
+  std::uint64_t value;  // a union
+};
+
+// For each function: its name, its result and its parameters.
+#define HWTAP_NVML_FUNCTIONS(F)                                                          \
+  F(nvmlInit, Status, void)                                                              \
+  F(nvmlInit_v2, Status, void)                                                           \
+  F(nvmlShutdown, Status, void)                                                          \
+  F(nvmlErrorString, const char*, Status)                                                \
+  F(nvmlSystemGetDriverVersion, Status, char*, unsigned)                                 \
+  F(nvmlDeviceGetCount, Status, unsigned*)                                               \
+  F(nvmlDeviceGetCount_v2, Status, unsigned*)                                            \
+  F(nvmlDeviceGetHandleByIndex, Status, unsigned, Device*)                               \
+  F(nvmlDeviceGetHandleByIndex_v2, Status, unsigned, Device*)                            \
+  F(nvmlDeviceGetPciInfo_v2, Status, Device, PciInfo*)                                   \
+  F(nvmlDeviceGetPciInfo_v3, Status, Device, PciInfo*)                                   \
+  F(nvmlDeviceGetUUID, Status, Device, char*, unsigned)                                  \
+  F(nvmlDeviceGetName, Status, Device, char*, unsigned)                                  \
+  F(nvmlDeviceGetClockInfo, Status, Device, Clock, unsigned*)                            \
+  F(nvmlDeviceGetMaxClockInfo, Status, Device, Clock, unsigned*)                         \
+  F(nvmlDeviceGetCurrPcieLinkGeneration, Status, Device, unsigned*)                      \
+  F(nvmlDeviceGetCurrPcieLinkWidth, Status, Device, unsigned*)                           \
+  F(nvmlDeviceGetMaxPcieLinkGeneration, Status, Device, unsigned*)                       \
+  F(nvmlDeviceGetMaxPcieLinkWidth, Status, Device, unsigned*)                            \
+  F(nvmlDeviceGetCurrentClocksEventReasons, Status, Device, unsigned long long*)         \
+  F(nvmlDeviceGetCurrentClocksThrottleReasons, Status, Device, unsigned long long*)      \
+  F(nvmlDeviceGetPowerUsage, Status, Device, unsigned*)                                  \
+  F(nvmlDeviceGetEnforcedPowerLimit, Status, Device, unsigned*)                          \
+  F(nvmlDeviceGetPowerManagementLimit, Status, Device, unsigned*)                        \
+  F(nvmlDeviceGetPowerManagementDefaultLimit, Status, Device, unsigned*)                 \
+  F(nvmlDeviceGetTotalEnergyConsumption, Status, Device, unsigned long long*)            \
+  F(nvmlDeviceGetTemperature, Status, Device, Sensor, unsigned*)                         \
+  F(nvmlDeviceGetTemperatureV, Status, Device, Temperature*)                             \
+  F(nvmlDeviceGetFanSpeed, Status, Device, unsigned*)                                    \
+  F(nvmlDeviceGetUtilizationRates, Status, Device, Utilization*)                         \
+  F(nvmlDeviceGetMemoryInfo, Status, Device, Memory*)                                    \
+  F(nvmlDeviceGetMemoryInfo_v2, Status, Device, MemoryV2*)                               \
+  F(nvmlDeviceGetTotalEccErrors, Status, Device, EccError, EccSpan, unsigned long long*) \
+  F(nvmlDeviceGetFieldValues, Status, Device, int, FieldValue*)
+
+// Drivers differ in which functions they have, and those that one lacks are null.
+struct Functions {
+  // NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming): these are NVIDIA's names
+#define HWTAP_NVML_POINTER(name, Result, ...) Result (*name)(__VA_ARGS__) = nullptr;
+  HWTAP_NVML_FUNCTIONS(HWTAP_NVML_POINTER)
+#undef HWTAP_NVML_POINTER
+
+  // `library` is from dlopen.
+  static Functions in(void* library) {
+    Functions found;
+#define HWTAP_NVML_FIND(name, ...) found.name = reinterpret_cast<decltype(name)>(dlsym(library, #name));
+    HWTAP_NVML_FUNCTIONS(HWTAP_NVML_FIND)
+#undef HWTAP_NVML_FIND
+    return found;
+  }
+  // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
+};
+
+template <class Function>
+Function* newer_or(Function* newer, Function* older) {
+  return newer != nullptr ? newer : older;
+}
+
+template <class... Parameters, class... Arguments>
+Status call(Status (*function)(Parameters...), Arguments... arguments) noexcept {
+  return function == nullptr ? Status::function_not_found : function(arguments...);
+}
+
+}  // namespace hwtap::nvml
