@@ -17,10 +17,31 @@ std::vector<std::string> own_cgroups() {
   // NUMBER:CONTROLLERS:PATH
   for (std::array<char, 8192> buffer{};
        file && std::fgets(buffer.data(), buffer.size(), file.get()) != nullptr;) {
-    const std::string_view line = trim(buffer.data());
-    paths.emplace(line.substr(line.find(':', line.find(':') + 1) + 1));
+    std::string_view line = trim(buffer.data());
+    line.remove_prefix(line.find(':') + 1);
+    paths.emplace(line.starts_with(':') ? line.substr(1) : line);
   }
   return {paths.begin(), paths.end()};
+}
+
+bool cgroup_holds(std::string_view group, std::string_view controller,
+                  const std::vector<std::string>& cgroups) {
+  std::string above(group);
+  if (!above.starts_with('/')) above.insert(0, 1, '/');
+  if (!above.ends_with('/')) above += '/';
+  bool holds_unified = false;
+  for (const std::string& own : cgroups) {
+    const std::size_t colon = own.starts_with('/') ? std::string::npos : own.find(':');
+    const bool holds = (own.substr(colon + 1) + '/').starts_with(above);
+    if (colon == std::string::npos) {
+      holds_unified |= holds;
+    } else if ((',' + own.substr(0, colon) + ',').find(',' + std::string(controller) + ',') !=
+               std::string::npos) {
+      // A controller that is mounted in version 1 does nothing in version 2.
+      return holds;
+    }
+  }
+  return holds_unified;
 }
 
 std::set<unsigned> allowed_cpus(pid_t process) {

@@ -6,12 +6,17 @@
 #include <cstdint>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hwtap::analysis {
 
-// The paths of this process's control groups.
+// This process's control groups: "/path" in version 2, and "cpu,cpuacct:/path" in a hierarchy of version 1.
 std::vector<std::string> own_cgroups();
+
+// Whether `group` is, or lies above, the one of `cgroups` in which this controller accounts for the process.
+bool cgroup_holds(std::string_view group, std::string_view controller,
+                  const std::vector<std::string>& cgroups);
 
 // Empty if the kernel does not say.
 std::set<unsigned> allowed_cpus(pid_t process);

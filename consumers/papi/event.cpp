@@ -35,11 +35,12 @@ void complain_once(const std::string& line) noexcept {
   if (!told.test_and_set() && write(STDERR_FILENO, line.data(), line.size()) < 0) errno = callers_errno;
 }
 
-Event::Event(const hwtap_reader* reader, hwtap_metric metric, const hwtap_description& description)
-    : reader_(reader),
-      metric_(metric),
-      is_counter_(description.kind == HWTAP_COUNTER),
-      scale_(description.scale) {
+void Event::connect(const hwtap_reader* reader, hwtap_metric metric, const hwtap_description& description) {
+  reader_ = reader;
+  metric_ = metric;
+  is_counter_ = description.kind == HWTAP_COUNTER;
+  scale_ = description.scale;
+  multiplier_ = 1;
   std::string unit = *description.unit == '\0' ? "units" : description.unit;
   if (scale_ != std::floor(scale_) && unit != "bytes" && unit != "hertz") {
     unit = "millionths of " + unit;
@@ -53,8 +54,10 @@ Event::Event(const hwtap_reader* reader, hwtap_metric metric, const hwtap_descri
   help_ = printable(std::string(description.help) +
                     (is_counter_ ? ". The change, in " : ". The latest value, in ") + unit + '.');
   complaint_ = std::string("hwtap: ") + description.full_name +
-               " has no live value, or one too large; until there is one, gauges read -1 and counters stand "
-               "still. Run hwtap doctor.\n";
+               " has no live value, or one too large, so it reads -1, or as a counter may lack counts. Run "
+               "hwtap doctor.\n";
+  last_live_ = {};
+  connected_.store(true, std::memory_order_release);
 }
 
 // Exact to all 64 bits where the numbers allow.
@@ -67,18 +70,25 @@ std::uint64_t Event::whole(const hwtap_value& value) const noexcept {
   return std::llround(value.value * multiplier_);
 }
 
+// The engine's total never falls, so one run's values may be subtracted across samples that have none.
 void Event::count(const hwtap_value& value, hwtap_status status) noexcept {
-  if (status == HWTAP_OK && has_last_ && HWTAP_RUN(last_.sequence) == HWTAP_RUN(value.sequence) &&
-      value.raw != last_.raw)
-    total_ += whole(value) - whole(last_);
-  has_last_ = status == HWTAP_OK;
-  last_ = value;
+  cursor_ = value.sequence;
+  if (status == HWTAP_STALE) return;
+  const bool is_same_run = HWTAP_RUN(last_live_.sequence) == HWTAP_RUN(value.sequence);
+  if (status != HWTAP_OK || (last_live_.sequence != 0 && !is_same_run)) {
+    ++losses_;
+    complain_once(complaint_);
+  }
+  if (status != HWTAP_OK) return;
+  if (last_live_.sequence != 0 && is_same_run && value.raw != last_live_.raw)
+    total_ += whole(value) - whole(last_live_);
+  last_live_ = value;
 }
 
-// The ring has what was counted before a value was lost, or since it came back.
+// The ring tells of samples that had no value, and has what was counted before and after them.
 void Event::count_history(std::uint64_t until) noexcept {
   std::size_t found = 1;
-  for (std::uint64_t cursor = last_.sequence; cursor != 0 && cursor < until && found == 1;) {
+  for (std::uint64_t cursor = cursor_; cursor != 0 && cursor + 1 < until && found == 1;) {
     hwtap_value value;
     hwtap_status status = HWTAP_STALE;
     hwtap_read_since(reader_, &metric_, 1, &cursor, &value, &status, 1, &found, nullptr);
@@ -86,15 +96,36 @@ void Event::count_history(std::uint64_t until) noexcept {
   }
 }
 
-long long Event::read() noexcept {
+Event::Level Event::level() noexcept {
+  if (!is_connected()) return {total_, false, losses_};
   hwtap_value value;
   hwtap_status status = hwtap_read(reader_, metric_, &value);
   if (!is_counter_ && std::abs(value.value) * multiplier_ >= 0x1p63) status = HWTAP_UNAVAILABLE;
-  if (status != HWTAP_OK) complain_once(complaint_);
-  if (!is_counter_) return status == HWTAP_OK ? static_cast<long long>(whole(value)) : -1;
-  if (status != HWTAP_OK || !has_last_) count_history(value.sequence + (status != HWTAP_OK));
-  count(value, status);
-  return static_cast<long long>(total_);
+  const bool is_live = status == HWTAP_OK;
+  if (!is_live) complain_once(complaint_);
+  if (!is_counter_) return {is_live ? whole(value) : 0, is_live};
+  if (!is_live || value.sequence != last_live_.sequence) {
+    count_history(value.sequence + (status == HWTAP_STALE));
+    count(value, status);
+  }
+  return {total_, is_live, losses_};
+}
+
+void Event::start() noexcept {
+  start_ = level();
+  if (start_.is_live) return;
+  // What shows when the value returns may have been counted before the start.
+  last_live_ = {};
+  ++losses_;
+}
+
+long long Event::read() noexcept {
+  const Level now = level();
+  if (!is_connected()) return kNoValue;
+  if (!is_counter_) return now.is_live ? static_cast<long long>(now.number) : kNoValue;
+  const bool is_whole = now.is_live && start_.is_live && now.losses == start_.losses;
+  return now.number == start_.number && !is_whole ? kNoValue
+                                                  : static_cast<long long>(now.number - start_.number);
 }
 
 }  // namespace hwtap::papi

@@ -32,8 +32,14 @@ SmiCounter::SmiCounter(const Root& root, unsigned cpu)
   const long opened = syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
   if (opened < 0)
     throw std::runtime_error("cannot count SMIs: " + error_text(errno) +
-                             "; run the engine as root, or with CAP_PERFMON");
+                             "; run the engine as root, or with CAP_PERFMON, or with CAP_SYS_ADMIN where "
+                             "kernel.perf_event_paranoid is above 2");
   file_ = Descriptor(static_cast<int>(opened));
+}
+
+const SmiCounter& SmiCounter::of_process(const Root& root, unsigned cpu) {
+  static const SmiCounter counter(root, cpu);
+  return counter;
 }
 
 std::optional<std::uint64_t> SmiCounter::read() const noexcept {

@@ -12,12 +12,15 @@ namespace hwtap::engine {
 
 class SmiCounter {
  public:
-  // Throws std::runtime_error, with the cause and the remedy.
-  SmiCounter(const Root& root, unsigned cpu);
+  // The first call that succeeds opens the counter, and later ones need no privilege. Throws
+  // std::runtime_error, with the cause and the remedy.
+  static const SmiCounter& of_process(const Root& root, unsigned cpu);
 
   std::optional<std::uint64_t> read() const noexcept;
 
  private:
+  SmiCounter(const Root& root, unsigned cpu);
+
   Descriptor file_;
   bool is_register_ = true;
 };

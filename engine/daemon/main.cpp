@@ -12,12 +12,15 @@
 #include "engine/capture/capture.hpp"
 #include "engine/daemon/engine_lock.hpp"
 #include "engine/daemon/options.hpp"
+#include "engine/daemon/parent_link.hpp"
 #include "engine/daemon/service.hpp"
-#include "engine/hardware/describe.hpp"
+#include "engine/daemon/sys_admin.hpp"
 #include "engine/sampling/engine.hpp"
 #include "engine/sampling/threads.hpp"
+#include "engine/sources/privilege.hpp"
 #include "shm/clock.hpp"
 #include "shm/names.hpp"
+#include "shm/support/inherited.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -26,7 +29,7 @@ constexpr Duration kRound = std::chrono::milliseconds(500);
 constexpr int kRoundsPerReport = 4;
 
 // All of this is inherited, so it comes before the first thread.
-Descriptor prepare_process() {
+Descriptor prepare_process(bool ignores_signals) {
   // The usual 50 us of slack would make every deadline that late.
   prctl(PR_SET_TIMERSLACK, 1UL);
   // Threads allocate only while they start, and an arena for each would stay resident.
@@ -35,8 +38,14 @@ Descriptor prepare_process() {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
   }
-  (void)std::signal(SIGPIPE, SIG_IGN);
+  // A write that fails must be an error that we can report, and not our end.
+  for (const int number : {SIGPIPE, SIGXFSZ}) (void)std::signal(number, SIG_IGN);
   sigset_t endings;
+  if (ignores_signals) {
+    sigfillset(&endings);
+    pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+    return {};
+  }
   sigemptyset(&endings);
   sigaddset(&endings, SIGTERM);
   sigaddset(&endings, SIGINT);
@@ -86,19 +95,25 @@ std::string keep_house(EngineLock& lock, Engine& engine) {
 void check(const Settings& settings) {
   const Root root(settings.root);
   if (!settings.segment.empty()) EngineLock::check_place(segment_path(settings));
-  choose_cpus(settings, root);
+  const CpuChoice cpus = choose_cpus(settings, root);
+  drop_sys_admin_if_asked(settings, root, *cpus.background.begin());
   for (const Source& source : all_sources()) {
     if (source.verify != nullptr && why_off(source, settings, root).empty()) source.verify(settings);
   }
 }
 
-void serve(const Settings& settings) {
+void serve(const ServeRequest& request) {
+  const Settings& settings = request.settings;
+  if (settings.is_private) close_inherited_streams(STDERR_FILENO);
   const Root root(settings.root);
   const std::string path = segment_path(settings);
   const ServiceManager manager(settings.is_private);
-  const Descriptor signals = prepare_process();
+  const Descriptor signals = prepare_process(request.ignores_signals);
+  ParentLink parent(settings, root, path);
   const CpuChoice cpus = choose_cpus(settings, root);
-  const shm::Hardware hardware = describe_hardware(root);
+  parent.started_on(cpus);
+  drop_sys_admin_if_asked(settings, root, *cpus.background.begin());
+  const shm::Hardware hardware = describe_for_readers(root, settings);
   EngineLock lock(path);
   const auto retire = [](Engine* engine) { engine->retire(); };
   const std::unique_ptr<Engine, decltype(retire)> engine(new Engine(settings, root, cpus, hardware, path));
@@ -113,8 +128,11 @@ void serve(const Settings& settings) {
   std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
   for (std::uint64_t round = 1;; ++round) {
     const timespec pause = shm::to_timespec(time_to_chores(kRound).count());
-    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0) return print_warnings(*engine);
+    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0 &&
+        (endings[0].revents != 0 || !parent.read_orders()))
+      return print_warnings(*engine);
     const std::string earlier = std::exchange(trouble, keep_house(lock, *engine));
+    parent.tend();
     if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);
     print_warnings(*engine);
     if (round % kRoundsPerReport == 0 && engine->beating()) manager.tell("WATCHDOG=1");
@@ -124,12 +142,12 @@ void serve(const Settings& settings) {
 int run(int argc, char** argv) noexcept {
   try {
     const Request request = parse_options(argc, argv);
-    if (const auto* settings = std::get_if<Settings>(&request)) serve(*settings);
+    if (const auto* serving = std::get_if<ServeRequest>(&request)) serve(*serving);
     if (const auto* checking = std::get_if<CheckRequest>(&request)) check(checking->settings);
     if (const auto* decoding = std::get_if<DecodeRequest>(&request)) std::cout << decode_dump(*decoding);
     if (const auto* saving = std::get_if<CaptureRequest>(&request))
       std::cout << capture(saving->settings, saving->archive);
-    if (!std::holds_alternative<Settings>(request) && !std::cout.flush()) {
+    if (!std::holds_alternative<ServeRequest>(request) && !std::cout.flush()) {
       throw std::runtime_error("cannot write the output: " + error_text(errno));
     }
     return 0;
@@ -143,6 +161,7 @@ int run(int argc, char** argv) noexcept {
 }  // namespace hwtap::engine
 
 int main(int argc, char** argv) {
+  hwtap::reserve_standard_descriptors();
   const int status = hwtap::engine::run(argc, argv);
   std::cout.flush();
   // A hung read can keep this process alive, so whoever reads our output must not have to wait for that.

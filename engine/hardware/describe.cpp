@@ -161,6 +161,12 @@ Hardware describe_hardware(const Root& root) {
   return hardware;
 }
 
+std::string cpu_vendor(const Root& root) {
+  Hardware hardware;
+  read_cpuinfo(root, hardware);
+  return hardware.vendor_string;
+}
+
 std::set<unsigned> isolated_cpus(const Root& root) {
   std::set<unsigned> cpus = cpus_in(root, "isolated");
   cpus.merge(cpus_in(root, "nohz_full"));
@@ -179,7 +185,7 @@ std::vector<Path> topology_files() {
   for (const char* name :
        {"online", "possible", "present", "cpu[0-9]*/online", "cpu[0-9]*/node[0-9]*", "cpu[0-9]*/cpu_capacity",
         "cpu[0-9]*/topology/*_*", "cpu[0-9]*/cache/index*/[clnpstw]*", "cpu[0-9]*/cpufreq/base_frequency",
-        "cpu[0-9]*/acpi_cppc/nominal_freq"}) {
+        "cpu[0-9]*/acpi_cppc/nominal_freq", "cpu[0-9]*/regs/identification/midr_el1"}) {
     globs.push_back(Path("sys/devices/system/cpu") / name);
   }
   for (const char* name :

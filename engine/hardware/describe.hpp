@@ -11,6 +11,9 @@ namespace hwtap::engine {
 // What cannot be learned is left unknown. It forks, so call it before there is a second thread.
 shm::Hardware describe_hardware(const Root& root);
 
+// As /proc/cpuinfo names it: "AuthenticAMD". Empty if it does not say.
+std::string cpu_vendor(const Root& root);
+
 // The isolated and nohz_full CPUs.
 std::set<unsigned> isolated_cpus(const Root& root);
 

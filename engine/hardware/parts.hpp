@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "engine/access/root.hpp"
 #include "engine/decode/numbers.hpp"
 #include "shm/hardware.hpp"
@@ -14,6 +16,10 @@ shm::Hardware load_topology(const Root& root);
 void read_cpuinfo(const Root& root, shm::Hardware& hardware);
 void list_devices(const Root& root, shm::Hardware& hardware);
 
+// For each of these CPUs of an Arm machine, a number for the design of its core: the maker and the part.
+// Empty unless all of them are known.
+std::map<unsigned, std::uint64_t> arm_designs(const Root& root, const std::vector<unsigned>& cpus);
+
 inline shm::Hardware::Number number_or_unknown(std::string_view text, int decimals = 0) {
   const Reading reading = parse_number(text, {.decimals = decimals});
   return reading.ok() && reading.raw <= INT32_MAX ? static_cast<std::int64_t>(reading.raw) : shm::kUnknown;
@@ -25,7 +31,8 @@ inline Path cpu_directory(const Root& root, std::int64_t cpu) {
 
 inline shm::Hardware::Number megahertz_in(const Path& kilohertz_file) {
   const auto kilohertz = number_or_unknown(text_of(kilohertz_file));
-  return kilohertz >= 1000 ? kilohertz / 1000 : shm::kUnknown;
+  // A driver that does not know gives 0, or the largest number.
+  return kilohertz >= 1000 && kilohertz <= 20'000'000 ? kilohertz / 1000 : shm::kUnknown;
 }
 
 }  // namespace hwtap::engine

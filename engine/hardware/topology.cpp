@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <utility>
 
 #include "engine/hardware/parts.hpp"
 
@@ -81,33 +82,67 @@ Number node_of(const Root& root, const std::vector<hwloc_obj_t>& nodes, hwloc_ob
   return found;
 }
 
-// hwloc also tells apart like cores of which some boost a little higher. Those are one kind here.
-void sort_into_kinds(const Root& root, const Topology& topology, std::vector<hwloc_obj_t>& cpus,
-                     Hardware& hardware) {
-  const auto build_of = [&](hwloc_obj_t cpu) {
+// What tells one kind of core from another.
+struct CoreTraits {
+  hwloc_obj_t cpu;
+  std::uint64_t design;  // 0 if it is not known
+  Number capacity;       // the scheduler's measure of its speed
+  Number mhz;
+  int rank;
+  std::uint64_t l1_bytes;
+  std::uint64_t l2_bytes;
+};
+
+// The fastest come first.
+std::vector<CoreTraits> traits_of(const Root& root, const Topology& topology,
+                                  const std::vector<hwloc_obj_t>& cpus) {
+  std::vector<unsigned> numbers(cpus.size());
+  std::ranges::transform(cpus, numbers.begin(), &hwloc_obj::os_index);
+  std::map<unsigned, std::uint64_t> designs = arm_designs(root, numbers);
+  std::vector<CoreTraits> all;
+  for (hwloc_obj_t cpu : cpus) {
     const auto size = [&](hwloc_obj_type_t type) {
       return topology.above(cpu, type) == nullptr ? 0 : topology.above(cpu, type)->attr->cache.size;
     };
-    return std::pair(size(HWLOC_OBJ_L1CACHE), size(HWLOC_OBJ_L2CACHE));
-  };
+    const Path directory = cpu_directory(root, cpu->os_index);
+    all.push_back({cpu, designs[cpu->os_index], number_or_unknown(text_of(directory / "cpu_capacity")),
+                   megahertz_in(directory / "cpufreq/cpuinfo_max_freq"), topology.rank_of(cpu),
+                   size(HWLOC_OBJ_L1CACHE), size(HWLOC_OBJ_L2CACHE)});
+  }
   std::ranges::stable_sort(
-      cpus, {}, [&](hwloc_obj_t cpu) { return std::pair(topology.rank_of(cpu), ~build_of(cpu).first); });
+      all, {}, [](const CoreTraits& one) { return std::tuple(-one.capacity, one.rank, ~one.l1_bytes); });
+  return all;
+}
+
+// hwloc also tells apart like cores of which some boost a little higher. Those are one kind here.
+bool is_of_kind(const CoreTraits& core, const CoreTraits& fastest) {
+  if (std::tie(core.design, core.l1_bytes, core.l2_bytes) !=
+      std::tie(fastest.design, fastest.l1_bytes, fastest.l2_bytes))
+    return false;
+  const bool has_capacities = core.capacity > 0 && fastest.capacity > 0;
+  if (has_capacities && 100 * core.capacity < 88 * fastest.capacity) return false;
+  if (core.rank == fastest.rank) return true;
+  return core.mhz > 0 ? 100 * core.mhz > 85 * fastest.mhz : has_capacities;
+}
+
+// Leaves `cpus` with the fastest first.
+void sort_into_kinds(const Root& root, const Topology& topology, std::vector<hwloc_obj_t>& cpus,
+                     Hardware& hardware) {
   const std::vector<hwloc_obj_t> nodes = topology.all(HWLOC_OBJ_NUMANODE);
   std::map<Number, Number> threads_of_core;
-  hwloc_obj_t last = nullptr;
-  for (hwloc_obj_t cpu : cpus) {
-    const Number mhz = megahertz_in(cpu_directory(root, cpu->os_index) / "cpufreq/cpuinfo_max_freq");
-    const auto is_alike = [&] {
-      return build_of(cpu) == build_of(last) &&
-             (topology.rank_of(cpu) == topology.rank_of(last) ||
-              (mhz > 0 && 100 * mhz > 85 * hardware.core_kinds.back().max_mhz));
-    };
-    if (last == nullptr || !is_alike()) hardware.core_kinds.push_back({.cpus = 0});
-    last = cpu;
-    Hardware::CoreKind& kind = hardware.core_kinds.back();
+  std::vector<CoreTraits> fastest_of_kind;
+  for (const CoreTraits& traits : traits_of(root, topology, std::exchange(cpus, {}))) {
+    hwloc_obj_t cpu = cpus.emplace_back(traits.cpu);
+    const auto is_like = [&](const CoreTraits& fastest) { return is_of_kind(traits, fastest); };
+    const Number index = std::ranges::find_if(fastest_of_kind, is_like) - fastest_of_kind.begin();
+    if (index == std::ssize(fastest_of_kind)) {
+      fastest_of_kind.push_back(traits);
+      hardware.core_kinds.push_back({.cpus = 0});
+    }
+    Hardware::CoreKind& kind = hardware.core_kinds[index];
     const Number core = topology.index_above(cpu, HWLOC_OBJ_CORE);
     ++kind.cpus;
-    kind.max_mhz = std::max(kind.max_mhz, mhz);
+    kind.max_mhz = std::max(kind.max_mhz, traits.mhz);
     if (core != kUnknown) {
       if (++threads_of_core[core] == 1) kind.cores = std::max<Number>(kind.cores, 0) + 1;
       kind.threads = std::max(kind.threads, threads_of_core[core]);
@@ -116,7 +151,7 @@ void sort_into_kinds(const Root& root, const Topology& topology, std::vector<hwl
                              .core = core,
                              .socket = topology.index_above(cpu, HWLOC_OBJ_PACKAGE),
                              .node = node_of(root, nodes, cpu),
-                             .kind = std::ssize(hardware.core_kinds) - 1});
+                             .kind = index});
   }
   std::ranges::sort(hardware.cpus, {}, &Hardware::Cpu::cpu);
 }

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::size_t kLongestText = 100;
 
+// The words are those of Xilinx's hwmon_sdm.
+bool says_fault(std::string_view text) {
+  return text == "1" || text == "Sensor Not Present" || text == "Data Not Available";
+}
+
 class Attributes : public Probe {
  public:
   Attributes(AttributeGroup group, FileRules rules) : name_(std::move(group.name)) {
@@ -74,7 +79,7 @@ class Attributes : public Probe {
     const Attribute& attribute = item.attribute;
     if (item.file->cause() != Cause::ok) return {0, item.file->cause()};
     if (!attribute.text_label.empty()) return {1};
-    if (item.fault != nullptr && trim(item.fault->text()) == "1") return {0, Cause::failed};
+    if (item.fault != nullptr && says_fault(trim(item.fault->text()))) return {0, Cause::failed};
     const bool is_signed = (attribute.field.metric.flags & shm::kSigned) != 0;
     const Reading reading = attribute.decode ? attribute.decode(item.file->text())
                                              : parse_number(item.file->text(), {.is_signed = is_signed});

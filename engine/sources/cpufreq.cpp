@@ -1,5 +1,6 @@
 // Each CPU's clock, in kHz in the files. CPUs may share a policy, and so the same files.
 #include "engine/sources/attributes.hpp"
+#include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -12,9 +13,14 @@ constexpr std::uint64_t kCpusInGroup = 16;
 constexpr Duration kPeriodForEachCpu = 10ms;
 
 Attribute frequency(const Path& policy, const std::string& cpu, const std::string& file, const char* help) {
-  return {
-      policy / file,
-      {{.name = "cpufreq." + file, .labels = {{"cpu", cpu}}, .unit = "hertz", .scale = 1000, .help = help}}};
+  // A driver that cannot tell the clock gives 0, or all ones.
+  return {policy / file,
+          {.metric = {.name = "cpufreq." + file,
+                      .labels = {{"cpu", cpu}},
+                      .unit = "hertz",
+                      .scale = 1000,
+                      .help = help},
+           .possible = ValueRange{1, kMostHertz}}};
 }
 
 std::vector<Attribute> limits_of(const Path& policy, const std::string& cpu) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "engine/decode/names.hpp"
+#include "engine/sources/possible.hpp"
 #include "engine/sources/survey.hpp"
 #include "shm/clock.hpp"
 
@@ -16,14 +17,15 @@ struct CounterType {
   std::string_view name_end;
   std::string_view symbol;
   const char* unit;
+  ValueRange possible;
   const char* help;
 };
 
 constexpr auto kCounterTypes = std::to_array<CounterType>({
-    {"power", "W", "watts", "Power; the node's includes its accelerators'"},
-    {"power_cap", "W", "watts", "The power limit"},
-    {"energy", "J", "joules", "Energy used; the node's includes its accelerators'"},
-    {"temp", "C", "celsius", "Temperature"},
+    {"power", "W", "watts", {0, kMostNodeWatts}, "Power; the node's includes its accelerators'"},
+    {"power_cap", "W", "watts", {0, kMostNodeWatts}, "The power limit"},
+    {"energy", "J", "joules", {}, "Energy used; the node's includes its accelerators'"},
+    {"temp", "C", "celsius", kPossibleCelsius, "Temperature"},
 });
 
 class Counters : public Probe {
@@ -39,7 +41,8 @@ class Counters : public Probe {
                         .unit = type.unit,
                         .flags = name == "power" ? shm::kHeadline : shm::kNoFlags,
                         .help = type.help},
-                       {Wrap::Rule::never}});
+                       Wrap{}.at_most(kMostNodeWatts),
+                       type.possible});
   }
 
   bool empty() const { return items_.empty(); }
@@ -62,9 +65,11 @@ class Counters : public Probe {
   static Reading reading_of(const Item& item) {
     if (item.file.cause() != Cause::ok) return {0, item.file.cause()};
     std::string_view text = item.file.text();
-    const Reading reading = take_unsigned(text);
+    const Reading reading = possible_count(take_unsigned(text));
     if (const std::string_view symbol = take_word(text); !symbol.empty() && symbol != item.type->symbol)
       return {0, Cause::garbled};
+    if (item.type->name_end == "temp" && is_thermometer_code(static_cast<double>(reading.raw)))
+      return {0, Cause::impossible};
     return reading == Reading{0} && item.type->name_end == "power_cap" ? Reading{0, Cause::unset} : reading;
   }
 

@@ -1,8 +1,15 @@
 // Memory errors, for each controller and each of its modules or rows. A write to reset_counters zeroes them.
 #include "engine/sources/attributes.hpp"
+#include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
 namespace {
+
+// Each error takes an interrupt or a poll, which may report some thousands at once.
+constexpr Wrap kErrorCount = kMayWrap32.at_most(1e6);
+
+// The counts are 32 bits wide, and all ones is a driver's -1.
+Reading error_count(std::string_view text) { return possible_count(parse_number(text), UINT32_MAX - 1); }
 
 void add_counts(AttributeGroup& group, const Path& directory, const std::string& file_prefix,
                 const std::string& name_prefix, const std::string& suffix, const shm::Labels& labels) {
@@ -17,7 +24,8 @@ void add_counts(AttributeGroup& group, const Path& directory, const std::string&
            .flags = flags,
            .help = std::string(kind == "ce" ? "Corrected" : "Uncorrected") + " memory errors" +
                    (suffix == "_count" ? "" : " in no known module")},
-          {Wrap::Rule::never}}});
+          kErrorCount},
+         error_count});
   }
 }
 

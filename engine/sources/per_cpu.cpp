@@ -3,6 +3,7 @@
 
 #include "engine/decode/names.hpp"
 #include "engine/sources/attributes.hpp"
+#include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -10,6 +11,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kCpusReadTogether = 16;
+
+// A stay is added to its time only when it ends, and an isolated CPU may be idle for months.
+constexpr double kLongestStaySeconds = 1e7;
+constexpr double kMostEntriesPerSecond = 1e8;
 
 struct Known {
   std::set<Path> cpus;
@@ -54,7 +59,8 @@ Attribute counter(const Path& file, const std::string& name, const shm::Labels& 
             .scale = seconds != 0 ? seconds : 1,
             .flags = flags,
             .help = help},
-           {Wrap::Rule::never}}};
+           Wrap{}.at_most(seconds != 0 ? kLongestStaySeconds : kMostEntriesPerSecond)},
+          decode_count};
 }
 
 std::vector<Attribute> idle_states(const Path& directory, const std::string& cpu) {

@@ -8,9 +8,12 @@
 namespace hwtap::engine {
 namespace {
 
+// None takes less than a microsecond.
+constexpr double kMostSmisPerSecond = 1e6;
+
 class Smi : public Probe {
  public:
-  explicit Smi(SmiCounter counter) : counter_(std::move(counter)) {}
+  explicit Smi(const SmiCounter& counter) : counter_(counter) {}
 
   void sample(Sheet& sheet) override {
     if (cells_.empty()) {
@@ -18,7 +21,7 @@ class Smi : public Probe {
                          .kind = Kind::counter,
                          .flags = shm::kDisturbance,
                          .help = "Times that firmware has stopped the CPUs"},
-                        kMayWrap32};
+                        kMayWrap32.at_most(kMostSmisPerSecond)};
       cells_ = sheet.declare("smi", {&field, 1}, Sheet::Scope::mixed);
     }
     const std::optional<std::uint64_t> count = counter_.read();
@@ -26,7 +29,7 @@ class Smi : public Probe {
   }
 
  private:
-  SmiCounter counter_;
+  const SmiCounter& counter_;
   std::vector<Cell> cells_;
 };
 
@@ -41,7 +44,7 @@ void discover_smi(Survey& survey) {
   // Every CPU takes each one, so it is enough to ask one of the engine's own.
   const auto cpu = static_cast<unsigned>(sched_getcpu());
   survey.plans.push_back({.name = "smi",
-                          .probe = std::make_unique<Smi>(SmiCounter(survey.root, cpu)),
+                          .probe = std::make_unique<Smi>(SmiCounter::of_process(survey.root, cpu)),
                           .blocking = Blocking::in_sample,
                           .minimum_period = std::chrono::milliseconds(10),
                           .leisurely = true});

@@ -1,7 +1,17 @@
 // Kernel thermal zones. A zone's number changes between boots, so its type is a label too.
 #include "engine/sources/attributes.hpp"
+#include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
+namespace {
+
+Reading zone_temperature(std::string_view text) {
+  const Reading reading = parse_number(text, {.is_signed = true});
+  const double celsius = static_cast<double>(static_cast<std::int64_t>(reading.raw)) / 1000;
+  return is_thermometer_code(celsius) ? Reading{0, Cause::impossible} : reading;
+}
+
+}  // namespace
 
 void discover_thermal(Survey& survey) {
   const std::string prefix = "thermal_zone";
@@ -16,9 +26,10 @@ void discover_thermal(Survey& survey) {
                              .flags = shm::kSigned | shm::kHeadline,
                              .help = "Temperature of a thermal zone"};
     // A read may run ACPI code or ask an embedded controller.
-    plan_attributes(survey, {.name = "thermal." + index,
-                             .attributes = {{zone / "temp", {metric}}},
-                             .minimum_period = std::chrono::seconds(1)});
+    plan_attributes(survey,
+                    {.name = "thermal." + index,
+                     .attributes = {{zone / "temp", {metric, {}, kPossibleCelsius}, zone_temperature}},
+                     .minimum_period = std::chrono::seconds(1)});
   }
 }
 

@@ -49,6 +49,28 @@ kill -STOP "$pid"
 eventually replaced "$pid"
 eventually is_live
 
+echo "It can create device files, as NVML does, and counts SMIs at Debian's perf_event_paranoid."
+(($(cat /proc/sys/kernel/perf_event_paranoid) >= 3))
+# QEMU has no count of SMIs. The kernel's count of a CPU's context switches takes the same privilege.
+mkdir -p /job/units/msr/events /run/systemd/system/hwtapd.service.d
+echo 1 >/job/units/msr/type
+echo event=0x03 >/job/units/msr/events/smi
+cat >/run/systemd/system/hwtapd.service.d/checks.conf <<'END'
+[Service]
+BindReadOnlyPaths=/job/units:/sys/bus/event_source/devices
+ExecStartPre=/bin/sh -c 'rm -f /dev/nvidia-check && mknod -m 666 /dev/nvidia-check c 195 254'
+END
+printf '[source.smi]\npublic = true\n' >>/etc/hwtap/hwtap.toml
+systemctl daemon-reload
+systemctl restart hwtapd
+eventually is_live smi.count
+[[ -c /dev/nvidia-check ]]
+
+echo "Each of its threads keeps only CAP_CHOWN and CAP_MKNOD."
+# A worker thread may end before its file is read.
+permitted() { { cat /proc/"$(property MainPID)"/task/*/status 2>/dev/null || true; } | grep '^CapPrm' | sort -u; }
+[[ $(permitted) == $'CapPrm:\t0000000008000001' ]]
+
 echo "Purging stops it."
 dpkg --purge hwtap
 [[ ! -e /run/hwtap/segment && ! -e /etc/hwtap && ! -L /etc/systemd/system/multi-user.target.wants/hwtapd.service ]]

@@ -149,6 +149,51 @@ TEST(Hardware, WhatIsCutFromATreeBecomesUnknownAndNoOtherNumber) {
   EXPECT_EQ(Json({cut["core_kinds"][0]["cores"], cut["core_kinds"][1]["cores"]}), Json({6, 8}));
 }
 
+TEST(Hardware, AnArmMachinesKindsOfCoreGoByDesignAndCapacity) {
+  struct Core {
+    const char* part;
+    int capacity;
+    int mhz;
+  };
+  // No caches are listed, as on many boards.
+  const auto kinds_of = [](const std::vector<Core>& cores, bool in_sysfs) {
+    const Scratch root;
+    std::string cpuinfo;
+    root.write("sys/devices/system/cpu/online", "0-" + std::to_string(cores.size() - 1) + '\n');
+    for (std::size_t i = 0; i < cores.size(); ++i) {
+      const auto give = [&](const char* name, const std::string& text) {
+        root.write("sys/devices/system/cpu/cpu" + std::to_string(i) + '/' + name, text + '\n');
+      };
+      give("topology/core_id", std::to_string(i));
+      give("topology/physical_package_id", "0");
+      give("topology/thread_siblings", std::to_string(1 << i));
+      give("topology/core_siblings", "f");
+      if (cores[i].capacity != 0) give("cpu_capacity", std::to_string(cores[i].capacity));
+      give("cpufreq/cpuinfo_max_freq", std::to_string(cores[i].mhz) + "000");
+      if (in_sysfs)
+        give("regs/identification/midr_el1",
+             std::string("0x00000000412f") + cores[i].part + std::to_string(i));
+      cpuinfo += "processor\t: " + std::to_string(i) + "\nCPU implementer\t: 0x41\nCPU part\t: 0x" +
+                 cores[i].part + "\n\n";
+    }
+    root.write("proc/cpuinfo", in_sysfs ? "" : cpuinfo);
+    std::string kinds;
+    const Json hardware = info({"--root", root.path()});
+    for (const Json& cpu : hardware["cpus"]) kinds += cpu["kind"].dump();
+    return kinds;
+  };
+  // Cortex-A55 and A76. The little cores have the higher clock in the second.
+  EXPECT_EQ(kinds_of({{"d05", 0, 2000}, {"d05", 0, 2000}, {"d0b", 0, 2050}, {"d0b", 0, 2050}}, false),
+            "1100");
+  EXPECT_EQ(
+      kinds_of({{"d05", 446, 2000}, {"d0b", 1024, 1900}, {"d05", 446, 2000}, {"d0b", 1002, 1860}}, true),
+      "1010");
+  EXPECT_EQ(kinds_of({{"d05", 0, 2000}, {"d0b", 0, 2000}, {"d05", 0, 2000}, {"d0b", 0, 2000}}, true), "0101");
+  EXPECT_EQ(
+      kinds_of({{"d03", 512, 1800}, {"d03", 512, 1800}, {"d03", 1024, 1800}, {"d03", 1024, 1800}}, true),
+      "1100");
+}
+
 TEST(Placement, NoThreadRunsOnAnIsolatedCpu) {
   const std::vector<int> cpus = allowed_cpus();
   if (cpus.size() < 2) GTEST_SKIP() << "it takes two CPUs";

@@ -2,6 +2,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include <cstring>
+
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -124,6 +126,46 @@ TEST_F(Sensors, EnergyWrapsAtTheZonesOwnRangeAndPartsDoNotOverlap) {
     if ((about.flags & HWTAP_ENERGY_PART) != 0) parts.emplace_back(about.label_values[1]);
   }
   EXPECT_EQ(parts, (Words{"intel-rapl:0", "intel-rapl:0:1"}));
+}
+
+TEST_F(Sensors, ACounterThatSeveralZonesShowIsOnePart) {
+  const auto parts = [&](const std::string& vendor, const std::string& more = "") {
+    root_.write("proc/cpuinfo", "processor : 0\nvendor_id : " + vendor + '\n');
+    RunningEngine& engine = start("powercap", more);
+    std::set<std::string> found;
+    for (const Metric metric : engine.reader().list("powercap.*")) {
+      const Description about = engine.reader().describe(metric);
+      if ((about.flags & HWTAP_ENERGY_PART) != 0) found.emplace(std::strchr(about.label_values[1], 'r'));
+      EXPECT_NE((about.flags & HWTAP_ENERGY_PART) != 0, (about.flags & HWTAP_REPEATED) != 0);
+    }
+    return found;
+  };
+  const std::map<std::string, std::string> zones{{":0", "package-0-die-0"},      {":0:0", "dram"},
+                                                 {":1", "package-0-die-1"},      {":1:0", "dram"},
+                                                 {":2", "package-1-die-0"},      {":3", "package-1-die-1"},
+                                                 {"-mmio:0", "package-0-die-0"}, {"-mmio:0:0", "dram"}};
+  for (const auto& [id, name] : zones)
+    write("sys/class/powercap/intel-rapl" + id, {{"name", name}, {"energy_uj", "1"}});
+  using testing::ElementsAre;
+  EXPECT_THAT(parts("GenuineIntel"),
+              ElementsAre("rapl:0", "rapl:0:0", "rapl:1", "rapl:1:0", "rapl:2", "rapl:3"));
+  EXPECT_THAT(parts("AuthenticAMD"), ElementsAre("rapl:0", "rapl:0:0", "rapl:2"));
+  EXPECT_THAT(parts("HygonGenuine", "exclude = ['intel-rapl:2']"),
+              ElementsAre("rapl:0", "rapl:0:0", "rapl:3"));
+  EXPECT_THAT(parts("GenuineIntel", "include = ['*mmio*']"), ElementsAre("rapl-mmio:0", "rapl-mmio:0:0"));
+}
+
+TEST_F(Sensors, AResetOfRaplIsNoWrap) {
+  write(kPackage,
+        {{"name", "package-0"}, {"energy_uj", "200000000000"}, {"max_energy_range_uj", "262143328850"}});
+  RunningEngine& engine = start("powercap");
+  // As a wrap it would be 62 kJ.
+  int joules = 0;
+  EXPECT_TRUE(eventually([&] {
+    write(kPackage, {{"energy_uj", std::to_string(++joules) + "000000"}});
+    return engine.next("powercap.energy").value > 200000;
+  }));
+  EXPECT_LE(engine.value("powercap.energy"), 200000 + joules);
 }
 
 TEST_F(Sensors, EnergyStaysOutOfAPublicSegmentUnlessAsked) {

@@ -46,6 +46,27 @@ class Papi : public Tools {
     scratch_.write("done", "");
     return process.wait();
   }
+
+  // The example's region, through PAPI's high-level calls. Returns what their report has for each event.
+  Words in_region(const Words& events, const std::function<void()>& meanwhile) {
+    const Scratch own;
+    std::string list;
+    for (const std::string& event : events)
+      list += (list.empty() ? "sde:::hwtap::" : ",sde:::hwtap::") + event;
+    Process process(with_engine({kPapiPreload, "PAPI_EVENTS=" + list, "PAPI_OUTPUT_DIRECTORY=" + own.path(),
+                                 kExamples + "papi",
+                                 "echo started; until [ -e " + own / "done" + " ]; do sleep 0.01; done"}));
+    EXPECT_EQ(process.line(), "started");
+    meanwhile();
+    own.write("done", "");
+    EXPECT_EQ(process.wait().status, 0);
+    const json report = json::parse(run({"sh", "-c", "cat " + own / "papi_hl_output/*.json"}).out);
+    const json& region = report["threads"].front()["regions"].front();
+    Words values;
+    for (const std::string& event : events)
+      values.push_back(region.at("sde:::hwtap::" + event.substr(0, event.find('='))));
+    return values;
+  }
 };
 
 TEST_F(Papi, DebiansOwnToolsListAndReadAMetric) {
@@ -96,6 +117,54 @@ TEST_F(Papi, AnEngineThatDiesOrIsMissingGivesNoLiveGaugeAndIsToldOnce) {
   for (const Outcome& outcome : {dead, missing}) EXPECT_EQ(outcome.out, "-1\n-1\n");
   for (const Outcome& outcome : {died, dead, missing})
     EXPECT_THAT(outcome.err, testing::MatchesRegex("hwtap: [^\n]*\n"));
+}
+
+TEST_F(Papi, ACounterKeepsWhatItCountedAcrossAGapAndIsNotZeroForLackOfValues) {
+  const auto lose = [&] {
+    scratch_.write("n", "");
+    EXPECT_TRUE(engine_.turns("file.n", HWTAP_UNAVAILABLE));
+  };
+  const auto lose_for_a_while = [&] {
+    lose();
+    scratch_.write("n", "1300");
+    EXPECT_TRUE(engine_.shows("file.n", 1300));
+  };
+  EXPECT_EQ(count({"file.n"}, lose_for_a_while).out, "300\n");
+  lose();
+  EXPECT_EQ(count({"file.n"}, [] {}).out, "-1\n");
+}
+
+TEST_F(Papi, ARegionHasEachChangeOrMinusOne) {
+  const auto give = [&](const std::string& name, const std::string& text, double value) {
+    scratch_.write(name, text);
+    EXPECT_TRUE(text.empty() ? engine_.turns("file." + name, HWTAP_UNAVAILABLE)
+                             : engine_.shows("file." + name, value));
+  };
+  // A loaded machine can make any value stale at the moment of a read.
+  double count = 1000;
+  EXPECT_TRUE(eventually([&] {
+    return in_region({"file.n", "file.powr", "cpu.total_guest_time", "file.power=instant"}, [&] {
+             count += 500;
+             give("n", std::to_string(static_cast<int>(count)), count);
+           }) == Words{"500", "-1", "-1", "-41500"};
+  }));
+  EXPECT_EQ(in_region({"file.n", "file.power"}, [&] { give("n", "", 0), give("power", "", 0); }),
+            (Words{"-1", "-1"}));
+  EXPECT_EQ(in_region({"file.n", "file.power=instant"}, [] {}), (Words{"-1", "-1"}));
+  EXPECT_EQ(in_region({"file.power"}, [&] { give("power", "7.0", 7); }), Words{"-1"});
+  engine_.stop(SIGTERM);
+  EXPECT_EQ(in_region({"file.n", "file.power"}, [] {}), (Words{"-1", "-1"}));
+}
+
+TEST_F(Tools, ABenchmarksRepetitionsHaveNoNanAndNameWhatIsMissing) {
+  if (!exists(kExamples + "benchmark")) GTEST_SKIP() << "this build has no Google Benchmark";
+  scratch_.write("power", "");
+  ASSERT_TRUE(engine_.turns("file.power", HWTAP_UNAVAILABLE));
+  EXPECT_THAT(run(with_engine({kExamples + "benchmark", "--benchmark_repetitions=2",
+                               "--benchmark_min_time=0.01", "file.*"}))
+                  .out,
+              AllOf(ContainsRegex("_cv .*file.n=0.00%"), Not(HasSubstr("nan")), Not(HasSubstr("file.power=")),
+                    HasSubstr("no value for file.power")));
 }
 
 TEST_F(Tools, ABenchmarkHasItsCountersAndFlagsADisturbedRepetition) {

@@ -103,6 +103,16 @@ lockdown_is_named() {
   echo integrity >/sys/kernel/security/lockdown && refused $pci:04.0/resource0 0 'kernel is in lockdown'
 }
 
+# Version 1 counts the kill only in the step's group, and the shell that outlives it ends with 0.
+a_kill_for_lack_of_memory_is_found_under_version_1() {
+  local job=/sys/fs/cgroup/memory/job
+  mount -t tmpfs none /sys/fs/cgroup && mkdir ${job%/*} && mount -t cgroup -o memory none ${job%/*} &&
+    mkdir -p $job/step && echo 8M >$job/step/memory.limit_in_bytes &&
+    (echo 0 >$job/cgroup.procs && hwtap run --json /tmp/run.json -- sh -c \
+      "echo 0 >$job/step/cgroup.procs; dd if=/dev/zero of=/dev/null bs=32M count=1; true") >/tmp/engine 2>&1 &&
+    grep -o 'The cgroup /job ran out of memory, and 1 of' /tmp/run.json
+}
+
 while read -r module; do
   case $module in
     i2c-stub.ko) insmod "/modules/$module" chip_addr=0x48 ;;
@@ -131,6 +141,8 @@ if [ "${checks:?}" = devices ]; then
   check soft_roce_appears_and_counts_a_link_going_down
   check lm75_gives_the_temperature_that_was_set
   check a_removed_pci_device_is_unavailable_until_it_returns
+  unset HWTAP_SEGMENT
+  check a_kill_for_lack_of_memory_is_found_under_version_1
 else
   check a_range_past_the_bar_is_refused
   check an_io_port_bar_is_refused

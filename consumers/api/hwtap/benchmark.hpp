@@ -7,7 +7,26 @@
 
 #include <cmath>
 #include <hwtap/hwtap.hpp>
+#include <numeric>
 #include <optional>
+
+// Debian 12's Google Benchmark divides by the mean to give each counter's variation over the repetitions, and
+// so prints -nan% for one that is 0 in all, as `disturbed` should be. Its shared library takes this function
+// in place of its own. It gives 0 for that case, as later releases do.
+namespace benchmark {
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+[[gnu::used, gnu::visibility("default")]] inline double StatisticsCV(const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double sum = std::accumulate(values.begin(), values.end(), 0.0);
+  if (values.size() < 2 || std::fpclassify(sum) == FP_ZERO) return 0;
+  const double mean = sum / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return std::sqrt(squares / (count - 1)) / mean;
+}
+
+}  // namespace benchmark
 
 namespace hwtap {
 
@@ -59,7 +78,11 @@ class [[nodiscard]] BenchmarkCounters {
             std::string(about.unit) == "joules" ? figures.rate * totals.seconds : figures.delta;
         const Counter counter =
             about.kind == HWTAP_COUNTER ? Counter(change, Counter::kAvgIterations) : Counter(figures.mean);
-        if (!std::isnan(counter.value)) state_.counters[about.full_name] = counter;
+        if (std::isnan(counter.value)) {
+          state_.SetLabel(std::string("hwtap: no value for ") + about.full_name);
+        } else {
+          state_.counters[about.full_name] = counter;
+        }
         // A count runs on to the next sample.
         const bool is_coarse =
             figures.delta > 0 && static_cast<double>(about.period_ns) > 0.05e9 * totals.seconds;

@@ -99,13 +99,15 @@ void discover_cgroup(Survey& survey) {
   std::erase_if(groups, [&](const auto& group) {
     return !filter.wants({group.first, group.first.substr(1)});
   });
-  for (const auto& [path, directories] : groups) {
-    if (survey.plans.size() == cgroup::kMostGroups) {
+  for (std::size_t planned = 0; const auto& [path, directories] : groups) {
+    if (planned == cgroup::kMostGroups) {
       survey.warnings.emplace_back(
           "over 1024 control groups match, and the rest are left out; narrow [source.cgroup] include");
       break;
     }
+    const std::size_t before = survey.plans.size();
     cgroup::plan_group(survey, path, directories);
+    planned += survey.plans.size() > before;
   }
 }
 

@@ -3,13 +3,21 @@
 #include <algorithm>
 #include <deque>
 
+#include "engine/sources/cgroup/kills_below.hpp"
 #include "engine/sources/ledger.hpp"
+#include "engine/sources/possible.hpp"
 
 namespace hwtap::engine::cgroup {
 namespace {
 
 // Version 1 shows no limit as the largest multiple of a page.
 constexpr std::uint64_t kNoLimitFrom = std::uint64_t{1} << 62;
+
+// The most CPUs that a kernel can be built for, since more may come online.
+constexpr double kMostCpus = 8192;
+
+// A quota's period is a millisecond or more, and a lack of memory may kill a whole group at once.
+constexpr double kMostEventsPerSecond = 1e6;
 
 struct Place {
   const char* controller;
@@ -89,7 +97,7 @@ constexpr auto kStatistics = std::to_array<Statistic>({
      Kind::counter,
      "",
      shm::kDisturbance,
-     "Processes killed for lack of memory",
+     "Processes killed for lack of memory, with those of the groups below",
      {"memory", "memory.oom_control", "oom_kill", 1},
      {"", "memory.events", "oom_kill", 1}},
 });
@@ -110,11 +118,15 @@ class Group : public Probe {
  public:
   Group(const std::string& name, FileRules rules) : ledger_(name), rules_(rules) {}
 
-  void add(const Path& file, std::string_view key, shm::Metric metric) {
+  void add(const Path& file, std::string_view key, Field field) {
     auto kept = std::ranges::find(files_, file.native(), &KeptFile::path);
-    items_.push_back({kept != files_.end() ? &*kept : &files_.emplace_back(file, rules_),
-                      key,
-                      {std::move(metric), {Wrap::Rule::never}}});
+    items_.push_back(
+        {kept != files_.end() ? &*kept : &files_.emplace_back(file, rules_), key, std::move(field)});
+  }
+
+  // To the item that was added last.
+  void add_kills_below(const Root& root, const Path& directory) {
+    items_.back().below = std::make_unique<KillsBelow>(root, directory);
   }
 
   KeptFile* file(std::size_t index) noexcept override {
@@ -129,6 +141,8 @@ class Group : public Probe {
       if (reading && item.entry == Ledger::kNone) item.entry = ledger_.add(item.field);
       if (reading && item.field.metric.kind == Kind::gauge && reading->raw >= kNoLimitFrom)
         reading = {0, Cause::unset};
+      if (reading) reading = possible_count(*reading);
+      if (reading && reading->ok() && item.below) reading->raw += item.below->count();
       const Cause otherwise = item.file->cause() == Cause::ok ? Cause::gone : item.file->cause();
       if (item.entry != Ledger::kNone) ledger_.set(item.entry, reading.value_or(Reading{0, otherwise}));
     }
@@ -141,6 +155,7 @@ class Group : public Probe {
     std::string_view key;
     Field field;
     Ledger::Entry entry = Ledger::kNone;
+    std::unique_ptr<KillsBelow> below;
   };
 
   Ledger ledger_;
@@ -149,47 +164,84 @@ class Group : public Probe {
   std::vector<Item> items_;
 };
 
+// A probe for some of one group's files.
+class GroupPlan {
+ public:
+  GroupPlan(Survey& survey, const Directories& directories, Plan plan)
+      : survey_(survey),
+        directories_(directories),
+        plan_(std::move(plan)),
+        group_(std::make_unique<Group>(
+            plan_.name,
+            FileRules{.limit_bytes = 65536,
+                      .follow = FileRules::Follow::descriptor,
+                      .world_readable_only = hides_privileged(survey.settings, survey.section.sampling)})) {}
+
+  // False if the group has no such file.
+  bool add(const Place& place, Field field) {
+    const auto found = directories_.find(place.controller);
+    if (found == directories_.end() || !present(found->second / place.file)) return false;
+    const Path& directory = found->second;
+    field.metric.scale = place.scale;
+    group_->add(directory / place.file, place.key, std::move(field));
+    plan_.fingerprint += survey_.fingerprint(directory / place.file);
+    // Only the top of a hierarchy has a release agent. Below that are all the node's jobs, and not one.
+    if (std::string_view(place.file) == "memory.oom_control" && !present(directory / "release_agent"))
+      group_->add_kills_below(survey_.root, directory);
+    return true;
+  }
+
+  void finish() {
+    plan_.probe = std::move(group_);
+    if (!plan_.fingerprint.empty()) survey_.plans.push_back(std::move(plan_));
+  }
+
+ private:
+  Survey& survey_;
+  const Directories& directories_;
+  Plan plan_;
+  std::unique_ptr<Group> group_;
+};
+
 }  // namespace
 
 void plan_group(Survey& survey, const std::string& path, const Directories& directories) {
   using namespace std::chrono_literals;
   // The kernel adds up each CPU's part of the figures.
-  Plan plan{.name = "cgroup." + path,
-            .minimum_period = std::max<Duration>(10ms, 1ms * survey.cpu_count()),
-            .leisurely = true};
-  auto group = std::make_unique<Group>(plan.name, FileRules{.limit_bytes = 65536,
-                                                            .follow = FileRules::Follow::descriptor,
-                                                            .world_readable_only = hides_privileged(
-                                                                survey.settings, survey.section.sampling)});
-  const auto add = [&](const Place& place, shm::Metric metric) {
-    const auto directory = directories.find(place.controller);
-    if (directory == directories.end() || !present(directory->second / place.file)) return false;
-    metric.scale = place.scale;
-    group->add(directory->second / place.file, place.key, std::move(metric));
-    plan.fingerprint += survey.fingerprint(directory->second / place.file);
-    return true;
-  };
+  GroupPlan slow(survey, directories,
+                 {.name = "cgroup." + path,
+                  .minimum_period = std::max<Duration>(10ms, 1ms * survey.cpu_count()),
+                  .leisurely = true});
+  // A kill often ends the run, and the summary waits only for groups that are read often.
+  GroupPlan kills(survey, directories,
+                  {.name = "cgroup.kills." + path,
+                   .blocking = survey.root.has_sysfs() ? Blocking::never : Blocking::in_files,
+                   .minimum_period = 10ms});
   for (const Statistic& one : kStatistics) {
-    const shm::Metric metric{.name = std::string("cgroup.") + one.name,
-                             .labels = {{"path", path}},
-                             .kind = one.kind,
-                             .unit = one.unit,
-                             .flags = one.flags,
-                             .help = one.help};
-    if (!add(one.first, metric)) add(one.second, metric);
+    const Field field{
+        {.name = std::string("cgroup.") + one.name,
+         .labels = {{"path", path}},
+         .kind = one.kind,
+         .unit = one.unit,
+         .flags = one.flags,
+         .help = one.help},
+        Wrap{}.at_most(std::string_view(one.unit) == "seconds" ? kMostCpus : kMostEventsPerSecond)};
+    GroupPlan& plan = survey.settings.is_private && one.second.key == "oom_kill" ? kills : slow;
+    if (!plan.add(one.first, field)) plan.add(one.second, field);
   }
   for (const std::string resource : {"cpu", "memory", "io"}) {
     for (const char* kind : {"some", "full"}) {
-      add({"", (resource + ".pressure").c_str(), kind, 1e-6},
-          {.name = "cgroup.pressure",
-           .labels = {{"path", path}, {"resource", resource}, {"kind", kind}},
-           .kind = Kind::counter,
-           .unit = "seconds",
-           .help = "Time that some or all of its busy tasks were stalled"});
+      slow.add({"", (resource + ".pressure").c_str(), kind, 1e-6},
+               {{.name = "cgroup.pressure",
+                 .labels = {{"path", path}, {"resource", resource}, {"kind", kind}},
+                 .kind = Kind::counter,
+                 .unit = "seconds",
+                 .help = "Time that some or all of its busy tasks were stalled"},
+                Wrap{}.at_most(1)});
     }
   }
-  plan.probe = std::move(group);
-  if (!plan.fingerprint.empty()) survey.plans.push_back(std::move(plan));
+  slow.finish();
+  kills.finish();
 }
 
 }  // namespace hwtap::engine::cgroup

@@ -1,0 +1,25 @@
+// One file of a sensor chip, <type><channel>_<item>: its metric, and which of its numbers are no reading.
+#pragma once
+
+#include "engine/sources/attributes.hpp"
+
+namespace hwtap::engine::hwmon {
+
+struct SensorType;
+
+struct Sensor {
+  const SensorType* type;
+  std::string channel;
+  std::string item;  // empty for the reading itself
+
+  bool is_limit() const;
+};
+
+// Nothing for a file that is not sampled.
+std::optional<Sensor> sensor_of(const std::string& file);
+
+// `files` are all those of the chip. Nothing if the sensor's unit cannot be known.
+std::optional<Attribute> attribute_of(const Path& file, const Sensor& sensor, const std::string& chip,
+                                      shm::Labels labels, const std::vector<Path>& files);
+
+}  // namespace hwtap::engine::hwmon
