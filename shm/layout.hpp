@@ -30,6 +30,9 @@ constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) {
   return (bytes + step - 1) / step * step;
 }
 
+// Of Header::features: every privileged metric has kPrivileged.
+inline constexpr std::uint64_t kFlagsPrivilege = 1;
+
 struct Header {
   std::array<char, 8> magic;
   std::uint32_t version;
@@ -40,6 +43,7 @@ struct Header {
   std::uint32_t engine_pid;
   std::uint32_t engine_cpu;
   std::array<char, 40> boot_id;
+  std::uint64_t features;
   alignas(kAlignment) Word used_bytes;
   alignas(kAlignment) Word alive_until_ns;
 };

@@ -8,6 +8,7 @@
 #include <cmath>
 
 #include "shm/clock.hpp"
+#include "shm/privilege.hpp"
 #include "shm/support/descriptor.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
@@ -100,6 +101,8 @@ SegmentReader::SegmentReader(std::string path, std::optional<uid_t> owner) : pat
   }
   capacity_ = copy.capacity_bytes;
   instance_ = copy.instance;
+  // Every engine has kept privileged values out of a segment that everyone may read.
+  guesses_privilege_ = (copy.features & kFlagsPrivilege) == 0 && (status.st_mode & S_IROTH) == 0;
   first_record_ = next_record_ = copy.first_record;
   require(capacity_ <= kMaxCapacity && next_record_ >= sizeof(Header) && next_record_ <= capacity_ &&
               next_record_ % kAlignment == 0,
@@ -232,6 +235,8 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
                                     .help = strings(metric.help, 1)[0],
                                     .bit_names = strings(metric.bit_names, metric.bit_count),
                                     .divisor = metric.divisor});
+    if (Metric& added = mapped.group.metrics.back(); guesses_privilege_ && may_be_privileged(added))
+      added.flags |= kPrivileged;
   }
   return mapped;
 }

@@ -73,6 +73,7 @@ class SegmentReader {
   std::optional<Mapping> mapping_;
   std::uint64_t capacity_ = 0;
   std::uint64_t instance_ = 0;
+  bool guesses_privilege_ = false;
   std::uint64_t first_record_ = 0;
   std::uint64_t next_record_ = 0;
   mutable std::optional<std::int64_t> clock_offset_ns_;  // asking costs a third of an attach

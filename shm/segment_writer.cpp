@@ -78,6 +78,7 @@ SegmentWriter::SegmentWriter(SegmentOptions options) : options_(std::move(option
   head.magic = kMagic;
   head.version = kVersion;
   head.oldest_reader = kVersion;
+  head.features = kFlagsPrivilege;
   head.capacity_bytes = options_.capacity_bytes;
   head.first_record = sizeof(Header);
   head.instance = std::uniform_int_distribution<std::uint64_t>(1)(random);

@@ -54,7 +54,8 @@ bool require_matches(const api::Locator& locator, const analysis::Patterns& patt
   }
 }
 
-const analysis::Region& region_at(const analysis::Summary& summary, const char* path) {
+const analysis::Region& region_at(const analysis::Summary& summary, const char* given) {
+  const std::string path = hwtap::escaped_name(given);
   std::vector<std::string> known;
   known.reserve(summary.regions.size());
   for (const analysis::Region& region : summary.regions) known.push_back(hwtap::join(region.path, "/"));

@@ -39,6 +39,8 @@ void Follower::group(const shm::Group& group) {
 
 void Follower::start(const Start& start) {
   summary_.start = start;
+  summary_.start.host = escaped_name(start.host);
+  for (std::string& word : summary_.start.command) word = escaped_name(word);
   started_ = true;
   latest_ns_ = start.time_ns;
   run_.start(start.time_ns);

@@ -5,6 +5,7 @@
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
 #include "consumers/analysis/selection.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::analysis {
 
@@ -17,7 +18,9 @@ class Follower : public Sink {
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;
   void source(const shm::Source& source) override { summary_.sources[source.name] = source; }
   void group(const shm::Group& group) override;
-  void name(std::uint32_t parent, std::string_view text) override { regions_.name(parent, text); }
+  void name(std::uint32_t parent, std::string_view text) override {
+    regions_.name(parent, escaped_name(text));
+  }
   void start(const Start& start) override;
   void sample(const Sample& sample) override;
   void mark(const Mark& mark) override;

@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "shm/support/text.hpp"
+
 namespace hwtap::analysis {
 
 bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus) {
@@ -12,7 +14,7 @@ bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus) {
 }
 
 std::string device_of(const shm::Metric& metric) {
-  const auto label = [&](const char* key) { return std::string(shm::label_of(metric, key)); };
+  const auto label = [&](const char* key) { return escaped_name(shm::label_of(metric, key)); };
   const auto with = [&](const std::string& first, const char* before, const char* key, const char* after) {
     return label(key).empty() ? first : first + before + label(key) + after;
   };

@@ -1,4 +1,5 @@
 #include "consumers/analysis/output.hpp"
+#include "consumers/analysis/privilege.hpp"
 #include "consumers/display/json.hpp"
 #include "consumers/display/units.hpp"
 #include "shm/support/cpu_text.hpp"
@@ -154,6 +155,7 @@ std::string summary_json(const Summary& summary) {
       .raw("marks", json_list(summary.contrasts, contrast_json));
   object.raw("gaps", json_list(summary.gaps, gap_json))
       .raw("notes", json_list(caveats_of(summary), json_text));
+  if (has_privileged_values(summary)) object.flag("privileged", true);
   if (!summary.ranks.empty())
     object.raw("ranks", json_list(summary.ranks, [&](const Rank& rank) { return rank_json(rank, summary); }));
   return object.count("missed_samples", summary.missed_samples)

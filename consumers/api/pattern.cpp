@@ -52,6 +52,7 @@ void Pattern::parse_labels(std::string_view rest) {
       const std::string_view value = rest.substr(0, rest.find_first_of(",}"));
       condition.label.value = trim(value);
       condition.glob = has_wildcard(value);
+      condition.may_be_escaped = value.find("\\x") != npos;
       rest.remove_prefix(value.size());
     }
     if (const auto address = key == "pci" ? pci_address(condition.label.value) : std::nullopt) {
@@ -105,7 +106,9 @@ bool Pattern::matches_labels(const shm::Labels& labels) const {
         return wanted.glob ? glob_matches(ours, theirs) : ours == theirs;
       };
       if (label.key != wanted.label.key) return false;
+      // Without quotes, a label may also be written as the outputs show it.
       return same(wanted.label.value, label.value) ||
+             (wanted.may_be_escaped && same(wanted.label.value, escaped_name(label.value))) ||
              (label.key == "uuid" && same(bare_uuid(wanted.label.value), bare_uuid(label.value)));
     });
   });

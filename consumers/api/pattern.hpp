@@ -31,6 +31,7 @@ class Pattern {
   struct Condition {
     shm::Label label;
     bool glob;
+    bool may_be_escaped = false;
   };
 
   void parse_labels(std::string_view rest);

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <set>
 #include <thread>
 
 #include "consumers/cli/connection.hpp"
@@ -142,10 +143,29 @@ void show_top(const Request& request, Connection& connection) {
   print(top::plain_text(connection.reader(), options));
 }
 
+[[maybe_unused]] std::string withheld_text(const Request& request, Connection& connection) {
+  std::set<std::string> sources;
+  for (const api::Pattern& pattern :
+       request.patterns.empty() ? std::vector{api::Pattern("*")} : request.patterns) {
+    for (const hwtap_metric metric : connection.reader().list(pattern, shm::kPrivileged)) {
+      const std::string& name = connection.reader().describe(metric).metric.name;
+      sources.insert(printable(name.substr(0, name.find('.'))));
+    }
+  }
+  sources.erase("engine");
+  if (sources.empty()) return "";
+  return "hwtap: the privileged values of " + join({sources.begin(), sources.end()}, ", ") +
+         " are not served; public = true in their section of the engine's configuration gives them to "
+         "anyone\n";
+}
+
 void serve([[maybe_unused]] const Request& request, [[maybe_unused]] Connection& connection) {
 #ifdef HWTAP_PROMETHEUS
+  // Before the server's threads have the reader.
+  const std::string withheld = withheld_text(request, connection);
   prometheus::Server server(connection.reader(), {request.patterns, request.listen, request.interval});
   const sigset_t endings = hold_endings();
+  tell(withheld);
   print("Serving http://" + server.address() + "/metrics\n");
   while (sleep_until(shm::monotonic_ns() + server.keep_up().count(), endings)) continue;
 #else

@@ -92,8 +92,8 @@ std::string entries_json(const Entries& entries) {
     const shm::Metric& metric = entry->metric;
     objects.push_back(fmt::format(R"({{{},"unit":{},"kind":"{}","group":{},"period_ns":{},"help":{}}})",
                                   identity_members(metric), json_text(metric.unit),
-                                  shm::kind_name(metric.kind), json_text(entry->group), entry->period.count(),
-                                  json_text(metric.help)));
+                                  shm::kind_name(metric.kind), json_text(escaped_name(entry->group)),
+                                  entry->period.count(), json_text(metric.help)));
   }
   return json_array(objects);
 }

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "consumers/cli/info.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json or_null(std::int64_t number) { return number < 0 ? Json() : Json(number); }
-Json or_null(const char* text) { return *text == '\0' ? Json() : Json(text); }
+Json or_null(const char* text) { return *text == '\0' ? Json() : Json(escaped_name(text)); }
 Json fraction_or_null(float number) { return number < 0 ? Json() : Json(std::round(number * 1e3) / 1e3); }
 
 Json level_of(const hwtap_hardware& hardware, int level) {
@@ -85,7 +86,7 @@ std::string info_json(const hwtap_hardware& hardware) {
   for (const hwtap_device* device : std::span(hardware.devices, hardware.device_count)) {
     all["devices"].push_back({{"kind", device->kind},
                               {"pci", device->pci},
-                              {"names", device->names},
+                              {"names", escaped_name(device->names)},
                               {"node", or_null(device->node)}});
   }
   return all.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';

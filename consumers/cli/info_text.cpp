@@ -103,7 +103,7 @@ std::string placement(const hwtap_hardware& hardware) {
     nodes.add({known(place.first), known(place.second), cpu_list_text(cpus)});
   Table devices({{"DEVICE"}, {"PCI"}, {"NODE"}, {"NAMES"}});
   for (const hwtap_device* one : std::span(hardware.devices, hardware.device_count))
-    devices.add({one->kind, one->pci, known(one->node), one->names});
+    devices.add({one->kind, one->pci, known(one->node), escaped_name(one->names)});
   return (hardware.core_kind_count > 1 ? paragraph(kinds, hardware.core_kind_count) : "") +
          paragraph(nodes, places.size()) + paragraph(devices, hardware.device_count);
 }

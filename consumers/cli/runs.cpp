@@ -10,6 +10,7 @@
 #include "consumers/analysis/follower.hpp"
 #include "consumers/analysis/live_feed.hpp"
 #include "consumers/analysis/output.hpp"
+#include "consumers/analysis/privilege.hpp"
 #include "consumers/analysis/process.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/launch/command.hpp"
@@ -105,6 +106,7 @@ int run(const Request& request, Connection& connection) {
   tell('\n' + analysis::summary_text(summary));
   try {
     if (json) {
+      if (analysis::has_privileged_values(summary)) json->keep_private();
       json->add(analysis::summary_json(summary));
       json->flush();
     }

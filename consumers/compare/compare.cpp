@@ -50,7 +50,7 @@ void add_levels(const Json& item, const analysis::Patterns& patterns, Run& run) 
                          .flags = item.value<std::uint16_t>("flags", 0)},
               .estimate = item.value("estimate", false)};
   for (const auto& [key, value] : item.value("labels", std::map<std::string, std::string>()))
-    level.metric.labels.push_back({key, value});
+    level.metric.labels.push_back({key, unescaped_name(value)});
   if (!patterns.empty() && !analysis::matches(patterns, level.metric)) return;
   // A saturated counter would look like one that had stopped.
   if (item.value("status", "ok") == "saturated") return;

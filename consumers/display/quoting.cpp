@@ -11,15 +11,18 @@ namespace {
 
 namespace utf = boost::locale::utf;
 
-// Each byte that is not UTF-8 comes as U+FFFD.
+// Each byte that is not UTF-8 comes as the four characters of its escape.
 template <class Take>
 void each_character(std::string_view text, Take take) {
   for (const char* next = text.begin(); next != text.end();) {
     const char* start = next;
     const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
-    const bool valid = point != utf::illegal && point != utf::incomplete;
-    if (!valid) next = start + 1;
-    take(valid ? point : 0xfffd);
+    if (point != utf::illegal && point != utf::incomplete) {
+      take(point);
+      continue;
+    }
+    next = start + 1;
+    for (const char c : printable({start, 1})) take(static_cast<utf::code_point>(c));
   }
 }
 
@@ -48,20 +51,12 @@ std::string json_number(double number) { return std::isfinite(number) ? exact(nu
 std::string identity_members(const shm::Metric& metric) {
   std::string labels;
   for (const shm::Label& label : metric.labels)
-    labels += (labels.empty() ? "" : ",") + json_text(label.key) + ':' + json_text(label.value);
+    labels += (labels.empty() ? "" : ",") + json_text(label.key) + ':' + json_text(escaped_name(label.value));
   return "\"name\":" + json_text(metric.name) + ",\"labels\":{" + labels + '}';
 }
 
-std::string utf8_text(std::string_view text) {
-  std::string valid;
-  each_character(printable(text), [&](utf::code_point point) {
-    utf::utf_traits<char>::encode(point, std::back_inserter(valid));
-  });
-  return valid;
-}
-
 std::string csv_text(std::string_view text) {
-  std::string cell = utf8_text(text);
+  std::string cell = printable(text);
   // A spreadsheet runs a cell that begins like a formula, quoted or not, and some trim it first.
   if (trim(cell).find_first_of("=+-@") == 0) cell.insert(0, 1, '\'');
   if (cell.find_first_of(",;\"") == std::string::npos) return cell;

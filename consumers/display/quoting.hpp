@@ -1,4 +1,5 @@
-// Text from users and devices, made safe for each kind of output.
+// Text from users and devices, made safe for each kind of output. A name goes through escaped_name()
+// first, unless it is a metric's full name, which has escapes of its own.
 #pragma once
 
 #include <string>
@@ -17,9 +18,6 @@ std::string json_number(double number);
 // "name":...,"labels":{...}. Objects are put together as text, since no JSON library holds a 64-bit count
 // times its scale exactly.
 std::string identity_members(const shm::Metric& metric);
-
-// Valid UTF-8, with no control characters.
-std::string utf8_text(std::string_view text);
 
 // One cell, which no spreadsheet takes for a formula.
 std::string csv_text(std::string_view text);

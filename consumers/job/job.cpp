@@ -72,6 +72,7 @@ void Job::add_node(std::string_view json) {
   Sums& sums = *sums_;
   Json node = Json::parse(json);
   const std::string host = node.at("host");
+  privileged_ |= node.contains("privileged");
   if (node.contains("failure")) {
     sums.odd.add_failed(host, node["failure"]);
     node["metrics"] = Json::array();

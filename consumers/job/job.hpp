@@ -29,9 +29,11 @@ class Job {
 
   void write_json(const std::function<void(std::string_view)>& write) const;
   std::vector<Section> sections() const;
+  bool has_privileged_values() const { return privileged_; }
 
  private:
   std::unique_ptr<Sums> sums_;
+  bool privileged_ = false;
 };
 
 std::string sections_text(const std::vector<Section>& sections);

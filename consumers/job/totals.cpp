@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "consumers/display/json.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::job {
 namespace {
@@ -39,7 +40,8 @@ shm::Metric metric_from(const Json& item) {
                      .unit = item.value("unit", ""),
                      .flags = item.value<std::uint16_t>("flags", 0)};
   for (const auto& [key, value] : item.at("labels").get<std::map<std::string, std::string>>()) {
-    if (key != "uuid" || !metric.name.starts_with("gpu.")) metric.labels.push_back({key, value});
+    if (key != "uuid" || !metric.name.starts_with("gpu."))
+      metric.labels.push_back({key, unescaped_name(value)});
   }
   return metric;
 }

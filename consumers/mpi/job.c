@@ -15,7 +15,7 @@ static bool running;
 static word world, node, leaders;
 static int rank, node_rank, node_size;
 static char* slots;
-static char host[65];
+static char host[64 * 5 + 1]; /* within a JSON string */
 static int64_t start_ns, start_cpu_ns;
 
 /* With that of the children that it has waited for. */
@@ -40,11 +40,14 @@ static bool all_agree(bool mine, word communicator) {
 
 /* Containers that MPI takes for one node are several if they have names of their own. */
 static bool make_communicators(void) {
-  gethostname(host, sizeof host - 1);
+  unsigned char name[65] = {0};
+  gethostname((char*)name, sizeof name - 1);
   unsigned hash = 0;
-  for (char* c = host; *c != '\0'; ++c) {
-    hash = hash * 131 + (unsigned char)*c;
-    if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') *c = '?';
+  size_t length = 0;
+  for (const unsigned char* c = name; *c != '\0'; ++c) {
+    hash = hash * 131 + *c;
+    const bool is_plain = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\';
+    length += (size_t)snprintf(host + length, sizeof host - length, is_plain ? "%c" : "\\\\x%02x", *c);
   }
   word machine = 0;
   return mpi.comm_rank(mpi.world, &rank) == 0 && mpi.comm_split(mpi.world, 0, rank, &world) == 0 &&
@@ -110,7 +113,7 @@ static void gather_in_batches(const char* summary, int bytes, int* sizes, int no
 }
 
 static void gather_summaries(void) {
-  char failure[256];
+  char failure[sizeof host + 128];
   size_t bytes = 0;
   char* summary = receive_from_helper(PATIENCE_SECONDS, &bytes);
   if (summary == NULL) {

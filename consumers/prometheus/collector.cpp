@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "consumers/api/reads.hpp"
-#include "consumers/display/quoting.hpp"
 #include "consumers/prometheus/names.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::prometheus {
 namespace {
@@ -50,13 +50,13 @@ void Collector::add_item(hwtap_metric handle, Group& group, std::map<std::string
   const std::size_t family = family_for(metric);
   Labels labels;
   for (const shm::Label& label : metric.labels)
-    labels.push_back({label_name(label.key), display::utf8_text(label.value)});
+    labels.push_back({label_name(label.key), printable_name(label.value)});
   group.handles.push_back(handle);
   Item& item = group.items.emplace_back(Item{naming_of(metric).factor});
   for (unsigned bit = 0; bit < metric.bit_names.size(); ++bit) {
     if (metric.bit_names[bit].empty()) continue;
     Labels with_bit = labels;
-    with_bit.push_back({"bit", display::utf8_text(metric.bit_names[bit])});
+    with_bit.push_back({"bit", printable_name(metric.bit_names[bit])});
     item.series = exposition_.add_series(family, with_bit) - item.bits.size();
     item.bits.push_back(bit);
   }
@@ -93,6 +93,8 @@ void Collector::rebuild() {
   std::map<shm::RingView, std::size_t> rings;
   for (const hwtap_metric handle : handles) {
     const shm::Metric& metric = reader_->describe(handle).metric;
+    // A scrape does not say who asks.
+    if ((metric.flags & shm::kPrivileged) != 0) continue;
     if (!patterns_.empty() && !analysis::matches(patterns_, metric) && !metric.name.starts_with("engine."))
       continue;
     const shm::RingView ring = reader_->bindings().find(handle)->ring();

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "consumers/display/quoting.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::prometheus {
 
@@ -15,7 +15,7 @@ using ::prometheus::MetricType;
 using ::prometheus::TextSerializer;
 
 std::size_t Exposition::add_family(const std::string& name, const std::string& help, bool is_counter) {
-  ::prometheus::MetricFamily about{name, display::utf8_text(help),
+  ::prometheus::MetricFamily about{name, printable(help),
                                    is_counter ? MetricType::Counter : MetricType::Gauge};
   // The serializer escapes labels, and writes help as it is.
   std::ranges::replace(about.help, '\\', '/');

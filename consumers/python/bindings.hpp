@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -23,10 +24,22 @@ inline hwtap_status check(hwtap_status status) {
   return status;
 }
 
-// A device's text need not be UTF-8.
+// A name need not be UTF-8. As in Python's file names, each byte that is not becomes a lone surrogate.
 inline py::str text_of(std::string_view bytes) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it
-  return py::reinterpret_steal<py::str>(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
+  return py::reinterpret_steal<py::str>(
+      PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));
+}
+
+// An argument that is a str, with any such surrogates, or bytes.
+struct Name {
+  std::string bytes;
+};
+
+inline std::vector<std::string> bytes_of(const std::vector<Name>& names) {
+  std::vector<std::string> all(names.size());
+  std::ranges::transform(names, all.begin(), &Name::bytes);
+  return all;
 }
 
 // The array takes the vector's memory, with no copy.
@@ -59,3 +72,19 @@ struct Columns {
 };
 
 }  // namespace hwtap::python
+
+template <>
+struct pybind11::detail::type_caster<hwtap::python::Name> {
+  PYBIND11_TYPE_CASTER(hwtap::python::Name, _("str"));
+
+  bool load(handle given, bool convert) {
+    // This fails for a surrogate, and is the quick way for all else.
+    if (make_caster<std::string> plain; plain.load(given, convert)) {
+      value.bytes = cast_op<std::string&&>(std::move(plain));
+      return true;
+    }
+    if (!isinstance<str>(given)) return false;
+    value.bytes = given.attr("encode")("utf-8", "surrogateescape").cast<std::string>();
+    return true;
+  }
+};

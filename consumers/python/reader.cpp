@@ -203,15 +203,16 @@ void bind_reader(py::module_& module) {
       .def(py::init(&open_reader), "segment"_a = py::none())
       .def(
           "find",
-          [](const SharedReader& self, const std::string& pattern) {
-            return FoundMetric{self, self->get().find(pattern)};
+          [](const SharedReader& self, const Name& pattern) {
+            return FoundMetric{self, self->get().find(pattern.bytes)};
           },
           "pattern"_a, "The one metric that matches.")
       .def(
           "metrics",
-          [](const SharedReader& self, const std::string& pattern) {
+          [](const SharedReader& self, const Name& pattern) {
             py::list found;
-            for (const Metric handle : self->get().list(pattern)) found.append(FoundMetric{self, handle});
+            for (const Metric handle : self->get().list(pattern.bytes))
+              found.append(FoundMetric{self, handle});
             return found;
           },
           "pattern"_a = "*", "All that match.")

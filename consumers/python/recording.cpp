@@ -105,7 +105,8 @@ class Arrays : public analysis::Sink {
   std::uint64_t lost_ = 0;
 };
 
-py::tuple read_recording(const std::string& path, const std::vector<std::string>& texts) {
+py::tuple read_recording(const std::string& path, const std::vector<Name>& names) {
+  const std::vector<std::string> texts = bytes_of(names);
   hwtap_status status = HWTAP_ERROR_ARGUMENT;
   try {
     const analysis::Patterns patterns(texts.begin(), texts.end());

@@ -2,6 +2,7 @@
 
 #include "consumers/analysis/steps.hpp"
 #include "consumers/display/json.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -41,7 +42,7 @@ class Charts::Reader : public analysis::Sink {
   void group(const shm::Group& group) override { steps_.add(group); }
 
   void name(std::uint32_t parent, std::string_view text) override {
-    names_.push_back({names_[parent].path + (parent == 0 ? "" : "/") + std::string(text)});
+    names_.push_back({names_[parent].path + (parent == 0 ? "" : "/") + escaped_name(text)});
   }
 
   void sample(const analysis::Sample& sample) override {
@@ -149,7 +150,8 @@ void Charts::touch(Strip& strip, std::int64_t begin_us, std::int64_t end_us) con
 std::string Charts::line_json(const Line& line) const {
   constexpr std::size_t kLongest = 150;
   const shm::Metric& metric = *line.metric;
-  const std::string host = recordings_.size() > 1 ? recordings_[line.node].start.host + ' ' : "";
+  const std::string host =
+      recordings_.size() > 1 ? escaped_name(recordings_[line.node].start.host) + ' ' : "";
   return JsonObject()
       .text("name", metric.name.substr(0, kLongest))
       .text("labels", (host + shm::full_name("", metric.labels)).substr(0, kLongest))

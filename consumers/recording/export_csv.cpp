@@ -4,6 +4,7 @@
 #include "consumers/display/units.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/replay.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -14,7 +15,7 @@ using display::csv_text;
 class CsvRows : public analysis::Sink {
  public:
   CsvRows(const analysis::Patterns& patterns, const std::string& host, OutputFile& out)
-      : patterns_(patterns), host_(csv_text(host)), out_(out) {}
+      : patterns_(patterns), host_(csv_text(escaped_name(host))), out_(out) {}
 
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override {
     wall_offset_ns_ = wall_offset_ns_.value_or(wall_ns - monotonic_ns);
@@ -33,14 +34,14 @@ class CsvRows : public analysis::Sink {
   }
 
   void name(std::uint32_t parent, std::string_view text) override {
-    paths_.push_back(paths_[parent] + (parent == 0 ? "" : "/") + std::string(text));
+    paths_.push_back(paths_[parent] + (parent == 0 ? "" : "/") + escaped_name(text));
   }
   void thread(std::uint32_t track, std::uint32_t, std::uint32_t tid) override { tids_[track] = tid; }
 
   void sample(const analysis::Sample& sample) override {
     const Group& group = groups_[sample.group];
     if (sample.missed > 0 && !group.columns.empty())
-      row(sample.end_ns, "missed", group.name, std::to_string(sample.missed) + ",samples,ok,");
+      row(sample.end_ns, "missed", escaped_name(group.name), std::to_string(sample.missed) + ",samples,ok,");
     const std::string time = date_of(sample.end_ns);
     for (const Column& column : group.columns) {
       const shm::Cause cause = sample.causes[column.place];
@@ -112,6 +113,7 @@ class CsvRows : public analysis::Sink {
 }  // namespace
 
 void export_csv(const std::vector<Outline>& recordings, const analysis::Patterns& patterns, OutputFile& out) {
+  if (has_privileged_values(recordings)) out.keep_private();
   out.add("time,host,kind,metric,value,unit,status,thread\n");
   for (const Outline& recording : recordings) {
     CsvRows rows(patterns, recording.start.host, out);

@@ -5,6 +5,7 @@
 #include "consumers/display/quoting.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/replay.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -21,7 +22,7 @@ class TraceEvents : public analysis::Sink {
               const analysis::Patterns& patterns, OutputFile& out)
       : base_(node * kPidsOfANode),
         shift_ns_(outline.wall_offset_ns - origin_ns),
-        host_(outline.start.host),
+        host_(escaped_name(outline.start.host)),
         patterns_(patterns),
         out_(out) {
     out_.add(fmt::format(R"({}{{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})",
@@ -40,7 +41,9 @@ class TraceEvents : public analysis::Sink {
     }
   }
 
-  void name(std::uint32_t, std::string_view text) override { names_.push_back(json_text(text)); }
+  void name(std::uint32_t, std::string_view text) override {
+    names_.push_back(json_text(escaped_name(text)));
+  }
   void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override {
     threads_[track] = {base_ + pid, tid};
   }
@@ -142,6 +145,7 @@ class TraceEvents : public analysis::Sink {
 
 void export_perfetto(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
                      OutputFile& out) {
+  if (has_privileged_values(recordings)) out.keep_private();
   out.add(R"({"displayTimeUnit":"ms","traceEvents":[)");
   for (std::size_t node = 0; node < recordings.size(); ++node) {
     TraceEvents events(recordings[node], node, origin_of(recordings), patterns, out);

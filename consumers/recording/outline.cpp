@@ -20,6 +20,7 @@ class Outliner : public analysis::Sink {
 
   void group(const shm::Group& group) override {
     steps_.add(group);
+    outline_.privileged.group(group);
     while (outline_.series.size() < steps_.series().size())
       outline_.series.push_back({steps_.series()[outline_.series.size()].metric});
   }
@@ -38,6 +39,7 @@ class Outliner : public analysis::Sink {
         outline_.series[trail.series[i]].moves = true;
     }
     steps_.advance(sample);
+    outline_.privileged.sample(sample);
     reach(sample.end_ns);
   }
 

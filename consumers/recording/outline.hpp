@@ -4,6 +4,7 @@
 
 #include "consumers/analysis/events.hpp"
 #include "consumers/analysis/selection.hpp"
+#include "consumers/recording/privacy.hpp"
 
 namespace hwtap::recording {
 
@@ -17,6 +18,7 @@ struct Outline {
   std::int64_t first_ns = 0;
   std::int64_t last_ns = 0;
   bool has_slow_marks = false;
+  PrivilegedValues privileged{path};
 
   // In the order that analysis::Steps gives them.
   struct Series {
@@ -36,6 +38,10 @@ std::vector<Outline> outlines_of(const std::string& path, std::vector<Unreadable
 
 // Throws if a pattern matches nothing.
 void require_matches(const std::vector<Outline>& outlines, const analysis::Patterns& patterns);
+
+inline bool has_privileged_values(const std::vector<Outline>& recordings) {
+  return std::ranges::any_of(recordings, [](const Outline& one) { return one.privileged.seen(); });
+}
 
 // Since 1970: the earliest start.
 std::int64_t origin_of(const std::vector<Outline>& recordings);

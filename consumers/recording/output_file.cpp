@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "consumers/recording/privacy.hpp"
 #include "consumers/recording/replay.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
@@ -49,6 +50,10 @@ void empty_file(int fd) {
   struct stat status {};
   if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && ftruncate(fd, 0) != 0)
     throw std::runtime_error("cannot empty the output file: " + error_text(errno));
+}
+
+void OutputFile::keep_private() {
+  if (errno = make_private(file_.get()); errno != 0) fail();
 }
 
 void OutputFile::flush() {

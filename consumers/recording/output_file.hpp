@@ -19,6 +19,9 @@ class OutputFile {
 
   void flush();
 
+  // Call it before adding a privileged value.
+  void keep_private();
+
  private:
   [[noreturn]] void fail() const;
 

@@ -32,6 +32,8 @@ void Recorder::write(std::string_view bytes) {
 void Recorder::flush() {
   flushed_ns_ = shm::monotonic_ns();
   if (frame_.empty()) return;
+  if (privileged_.seen() && error_ == 0 && !std::exchange(is_private_, true))
+    error_ = make_private(file_.get());
   if (counts_.bytes == 0 && error_ == 0) {
     empty_file(file_.get());
     write(std::string(kMagic).append(reinterpret_cast<const char*>(&kVersion), sizeof kVersion));
@@ -65,6 +67,7 @@ void Recorder::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
 
 void Recorder::group(const shm::Group& group) {
   previous_.emplace_back(group.metrics.size());
+  privileged_.group(group);
   out_.text(group.name);
   out_.time(group.period.count());
   out_.list(group.metrics, [&](const shm::Metric& metric) { fields(out_, metric); });
@@ -83,6 +86,7 @@ void Recorder::thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid)
 }
 
 void Recorder::sample(const analysis::Sample& sample) {
+  privileged_.sample(sample);
   Previous& previous = previous_[sample.group];
   out_.number(sample.group);
   out_.signed_number(sample.end_ns - std::exchange(previous.end_ns, sample.end_ns));

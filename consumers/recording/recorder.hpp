@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "consumers/recording/format.hpp"
+#include "consumers/recording/privacy.hpp"
 #include "shm/support/descriptor.hpp"
 
 struct ZSTD_CCtx_s;
@@ -22,7 +23,7 @@ class Recorder : public analysis::Sink {
     std::uint64_t bytes = 0;
   };
 
-  // What the file holds stays until the first frame.
+  // What the file holds stays until the first frame. It is made private before a privileged value goes in.
   explicit Recorder(Descriptor file);
 
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;
@@ -66,6 +67,8 @@ class Recorder : public analysis::Sink {
   std::vector<Previous> previous_;
   std::int64_t mark_ns_ = 0;
   std::int64_t flushed_ns_ = 0;
+  PrivilegedValues privileged_;
+  bool is_private_ = false;
   Counts counts_;
   int error_ = 0;
 };

@@ -79,7 +79,7 @@ Findings follow_all(const std::vector<Outline>& recordings, const std::vector<Un
     job.add_node(analysis::summary_json(summary));
   }
   for (const Unreadable& one : unreadable)
-    job.add_node(display::JsonObject().text("host", one.host).text("failure", one.why).done());
+    job.add_node(display::JsonObject().text("host", escaped_name(one.host)).text("failure", one.why).done());
   if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
   return {job_html(job.sections())};
 }
@@ -88,6 +88,10 @@ Findings follow_all(const std::vector<Outline>& recordings, const std::vector<Un
 
 void write_report(const std::vector<Outline>& recordings, const std::vector<Unreadable>& unreadable,
                   bool as_job, const analysis::Patterns& patterns, OutputFile& page, OutputFile* json) {
+  if (has_privileged_values(recordings)) {
+    page.keep_private();
+    if (json != nullptr) json->keep_private();
+  }
   const Findings findings = follow_all(recordings, unreadable, as_job, patterns, json);
   if (json != nullptr) json->flush();
   if (kDygraphJs.empty()) {

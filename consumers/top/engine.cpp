@@ -1,6 +1,7 @@
 // What the engine itself costs.
 #include "consumers/display/units.hpp"
 #include "consumers/top/pages.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::top {
 
@@ -28,7 +29,7 @@ void draw_engine(const Context& context) {
     const display::Observation* lane = costs.first(".lane");
     if (lane == nullptr) continue;
     page.line()
-        .text(group.key, 20 + std::min(page.spare_columns(), 20))
+        .text(escaped_name(group.key), 20 + std::min(page.spare_columns(), 20))
         .text(lane->has_value() ? display::readable(lane->entry->metric, lane->value) : "", 8)
         .figure(costs.sum(".period"), "seconds", -8)
         .figure(costs.ratio(".read_time"), "seconds", -8)

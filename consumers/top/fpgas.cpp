@@ -107,7 +107,7 @@ void draw_card(Snapshot& snapshot, Page& page, const Device& device) {
     page.line()
         .tab(2)
         .text(address.empty() ? label_of(*unit->entry, "index") : address, 20)
-        .text(label_of(*unit->entry, "name"), 31)
+        .text(escaped_name(label_of(*unit->entry, "name")), 31)
         .figure({unit->has_value() ? std::optional(unit->value.value) : std::nullopt, stale}, "count", -12)
         .figure({unit->rate, stale}, "/s", -10);
   }

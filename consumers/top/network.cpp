@@ -1,5 +1,7 @@
 #include "consumers/top/pages.hpp"
 
+#include "shm/support/text.hpp"
+
 namespace hwtap::top {
 namespace {
 
@@ -26,8 +28,10 @@ Figure faults_of(const View& link) {
 void draw_link(Page& page, const std::string& name, const View& link, const Names& names) {
   if (link.first(names.in) == nullptr) return;
   const Figure in = link.sum(names.in);
+  // An escape makes a name longer, and its end may be all that tells it from another.
+  const int width = name.find("\\x") == std::string::npos ? 15 : std::max(15, static_cast<int>(name.size()));
   page.line()
-      .text(name, 15)
+      .text(name, width)
       .figure(in, "bytes/s", -11)
       .figure(link.sum(names.out), "bytes/s", -11)
       .figure(link.sum(names.packets_in) + link.sum(names.packets_out), "/s", -9)
@@ -53,12 +57,12 @@ void draw_network(const Context& context) {
   for (const Device& adapter : adapters) {
     for (const Device& port :
          snapshot.devices(shm::full_name("infiniband.*", {{"device", adapter.key}}), "port")) {
-      draw_link(page, adapter.key + '/' + port.key, snapshot.look(port),
+      draw_link(page, escaped_name(adapter.key) + '/' + port.key, snapshot.look(port),
                 {".port_rcv_data", ".port_xmit_data", ".port_rcv_packets", ".port_xmit_packets"});
     }
   }
   for (const Device& interface : interfaces) {
-    draw_link(page, interface.key, snapshot.look(interface),
+    draw_link(page, escaped_name(interface.key), snapshot.look(interface),
               {".rx_bytes", ".tx_bytes", ".rx_packets", ".tx_packets"});
   }
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "consumers/api/reads.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::top {
 namespace {
@@ -135,7 +136,7 @@ const Observation* View::first(const Pick& pick) const {
 
 std::string View::label(const Pick& pick, std::string_view key) const {
   const Observation* seen = first(pick);
-  return seen == nullptr ? "" : std::string(label_of(*seen->entry, key));
+  return seen == nullptr ? "" : escaped_name(label_of(*seen->entry, key));
 }
 
 History View::history(std::initializer_list<Pick> picks, std::size_t count) const {

@@ -72,6 +72,15 @@ class KeptFile {
   int error() const noexcept { return error_; }  // 0 unless a call failed
   std::string explain() const;
 
+  struct Identity {
+    std::uint64_t device;
+    std::uint64_t inode;
+    mode_t mode;
+
+    bool operator==(const Identity&) const = default;
+  };
+  Identity identity() const noexcept { return {device_, inode_, status_.stx_mode}; }
+
   const std::string& path() const noexcept { return path_; }
   bool is_procfs() const noexcept { return file_ && system_ == System::procfs; }
 

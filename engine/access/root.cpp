@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "engine/access/exposure.hpp"
 #include "engine/access/kept_file.hpp"
 #include "engine/access/witness.hpp"
 #include "shm/support/error.hpp"
@@ -58,7 +59,7 @@ bool present(const Path& path) {
 std::string text_of(const Path& file) {
   KeptFile reader(file, {.limit_bytes = 65536});
   reader.read(0);
-  return std::string(trim(reader.text()));
+  return reader.text().empty() || !ClosedTexts::admit(file) ? "" : std::string(trim(reader.text()));
 }
 
 Path resolve(const Path& path) {

@@ -32,7 +32,7 @@ std::vector<Path> list(const Path& directory, const char* glob);
 // The same for a path with a glob in any of its parts. No * matches a slash.
 std::vector<Path> expand(const Path& directory, const Path& globs);
 
-// A small file with the blanks at its ends cut off. Empty if it cannot be read.
+// A small file with the blanks at its ends cut off. Empty if it cannot be read, or ClosedTexts withholds it.
 std::string text_of(const Path& file);
 
 // With every link followed. Empty if nothing is there.

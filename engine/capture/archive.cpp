@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <memory>
 
@@ -14,7 +15,9 @@ namespace hwtap::engine {
 Archive::Archive(std::string path, std::string top)
     : path_(std::move(path)),
       top_(std::move(top)),
-      file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+      umask_(umask(0)),
+      file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) {
+  umask(umask_);
   if (!file_)
     throw std::runtime_error("cannot create " + quote(path_) + ": " + error_text(errno) +
                              "; choose another name");
@@ -24,7 +27,7 @@ Archive::~Archive() {
   if (!whole_) unlink(path_.c_str());
 }
 
-void Archive::write(const Tree& tree) {
+void Archive::write(const Tree& tree, bool is_private) {
   const std::unique_ptr<archive, decltype(&archive_write_free)> tar(archive_write_new(), archive_write_free);
   const auto check = [&](la_ssize_t result) {
     if (result >= ARCHIVE_WARN && result != ARCHIVE_RETRY) return;
@@ -49,6 +52,7 @@ void Archive::write(const Tree& tree) {
   }
   check(archive_write_close(tar.get()));
   whole_ = true;
+  if (!is_private) fchmod(file_.get(), 0666 & ~umask_);
 }
 
 }  // namespace hwtap::engine

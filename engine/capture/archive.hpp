@@ -14,11 +14,13 @@ class Archive {
   Archive& operator=(const Archive&) = delete;
   ~Archive();
 
-  void write(const Tree& tree);
+  // Until it is whole, and for good if `is_private`, only its owner can read it.
+  void write(const Tree& tree, bool is_private);
 
  private:
   std::string path_;
   std::string top_;
+  mode_t umask_;
   Descriptor file_;
   bool whole_ = false;
 };

@@ -19,23 +19,33 @@ namespace {
 
 constexpr auto kPatience = std::chrono::seconds(5);
 
+// What the source on this thread says of its values.
+enum class Standing { ordinary, privileged, published };
+thread_local Standing standing = Standing::ordinary;
+
+struct Seen {
+  std::string content;
+  Standing standing = Standing::ordinary;
+};
+
 // Never destroyed, since a thread may be stuck in a read for good.
 class Recorder : public Witness {
  public:
   void saw(const std::string& path, std::optional<std::string_view> content) override {
     const std::scoped_lock lock(mutex_);
-    std::string& known = files_[path];
-    if (content) known = *content;
+    Seen& known = files_[path];
+    if (content) known.content = *content;
+    known.standing = std::max(known.standing, standing);
   }
 
-  std::map<std::string, std::string> files() {
+  std::map<std::string, Seen> files() {
     const std::scoped_lock lock(mutex_);
     return files_;
   }
 
  private:
   std::mutex mutex_;
-  std::map<std::string, std::string> files_;
+  std::map<std::string, Seen> files_;
 };
 
 class NullSheet : public Sheet {
@@ -63,6 +73,8 @@ void sample_once(const Source& source, const Settings& settings) {
   std::map<std::string, std::string> notes;
   std::any kept;
   Survey survey{root, settings, own, notes, kept};
+  if (source.values == Source::Values::privileged) standing = Standing::privileged;
+  if (own.sampling.is_public) standing = Standing::published;
   source.discover(survey);
   for (const Plan& plan : survey.plans) {
     for (std::size_t i = 0; KeptFile* file = plan.probe->file(i); ++i) file->read(shm::monotonic_ns());
@@ -90,6 +102,27 @@ std::vector<std::string> sample_all(Settings settings) {
   return unfinished;
 }
 
+struct Kept {
+  std::map<std::string, std::string> files;
+  std::size_t withheld = 0;
+  bool is_private = false;  // it has some file of a privileged source
+};
+
+// A capture is made to be sent away, so it holds what an ordinary user's would.
+Kept without_closed_files(const Root& root, const std::map<std::string, Seen>& seen) {
+  Kept kept;
+  ExposureJudge judge(root / "");
+  for (const auto& [path, file] : seen) {
+    const Exposure exposure = file.standing == Standing::published ? Exposure::open : judge.of(path);
+    const bool is_open = exposure == Exposure::open;
+    if (exposure != Exposure::closed_way) kept.files[path] = is_open ? file.content : "";
+    if (file.content.empty()) continue;
+    kept.withheld += is_open ? 0 : 1;
+    kept.is_private |= is_open && file.standing == Standing::privileged;
+  }
+  return kept;
+}
+
 std::string stem_of(const std::string& archive) {
   Path stem = Path(archive).filename();
   while (stem.extension() == ".gz" || stem.extension() == ".tgz" || stem.extension() == ".tar")
@@ -110,8 +143,9 @@ std::string capture(const Settings& settings, const std::string& archive) {
     for (const Path& file : expand(root / "", glob)) text_of(file);
   }
   const std::vector<std::string> unfinished = sample_all(settings);
-  const Tree tree = scrubbed(tree_of(root, recorder->files()));
-  output.write(tree);
+  const Kept kept = without_closed_files(root, recorder->files());
+  const Tree tree = scrubbed(tree_of(root, kept.files));
+  output.write(tree, kept.is_private);
 
   std::vector<std::string> left_out;
   for (const Source& source : all_sources()) {
@@ -121,6 +155,12 @@ std::string capture(const Settings& settings, const std::string& archive) {
       "Saved {} entries, with no serial numbers or network addresses. To replay them:\n"
       "  tar xzf FILE && hwtap get --root {}\nThese sources cannot be replayed: {}.\n",
       tree.size(), printable(stem_of(archive)), join(left_out, ", "));
+  if (kept.withheld > 0) {
+    report += fmt::format(
+        "Left out what {} files hold, since ordinary users may not read them; public = true in a source's "
+        "section keeps it.\n",
+        kept.withheld);
+  }
   if (!unfinished.empty())
     report += "These did not answer in time, and are incomplete: " + join(unfinished, ", ") + ".\n";
   return report;

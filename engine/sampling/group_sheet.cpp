@@ -26,6 +26,12 @@ Group& GroupSheet::add_group(const std::string& name, std::span<const Field> fie
 }
 
 std::vector<Cell> GroupSheet::declare(const std::string& group, std::span<const Field> fields, Scope scope) {
+  std::vector<Field> flagged;
+  if (privileged) {
+    flagged.assign(fields.begin(), fields.end());
+    for (Field& field : flagged) field.metric.flags |= shm::kPrivileged;
+    fields = flagged;
+  }
   std::vector<Place*> places;
   places.reserve(fields.size());
   bool has_divisors = false;

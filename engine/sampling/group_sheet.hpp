@@ -36,6 +36,9 @@ class GroupSheet final : public Sheet {
   // Any thread may ask.
   bool empty() const noexcept { return empty_.load(std::memory_order_relaxed); }
 
+  // Whether to flag all that is declared from here on.
+  std::atomic<bool> privileged{false};
+
  private:
   struct Place {
     Group* group = nullptr;

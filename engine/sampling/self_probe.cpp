@@ -80,6 +80,8 @@ class SelfProbe : public Probe {
                        .kind = Kind::bits,
                        .help = "Where the group is read",
                        .bit_names = {kLaneNames.begin(), kLaneNames.end()}}});
+    // A privileged group's name may hold privileged text.
+    for (Field& field : fields) field.metric.flags |= task.is_privileged() ? shm::kPrivileged : shm::kNoFlags;
     return sheet.declare("engine." + task.name(), fields, Sheet::Scope::mixed);
   }
 

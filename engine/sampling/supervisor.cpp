@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "engine/sampling/threads.hpp"
+#include "engine/sources/privilege.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -40,7 +41,7 @@ Supervisor::Supervisor(const Source& source, Surroundings around)
 Survey Supervisor::survey() {
   Survey survey{around_.root, around_.settings, section_, notes_, kept_};
   try {
-    source_.discover(survey);
+    discover_with_privilege(source_, survey);
   } catch (const std::exception& error) {
     survey.plans.clear();
     survey.absence = error.what();
@@ -71,6 +72,7 @@ void Supervisor::reconcile(std::vector<Plan>& plans) {
     // A ring has one writer, so a new probe waits for a later survey until the old one has ended.
     if (entry.task->lane() != Lane::ended) continue;
     entry.fingerprint = plan.fingerprint;
+    entry.task->set_privileged(plan.privileged);
     entry.warns = plan.warns || source_.from == Source::From::configuration;
     try {
       entry.trial = around_.lanes.start(entry.task, std::move(plan));

@@ -33,6 +33,8 @@ class Task {
   Lane lane() const noexcept { return lane_.load(std::memory_order_acquire); }
   void cancel() noexcept { cancelled_.store(true, std::memory_order_relaxed); }
   bool has_metrics() const noexcept { return !sheet_.empty(); }
+  bool is_privileged() const noexcept { return sheet_.privileged; }
+  void set_privileged(bool privileged) noexcept { sheet_.privileged = privileged; }
   void declare_if_unread();
 
   // For a task that is new or has ended.

@@ -17,11 +17,14 @@ bool says_fault(std::string_view text) {
 
 class Attributes : public Probe {
  public:
-  Attributes(AttributeGroup group, FileRules rules) : name_(std::move(group.name)) {
+  Attributes(AttributeGroup group, FileRules rules, bool is_public) : name_(std::move(group.name)) {
     if (!group.power_state.empty()) power_state_ = &files_.emplace_back(group.power_state, rules);
     for (Attribute& attribute : group.attributes) {
       Item& item = items_.emplace_back(Item{.attribute = std::move(attribute)});
-      item.file = &files_.emplace_back(item.attribute.path, rules);
+      // A file that is closed after the survey gives no value until the next survey has flagged it.
+      FileRules own = rules;
+      own.world_readable_only = !is_public && (item.attribute.field.metric.flags & shm::kPrivileged) == 0;
+      item.file = &files_.emplace_back(item.attribute.path, own);
       if (!item.attribute.fault.empty()) item.fault = &files_.emplace_back(item.attribute.fault, rules);
     }
   }
@@ -106,6 +109,22 @@ class Attributes : public Probe {
   bool declared_ = false;
 };
 
+// Each file is judged alone, since drivers close some of a device's files and leave the rest open.
+void judge_attributes(Survey& survey, AttributeGroup& group, Plan& plan) {
+  const auto is_closed = [&](const Path& path) { return !path.empty() && !survey.exposure.is_open(path); };
+  const bool hides = hides_privileged(survey.settings, survey.section.sampling);
+  const bool state_is_closed = is_closed(group.power_state);
+  std::erase_if(group.attributes, [&](Attribute& attribute) {
+    const Exposure exposure = survey.exposure.of(attribute.path);
+    if (exposure == Exposure::open && !state_is_closed && !is_closed(attribute.fault)) return false;
+    plan.fingerprint += " closed " + attribute.path.native();
+    // Anyone can see that a closed file is there, so its metric stays, to say why it has no value.
+    if (hides) return exposure != Exposure::closed_file;
+    attribute.field.metric.flags |= shm::kPrivileged;
+    return false;
+  });
+}
+
 }  // namespace
 
 void plan_attributes(Survey& survey, AttributeGroup group) {
@@ -121,13 +140,15 @@ void plan_attributes(Survey& survey, AttributeGroup group) {
     plan.maximum_period = std::min(plan.maximum_period, attribute.longest_gap / 2);
     return false;
   });
+  const bool is_public = survey.section.sampling.is_public;
+  if (!is_public) judge_attributes(survey, group, plan);
+  plan.judges_its_files = true;
   if (group.attributes.empty()) return;
   if (!group.power_state.empty() && !present(group.power_state)) group.power_state.clear();
   const FileRules rules{
       .limit_bytes = 65536,
-      .follow = group.files_come_and_go ? FileRules::Follow::errors : FileRules::Follow::descriptor,
-      .world_readable_only = hides_privileged(survey.settings, survey.section.sampling)};
-  plan.probe = std::make_unique<Attributes>(std::move(group), rules);
+      .follow = group.files_come_and_go ? FileRules::Follow::errors : FileRules::Follow::descriptor};
+  plan.probe = std::make_unique<Attributes>(std::move(group), rules, is_public);
   survey.plans.push_back(std::move(plan));
 }
 

@@ -33,9 +33,9 @@ class Counters : public Probe {
   Counters(const Path& directory, bool live)
       : freshness_(directory / "freshness"), startup_(directory / "startup"), has_moved_(live) {}
 
-  void add(const Path& file, const CounterType& type) {
+  void add(const Path& file, const CounterType& type, bool is_privileged, bool hides) {
     const std::string name = file.filename();
-    items_.push_back({KeptFile(file), &type});
+    items_.push_back({KeptFile(file, {.world_readable_only = hides}), &type});
     fields_.push_back({{.name = "cray." + names_.next(sanitized(name)),
                         .kind = type.name_end == "energy" ? Kind::counter : Kind::gauge,
                         .unit = type.unit,
@@ -43,6 +43,7 @@ class Counters : public Probe {
                         .help = type.help},
                        Wrap{}.at_most(kMostNodeWatts),
                        type.possible});
+    if (is_privileged && !hides) fields_.back().metric.flags |= shm::kPrivileged;
   }
 
   bool empty() const { return items_.empty(); }
@@ -109,12 +110,16 @@ class Counters : public Probe {
 void discover_cray(Survey& survey) {
   const Path directory = "sys/cray/pm_counters";
   auto probe = std::make_unique<Counters>(survey.root / directory, survey.root.has_sysfs());
+  const FileStanding standing = survey.file_standing();
   std::string fingerprint;
   for (const Path& file : survey.look_in(directory, "*")) {
     for (const CounterType& type : kCounterTypes) {
       if (!file.native().ends_with(type.name_end) || !survey.filter().wants({file.filename()})) continue;
-      probe->add(file, type);
-      fingerprint += file.filename();
+      const bool is_privileged = standing.is_privileged(file);
+      // KeptFile can tell only a file's own mode.
+      if (is_privileged && standing.hides && survey.exposure.of(file) == Exposure::closed_way) continue;
+      probe->add(file, type, is_privileged, standing.hides);
+      fingerprint += file.filename().native() + (is_privileged ? " closed " : "");
     }
   }
   if (probe->empty()) return;
@@ -122,7 +127,8 @@ void discover_cray(Survey& survey) {
                           .fingerprint = fingerprint,
                           .probe = std::move(probe),
                           .blocking = Blocking::in_sample,
-                          .minimum_period = std::chrono::milliseconds(100)});
+                          .minimum_period = std::chrono::milliseconds(100),
+                          .judges_its_files = true});
 }
 
 }  // namespace hwtap::engine

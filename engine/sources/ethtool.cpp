@@ -109,7 +109,9 @@ void discover_ethtool(Survey& survey) {
                             .fingerprint = identity,
                             .probe = std::make_unique<Statistics>(name, index, survey.root),
                             .blocking = Blocking::in_sample,
-                            .minimum_period = std::chrono::seconds(1)});
+                            .minimum_period = std::chrono::seconds(1),
+                            // No value comes from a file, and any user may ask for these.
+                            .judges_its_files = true});
   }
 }
 

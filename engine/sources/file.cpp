@@ -3,6 +3,7 @@
 
 #include "engine/sources/configured.hpp"
 #include "engine/sources/rows.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -10,24 +11,19 @@ namespace {
 constexpr std::size_t kMostBytes = std::size_t{1} << 20;
 constexpr std::size_t kMostFileRows = 4096;
 
-class ConfiguredFile : public Probe, RowReader {
+// The metrics that one file's text makes.
+class FileMetrics : RowReader {
  public:
-  ConfiguredFile(const FileSettings& entry, const Survey& survey)
+  FileMetrics(FileSettings entry, Filter filter, std::uint16_t flags)
       : RowReader(kMostFileRows, Repeats::differ),
-        entry_(entry),
-        filter_(survey.filter()),
-        file_(entry.path, {.limit_bytes = kMostBytes,
-                           .follow = FileRules::Follow::path,
-                           .world_readable_only = hides_privileged(survey.settings, entry.sampling)}) {}
+        entry_(std::move(entry)),
+        filter_(std::move(filter)),
+        flags_(flags) {}
 
-  KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
+  void declare_unread(Sheet& sheet) { declare_single(sheet, format_for("")); }
 
-  void declare_unread(Sheet& sheet) override { declare_single(sheet, format_for("")); }
-
-  void sample(Sheet& sheet) override {
-    std::string_view text = file_.text();
+  void publish(std::string_view text, Cause cause, Sheet& sheet) {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-    Cause cause = file_.cause();
     if (cause == Cause::ok && shape_ == Shape::unknown && !entry_.key && format_of(text)) {
       shape_ = Shape::number;
       declare_single(sheet, format_for(text));
@@ -59,7 +55,7 @@ class ConfiguredFile : public Probe, RowReader {
          .kind = entry_.kind,
          .unit = entry_.unit,
          .scale = entry_.scale / std::pow(10.0, format.decimals),
-         .flags = static_cast<std::uint16_t>(shm::kHeadline | (format.is_signed ? shm::kSigned : 0)),
+         .flags = static_cast<std::uint16_t>(flags_ | (format.is_signed ? shm::kSigned : 0)),
          .help = "From " + entry_.path},
         entry_.bits ? Wrap::at_bits(Wrap::Rule::always, *entry_.bits) : Wrap{});
   }
@@ -102,11 +98,72 @@ class ConfiguredFile : public Probe, RowReader {
 
   FileSettings entry_;
   Filter filter_;
-  KeptFile file_;
+  std::uint16_t flags_;
   Shape shape_ = Shape::unknown;
   bool wanted_row_seen_ = false;
   NumberFormat format_;
   std::optional<Cell> single_;
+};
+
+// It judges its file after reading it, and not in the survey, where one file that hangs would hold up the
+// rest.
+class ConfiguredFile : public Probe {
+ public:
+  ConfiguredFile(const FileSettings& entry, const Survey& survey)
+      : entry_(entry),
+        filter_(survey.filter()),
+        hides_(hides_privileged(survey.settings, entry.sampling)),
+        judges_(!entry.sampling.is_public),
+        file_(entry.path,
+              {.limit_bytes = kMostBytes, .follow = FileRules::Follow::path, .world_readable_only = hides_}),
+        metrics_(std::make_unique<FileMetrics>(entry_, filter_, shm::kHeadline)) {}
+
+  KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
+
+  void declare_unread(Sheet& sheet) override { metrics_->declare_unread(sheet); }
+
+  void sample(Sheet& sheet) override {
+    if (judges_ && is_due_for_judging()) [[unlikely]] {
+      judge();
+    }
+    if (hidden_) return metrics_->publish("", Cause::hidden, sheet);
+    metrics_->publish(file_.text(), file_.cause(), sheet);
+  }
+
+  std::string problem() const override {
+    return hidden_ ? quote(entry_.path) + ": " + shm::explain(Cause::hidden) : "";
+  }
+
+ private:
+  // Judging takes system calls, so it is done only for another file or mode. One that has been away may be in
+  // a new directory, under its old inode number.
+  bool is_due_for_judging() noexcept {
+    const bool is_missing = file_.cause() == Cause::missing;
+    const bool is_back = std::exchange(was_missing_, is_missing) && !is_missing;
+    return is_back || file_.identity() != judged_;
+  }
+
+  void judge() {
+    judged_ = file_.identity();
+    // The file that was read may have been replaced since.
+    const bool read_a_closed_file = file_.cause() == Cause::ok && (judged_->mode & S_IROTH) == 0;
+    const bool is_closed = read_a_closed_file || !ExposureJudge().is_open(entry_.path);
+    hidden_ = is_closed && hides_;
+    if (!is_closed || hides_) return;
+    // For good, or a writer that renames a file and then sets its mode would start a new history each time.
+    metrics_ = std::make_unique<FileMetrics>(entry_, filter_, shm::kHeadline | shm::kPrivileged);
+    judges_ = false;
+  }
+
+  FileSettings entry_;
+  Filter filter_;
+  bool hides_;
+  bool judges_;
+  bool hidden_ = false;
+  bool was_missing_ = false;
+  std::optional<KeptFile::Identity> judged_;
+  KeptFile file_;
+  std::unique_ptr<FileMetrics> metrics_;
 };
 
 }  // namespace
@@ -116,7 +173,8 @@ void discover_file(Survey& survey) {
   for (const FileSettings& entry : survey.settings.files) {
     survey.plans.push_back({.name = "file." + entry.name,
                             .probe = std::make_unique<ConfiguredFile>(entry, survey),
-                            .sampling = entry.sampling});
+                            .sampling = entry.sampling,
+                            .judges_its_files = true});
   }
 }
 

@@ -160,6 +160,10 @@ struct Plan {
   bool warns = false;                // its problem() is worth a warning at start-up
   int slowdown = 1;                  // for settings that rarely change, a multiple of the source's period
   std::optional<Sampling> sampling;  // of an entry in the configuration, in place of its source's
+
+  std::vector<std::string> other_files;  // that it reads, and that the probe's file() does not give at first
+  bool judges_its_files = false;         // and flags the metrics of those that ordinary users cannot read
+  bool privileged = true;                // decided by discover_with_privilege()
 };
 
 }  // namespace hwtap::engine

@@ -4,7 +4,7 @@
 #include <any>
 #include <set>
 
-#include "engine/access/root.hpp"
+#include "engine/access/exposure.hpp"
 #include "engine/sources/probe.hpp"
 
 namespace hwtap::engine {
@@ -28,6 +28,16 @@ inline bool hides_privileged(const Settings& settings, const Sampling& sampling)
   return settings.readers.everyone() && !sampling.is_public;
 }
 
+// For a probe that finds its files after the survey. It flags the metrics of those that are privileged, or
+// leaves them out if they are to be hidden.
+struct FileStanding {
+  Path root;
+  bool is_public = false;
+  bool hides = true;
+
+  bool is_privileged(const Path& file) const { return !is_public && !ExposureJudge(root).is_open(file); }
+};
+
 // From the text of a device's power/runtime_status.
 inline bool is_asleep(std::string_view power_state) { return power_state.starts_with("suspend"); }
 
@@ -44,6 +54,7 @@ struct Survey {
   std::vector<std::string> warnings;
   std::string absence;  // why, if there are no plans
   std::int64_t counted_cpus = 0;
+  ExposureJudge exposure{root / ""};
 
   template <class State>
   State& keep() {
@@ -54,6 +65,10 @@ struct Survey {
   std::int64_t cpu_count();
 
   Filter filter() const { return Filter(section); }
+
+  FileStanding file_standing() const {
+    return {root / "", section.sampling.is_public, hides_privileged(settings, section.sampling)};
+  }
 
   // The isolated and nohz_full CPUs, unless the section allows reads that interrupt them.
   // Reading a capture interrupts none.

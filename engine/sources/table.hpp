@@ -20,11 +20,19 @@ struct Source {
     configuration,  // so a problem with an entry is worth a warning
   };
 
+  // Whether ordinary users may have its values, where its section does not say `public = true`.
+  enum class Values {
+    privileged,
+    as_open_as_its_files,  // those of its probes, its plans' other files, and its devices
+  };
+
   std::string_view name;
   void (*discover)(Survey& survey);
   Finds finds;
   const char* remedy = "";  // if it finds nothing
+  Values values = Values::privileged;
   From from = From::root;
+  const char* devices = nullptr;                       // a glob for the nodes in /dev that its library opens
   void (*verify)(const Settings& settings) = nullptr;  // throws if the engine should not start
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 
 namespace hwtap {
 namespace {
@@ -28,6 +29,72 @@ std::size_t edits(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+// What is escaped besides the bytes that are not UTF-8.
+struct Escapes {
+  bool controls = false;
+  bool lookalikes = false;
+};
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+unsigned byte_at(std::string_view text, std::size_t i) {
+  return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+}
+
+// Of the UTF-8 character that the text begins with. 0 if it begins with none.
+std::size_t character_bytes(std::string_view text) {
+  const unsigned lead = byte_at(text, 0);
+  if (lead < 0x80) return 1;
+  if (lead < 0xc2 || lead > 0xf4) return 0;
+  // The second byte's range rules out overlong forms, surrogates, and all past U+10FFFF (RFC 3629).
+  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  if (byte_at(text, 1) < least || byte_at(text, 1) > most) return 0;
+  const std::size_t bytes = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  for (std::size_t i = 2; i < bytes; ++i) {
+    if (byte_at(text, i) >> 6 != 2) return 0;
+  }
+  return bytes;
+}
+
+constexpr bool is_low_control(unsigned byte) { return byte < 0x20 || byte == 0x7f; }
+
+// The byte, if the text begins with an escape that with_escapes could have written. Others, such as the \x2d
+// in systemd's names, are plain text.
+std::optional<unsigned> escape_at(std::string_view text, Escapes escapes) {
+  if (text.size() < 4 || !text.starts_with("\\x")) return std::nullopt;
+  const std::size_t high = kHexDigits.find(text[2]);
+  const std::size_t low = kHexDigits.find(text[3]);
+  if (high == std::string_view::npos || low == std::string_view::npos) return std::nullopt;
+  const auto byte = static_cast<unsigned>(high << 4 | low);
+  if (byte >= 0x80 || byte == '\\' || (escapes.controls && is_low_control(byte))) return byte;
+  return std::nullopt;
+}
+
+std::string with_escapes(std::string_view text, Escapes escapes) {
+  std::string safe;
+  while (!text.empty()) {
+    const unsigned lead = byte_at(text, 0);
+    if (lead >= ' ' && lead <= '~' && lead != '\\') [[likely]] {
+      safe += text.front();
+      text.remove_prefix(1);
+      continue;
+    }
+    const std::size_t bytes = character_bytes(text);
+    const std::string_view character = text.substr(0, std::max<std::size_t>(bytes, 1));
+    // UTF-8 spells the second block of controls C2 80 to C2 9F.
+    const bool is_control = is_low_control(lead) || (lead == 0xc2 && byte_at(text, 1) < 0xa0);
+    if (bytes == 0 || (escapes.controls && is_control) || (escapes.lookalikes && escape_at(text, escapes))) {
+      for (const unsigned char byte : character)
+        safe += {'\\', 'x', kHexDigits[byte >> 4], kHexDigits[byte & 15]};
+    } else {
+      safe += character;
+    }
+    text.remove_prefix(character.size());
+  }
+  return safe;
+}
+
 }  // namespace
 
 std::string lower_case(std::string_view text) {
@@ -36,23 +103,21 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string printable(std::string_view text) {
-  const auto byte = [&](std::size_t i) -> unsigned {
-    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
-  };
-  // UTF-8 spells the second block of controls C2 80 to C2 9F.
-  const auto starts_high_control = [&](std::size_t i) { return byte(i) == 0xc2 && byte(i + 1) >> 5 == 4; };
-  std::string safe;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (byte(i) < 0x20 || byte(i) == 0x7f || starts_high_control(i) ||
-        (i > 0 && starts_high_control(i - 1))) {
-      constexpr std::string_view kHex = "0123456789abcdef";
-      safe += {'\\', 'x', kHex[byte(i) >> 4], kHex[byte(i) & 15]};
-    } else {
-      safe += text[i];
-    }
+std::string printable(std::string_view text) { return with_escapes(text, {.controls = true}); }
+std::string escaped_name(std::string_view name) { return with_escapes(name, {.lookalikes = true}); }
+
+std::string printable_name(std::string_view name) {
+  return with_escapes(name, {.controls = true, .lookalikes = true});
+}
+
+std::string unescaped_name(std::string_view text) {
+  std::string name;
+  while (!text.empty()) {
+    const std::optional<unsigned> byte = escape_at(text, {});
+    name += byte ? static_cast<char>(*byte) : text.front();
+    text.remove_prefix(byte ? 4 : 1);
   }
-  return safe;
+  return name;
 }
 
 std::string quote(std::string_view text) {

@@ -24,8 +24,17 @@ constexpr std::string_view trim(std::string_view text) {
 
 std::string lower_case(std::string_view text);
 
-// Control characters become \xNN, so that the text cannot drive a terminal.
+// Control characters, and bytes that are not UTF-8, become \xNN, so that the text cannot drive a terminal.
+// Doing it twice changes nothing more.
 std::string printable(std::string_view text);
+
+// A name as valid UTF-8 that no other name gives. A byte that is not UTF-8 becomes \xNN, and the backslash of
+// text that already reads like such an escape becomes \x5c. So do it once, where the name enters an output.
+std::string escaped_name(std::string_view name);
+std::string unescaped_name(std::string_view text);
+
+// As escaped_name, with control characters escaped too.
+std::string printable_name(std::string_view name);
 
 // In single quotes and cut to a length that suits a message.
 std::string quote(std::string_view text);

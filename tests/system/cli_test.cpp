@@ -55,7 +55,7 @@ TEST_F(Cli, TextFromAFileStaysText) {
   const std::string rows = "a\x1b[2J\xff\",=b 1\n";
   EXPECT_THAT(on_file(rows, {"get", "file.x"}).out, AllOf(HasSubstr("\\x1b[2J"), Not(HasSubstr("\x1b"))));
   EXPECT_EQ(json::parse(on_file(rows, {"get", "file.x", "--json"}).out)[0]["labels"]["key"],
-            "a\x1b[2J\ufffd\",=b");
+            "a\x1b[2J\\xff\",=b");
   EXPECT_THAT(on_file("a,b 1\n", {"watch", "file.x", "--csv", "-n", "1"}, "unit = '=1+1'").out,
               HasSubstr(R"(,"file.x{key=""a,b""}",1,'=1+1,,,ok)"));
 }

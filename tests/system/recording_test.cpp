@@ -146,13 +146,13 @@ TEST_F(Recording, NamesStayTextInEveryOutputAndThePageDrawsInChromium) {
             0);
   EXPECT_THAT(
       csv().out,
-      HasSubstr(",region,\"'=1+1,\"\"</script><img src=x onerror=alert(1)>\\x0a\\x1b\xef\xbf\xbd/send\","));
+      HasSubstr(",region,\"'=1+1,\"\"</script><img src=x onerror=alert(1)>\\x0a\\x1b\\xff/send\","));
   const json events = json::parse(run({HWTAP, "export", path_, "--perfetto"}).out)["traceEvents"];
   const auto count = [&](const char* phase, const std::string& name) {
     return std::count_if(events.begin(), events.end(),
                          [&](const json& one) { return one["ph"] == phase && one["name"] == name; });
   };
-  EXPECT_EQ(count("X", kHostile.substr(0, kHostile.size() - 1) + "\xef\xbf\xbd"), 1);
+  EXPECT_EQ(count("X", kHostile.substr(0, kHostile.size() - 1) + "\\xff"), 1);
   EXPECT_GT(count("C", "vmstat.pgfault"), 1);
   EXPECT_THAT(report(), Not(HasSubstr("<img")));
 

@@ -102,6 +102,7 @@ void report(const Options& options, std::optional<recording::OutputFile>& json) 
   const std::string text = '\n' + job::sections_text(job.sections());
   (void)std::fwrite(text.data(), 1, text.size(), stderr);
   if (!json) return;
+  if (job.has_privileged_values()) json->keep_private();
   job.write_json([&](std::string_view piece) { json->add(piece); });
   json->flush();
 }

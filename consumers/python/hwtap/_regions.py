@@ -26,7 +26,7 @@ _open = _Open()
 
 class _Region:
     def __init__(self, name: str) -> None:
-        if not 0 < len(name.encode()) < 256 or "\0" in name:
+        if not 0 < len(name.encode(errors="surrogateescape")) < 256 or "\0" in name:
             raise ValueError(f"a region's name has 1 to 255 bytes, and no NUL: {name[:40]!r}")
         self._name = name
 

@@ -20,6 +20,7 @@ struct Card {
   std::map<unsigned, Path> partition_tables;
   Path hwmon;
   Path render_node;
+  FileStanding standing;
 
   Heaps heaps = Heaps::vram;
 

@@ -52,7 +52,7 @@ Heaps heaps_of(Survey& survey, const Card& card) {
 }
 
 std::optional<Card> card_at(Survey& survey, const Path& node) {
-  Card card{.device = node / "device", .live = survey.root.has_sysfs()};
+  Card card{.device = node / "device", .standing = survey.file_standing(), .live = survey.root.has_sysfs()};
   const std::string uevent = text_of(card.device / "uevent");
   const std::string driver(uevent_value(uevent, "DRIVER"));
   card.table = if_present(card.device / "gpu_metrics");
@@ -120,6 +120,7 @@ void plan_card(Survey& survey, const Card& card) {
                           .blocking = Blocking::in_sample,
                           .minimum_period = card.table.empty() ? 100ms : 10ms,
                           .warns = true});
+  for (const auto& [xcp, path] : card.partition_tables) survey.plans.back().other_files.push_back(path);
   plan_files(survey, card);
 }
 

@@ -47,6 +47,8 @@ Sensors::Sensors(const Card& card, Sheet& sheet) : info_(card.render_node) {
     const std::vector<Path> files =
         list(std::string_view(row.file).ends_with("percent") ? card.device : card.hwmon, row.file);
     if (files.empty() && (!row.sensor || card.render_node.empty())) continue;
+    const bool privileged = card.standing.is_privileged(files.empty() ? card.render_node : files.front());
+    if (privileged && card.standing.hides) continue;
     Item& item = items_.emplace_back(
         Item{.sensor = row.sensor.value_or(Sensor{}),
              .is_signed = std::string_view(row.unit) == "celsius",
@@ -61,6 +63,7 @@ Sensors::Sensors(const Card& card, Sheet& sheet) : info_(card.render_node) {
                        .help = row.help},
                       {},
                       possible_on_accelerator(row.unit)});
+    if (privileged) fields.back().metric.flags |= shm::kPrivileged;
   }
   // Only an APU has a northbridge voltage.
   const bool is_apu = !card.hwmon.empty() && text_of(card.hwmon / "in1_label") == "vddnb";

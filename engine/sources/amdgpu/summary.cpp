@@ -41,12 +41,14 @@ Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<F
       overstates_hotspot_(card.chip.overstates_hotspot()),
       shares_numbering_(revision == gpu_metrics::Revision{2, 1}) {
   // The first of the names that the GPU has. With no scale, the raw number.
+  std::uint16_t inherited = shm::kNoFlags;
   const auto input = [&](std::initializer_list<std::string> names, double scale = 0) {
     Input found;
     for (auto name = names.begin(); name != names.end() && found.places.empty(); ++name) {
       for (std::size_t i = 0; i < first_cell_; ++i) {
         if (fields[i].metric.name != "amdgpu." + *name || !is_whole_device(fields[i].metric)) continue;
         found.places.push_back(i);
+        if ((fields[i].metric.flags & shm::kPrivileged) != 0) inherited = shm::kPrivileged;
         if (scale != 0) found.factor = fields[i].metric.scale / scale;
       }
     }
@@ -81,6 +83,7 @@ Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<F
   for (const Portable which : {busy, clock, temperature, throttle_reasons, throttled}) {
     fields.push_back(portable_field(which, card.identity));
   }
+  for (Field& field : std::span(fields).subspan(first_cell_)) field.metric.flags |= inherited;
 }
 
 Reading Summary::Input::mean(std::span<const Cell> cells) const noexcept {

@@ -1,0 +1,91 @@
+#include "engine/sources/privilege.hpp"
+
+#include <algorithm>
+
+#include "engine/hardware/describe.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+bool reads_a_file_in(const Plan& plan, const std::string& directory) {
+  for (std::size_t i = 0; const KeptFile* file = plan.probe->file(i); ++i) {
+    if (file->path().starts_with(directory)) return true;
+  }
+  return std::ranges::any_of(plan.other_files,
+                             [&](const std::string& path) { return path.starts_with(directory); });
+}
+
+// Where privileged values are hidden, a closed file fails to read instead, as it would in an ordinary user's
+// engine, so that the probe's other files still give their values.
+bool reads_a_closed_file(Plan& plan, Survey& survey) {
+  if (!std::ranges::all_of(plan.other_files,
+                           [&](const std::string& path) { return survey.exposure.is_open(path); }))
+    return true;
+  if (plan.judges_its_files) return false;
+  for (std::size_t i = 0; KeptFile* file = plan.probe->file(i); ++i) {
+    const Exposure exposure = survey.exposure.of(file->path());
+    if (exposure == Exposure::open) continue;
+    // Behind a closed directory even the file's name is privileged, and a label may hold that.
+    if (exposure == Exposure::closed_way || !survey.settings.readers.everyone()) return true;
+    plan.fingerprint += " closed " + file->path();
+    *file = KeptFile(file->path(), {.world_readable_only = true});
+  }
+  return false;
+}
+
+bool devices_are_open(const Source& source, Survey& survey) {
+  return source.devices == nullptr ||
+         std::ranges::all_of(list(survey.root / "dev", source.devices),
+                             [&](const Path& node) { return survey.exposure.is_open(node); });
+}
+
+// Text describes the plans that read files beside it. If there are none, it may be in any plan's labels.
+void mark_those_described_by(const Path& text, std::vector<Plan>& plans) {
+  const std::string directory = text.parent_path().native() + '/';
+  bool claimed = false;
+  for (Plan& plan : plans) {
+    if (reads_a_file_in(plan, directory)) claimed = plan.privileged = true;
+  }
+  for (Plan& plan : plans) plan.privileged |= !claimed;
+}
+
+void leave_out_privileged(const Source& source, Survey& survey) {
+  if (std::erase_if(survey.plans, [](const Plan& plan) { return plan.privileged; }) == 0) return;
+  survey.absence =
+      "what ordinary users may not read is left out while readers is \"everyone\"; set public = true "
+      "in [source." +
+      std::string(source.name) + "] to publish it";
+  if (!survey.plans.empty()) survey.warnings.push_back(std::string(source.name) + ": " + survey.absence);
+}
+
+}  // namespace
+
+void discover_with_privilege(const Source& source, Survey& survey) {
+  const bool goes_by_files = source.values == Source::Values::as_open_as_its_files;
+  const bool is_for_everyone = survey.settings.readers.everyone();
+  std::optional<ClosedTexts> texts;
+  if (goes_by_files && !survey.section.sampling.is_public) texts.emplace(survey.exposure, is_for_everyone);
+  source.discover(survey);
+  if (survey.plans.empty()) return;
+
+  const bool is_closed = !goes_by_files || !devices_are_open(source, survey);
+  for (Plan& plan : survey.plans) {
+    plan.privileged = !plan.sampling.value_or(survey.section.sampling).is_public &&
+                      (is_closed || reads_a_closed_file(plan, survey));
+  }
+  if (texts) {
+    for (const Path& text : texts->admitted()) mark_those_described_by(text, survey.plans);
+  }
+  if (is_for_everyone) return leave_out_privileged(source, survey);
+  // So that a probe is replaced when its files are closed or opened.
+  for (Plan& plan : survey.plans) plan.fingerprint += plan.privileged ? " privileged" : "";
+}
+
+shm::Hardware describe_for_readers(const Root& root, const Settings& settings) {
+  if (!settings.readers.everyone()) return describe_hardware(root);
+  ExposureJudge judge(root / "");
+  const ClosedTexts withheld(judge, true);
+  return describe_hardware(root);
+}
+
+}  // namespace hwtap::engine
