@@ -164,6 +164,12 @@ Hardware SegmentReader::hardware() const {
     hardware = decode_hardware({reinterpret_cast<const char*>(bytes_up_to(start + size) + start), size});
   }
   require(hardware.has_value(), "its description of the hardware runs past its end");
+  // A private engine moves off a command's CPUs, and threads that shared the sampler's CPU go with it.
+  if (hardware->sampler_cpu >= 0 && hardware->sampler_cpu != copy.engine_cpu) {
+    if (hardware->background_cpus == std::to_string(hardware->sampler_cpu))
+      hardware->background_cpus = std::to_string(copy.engine_cpu);
+    hardware->sampler_cpu = static_cast<Hardware::Number>(copy.engine_cpu);
+  }
   return std::move(*hardware);
 }
 

@@ -25,6 +25,7 @@ struct hwtap_follower : analysis::OwnRun {
 namespace {
 
 [[gnu::cold]] hwtap_status refuse_mark(const analysis::MarkWriter* writer, std::string_view why) noexcept {
+  if (writer == nullptr) analysis::count_mark_with_no_ring();
   return writer == nullptr ? api::remember(HWTAP_ERROR_SYSTEM, "there is no memory for this thread's marks")
                            : api::remember(HWTAP_ERROR_ARGUMENT, why);
 }
@@ -126,7 +127,11 @@ extern "C" hwtap_status hwtap_private_send_marks(const char* directory) {
 }
 
 extern "C" void hwtap_private_begin(const char* name) {
-  if (analysis::MarkWriter* writer = analysis::own_writer()) writer->begin(name, true);
+  if (analysis::MarkWriter* writer = analysis::own_writer()) {
+    writer->begin(name, true);
+  } else {
+    analysis::count_mark_with_no_ring();
+  }
 }
 
 extern "C" void hwtap_private_end(const char* name) {

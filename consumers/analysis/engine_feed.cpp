@@ -10,6 +10,7 @@ constexpr std::int64_t kSlowestAwaitedNs = 2'000'000'000;
 }  // namespace
 
 void EngineFeed::look_for_engine() {
+  if (!choice_.locator.may_have_successor(segment_.get())) return;
   std::unique_ptr<shm::SegmentReader> found;
   try {
     found = choice_.locator.attach();

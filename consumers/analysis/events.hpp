@@ -39,6 +39,7 @@ struct End {
   std::optional<std::int64_t> cpu_ns;  // of the command and its children
   std::int64_t follower_cpu_ns = 0;    // where that is not within cpu_ns
   std::set<unsigned> cpus;             // that the command might use; empty for all
+  std::vector<std::string> notes;      // like those of the start
 };
 
 struct Sample {

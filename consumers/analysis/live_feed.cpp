@@ -100,8 +100,8 @@ std::chrono::nanoseconds LiveFeed::poll() {
   return std::max<std::chrono::nanoseconds>(pause, 100us);
 }
 
-void LiveFeed::finish(const End& end) {
-  tracks_.seal(end.time_ns);
+void LiveFeed::finish(End end) {
+  tracks_.seal(end);
   for (EngineFeed& engine : engines_) engine.look_for_engine();
   collect_samples();
   deliver(end.time_ns);

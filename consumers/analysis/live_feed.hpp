@@ -18,7 +18,7 @@ class LiveFeed {
   std::chrono::nanoseconds poll();
 
   // Waits for the samples that close the run.
-  void finish(const End& end);
+  void finish(End end);
 
  private:
   void collect_samples();

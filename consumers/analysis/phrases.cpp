@@ -105,6 +105,7 @@ std::string level_text(const shm::Metric& metric, double level) {
 std::vector<std::string> caveats_of(const Summary& summary) {
   constexpr std::size_t kMostGaps = 5;
   std::vector<std::string> caveats = summary.start.notes;
+  caveats.insert(caveats.end(), summary.end.notes.begin(), summary.end.notes.end());
   if (summary.cut_short) caveats.emplace_back("The recording was cut short, so the run may have gone on.");
   for (std::size_t i = 0; i < std::min(summary.gaps.size(), kMostGaps); ++i) {
     const Gap& gap = summary.gaps[i];
@@ -127,7 +128,7 @@ std::vector<std::string> caveats_of(const Summary& summary) {
                       " samples were overwritten unread, so gauges may have missed a peak.");
   if (summary.lost_marks > 0)
     caveats.push_back(std::to_string(summary.lost_marks) +
-                      " marks were lost: they came too fast, broke a limit, or had no room in /dev/shm.");
+                      " marks were lost: they came too fast, broke a limit, or could not be shared.");
   return caveats;
 }
 

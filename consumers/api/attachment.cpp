@@ -209,7 +209,8 @@ bool Attachment::refresh() {
   // An engine started in another default place is no reason to leave a live one.
   std::unique_ptr<shm::SegmentReader> found;
   try {
-    found = locator_.attach();
+    // With no live engine, a failure to attach says what is wrong.
+    if (locator_.may_have_successor(&segment()) || !segment().alive()) found = locator_.attach();
   } catch (const shm::AttachError&) {
     if (!segment().alive()) throw;
   }

@@ -1,5 +1,6 @@
 #include "consumers/api/locator.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <filesystem>
 
 #include "shm/names.hpp"
+#include "shm/support/descriptor.hpp"
 
 namespace hwtap::api {
 namespace {
@@ -47,6 +49,30 @@ Locator::Locator(const char* name) : owner_(trusted_owner()) {
   named_ = name != nullptr;
   paths_ = named_ ? std::vector{std::filesystem::absolute(shm::segment_path(name)).string()}
                   : shm::default_paths(geteuid());
+}
+
+Locator::Pulse Locator::pulse_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  std::array<std::uint64_t, sizeof(shm::Header) / sizeof(std::uint64_t)> words{};
+  if (pread(file.get(), words.data(), sizeof words, 0) != sizeof words) return {};
+  return {words[offsetof(shm::Header, instance) / sizeof words[0]],
+          words[offsetof(shm::Header, alive_until_ns) / sizeof words[0]]};
+}
+
+bool Locator::may_have_successor(const shm::SegmentReader* held) {
+  const bool is_alive = held != nullptr && held->alive();
+  pulses_.resize(paths_.size());
+  bool may = false;
+  for (std::size_t i = 0; i < paths_.size(); ++i) {
+    // An engine started in another default place is no reason to leave a live one.
+    if (is_alive && paths_[i] != held->path()) continue;
+    const Pulse pulse = pulse_of(paths_[i]);
+    const bool is_other = pulse.first != 0 && (held == nullptr || pulse.first != held->instance());
+    may |= std::exchange(pulses_[i], pulse) != pulse && is_other;
+  }
+  return may;
 }
 
 std::unique_ptr<shm::SegmentReader> Locator::attach() const {

@@ -20,10 +20,20 @@ class Locator {
   // The first segment with a live engine, or else the first that opens. Throws shm::AttachError.
   std::unique_ptr<shm::SegmentReader> attach() const;
 
+  // Whether attach() could give a live engine that is to replace `held`, which may be null. It maps nothing,
+  // since each munmap interrupts the program's other threads.
+  bool may_have_successor(const shm::SegmentReader* held);
+
  private:
+  // A segment's instance and heartbeat, or zeros.
+  using Pulse = std::pair<std::uint64_t, std::uint64_t>;
+
+  static Pulse pulse_of(const std::string& path);
+
   std::vector<std::string> paths_;
   std::optional<uid_t> owner_;
   bool named_ = false;
+  std::vector<Pulse> pulses_;  // by path, at the last look
 };
 
 }  // namespace hwtap::api

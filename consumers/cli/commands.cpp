@@ -212,11 +212,11 @@ int carry_out(const Request& request) {
   if (request.command == Command::export_recording) return export_recording(request);
   if (request.command == Command::report) return report(request);
   if (request.command == Command::compare) return compare_runs(request);
+  if (request.command == Command::run) return run(request);
   if (request.command == Command::record) return record(request);
   if (request.command == Command::mpi) return run_with_mpi(request);
   Connection connection(request);
   connection.require(request.patterns);
-  if (request.command == Command::run) return run(request, connection);
 
   const std::map<Command, void (*)(const Request&, Connection&)> shows{
       {Command::list, list}, {Command::get, get},        {Command::watch, watch}, {Command::top, show_top},

@@ -44,9 +44,9 @@ bool spans_sources(const api::Pattern& pattern) {
 Connection::Connection(const Request& request) : reader_(attach_running(request)) {
   if (reader_) return;
   std::vector<std::string> options = request.engine_options;
-  if (request.command == Command::run || request.command == Command::record)
-    options.insert(options.end(), {"--usual-period", "10ms"});
-  const std::string& segment = engine_.emplace(options).segment();
+  const bool follows = request.command == Command::run || request.command == Command::record;
+  if (follows) options.insert(options.end(), {"--usual-period", "10ms"});
+  const std::string& segment = engine_.emplace(options, follows && !request.words.empty()).segment();
   reader_ = std::make_unique<api::Attachment>(api::Locator(segment.c_str()));
 }
 
@@ -70,7 +70,7 @@ void Connection::await_sources() {
 void Connection::require(const std::vector<api::Pattern>& patterns) {
   for (const api::Pattern& pattern : patterns) {
     if (spans_sources(pattern) || reader_->list(pattern).empty()) await_sources();
-    if (reader_->list(pattern).empty()) throw std::runtime_error(reader_->explain_miss(pattern));
+    if (reader_->list(pattern).empty()) throw NoSuchMetric(reader_->explain_miss(pattern));
   }
 }
 

@@ -7,12 +7,19 @@
 
 namespace hwtap::cli {
 
+// A pattern matches nothing.
+class NoSuchMetric : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 class Connection {
  public:
   explicit Connection(const Request& request);
 
   api::Attachment& reader() { return *reader_; }
   bool is_private() const { return engine_.has_value(); }
+  launch::PrivateEngine* private_engine() { return engine_ ? &*engine_ : nullptr; }
 
   // What the patterns match, each metric once, in the patterns' order. With no pattern, all.
   std::vector<hwtap_metric> select(const std::vector<api::Pattern>& patterns);
@@ -20,7 +27,7 @@ class Connection {
   // A vendor's library may take seconds to start. This waits for those of a private engine, once.
   void await_sources();
 
-  // Throws if a pattern matches nothing.
+  // Throws NoSuchMetric.
   void require(const std::vector<api::Pattern>& patterns);
 
  private:

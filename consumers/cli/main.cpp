@@ -5,8 +5,10 @@
 #include "consumers/launch/command.hpp"
 #include "consumers/launch/private_engine.hpp"
 #include "shm/support/error.hpp"
+#include "shm/support/inherited.hpp"
 
 int main(int argc, char** argv) {
+  hwtap::reserve_standard_descriptors();
   try {
     if (argc == 3 && std::string_view(argv[1]) == "mpi-helper") return hwtap::cli::help_mpi_rank(argv[2]);
     const auto request = hwtap::cli::parse_request(argc, argv);

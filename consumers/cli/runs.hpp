@@ -7,7 +7,8 @@ namespace hwtap::cli {
 
 inline void tell(const std::string& text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
 
-int run(const Request& request, Connection& connection);
+// If a signal killed the command, these two end this process by the same one.
+int run(const Request& request);
 int record(const Request& request);
 
 // It becomes the program, with libhwtap_mpi preloaded.

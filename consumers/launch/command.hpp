@@ -1,14 +1,15 @@
-// The user's command, run as a child. Signals that come to this process are passed on to it.
+// The user's command, run as a child. It starts with what this process was given, as if by exec.
 #pragma once
 
 #include <sys/types.h>
 
 #include <chrono>
-#include <csignal>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "consumers/launch/signal_relay.hpp"
 
 namespace hwtap::launch {
 
@@ -22,27 +23,42 @@ class CannotRun : public std::runtime_error {
   int status_;
 };
 
+struct Ending {
+  int status = 0;  // the exit status, or 128 plus the signal
+  int signal = 0;
+};
+
 class Command {
  public:
-  // Blocks the signals, for good: once the command has ended, there is still its summary to write.
-  Command();
+  // Make it first, while this process is as it was started and has used up nothing. The child waits for
+  // start(). If no child can be spared, this process warns and becomes the command.
+  // With no words it stands for a run that lasts until a signal asks for its end.
+  explicit Command(std::vector<std::string> words);
+  Command(const Command&) = delete;
+  Command& operator=(const Command&) = delete;
+  ~Command();
+
+  // From here on no signal ends this process. `least_status` is for a crash: see SignalRelay.
+  void take_signals(int least_status);
 
   // `environment` has NAME=VALUE items, which replace this process's own.
-  void start(std::vector<std::string> words, std::vector<std::string> environment);
+  void start(const std::vector<std::string>& environment);
+  bool has_started() const { return !gate_; }
 
-  // True once the command has ended, or with none, once a signal has asked us to.
   bool await_end(std::chrono::nanoseconds patience);
 
-  // It can be asked about until reap().
+  // 0 with no words. It can be asked about until reap().
   pid_t pid() const { return pid_; }
 
-  // The exit status, or 128 plus the signal that killed it.
-  int reap() const;
+  Ending reap();
 
  private:
-  sigset_t taken_{};
-  sigset_t before_{};
+  void fork_child();
+
+  std::vector<std::string> words_;
   pid_t pid_ = 0;
+  Descriptor gate_;
+  std::optional<SignalRelay> relay_;
 };
 
 // As exec takes them.

@@ -1,4 +1,4 @@
-// Where a command's threads keep their marks. It goes when this object does.
+// Where a command's threads find their follower. It goes when this object does.
 #pragma once
 
 #include <string>
@@ -15,9 +15,12 @@ class MarksDirectory {
   MarksDirectory& operator=(const MarksDirectory&) = delete;
   ~MarksDirectory();
 
+  // Any user may write there, so that a command can change its user. But its name is random and cannot be
+  // listed, so only those who are given the path can reach it.
   const std::string& path() const { return path_; }
 
  private:
+  std::string outer_;
   std::string path_;
   Descriptor lock_;
 };

@@ -5,7 +5,9 @@
 
 #include <sstream>
 
-#include "shm/names.hpp"
+#include "consumers/launch/scratch_place.hpp"
+#include "shm/support/error.hpp"
+#include "shm/support/text.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -23,8 +25,7 @@ bool lock(const Descriptor& file, Byte byte, short type, bool wait = false) {
 }  // namespace
 
 Meeting::Meeting(const std::string& topic)
-    : path_(shm::segment_path(shm::default_name(geteuid()) + ".meeting." +
-                              std::to_string(std::hash<std::string>()(topic)))) {
+    : path_(scratch_place(1).prefix + ".meeting." + std::to_string(std::hash<std::string>()(topic))) {
   // A host removes the file as it leaves.
   for (struct stat status{}; status.st_nlink == 0;) {
     file_.reset();
@@ -46,9 +47,12 @@ Meeting::~Meeting() {
 
 void Meeting::open_to_guests(const std::vector<std::string>& environment) {
   const std::string text = '0' + join(environment, "\n");
-  if (ftruncate(file_.get(), 0) != 0 || pwrite(file_.get(), text.data(), text.size(), 0) != std::ssize(text))
-    throw std::runtime_error("cannot write " + quote(path_) + ": " + error_text(errno));
+  const bool is_written =
+      ftruncate(file_.get(), 0) == 0 && pwrite(file_.get(), text.data(), text.size(), 0) == std::ssize(text);
+  const int error = errno;
+  // In any case, since the guests' commands wait for it.
   lock(file_, kDoor, F_UNLCK);
+  if (!is_written) throw std::runtime_error("cannot write " + quote(path_) + ": " + error_text(error));
 }
 
 std::vector<std::string> Meeting::environment() const {

@@ -5,16 +5,23 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
+#include <csignal>
 #include <filesystem>
 #include <random>
 
 #include "consumers/launch/command.hpp"
+#include "consumers/launch/scratch_place.hpp"
 #include "shm/names.hpp"
+#include "shm/support/cpu_text.hpp"
 
 namespace hwtap::launch {
 namespace {
 
+constexpr std::uint64_t kLeastRoomBytes = 32 << 20;
+constexpr std::uint64_t kAmpleRoomBytes = 1 << 30;
+constexpr int kStartPatienceMs = 30'000;
 constexpr int kEndPatienceMs = 2000;
 constexpr int kReapPatienceMs = 100;
 
@@ -54,12 +61,17 @@ pid_t spawn(std::vector<std::string> words, int input, int output) {
 
 }  // namespace
 
-PrivateEngine::PrivateEngine(const std::vector<std::string>& options)
-    : segment_(shm::segment_path(shm::default_name(geteuid()) + ".private." +
-                                 std::to_string(std::random_device()()))),
-      lock_(shm::lock_path(segment_)) {
+PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool beside_a_command) {
+  const ScratchPlace place = scratch_place(kLeastRoomBytes);
+  segment_ = place.prefix + ".private." + std::to_string(std::random_device()());
+  lock_ = shm::lock_path(segment_);
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("hwtapd");
-  std::vector<std::string> words{program, "--private", "--segment", segment_};
+  std::vector<std::string> words{program, "--private", "--ignore-signals", "--segment", segment_};
+  if (beside_a_command && place.free_bytes < kAmpleRoomBytes) {
+    const std::uint64_t history_ms =
+        std::max<std::uint64_t>(10'000 * place.free_bytes / kAmpleRoomBytes, 500);
+    words.insert(words.end(), {"--usual-history", std::to_string(history_ms) + "ms"});
+  }
   words.insert(words.end(), options.begin(), options.end());
   {
     Pipe input;
@@ -68,15 +80,47 @@ PrivateEngine::PrivateEngine(const std::vector<std::string>& options)
     input_ = std::move(input.to);
     output_ = std::move(output.from);
   }
+  pollfd spoken{output_.get(), POLLIN};
+  if (TEMP_FAILURE_RETRY(poll(&spoken, 1, kStartPatienceMs)) == 0) {
+    kill(pid_, SIGKILL);
+    end();
+    throw std::runtime_error("the private hwtapd was not ready after 30 s; run hwtapd itself to see why");
+  }
   std::array<char, 64> ready{};
-  if (TEMP_FAILURE_RETRY(read(output_.get(), ready.data(), ready.size())) > 0) return;
+  if (TEMP_FAILURE_RETRY(read(output_.get(), ready.data(), ready.size())) > 0) {
+    for (const Descriptor* pipe : {&input_, &output_}) fcntl(pipe->get(), F_SETFL, O_NONBLOCK);
+    return;
+  }
   int status = 0;
   waitpid(pid_, &status, 0);
+  unlink(lock_.c_str());
   if (WIFEXITED(status) && WEXITSTATUS(status) != 0) throw EngineRefused(WEXITSTATUS(status));
   throw std::runtime_error("the private hwtapd died before it was ready; run hwtapd itself to see why");
 }
 
-PrivateEngine::~PrivateEngine() {
+PrivateEngine::~PrivateEngine() { end(); }
+
+void PrivateEngine::keep_off(const std::set<unsigned>& cpus) {
+  const std::string line = cpu_list_text(cpus) + '\n';
+  if (write(input_.get(), line.data(), line.size()) > 0) ++unanswered_;
+  take_answers(0);
+}
+
+void PrivateEngine::take_answers(int patience_ms) {
+  for (pollfd spoken{output_.get(), POLLIN}; unanswered_ > 0 && poll(&spoken, 1, patience_ms) > 0;
+       --unanswered_) {
+    std::int32_t cpu = 0;
+    if (read(output_.get(), &cpu, sizeof cpu) != sizeof cpu) return;
+    if (cpu >= 0) shared_cpu_ = cpu;
+  }
+}
+
+std::optional<unsigned> PrivateEngine::shared_cpu() {
+  take_answers(kEndPatienceMs);
+  return shared_cpu_;
+}
+
+void PrivateEngine::end() {
   input_.reset();
   // It closes its output once the segment is gone. The process itself may be stuck in a driver for good.
   pollfd closed{output_.get(), 0};

@@ -1,8 +1,11 @@
 // An hwtapd for this process alone. It ends, and removes its segment, when this object or this process does.
+// No signal but SIGKILL ends it sooner.
 #pragma once
 
 #include <sys/types.h>
 
+#include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -23,20 +26,33 @@ class EngineRefused : public std::runtime_error {
 
 class PrivateEngine {
  public:
-  // Returns once the engine is ready. `options` are hwtapd's.
-  explicit PrivateEngine(const std::vector<std::string>& options);
+  // Returns once the engine is ready. `options` are hwtapd's. Beside a command, which may need the room, it
+  // keeps less history where there is little.
+  explicit PrivateEngine(const std::vector<std::string>& options, bool beside_a_command = false);
   PrivateEngine(const PrivateEngine&) = delete;
   PrivateEngine& operator=(const PrivateEngine&) = delete;
   ~PrivateEngine();
 
   const std::string& segment() const noexcept { return segment_; }
+  pid_t pid() const noexcept { return pid_; }
+
+  // Asks it to move off these CPUs, if it is on any.
+  void keep_off(const std::set<unsigned>& cpus);
+
+  // A CPU on which it has had to stay, though it was asked to keep off. It waits briefly for the answers.
+  std::optional<unsigned> shared_cpu();
 
  private:
+  void take_answers(int patience_ms);
+  void end();
+
   std::string segment_;
   std::string lock_;
   pid_t pid_ = 0;
   Descriptor input_;
   Descriptor output_;
+  int unanswered_ = 0;
+  std::optional<unsigned> shared_cpu_;
 };
 
 }  // namespace hwtap::launch

@@ -39,6 +39,8 @@ class Encoder {
  public:
   explicit Encoder(std::string& bytes) : bytes_(bytes) {}
 
+  static bool goes_on() { return true; }
+
   template <class Number>
   void number(const Number& value) {
     auto rest = static_cast<std::uint64_t>(value);
@@ -80,6 +82,9 @@ class Decoder {
   explicit Decoder(std::string_view bytes) : rest_(bytes) {}
 
   bool empty() const { return rest_.empty(); }
+
+  // False where an earlier release's record ends.
+  bool goes_on() const { return !empty(); }
 
   std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) throw Damage("a record runs past its end");
@@ -180,6 +185,7 @@ void fields(auto& io, Is<analysis::End> auto& end) {
   io.maybe(end.cpu_ns);
   io.time(end.follower_cpu_ns);
   io.list(end.cpus, [&](auto& cpu) { io.number(cpu); });
+  if (io.goes_on()) io.list(end.notes, [&](auto& note) { io.text(note); });
 }
 
 void fields(auto& io, Is<analysis::Loss> auto& loss) {

@@ -56,7 +56,8 @@ void Recorder::put(Type type) {
   frame.number(type);
   frame.text(record_);
   record_.clear();
-  if (frame_.size() >= kUsualFrameBytes) flush();
+  // The first flush replaces the file, which must wait until the command is known to run.
+  if (frame_.size() >= (counts_.bytes == 0 ? kLargestFrameBytes / 4 : kUsualFrameBytes)) flush();
 }
 
 void Recorder::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {

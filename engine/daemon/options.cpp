@@ -5,6 +5,7 @@
 #include "engine/config/config_file.hpp"
 #include "engine/sources/table.hpp"
 #include "shm/support/error.hpp"
+#include "shm/support/quantity.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::engine {
@@ -74,7 +75,10 @@ Request parse_options(int argc, char** argv) {
   add("--sources", "A,B", "Only these of " + join(source_names(), ", "))->take_all();
   add("--readers", "WHO", "owner (default), group:NAME or everyone");
   app.add_flag("--private")->group("");
-  app.add_option("--usual-period")->group("");  // yields to the configuration's
+  app.add_flag("--ignore-signals")->group("");
+  // These yield to the configuration's.
+  app.add_option("--usual-period")->group("");
+  app.add_option("--usual-history")->group("");
   std::string archive;
   CLI::App& capture =
       *app.add_subcommand("capture", "Save what the sources read here, for --root to replay")->fallthrough();
@@ -104,6 +108,7 @@ Request parse_options(int argc, char** argv) {
   take(app, "--segment", settings.segment, named);
   take(app, "--root", settings.root, named);
   if (!settings.given_period) take(app, "--usual-period", settings.given_period, parse_period);
+  if (settings.history == Settings().history) take(app, "--usual-history", settings.history, parse_duration);
   take(app, "--period", settings.given_period, parse_period);
   take(app, "--cpu", settings.cpu, parse_cpu);
   take(app, "--readers", settings.readers, parse_readers);
@@ -112,7 +117,7 @@ Request parse_options(int argc, char** argv) {
   settings.is_private = app.count("--private") > 0;
   if (check.parsed()) return CheckRequest{settings};
   if (capture.parsed()) return CaptureRequest{settings, archive};
-  return settings;
+  return ServeRequest{settings, settings.is_private && app.count("--ignore-signals") > 0};
 }
 
 }  // namespace hwtap::engine

@@ -40,6 +40,7 @@ MarkDrain::MarkDrain(const MarkRing& ring, std::uint32_t track, bool whole, Name
   const auto innermost = static_cast<std::uint16_t>(ring.innermost.load(kRelaxed));
   cursor_ = ring.head.load(std::memory_order_acquire);
   refused_ = ring.refused.load(kRelaxed);
+  thread_changes_ = ring.thread_changes.load(kRelaxed);
   learn_names();
   add_totals(-1);
   joined_ns_ = turn_ns_ = shm::monotonic_ns();
@@ -88,11 +89,18 @@ std::uint64_t MarkDrain::collect() {
   for (auto held = held_.begin() + kept; held != held_.end(); ++held) {
     if (held->tag.kind != MarkRing::Kind::slow) turn_ns_ = std::max(turn_ns_, held->time_ns);
     held->turn_ns = turn_ns_;
+    if (!MarkRing::is_mark(held->tag.kind)) ++thread_changes_;
   }
   learn_names();
   const std::uint64_t refused = ring_->refused.load(kRelaxed);
   overwritten_ += sound - cursor_;
-  if (const std::uint64_t lost = sound - cursor_ + refused - std::exchange(refused_, refused); lost > 0)
+  // A change of thread is no mark. One that is yet to be read holds the count back only until it has been.
+  const std::uint64_t changes =
+      std::max(ring_->thread_changes.load(kRelaxed), thread_changes_) - thread_changes_;
+  const std::uint64_t marks = std::max(overwritten_ - std::min(changes, overwritten_), overwritten_marks_);
+  if (const std::uint64_t lost =
+          marks - std::exchange(overwritten_marks_, marks) + refused - std::exchange(refused_, refused);
+      lost > 0)
     sink_.loss({.marks = lost});
   return head - std::exchange(cursor_, head);
 }
@@ -102,11 +110,11 @@ void MarkDrain::seal(std::int64_t time_ns) {
   collect();
   add_totals(1);
   // The totals of a thread that is still marking are ahead of what has been read.
-  if (ring_->head.load(std::memory_order_acquire) != cursor_) overwritten_ = 0;
+  if (ring_->head.load(std::memory_order_acquire) != cursor_) totals_hold_ = false;
   ring_ = nullptr;
   while (!held_.empty() && held_.back().turn_ns > time_ns) {
     held_.pop_back();
-    overwritten_ = 0;
+    totals_hold_ = false;
   }
   held_.push_back({time_ns, time_ns, 0, {.kind = MarkRing::Kind::leave}});
 }
@@ -122,9 +130,13 @@ void MarkDrain::give_totals() {
       std::ranges::any_of(names_, [](const Name& name) { return in_range(name.wait_ns) > 0; });
   for (const Name& name : std::exchange(names_, {})) {
     if (name.number == 0) continue;
-    const bool has_lost = overwritten_ > 0 && in_range(name.calls) > 0;
-    if (has_lost)
+    const bool may_lack_calls = overwritten_ > 0 && in_range(name.calls) > 0;
+    const bool has_lost = may_lack_calls && totals_hold_;
+    if (has_lost) {
       sink_.loss({.name = name.number, .calls = in_range(name.calls), .time_ns = in_range(name.time_ns)});
+    } else if (may_lack_calls) {
+      sink_.loss({.name = name.number});
+    }
     if (has_waited)
       sink_.spent({pid_, name.number, in_range(name.given_ns + (has_lost ? name.time_ns : 0)),
                    in_range(name.wait_ns)});

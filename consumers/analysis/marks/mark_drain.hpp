@@ -17,6 +17,7 @@ class Names {
 
   // 0 once there are too many.
   std::uint32_t number(std::uint32_t parent, const std::string& text);
+  std::uint32_t count() const { return static_cast<std::uint32_t>(numbers_.size()); }
 
  private:
   Sink& sink_;
@@ -80,6 +81,9 @@ class MarkDrain : public Drain {
   std::uint64_t cursor_ = 0;
   std::uint64_t refused_ = 0;
   std::uint64_t overwritten_ = 0;
+  std::uint64_t overwritten_marks_ = 0;  // as told to the sink
+  std::uint64_t thread_changes_ = 0;     // that were read, or came before this drain
+  bool totals_hold_ = true;              // they are of exactly the entries that were read or overwritten
   std::uint64_t unnamed_ = 0;
   std::int64_t joined_ns_ = 0;
   std::int64_t turn_ns_ = 0;

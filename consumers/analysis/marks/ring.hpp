@@ -1,6 +1,8 @@
-// One thread's marks, in a file of $HWTAP_MARKS or in plain memory. The thread never waits: it overwrites the
+// One thread's marks, shared with a follower or in plain memory. The thread never waits: it overwrites the
 // oldest, and any number of followers read with cursors of their own.
 #pragma once
+
+#include <algorithm>
 
 #include "shm/layout.hpp"
 
@@ -19,6 +21,7 @@ struct MarkRing {
   static constexpr std::uint32_t kTextBytes = 1 << 16;
 
   enum class Kind : std::uint8_t { begin, end, slow, enter, leave };
+  static constexpr bool is_mark(Kind kind) { return kind != Kind::enter && kind != Kind::leave; }
 
   // One for each name within each parent. They count from 1, and never change but for the totals.
   struct Name {
@@ -44,6 +47,12 @@ struct MarkRing {
     std::int32_t detail;
   };
 
+  std::uint64_t marks_made() const noexcept {
+    const std::uint64_t entries_made = head.load(std::memory_order_acquire);
+    return entries_made - std::min(entries_made, thread_changes.load(std::memory_order_relaxed)) +
+           refused.load(std::memory_order_relaxed);
+  }
+
   shm::Word magic;               // stored last
   std::int64_t clock_offset_ns;  // of the writer's time namespace
   std::uint32_t pid;
@@ -52,6 +61,7 @@ struct MarkRing {
   shm::Word refused;           // marks past a limit
   std::atomic<std::uint32_t> name_count;
   std::atomic<std::uint32_t> innermost;  // the open region, for a follower that joins late
+  shm::Word thread_changes;  // entries that are no marks, stored ahead of the head; 0 from the first release
   alignas(64) std::array<Name, kNames + 1> names;
   std::array<char, kTextBytes> text;
   std::array<Entry, kEntries> entries;

@@ -1,16 +1,14 @@
 #include "consumers/analysis/marks/threads.hpp"
 
-#include <fcntl.h>
 #include <pthread.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <mutex>
 
-#include "shm/support/descriptor.hpp"
+#include "consumers/analysis/marks/handover.hpp"
 
 namespace hwtap::analysis {
 
@@ -21,6 +19,7 @@ namespace {
 struct Seat {
   MarkWriter writer;
   Seat* next_free = nullptr;
+  bool is_shared = false;
 };
 
 // Never destroyed, since threads may mark while the process exits.
@@ -29,8 +28,12 @@ struct Seats {
   std::vector<Seat*> all;
   Seat* free = nullptr;
   pthread_key_t key{};
-  std::string directory;  // in place of $HWTAP_MARKS
+  std::string directory;          // in place of $HWTAP_MARKS
+  UnseenMarks* unseen = nullptr;  // the follower's, once it has been needed
+  bool has_sought_unseen = false;
 };
+
+constinit std::atomic<std::uint64_t> ringless_marks = 0;
 
 Seats& seats();
 
@@ -62,41 +65,57 @@ Seats& seats() {
   return *made;
 }
 
-Descriptor new_file() {
-  const char* directory =
-      seats().directory.empty() ? secure_getenv(kMarksVariable) : seats().directory.c_str();
-  if (directory == nullptr || *directory == '\0') return {};
-  std::string path = std::string(directory) + "/XXXXXX";
-  return Descriptor(mkostemp(path.data(), O_CLOEXEC));
+std::string followers_directory() {
+  const char* named = secure_getenv(kMarksVariable);
+  return !seats().directory.empty() || named == nullptr ? seats().directory : named;
 }
 
-// A file that cannot be filled stays, empty, and so tells the follower that marks are missing.
-void* map_for_a_follower() {
-  const Descriptor file = new_file();
-  rlimit limit{};
-  // Past the limit comes SIGXFSZ, and a page that was not reserved may be a SIGBUS. The mapping keeps the
-  // lock, which thus lasts exactly until this process ends or runs another program.
-  if (!file || getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(MarkRing) ||
-      flock(file.get(), LOCK_EX) != 0 || posix_fallocate(file.get(), 0, sizeof(MarkRing)) != 0) {
-    return MAP_FAILED;
-  }
-  return mmap(nullptr, sizeof(MarkRing), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file.get(), 0);
+// Null if there is no follower, or no way to count for it.
+shm::Word* unseen_count() {
+  UnseenMarks*& unseen = seats().unseen;
+  if (!std::exchange(seats().has_sought_unseen, true) && !followers_directory().empty())
+    unseen = map_unseen_marks(followers_directory());
+  return unseen == nullptr ? nullptr : &unseen->lines[unseen->turn++ % unseen->lines.size()].count;
 }
 
-MarkRing& new_ring() {
-  void* memory = map_for_a_follower();
-  if (memory == MAP_FAILED) {
-    memory = mmap(nullptr, sizeof(MarkRing), PROT_READ | PROT_WRITE,
-                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  }
-  if (memory == MAP_FAILED) throw std::bad_alloc();
-  madvise(memory, sizeof(MarkRing), MADV_DONTFORK);
-  MarkRing& ring = *static_cast<MarkRing*>(memory);
+void begin_ring(MarkRing& ring) {
   ring.clock_offset_ns = shm::namespace_offset_ns();
   ring.pid = getpid();
   // A follower that sees the magic must see the rest.
   ring.magic.store(MarkRing::kMagic, std::memory_order_release);
-  return ring;
+}
+
+MarkRing& private_ring() {
+  void* memory = mmap(nullptr, sizeof(MarkRing), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  madvise(memory, sizeof(MarkRing), MADV_DONTFORK);
+  begin_ring(*static_cast<MarkRing*>(memory));
+  return *static_cast<MarkRing*>(memory);
+}
+
+Seat* new_seat() {
+  const std::string directory = followers_directory();
+  if (MarkRing* shared = directory.empty() ? nullptr : share_ring(directory, begin_ring))
+    return new Seat{.writer = MarkWriter(*shared), .is_shared = true};
+  auto* seat = new Seat{MarkWriter(private_ring())};
+  seat->writer.count_marks_in(unseen_count());
+  return seat;
+}
+
+// The ring keeps its address. False if it stays where it was.
+bool move_ring(const Seat& seat, const std::string& directory) {
+  auto* ring = const_cast<MarkRing*>(&seat.writer.ring());
+  const auto fill = [&](MarkRing& copy) {
+    constexpr std::size_t kMagicBytes = sizeof ring->magic;
+    std::memcpy(reinterpret_cast<char*>(&copy) + kMagicBytes, reinterpret_cast<char*>(ring) + kMagicBytes,
+                sizeof *ring - kMagicBytes);
+    copy.magic.store(MarkRing::kMagic, std::memory_order_release);
+  };
+  MarkRing* copy = share_ring(directory, fill, seat.is_shared ? ring->marks_made() : 0);
+  // Not libc's, which UCX replaces with one that drops the last argument.
+  return copy != nullptr &&
+         syscall(SYS_mremap, copy, sizeof *ring, sizeof *ring, MREMAP_MAYMOVE | MREMAP_FIXED, ring) != -1;
 }
 
 }  // namespace
@@ -104,25 +123,29 @@ MarkRing& new_ring() {
 void send_marks_to(const char* directory) {
   const std::scoped_lock lock(seats().mutex);
   seats().directory = directory;
+  seats().unseen = nullptr;
+  seats().has_sought_unseen = false;
   seats().free = nullptr;
-  for (const Seat* seat : seats().all) {
+  for (Seat* seat : seats().all) {
     // Only its own thread can move a ring safely.
-    if (&seat->writer != threads_writer) {
-      new_file();
-      continue;
-    }
-    void* copy = map_for_a_follower();
-    if (copy == MAP_FAILED) continue;
-    auto* ring = const_cast<MarkRing*>(&seat->writer.ring());
-    constexpr std::size_t kMagicBytes = sizeof ring->magic;
-    std::memcpy(static_cast<char*>(copy) + kMagicBytes, reinterpret_cast<char*>(ring) + kMagicBytes,
-                sizeof *ring - kMagicBytes);
-    static_cast<MarkRing*>(copy)->magic.store(MarkRing::kMagic, std::memory_order_release);
-    madvise(copy, sizeof *ring, MADV_DONTFORK);
-    // Not libc's, which UCX replaces with one that drops the last argument.
-    syscall(SYS_mremap, copy, sizeof *ring, sizeof *ring, MREMAP_MAYMOVE | MREMAP_FIXED, ring);
+    seat->is_shared = &seat->writer == threads_writer && move_ring(*seat, directory);
+    seat->writer.count_marks_in(seat->is_shared ? nullptr : unseen_count());
   }
 }
+
+void count_mark_with_no_ring() noexcept {
+  ++ringless_marks;
+  const int callers_errno = errno;
+  try {
+    const std::scoped_lock lock(seats().mutex);
+    if (shm::Word* count = unseen_count()) ++*count;
+  } catch (const std::exception&) {
+    // The program runs on.
+  }
+  errno = callers_errno;
+}
+
+std::uint64_t marks_with_no_ring() noexcept { return ringless_marks; }
 
 MarkWriter* take_writer() noexcept {
   const int callers_errno = errno;
@@ -131,7 +154,7 @@ MarkWriter* take_writer() noexcept {
     const std::scoped_lock lock(known.mutex);
     if (known.free == nullptr) {
       known.all.reserve(known.all.size() + 1);
-      known.free = known.all.emplace_back(new Seat{MarkWriter(new_ring())});
+      known.free = known.all.emplace_back(new_seat());
     }
     Seat* seat = std::exchange(known.free, known.free->next_free);
     pthread_setspecific(known.key, seat);

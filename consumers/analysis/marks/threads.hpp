@@ -18,8 +18,12 @@ inline MarkWriter* own_writer() noexcept {
 }
 
 // The calling thread's ring moves there, with what it holds, and later rings are made there. Other threads'
-// are counted as lost.
+// marks are counted as lost.
 void send_marks_to(const char* directory);
+
+// For a mark that found no writer.
+[[gnu::cold]] void count_mark_with_no_ring() noexcept;
+std::uint64_t marks_with_no_ring() noexcept;
 
 // This process's rings, after the first `skipped`. They last as long as it does.
 std::vector<const MarkRing*> own_rings(std::size_t skipped);

@@ -1,59 +1,42 @@
 #include "consumers/analysis/marks/tracks.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
-#include <filesystem>
-
 #include "consumers/analysis/marks/threads.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::analysis {
 namespace {
 
 constexpr std::int64_t kCheckEveryNs = 50'000'000;
 
-Descriptor open_ring(const std::string& path) {
-  return Descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
-}
-
 }  // namespace
 
-void Tracks::find_own() {
-  for (const MarkRing* ring : own_rings(count_))
-    tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_)});
-  begun_ = true;
+Tracks::Tracks(const std::optional<std::string>& directory, Sink& sink)
+    : sink_(sink), names_(sink), ringless_before_(marks_with_no_ring()) {
+  if (directory) inbox_.emplace(*directory);
 }
 
-void Tracks::find_files() {
-  unusable_ = 0;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(directory_.value_or(""), error), end; entry != end;
-       entry.increment(error)) {
-    const std::string path = entry->path();
-    if (open_paths_.contains(path)) continue;
-    ++unusable_;
-    const Descriptor file = open_ring(path);
-    struct stat status {};
-    if (!file || fstat(file.get(), &status) != 0 || status.st_size != sizeof(MarkRing)) continue;
-    shm::Mapping mapping(file.get(), sizeof(MarkRing), shm::Mapping::Access::read);
-    const auto& ring = *reinterpret_cast<const MarkRing*>(mapping.data());
-    if (ring.magic.load(std::memory_order_acquire) != MarkRing::kMagic) continue;
-    --unusable_;
-    open_paths_.insert(path);
-    tracks_.push_back(
-        {path, std::move(mapping), std::make_unique<MarkDrain>(ring, count_++, true, names_, sink_)});
+void Tracks::find_new() {
+  if (!inbox_) {
+    for (const MarkRing* ring : own_rings(count_))
+      tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_)});
+    begun_ = true;
+    return;
+  }
+  for (SharedRing& shared : inbox_->take_new()) {
+    auto drain = std::make_unique<MarkDrain>(shared.ring(), count_++, true, names_, sink_);
+    tracks_.push_back({std::move(shared), std::move(drain)});
   }
 }
 
-// So that a command of many short processes does not fill /dev/shm.
+void Tracks::retire(Track& track, std::int64_t time_ns) {
+  track.drain->seal(time_ns);
+  if (track.shared && inbox_) inbox_->retire(*track.shared);
+  track.shared.reset();
+}
+
+// So that a command of many short processes does not fill the memory.
 void Tracks::retire_the_dead() {
   for (Track& track : tracks_) {
-    if (!track.mapping || flock(open_ring(track.path).get(), LOCK_SH | LOCK_NB) != 0) continue;
-    track.drain->seal(shm::monotonic_ns());
-    track.mapping.reset();
-    if (unlink(track.path.c_str()) == 0) open_paths_.erase(track.path);
+    if (track.shared && !track.shared->has_writer()) retire(track, shm::monotonic_ns());
   }
   tracks_.remove_if([](const Track& track) {
     return track.drain->is_sealed() && track.drain->next_ns() == Drain::kNothing;
@@ -61,7 +44,7 @@ void Tracks::retire_the_dead() {
 }
 
 std::uint64_t Tracks::collect() {
-  directory_ ? find_files() : find_own();
+  find_new();
   std::uint64_t most = 0;
   for (const Track& track : tracks_) most = std::max(most, track.drain->collect());
   if (const std::int64_t now_ns = shm::monotonic_ns(); now_ns - checked_ns_ > kCheckEveryNs) {
@@ -71,10 +54,22 @@ std::uint64_t Tracks::collect() {
   return most;
 }
 
-void Tracks::seal(std::int64_t time_ns) {
-  directory_ ? find_files() : find_own();
-  for (const Track& track : tracks_) track.drain->seal(time_ns);
-  if (unusable_ > 0) sink_.loss({.marks = unusable_});
+void Tracks::seal(End& end) {
+  find_new();
+  for (Track& track : tracks_) retire(track, end.time_ns);
+  const RingInbox::Missing missing =
+      inbox_ ? inbox_->finish() : RingInbox::Missing{marks_with_no_ring() - ringless_before_};
+  if (missing.marks == 0 && missing.threads == 0) return;
+  sink_.loss({.marks = missing.marks + missing.threads});
+  // They may have been any region's.
+  for (std::uint32_t name = 1; name <= names_.count(); ++name) sink_.loss({.name = name});
+  end.notes.emplace_back(
+      "Some threads could not share their marks, so regions and slow marks may be missing or have too few "
+      "calls.");
+  if (missing.threads > 0) {
+    end.notes.push_back("The marks of " + std::to_string(missing.threads) +
+                        " threads or processes could not even be counted, so more were lost than is given.");
+  }
 }
 
 void Tracks::add_drains(std::vector<Drain*>& drains) {

@@ -15,6 +15,13 @@ class MarkWriter {
 
   const MarkRing& ring() const noexcept { return ring_; }
 
+  // For a ring that its follower cannot see: its marks, past and future, are added there. Any thread may call
+  // it.
+  void count_marks_in(shm::Word* count) noexcept {
+    if (count != nullptr) count->fetch_add(ring_.marks_made(), kRelaxed);
+    unseen_.store(count, std::memory_order_release);
+  }
+
   // `loose` regions are MPI_Pcontrol's. They may overlap others, and only end_loose() ends them.
   bool begin(const char* text, bool loose = false) noexcept {
     const bool fits = skipped_ == 0 && depth_ < MarkRing::kDeepest;
@@ -64,12 +71,14 @@ class MarkWriter {
   // A ring serves one thread after another.
   void enter(std::uint32_t tid) noexcept {
     ring_.tid.store(tid, kRelaxed);
+    add(ring_.thread_changes, 1);
     write(shm::precise_ns(), 0, {.kind = MarkRing::Kind::enter, .detail = static_cast<std::int32_t>(tid)});
   }
 
   void leave() noexcept {
     skipped_ = depth_ = 0;
     ring_.innermost.store(0, kRelaxed);
+    add(ring_.thread_changes, 1);
     write(shm::precise_ns(), 0, {.kind = MarkRing::Kind::leave});
   }
 
@@ -110,7 +119,15 @@ class MarkWriter {
     word.store(word.load(kRelaxed) + more, kRelaxed);
   }
 
+  void count_if_unseen() noexcept {
+    // Acquire: another thread may have mapped the count.
+    if (shm::Word* count = unseen_.load(std::memory_order_acquire); count != nullptr) [[unlikely]] {
+      count->fetch_add(1, kRelaxed);
+    }
+  }
+
   bool refuse() noexcept {
+    count_if_unseen();
     add(ring_.refused, 1);
     return false;
   }
@@ -125,6 +142,7 @@ class MarkWriter {
     entry.tag.store(std::bit_cast<std::uint64_t>(tag), kRelaxed);
     // A follower that sees the new head must see the entry and its name.
     ring_.head.store(head + 1, std::memory_order_release);
+    if (MarkRing::is_mark(tag.kind)) count_if_unseen();
   }
 
   // The same pointer is usually the same text, but a buffer may be used again, so the text decides.
@@ -163,6 +181,7 @@ class MarkWriter {
   }
 
   MarkRing& ring_;
+  std::atomic<shm::Word*> unseen_ = nullptr;
   std::uint32_t depth_ = 0;
   std::uint64_t skipped_ = 0;  // open regions that were refused, whose ends must close nothing else
   std::size_t text_bytes_ = 0;

@@ -1,0 +1,16 @@
+// hwtap's processes and threads count against the same limits as the command's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+
+namespace hwtap::launch {
+
+// Whether `count` tasks are at most a quarter of what `ulimit -u` and the control groups leave for the
+// command. `running` of them are there already.
+bool can_spare_tasks(std::int64_t count, std::int64_t running);
+
+std::int64_t threads_of(pid_t process);
+
+}  // namespace hwtap::launch

@@ -1,0 +1,20 @@
+// The descriptors that a program was started with. All that ours open close on exec, which tells them apart.
+#pragma once
+
+#include <vector>
+
+namespace hwtap {
+
+// Call it first. Otherwise a file that the program opens could take the number of a closed 0, 1 or 2, and be
+// written to as such. The stand-ins fail as closed descriptors do, and a command finds them closed again.
+void reserve_standard_descriptors();
+
+// In rising order.
+std::vector<int> open_descriptors();
+std::vector<int> inherited_descriptors();
+
+// The other end of a pipe, socket or terminal waits until every copy is closed. Regular files stay open,
+// since closing one would drop this process's record locks. Standard error stays too.
+void close_inherited_streams(int lowest);
+
+}  // namespace hwtap
