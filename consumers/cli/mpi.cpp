@@ -2,12 +2,14 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+#include <csignal>
 #include <filesystem>
 #include <sstream>
 
 #include "consumers/cli/runs.hpp"
 #include "consumers/launch/command.hpp"
 #include "consumers/mpi/helper/helper.hpp"
+#include "consumers/mpi/helper/start_watch.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
 
@@ -54,32 +56,52 @@ Request request_from_environment() {
   return parse_request(static_cast<int>(words.size()), launch::pointers_to(words).data()).value_or(Request());
 }
 
-}  // namespace
-
 // NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
-int run_with_mpi(const Request& request) {
+void prepend_to(const char* variable, const std::string& first) {
+  const char* rest = getenv(variable);
+  setenv(variable, (rest == nullptr || *rest == '\0' ? first : first + ':' + rest).c_str(), 1);
+}
+
+void arrange_preload(const Request& request) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
   const fs::path top = program.parent_path().parent_path();
   fs::path libraries = top / "lib";
   if (!fs::exists(libraries / "libhwtap.so.0")) libraries = top / HWTAP_LIBRARY_DIR;
   const char* site_built = getenv("HWTAP_MPI_LIBRARY");
-  std::string preload;
-  for (const fs::path& library :
-       {site_built != nullptr ? fs::absolute(site_built) : libraries / "libhwtap_mpi.so",
-        libraries / "libhwtap.so.0"}) {
-    if (!fs::exists(library) || library.native().find_first_of(" :") != std::string::npos)
-      throw std::runtime_error("cannot preload " + quote(library.native()) +
+  const std::vector<std::string> preloads{
+      site_built != nullptr ? fs::absolute(site_built) : libraries / "libhwtap_mpi.so",
+      libraries / "libhwtap.so.0"};
+  for (const std::string& library : preloads) {
+    if (!fs::exists(library) || library.find_first_of(" :") != std::string::npos)
+      throw std::runtime_error("cannot preload " + quote(library) +
                                ", which must exist and have no space or colon in its path");
-    preload += library.native() + ':';
   }
-  // After any others, since a sanitizer must come first.
-  const char* others = getenv("LD_PRELOAD");
-  setenv("LD_PRELOAD", ((others == nullptr ? "" : std::string(others) + ':') + preload).c_str(), 1);
-  setenv("HWTAP_PROGRAM", program.c_str(), 1);
   setenv(kOptionsVariable, options_text(request).c_str(), 1);
+  setenv("HWTAP_PROGRAM", program.c_str(), 1);
+  // Ahead of any other tool, so that its own calls to MPI are not taken for the program's.
+  prepend_to("LD_PRELOAD", join(preloads, ":"));
+  // AddressSanitizer would refuse to run behind our libraries, though they define nothing that it does.
+  prepend_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+}  // namespace
+
+int run_with_mpi(const Request& request) {
   std::vector<std::string> words = request.words;
+  try {
+    arrange_preload(request);
+    mpi::watch_for_start(
+        "hwtap: " + quote(words[0]) +
+        " never called MPI_Init in a shared MPI library, so it ran unwatched and there is no report; for a "
+        "program with no MPI, or with MPI_Session_init alone, use hwtap run\n");
+  } catch (const std::exception& error) {
+    const auto disposition = std::signal(SIGPIPE, SIG_IGN);
+    tell(std::string("hwtap: ") + error.what() + "; the program runs unwatched\n");
+    (void)std::signal(SIGPIPE, disposition);
+  }
   execvp(words[0].c_str(), launch::pointers_to(words).data());
   const int error = errno;
+  mpi::cancel_watch();
   throw launch::CannotRun(error == ENOENT ? 127 : 126,
                           "cannot run " + quote(words[0]) + ": " + error_text(error));
 }

@@ -4,6 +4,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,28 +44,72 @@ static char** environment_for_helper(void) {
   return kept;
 }
 
+/* Otherwise what the program writes to a stream that is closed would come to the helper. */
+static int above_the_streams(int fd) {
+  if (fd > STDERR_FILENO) return fd;
+  const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(fd);
+  return moved;
+}
+
+struct launch {
+  char** words;
+  char** environment;
+  posix_spawn_file_actions_t actions;
+  int error;
+};
+
+static int spawn_and_end(void* argument) {
+  struct launch* launch = argument;
+  pid_t pid = 0;
+  launch->error =
+      posix_spawnp(&pid, launch->words[0], &launch->actions, NULL, launch->words, launch->environment);
+  /* The helper forks at once. Not every container has a process that reaps orphans. */
+  if (launch->error == 0) waitpid(pid, NULL, 0);
+  return 0;
+}
+
+/* Through a child that raises no signal when it ends, so that the program sees no SIGCHLD, and no child that
+ * it does not know of. That child shares the program's memory, so none of the program's handlers may run in
+ * it. */
+static void spawn_unnoticed(struct launch* launch) {
+  enum { STACK_BYTES = 1 << 16 };
+  char* stack = malloc(STACK_BYTES);
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  launch->error = EAGAIN;
+  const pid_t child =
+      stack == NULL ? -1 : clone(spawn_and_end, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, launch);
+  if (child > 0) waitpid(child, NULL, __WALL);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  free(stack);
+}
+
 void start_helper(int rank, int size) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
+  for (int i = 0; i < 2; ++i) ends[i] = above_the_streams(ends[i]);
   char program[4096];
   char place[64];
   find_program(program, sizeof program);
   (void)snprintf(place, sizeof place, "%d %d %d", rank, size, (int)getpid());
-  char** environment = environment_for_helper();
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-  pid_t pid = 0;
-  const int error =
-      posix_spawnp(&pid, program, &actions, NULL, (char*[]){program, "mpi-helper", place, NULL}, environment);
-  posix_spawn_file_actions_destroy(&actions);
-  free(environment);
+  struct launch launch = {(char*[]){program, "mpi-helper", place, NULL}, environment_for_helper()};
+  posix_spawn_file_actions_init(&launch.actions);
+  posix_spawn_file_actions_adddup2(&launch.actions, ends[1], STDIN_FILENO);
+  for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (!is_programs_stream(fd))
+      posix_spawn_file_actions_addopen(&launch.actions, fd, "/dev/null", O_WRONLY, 0);
+  }
+  spawn_unnoticed(&launch);
+  posix_spawn_file_actions_destroy(&launch.actions);
+  free(launch.environment);
   close(ends[1]);
   channel = ends[0];
-  /* It forks at once, so that the program has no child that it does not know of. */
-  if (error == 0) (void)TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-  if (error != 0 && rank == 0)
-    (void)fprintf(stderr, "hwtap: cannot run %s, so there will be no report; put hwtap on PATH\n", program);
+  if (launch.error != 0 && rank == 0)
+    say("cannot run %s, so there will be no report; %s", program,
+        launch.error == EAGAIN ? "raise the limit on processes" : "put hwtap on PATH");
 }
 
 static bool transfer(char* bytes, size_t count, bool outward, int patience_seconds) {

@@ -17,6 +17,8 @@ static int rank, node_rank, node_size;
 static char* slots;
 static char host[64 * 5 + 1]; /* within a JSON string */
 static int64_t start_ns, start_cpu_ns;
+static struct tally start_tally;
+static _Atomic bool has_spawned;
 
 /* With that of the children that it has waited for. */
 static int64_t cpu_ns(void) {
@@ -66,10 +68,26 @@ static void share(const char* text) {
   send_to_helper(slots, (size_t)node_size * SLOT_BYTES);
 }
 
+/* A spawned job may inherit this library and its options. Its report would then overwrite its parent's. */
+static bool was_spawned(void) {
+  word parent = mpi.no_communicator;
+  mpi.comm_get_parent(&parent);
+  if (parent == mpi.no_communicator) return false;
+  if (mpi.comm_rank(mpi.world, &rank) == 0 && rank == 0)
+    say("processes that MPI_Comm_spawn has started run unwatched");
+  return true;
+}
+
+void note_spawn(void) { has_spawned = true; }
+
 void start_job(void* caller) {
-  if (running || !find_mpi(&mpi, caller) || !make_communicators()) return;
+  static bool tried;
+  if (tried || !has_mpi_started(caller)) return;
+  tried = true;
+  tell_watcher_of_start();
+  if (!find_mpi(&mpi, caller) || was_spawned() || !make_communicators()) return;
   slots = calloc((size_t)node_size, SLOT_BYTES);
-  if (!all_agree(slots != NULL, world) || slots == NULL) return;
+  if (!all_agree(slots != NULL && hook_finalize(&mpi), world) || slots == NULL) return;
   int size = 0;
   mpi.comm_size(world, &size);
   start_helper(rank, size);
@@ -84,6 +102,7 @@ void start_job(void* caller) {
   mpi.barrier(world);
   start_ns = clock_ns(CLOCK_MONOTONIC);
   start_cpu_ns = cpu_ns();
+  start_tally = tally_of_all_threads();
   running = true;
 }
 
@@ -120,7 +139,7 @@ static void gather_summaries(void) {
     bytes = (size_t)snprintf(
         failure, sizeof failure,
         "{\"host\":\"%s\",\"failure\":\"hwtap could not run there, or stopped answering\"}", host);
-    if (rank == 0) (void)fprintf(stderr, "hwtap: the helper on %s has failed, so there is no report\n", host);
+    if (rank == 0) say("the helper on %s has failed, so there is no report", host);
   }
   int nodes = 0;
   mpi.comm_size(leaders, &nodes);
@@ -140,9 +159,10 @@ void finish_job(void) {
   const int64_t end_ns = clock_ns(CLOCK_MONOTONIC);
   const struct tally tally = tally_of_all_threads();
   char text[128];
-  (void)snprintf(text, sizeof text, "%d %lld %lld %llu %lld", rank, (long long)(end_ns - start_ns),
-                 (long long)(tally.time_ns + end_ns - arrival_ns), (unsigned long long)tally.calls,
-                 (long long)(cpu_ns() - start_cpu_ns));
+  (void)snprintf(text, sizeof text, "%d %lld %lld %llu %lld %d", rank, (long long)(end_ns - start_ns),
+                 (long long)(tally.time_ns - start_tally.time_ns + end_ns - arrival_ns),
+                 (unsigned long long)(tally.calls - start_tally.calls), (long long)(cpu_ns() - start_cpu_ns),
+                 (int)has_spawned);
   share(text);
   if (node_rank == 0) gather_summaries();
   /* The node's first helper reads the others' engines until now. */

@@ -3,7 +3,6 @@
 #include "parts.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,41 +10,89 @@
 #include <mpi.h>
 #endif
 
-static void* find(void* scope, const char* name, void* caller) {
+/* The object through which MPI was first found, if that was loaded privately, as Python's modules are. Later
+ * calls may seem to come from anywhere: after a tail call, the caller is the caller's caller. */
+static void* _Atomic private_scope;
+
+static void* look_up(void* scope, const char* name) {
   void* found = dlsym(scope, name);
-  Dl_info object;
-  if (found != NULL || dladdr(caller, &object) == 0) return found;
-  void* handle = dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-  return handle == NULL ? NULL : dlsym(handle, name);
+  if (found == NULL)
+    (void)dlerror(); /* NOLINT(concurrency-mt-unsafe): or the program would take it for its own */
+  return found == NULL || is_ours(found) ? NULL : found;
+}
+
+/* A library that has the name stays open, so that the address stays good. */
+static void* look_up_through(const char* path, const char* name) {
+  void* scope = *path == '\0' ? NULL : dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (scope == NULL) return NULL;
+  void* found = look_up(scope, name);
+  if (found == NULL) {
+    dlclose(scope);
+  } else if (private_scope == NULL) {
+    private_scope = scope;
+  }
+  return found;
+}
+
+void* find_next(const char* name, void* caller) {
+  void* found = look_up(RTLD_NEXT, name);
+  if (found == NULL && private_scope != NULL) found = look_up(private_scope, name);
+  struct link_map* object = NULL;
+  if (found != NULL || caller == NULL ||
+      dladdr1(caller, &(Dl_info){0}, (void**)&object, RTLD_DL_LINKMAP) == 0)
+    return found;
+  return look_up_through(object->l_name, name);
 }
 
 any_call find_behind(const char* name, void* caller) {
-  void* found = find(name[0] == 'm' ? RTLD_NEXT : RTLD_DEFAULT, name, caller);
-  if (found != NULL) return (any_call)found;
-  (void)fprintf(
-      stderr,
-      "hwtap: no MPI library that is loaded has %s; link one, as a shared library, after -lhwtap_mpi\n",
-      name);
-  _Exit(1);
+  void* found = find_next(name, caller);
+  struct object object;
+  for (size_t i = 0; found == NULL && get_object(i, &object); ++i) found = look_up_through(object.path, name);
+  if (found == NULL) {
+    say("no MPI library that is loaded has %s; link one, as a shared library, after -lhwtap_mpi", name);
+    _Exit(127); /* as the dynamic linker would */
+  }
+  settle_exports(caller);
+  return (any_call)found;
+}
+
+/* A tool may define PMPI's names too, and must not see our own calls. So these come from MPI's own library,
+ * which is known by a name that no tool has reason to define. */
+static void* find_own(const char* name, void* caller) {
+  static void* library;
+  Dl_info object;
+  if (library == NULL && dladdr(find_next("PMPI_Get_version", caller), &object) != 0)
+    library = dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  void* found = library == NULL ? NULL : look_up(library, name);
+  return found != NULL ? found : find_next(name, caller);
+}
+
+/* The program may hold the copy of a variable that all use. */
+static word find_variable(const char* name, void* caller) {
+  void* found = look_up(RTLD_DEFAULT, name);
+  return (word)(found != NULL ? found : find_next(name, caller));
 }
 
 static bool find_handles(struct mpi* mpi, const char* version, void* caller) {
-  mpi->world = (word)find(RTLD_DEFAULT, "ompi_mpi_comm_world", caller);
+  mpi->world = find_variable("ompi_mpi_comm_world", caller);
   if (mpi->world != 0) {
-    mpi->byte = (word)find(RTLD_DEFAULT, "ompi_mpi_byte", caller);
-    mpi->no_info = (word)find(RTLD_DEFAULT, "ompi_mpi_info_null", caller);
-    mpi->errors_return = (word)find(RTLD_DEFAULT, "ompi_mpi_errors_return", caller);
+    mpi->is_open_mpi = true;
+    mpi->byte = find_variable("ompi_mpi_byte", caller);
+    mpi->no_info = find_variable("ompi_mpi_info_null", caller);
+    mpi->errors_return = find_variable("ompi_mpi_errors_return", caller);
+    mpi->no_communicator = find_variable("ompi_mpi_comm_null", caller);
+    mpi->self = find_variable("ompi_mpi_comm_self", caller);
     return true;
   }
 #ifdef HWTAP_SITE_MPI
   (void)version;
-  *mpi = (struct mpi){(word)MPI_COMM_WORLD, (word)MPI_BYTE, (word)MPI_INFO_NULL, (word)MPI_ERRORS_RETURN,
-                      MPI_COMM_TYPE_SHARED};
+  *mpi = (struct mpi){(word)MPI_COMM_WORLD, (word)MPI_BYTE,      (word)MPI_INFO_NULL, (word)MPI_ERRORS_RETURN,
+                      MPI_COMM_TYPE_SHARED, (word)MPI_COMM_NULL, (word)MPI_COMM_SELF};
   return true;
 #else
   /* These share MPICH's binary interface, unless they are built for the standard one. */
-  *mpi = (struct mpi){0x44000000, 0x4c00010d, 0x1c000000, 0x54000001, 1};
-  int (*abi_version)(int*, int*) = find(RTLD_DEFAULT, "PMPI_Abi_get_version", caller);
+  *mpi = (struct mpi){0x44000000, 0x4c00010d, 0x1c000000, 0x54000001, 1, 0x04000000, 0x44000001};
+  int (*abi_version)(int*, int*) = find_own("PMPI_Abi_get_version", caller);
   int major = -1;
   int minor = -1;
   if (abi_version != NULL) abi_version(&major, &minor);
@@ -53,31 +100,36 @@ static bool find_handles(struct mpi* mpi, const char* version, void* caller) {
 #endif
 }
 
+bool has_mpi_started(void* caller) {
+  int started = 0;
+  int (*initialized)(int*) = find_own("PMPI_Initialized", caller);
+  return initialized != NULL && initialized(&started) == 0 && started;
+}
+
 bool find_mpi(struct mpi* mpi, void* caller) {
   static char version[1 << 14];
-  int started = 0;
-  int (*initialized)(int*) = find(RTLD_DEFAULT, "PMPI_Initialized", caller);
-  int (*library_version)(char*, int*) = find(RTLD_DEFAULT, "PMPI_Get_library_version", caller);
-  if (initialized == NULL || initialized(&started) != 0 || !started) return false;
+  int (*library_version)(char*, int*) = find_own("PMPI_Get_library_version", caller);
   if (library_version == NULL || library_version(version, &(int){0}) != 0 ||
       !find_handles(mpi, version, caller)) {
     int shown = 0;
     while (shown < 60 && version[shown] >= ' ' && version[shown] <= '~') ++shown;
-    (void)fprintf(stderr,
-                  "hwtap: this program is built for another MPI (%.*s), so it runs unwatched; build "
-                  "libhwtap_mpi with that one's "
-                  "mpicc, as docs/mpi.md says\n",
-                  shown, version);
+    say("this program is built for another MPI (%.*s), so it runs unwatched; build libhwtap_mpi with that "
+        "one's mpicc, as docs/mpi.md says",
+        shown, version);
     return false;
   }
-  mpi->comm_rank = find(RTLD_DEFAULT, "PMPI_Comm_rank", caller);
-  mpi->comm_size = find(RTLD_DEFAULT, "PMPI_Comm_size", caller);
-  mpi->comm_split = find(RTLD_DEFAULT, "PMPI_Comm_split", caller);
-  mpi->comm_split_type = find(RTLD_DEFAULT, "PMPI_Comm_split_type", caller);
-  mpi->comm_set_errhandler = find(RTLD_DEFAULT, "PMPI_Comm_set_errhandler", caller);
-  mpi->comm_free = find(RTLD_DEFAULT, "PMPI_Comm_free", caller);
-  mpi->barrier = find(RTLD_DEFAULT, "PMPI_Barrier", caller);
-  mpi->allgather = find(RTLD_DEFAULT, "PMPI_Allgather", caller);
-  mpi->gatherv = find(RTLD_DEFAULT, "PMPI_Gatherv", caller);
+  mpi->comm_get_parent = find_own("PMPI_Comm_get_parent", caller);
+  mpi->comm_create_keyval = find_own("PMPI_Comm_create_keyval", caller);
+  mpi->comm_free_keyval = find_own("PMPI_Comm_free_keyval", caller);
+  mpi->comm_set_attr = find_own("PMPI_Comm_set_attr", caller);
+  mpi->comm_rank = find_own("PMPI_Comm_rank", caller);
+  mpi->comm_size = find_own("PMPI_Comm_size", caller);
+  mpi->comm_split = find_own("PMPI_Comm_split", caller);
+  mpi->comm_split_type = find_own("PMPI_Comm_split_type", caller);
+  mpi->comm_set_errhandler = find_own("PMPI_Comm_set_errhandler", caller);
+  mpi->comm_free = find_own("PMPI_Comm_free", caller);
+  mpi->barrier = find_own("PMPI_Barrier", caller);
+  mpi->allgather = find_own("PMPI_Allgather", caller);
+  mpi->gatherv = find_own("PMPI_Gatherv", caller);
   return true;
 }

@@ -1,10 +1,35 @@
-/* Regions, through libhwtap if there is one. */
+/* Regions, through libhwtap if there is one. As IPM has it, MPI_Pcontrol(1, name) begins one, and -1 ends it.
+ * As the standard has it, a bare 1 and 0 turn profiling on and off. After a bare call the place of the name
+ * holds a stale pointer, perhaps to a secret. So an opening call never sends out a text that the program
+ * could have written, unless a closing call has given the same. Other regions begin nameless, and are named
+ * at their ends (helper/region_names.h). */
 #include "parts.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
+
+#include "helper/region_names.h"
+
+enum { NAME_BYTES = 257, LONGEST_NAME = 255, DEEPEST = 64, MOST_BARE = 8, TRUSTED_OPENINGS = 1021 };
+
+struct region {
+  bool is_nameless;
+  uint64_t text_hash; /* of what its opening call may have passed, or 0 */
+  uint64_t opening;   /* a hash of that call's place, and of what is known of the name to come */
+};
+
+/* On the heap, since a library that is loaded late has little room for what is local to a thread. */
+static __thread struct {
+  struct region open[DEEPEST];
+  int depth;
+  uint64_t surplus;        /* begun past a limit, and so part of the region around them */
+  uint64_t last_name_hash; /* of the last name that came only at an end */
+} * own;
+
+/* Openings whose text has proved to be a name. One that loses its slot must only prove it again. */
+static _Atomic uint64_t trusted[TRUSTED_OPENINGS];
 
 void (*add_wait_to_region)(int64_t time_ns);
 static void (*region_begin)(const char* name);
@@ -31,39 +56,115 @@ static bool looks_like_a_name(const char* text) {
   return owed == 0;
 }
 
-/* Nothing says whether MPI_Pcontrol was given a name, so the kernel reads what may be no pointer at all. */
-static bool read_name(char name[257], word address, word most_bytes) {
-  if (most_bytes > 256) return false;
-  const struct iovec to = {name, most_bytes};
-  /* In two pieces, since it reads only whole ones, and the next page may not be there. */
-  const word to_page_end = 4096 - address % 4096;
-  const word first = to_page_end < most_bytes ? to_page_end : most_bytes;
-  /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-  const struct iovec from[] = {{(void*)address, first}, {(void*)(address + first), most_bytes - first}};
-  if (process_vm_readv(getpid(), &to, 1, from, 2, 0) <= 0) return false;
+static bool read_name(char name[NAME_BYTES], word address, word most_bytes) {
+  if (most_bytes >= NAME_BYTES || read_memory(name, address, most_bytes) == 0) return false;
   size_t length = strlen(name);
   while (length > 0 && name[length - 1] == ' ') name[--length] = '\0';
-  return length > 0 && length < 256 && looks_like_a_name(name);
+  return length > 0 && length <= LONGEST_NAME && looks_like_a_name(name);
 }
 
-/* As IPM has it, 1 and a name begins a region, and -1 ends it. As the standard has it, 1 and 0 turn profiling
- * on and off, and do not nest. */
-void take_pcontrol(int level, word name, word most_bytes) {
-  static const char kUnnamed[] = "MPI_Pcontrol";
-  static __thread int depth;
-  static __thread int unnamed; /* begun and not ended; they make one region */
-  if (region_begin == NULL) return;
-  char text[257] = {0};
-  const bool named = (level == 1 || level < 0) && read_name(text, name, most_bytes);
-  if (!named && level == 1) ++unnamed;
-  if (!named && level < 0 && unnamed > 0) --unnamed;
-  if (level == 1 && (named || unnamed == 1)) {
-    region_begin(named ? text : kUnnamed);
-    ++depth;
-  } else if (level < 0 && depth > 0 && (named || unnamed == 0)) {
-    region_end(named ? text : kUnnamed);
-    --depth;
+/* FNV-1a. */
+static uint64_t hash_of(const char* text) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (; *text != '\0'; ++text) hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+  return hash;
+}
+
+static bool is_trusted(uint64_t opening) { return trusted[opening % TRUSTED_OPENINGS] == opening; }
+static void trust(uint64_t opening) { trusted[opening % TRUSTED_OPENINGS] = opening; }
+
+/* The name under which a region is marked. */
+static const char* marked_name(char room[NAME_BYTES], const struct region* region, const char* text) {
+  if (!region->is_nameless) return text;
+  (void)snprintf(room, NAME_BYTES, "%c%x", HWTAP_NAMELESS_PREFIX, (uint32_t)region->opening);
+  return room;
+}
+
+/* A program may turn profiling on any number of times and never off. */
+static bool has_room_for(const struct region* region) {
+  int bare = 0;
+  for (int i = 0; i < own->depth; ++i) bare += own->open[i].text_hash == 0;
+  return own->depth < DEEPEST && (region->text_hash != 0 || bare < MOST_BARE);
+}
+
+/* Here and below, `text` is empty if there is none. */
+static void begin(const char* text, enum evidence evidence, const void* address, const void* caller) {
+  /* With no text, the place in the code and the region that came before nearly always decide the name. */
+  struct region region = {true, 0, (word)caller + own->last_name_hash};
+  if (*text != '\0') {
+    region.text_hash = hash_of(text);
+    region.opening = (word)caller + region.text_hash;
+    region.is_nameless = !is_trusted(region.opening);
   }
-  for (; level == 0 && depth > 0; --depth) region_end(kUnnamed);
-  if (depth == 0) unnamed = 0;
+  if (*text != '\0' && region.is_nameless && evidence == PASSED && is_constant(address)) {
+    region.is_nameless = false;
+    trust(region.opening);
+  }
+  if (!has_room_for(&region)) {
+    ++own->surplus;
+    return;
+  }
+  own->open[own->depth++] = region;
+  char room[NAME_BYTES];
+  region_begin(marked_name(room, &region, text));
+}
+
+static void give_name(int index, const char* name) {
+  int between = 0;
+  for (int i = index + 1; i < own->depth; ++i) between += own->open[i].is_nameless;
+  char text[NAME_BYTES];
+  (void)snprintf(text, sizeof text, "%c%c%.253s", HWTAP_NAMING_PREFIX, '0' + between, name);
+  region_begin(text);
+  region_end(text);
+}
+
+/* libhwtap ends the innermost region of that name, or if there is none, the innermost. */
+static void end_at(int index, const char* text) {
+  char room[NAME_BYTES];
+  region_end(marked_name(room, &own->open[index], text));
+  --own->depth;
+  memmove(&own->open[index], &own->open[index + 1], (size_t)(own->depth - index) * sizeof *own->open);
+}
+
+/* Ends the innermost region that began with this text. False if there is none. */
+static bool end_matching(const char* text) {
+  const uint64_t hash = hash_of(text);
+  for (int index = own->depth - 1; index >= 0; --index) {
+    if (own->open[index].text_hash != hash) continue;
+    if (own->open[index].is_nameless) {
+      trust(own->open[index].opening);
+      give_name(index, text);
+    }
+    end_at(index, text);
+    return true;
+  }
+  return false;
+}
+
+/* Level -1 is meant to have a name. Should it lack one, what the program has written still stays in. */
+static void end_innermost(const char* text, enum evidence evidence, const void* address) {
+  if (own->surplus > 0) {
+    --own->surplus;
+  } else if (own->depth > 0) {
+    const int index = own->depth - 1;
+    if (own->open[index].is_nameless && *text != '\0' && (evidence == PASSED || is_constant(address))) {
+      give_name(index, text);
+      own->last_name_hash = hash_of(text);
+    }
+    end_at(index, "");
+  }
+}
+
+void take_pcontrol(int level, word name, word most_bytes, const void* caller, bool has_length) {
+  if (region_begin != NULL && own == NULL) own = calloc(1, sizeof *own);
+  if (own == NULL || level > 1) return;
+  const enum evidence evidence =
+      level == 0 || most_bytes == 0 ? NOT_PASSED : judge_call(caller, name, has_length);
+  char text[NAME_BYTES] = {0};
+  if (evidence == NOT_PASSED || !read_name(text, name, most_bytes)) text[0] = '\0';
+  const void* address = (const void*)name; /* NOLINT(performance-no-int-to-ptr) */
+  if (level == 1) begin(text, evidence, address, caller);
+  if (level < 0 && (*text == '\0' || !end_matching(text))) end_innermost(text, evidence, address);
+  if (level == 0) own->surplus = 0;
+  while (level == 0 && own->depth > 0) end_at(own->depth - 1, "");
 }

@@ -1,107 +1,14 @@
-// Real jobs, on both MPIs. Each test has a network and a /dev/shm of its own.
-#include <sched.h>
-#include <sys/mount.h>
-
+// What the report on a job holds.
 #include <csignal>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "tests/support/fake_gpus.hpp"
-#include "tests/support/running_engine.hpp"
-#include "tests/support/sandbox.hpp"
+#include "tests/support/mpi_job.hpp"
 
 namespace hwtap::test {
 namespace {
 
-using nlohmann::json;
 using testing::ContainsRegex;
-
-const std::string kSources = SOURCE_DIR "/tests/mpi/";
-const std::string kLibraries = BUILD_DIR "/lib";
-
-std::string net_table(const std::string& bytes) {
-  return "a\nb\neth0: " + bytes + " 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n";
-}
-
-json named(const json& list, const std::string& name) {
-  const auto found =
-      std::find_if(list.begin(), list.end(), [&](const json& item) { return item["name"] == name; });
-  return found == list.end() ? json() : *found;
-}
-
-class Mpi : public testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override {
-    if (SANITIZED || !exists("/usr/bin/mpirun." + GetParam()))
-      GTEST_SKIP() << "it takes that MPI, and no sanitizer";
-    if (!enter_namespaces(CLONE_NEWNET | CLONE_NEWNS)) GTEST_SKIP() << "it takes namespaces";
-    ASSERT_EQ(mount("tmpfs", "/dev/shm", "tmpfs", 0, nullptr), 0);
-    ASSERT_EQ(run({"sh", "-c",
-                   "ip link set lo up && ip link add v0 type veth peer name v1 && ip addr add 10.0.0.1/24 "
-                   "dev v0 && ip link set v0 up && ip link set v1 up"})
-                  .status,
-              0);
-    for (const std::string node : {"root", "n0", "n1", "n2"}) {
-      scratch_.write(node + "/proc/net/dev", net_table("1000"));
-      scratch_.write(node + "/proc/vmstat", "pswpin 0\npswpout 0\n");
-    }
-    compile("mpicc", {kSources + "job.c", "-I" SOURCE_DIR "/consumers/api", "-L" + kLibraries, "-lhwtap",
-                      "-Wl,-rpath," + kLibraries});
-  }
-
-  void compile(const std::string& compiler, const Words& words, const std::string& output = "job") const {
-    const Outcome outcome = run(Words{compiler + '.' + GetParam(), "-o", scratch_ / output} + words);
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-  }
-
-  // With `hosts`, two ranks on each of three nodes. Over TCP, MPICH 4.0 often hangs in MPI_Finalize by
-  // itself.
-  Words mpirun(bool hosts = false) const {
-    Words words{"env", "NODES=" + scratch_.path(), "UCX_TLS=sysv,self", "mpirun." + GetParam(),
-                "-n",  hosts ? "6" : "2"};
-    if (GetParam() == "mpich")
-      return hosts ? words + Words{"-launcher",          "rsh",     "-launcher-exec",
-                                   kSources + "node.sh", "-hosts",  "n0:2,n1:2,n2:2",
-                                   "-localhost",         "10.0.0.1"}
-                   : words;
-    words = words + Words{"--allow-run-as-root",
-                          "--oversubscribe",
-                          "--bind-to",
-                          "none",
-                          "--mca",
-                          "mpi_yield_when_idle",
-                          "1",
-                          "--mca",
-                          "pml",
-                          "ob1",
-                          "--mca",
-                          "btl",
-                          "self,tcp"};
-    return hosts ? words + Words{"--mca",  "plm_rsh_agent",         kSources + "node.sh",
-                                 "--mca",  "plm_rsh_no_tree_spawn", "1",
-                                 "--host", "n0:2,n1:2,n2:2"}
-                 : words;
-  }
-
-  Words hwtap(const Words& more = {}) const {
-    return Words{HWTAP, "mpi", "--json", scratch_ / "job.json"} + more;
-  }
-  Words on_root() const { return {"--root", scratch_ / "root", "--period", "10ms"}; }
-  json report() const { return json::parse(contents(scratch_ / "job.json")); }
-
-  // The first rank of node N receives (N + 1) x 1000 bytes.
-  std::string receive() const {
-    return "[ $((RANK % 2)) = 1 ] || printf '" + net_table("%d") + "' $((2000 + RANK * 500)) 1<>" +
-           scratch_ / "root/proc/net/dev";
-  }
-
-  static bool leaves_nothing() {
-    return eventually([] { return run({"sh", "-c", "ls /dev/shm | grep hwtap"}).out.empty(); });
-  }
-
-  Scratch scratch_;
-  std::string job_ = scratch_ / "job";
-};
 
 TEST_P(Mpi, OneNodesCountersCountOnceAndRegionsHaveTheirTimeInMpi) {
   const Outcome outcome = run(mpirun() + hwtap(on_root()) + Words{job_, receive()});
@@ -170,11 +77,15 @@ TEST_P(Mpi, NodesWithADeadEngineOrNoHelperAreNamedAndTheRestReported) {
 }
 
 TEST_P(Mpi, EachFortranBindingCountsItsCallsOnce) {
-  for (const char* binding : {"-DBINDING=0", "-DBINDING=1", "-DBINDING=2"}) {
-    compile("mpif90", {kSources + "job.F90", binding, "-w"});
+  for (const std::string binding : {"-DBINDING=0", "-DBINDING=1", "-DBINDING=2"}) {
+    compile("mpif90",
+            {kMpiSources + "job.F90", binding, "-w", "-fallow-argument-mismatch", "-J" + scratch_.path()});
     scratch_.remove("job.json");
     EXPECT_EQ(run(mpirun() + hwtap(on_root()) + Words{job_}).out, "sum 1\n") << binding;
-    EXPECT_EQ(report()["ranks"][0]["mpi_calls"], 2) << binding;
+    EXPECT_EQ(report()["ranks"][0]["mpi_calls"], 3) << binding;
+    EXPECT_EQ(region_calls(), binding.back() == '0' ? RegionCalls({{"MPI_Pcontrol", 2}, {"solve", 2}})
+                                                    : RegionCalls({{"MPI_Pcontrol", 2}}))
+        << binding;
   }
 }
 
@@ -195,13 +106,14 @@ TEST_P(Mpi, AnAbortOrAKilledRankLeavesARecordingAndNothingElse) {
 }
 
 TEST_P(Mpi, TwoJobsAtOnceHaveTheirOwnReportsAndTheLibraryBuildsAloneAndLinks) {
-  Words sources{"-shared", "-fPIC", "-O2", "-DHWTAP_SITE_MPI"};
-  for (const char* name : {"calls", "helper", "job", "library", "regions", "tally"})
-    sources.push_back(SOURCE_DIR "/consumers/mpi/" + std::string(name) + ".c");
+  Words sources{"-shared", "-fPIC", "-DHWTAP_SITE_MPI"};
+  for (const auto& file : std::filesystem::directory_iterator(SOURCE_DIR "/consumers/mpi")) {
+    if (file.path().extension() == ".c") sources.push_back(file.path());
+  }
   compile("mpicc", sources, "libhwtap_mpi.so");
   compile("mpicc",
-          {kSources + "job.c", "-I" SOURCE_DIR "/consumers/api", scratch_ / "libhwtap_mpi.so",
-           "-L" + kLibraries, "-lhwtap", "-Wl,-rpath," + kLibraries},
+          {kMpiSources + "job.c", "-I" SOURCE_DIR "/consumers/api", scratch_ / "libhwtap_mpi.so",
+           "-L" + kMpiLibraries, "-lhwtap", "-Wl,-rpath," + kMpiLibraries},
           "linked");
   const auto meet = [&](const char* own, const char* other) {
     return "touch " + scratch_ / own + "; until [ -e " + scratch_ / other + " ]; do sleep 0.01; done";
@@ -269,8 +181,8 @@ TEST_P(Mpi, RecordingUnderALauncherLeavesOneFileForEachNodeWithAllItsRanks) {
 }
 
 TEST_P(Mpi, RegionsThatOverlapOrHaveOddNamesEndWhereTheProgramEndsThem) {
-  compile("mpicc", {kSources + "overlaps.c", "-I" SOURCE_DIR "/consumers/api", "-L" + kLibraries, "-lhwtap",
-                    "-Wl,-rpath," + kLibraries});
+  compile("mpicc", {kMpiSources + "overlaps.c", "-I" SOURCE_DIR "/consumers/api", "-L" + kMpiLibraries,
+                    "-lhwtap", "-Wl,-rpath," + kMpiLibraries});
   ASSERT_EQ(run(mpirun() + hwtap(on_root()) + Words{job_}).status, 0);
   const json job = report();
   std::map<std::string, bool> waited;

@@ -12,7 +12,6 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "consumers/analysis/process.hpp"
@@ -21,6 +20,7 @@
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/mpi/helper/node.hpp"
 #include "consumers/recording/output_file.hpp"
+#include "shm/support/inherited.hpp"
 
 namespace hwtap::mpi {
 
@@ -77,7 +77,7 @@ std::string start_gpu_engine(std::optional<launch::PrivateEngine>& engine, const
   }
   try {
     const std::string& segment = engine.emplace(words).segment();
-    fmt::print(stderr, "{}", api::Attachment(api::Locator(segment.c_str())).await_sources());
+    warn(api::Attachment(api::Locator(segment.c_str())).await_sources());
     return segment;
   } catch (const std::exception&) {
     return "";
@@ -90,7 +90,7 @@ void open_json(std::optional<recording::OutputFile>& json, const std::string& pa
     json.emplace(path).flush();
   } catch (const std::exception& error) {
     json.reset();
-    fmt::print(stderr, "hwtap: {}; the job runs on\n", error.what());
+    warn(fmt::format("hwtap: {}; the job runs on\n", error.what()));
   }
 }
 
@@ -99,8 +99,7 @@ void report(const Options& options, std::optional<recording::OutputFile>& json) 
   std::optional<std::string> summary;
   while ((summary = receive_from_rank()) && !summary->empty()) job.add_node(*summary);
   if (!summary) return;
-  const std::string text = '\n' + job::sections_text(job.sections());
-  (void)std::fwrite(text.data(), 1, text.size(), stderr);
+  warn('\n' + job::sections_text(job.sections()));
   if (!json) return;
   if (job.has_privileged_values()) json->keep_private();
   job.write_json([&](std::string_view piece) { json->add(piece); });
@@ -109,19 +108,18 @@ void report(const Options& options, std::optional<recording::OutputFile>& json) 
 
 }  // namespace
 
+void warn(std::string_view text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
+
 void detach() {
   if (fork() != 0) _exit(0);
   setsid();
-  std::vector<int> inherited;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
-    inherited.push_back(std::stoi(entry.path().filename()));
-  for (const int fd : inherited) {
+  for (const int fd : open_descriptors()) {
     if (fd > STDERR_FILENO) close(fd);
   }
   sigset_t blocked;
-  sigemptyset(&blocked);
-  // A scheduler signals every process of a job. This one ends when its rank does.
-  for (const int number : {SIGPIPE, SIGXFSZ, SIGTERM, SIGINT, SIGUSR1, SIGUSR2}) sigaddset(&blocked, number);
+  // A scheduler sends every process of a job whichever signal the user chose. This one ends when its rank
+  // does.
+  sigfillset(&blocked);
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   (void)std::signal(SIGCHLD, SIG_DFL);
 }
@@ -170,6 +168,8 @@ void help(const Place& place, const Options& options) {
   const std::vector<std::string> totals = receive_slots();
   send_to_rank(node->finish(totals, place.size > kMostRanksInFull && options.patterns.empty()));
   node.reset();
+  if (place.rank == 0 && totals.empty())
+    warn("hwtap: rank 0 ended before MPI_Finalize, so there is no report\n");
   if (place.rank == 0) report(options, json);
 }
 

@@ -25,6 +25,9 @@ struct Place {
 // up.
 void detach();
 
+// Writes to standard error, and takes no notice if it cannot.
+void warn(std::string_view text);
+
 void help(const Place& place, const Options& options);
 
 }  // namespace hwtap::mpi

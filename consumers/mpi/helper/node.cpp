@@ -10,6 +10,7 @@
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/process.hpp"
 #include "consumers/api/attachment.hpp"
+#include "consumers/launch/process_limit.hpp"
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/recording/output_file.hpp"
 #include "shm/support/device_ids.hpp"
@@ -18,6 +19,9 @@
 
 namespace hwtap::mpi {
 namespace {
+
+// What a recording may lose, if its helper is killed while it waits for a region's name.
+constexpr std::int64_t kLongestUnrecordedNs = 30'000'000'000;
 
 // To the CPUs that the launcher has and no rank does, if there are any. A private engine inherits them.
 void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
@@ -54,7 +58,8 @@ Node::Node(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
       cpus_(std::move(cpus)),
       first_pid_(first_pid),
       segment_(options.segment),
-      follower_(options.patterns) {
+      follower_(options.patterns),
+      named_(sinks_, options.record_directory ? kLongestUnrecordedNs : analysis::kLatestNs) {
   move_off_the_ranks(cpus_, first_pid);
   try {
     choose_engine();
@@ -80,7 +85,15 @@ void Node::choose_engine() {
 void Node::survey_engine() {
   api::Attachment reader{api::Locator(segment_ ? segment_->c_str() : nullptr)};
   if (!reader.alive()) throw std::runtime_error("that of " + quote(reader.path()) + " is dead or stopped");
-  if (engine_) fmt::print(stderr, "{}", reader.await_sources());
+  if (engine_) {
+    warn(reader.await_sources());
+    if (const std::int64_t threads = launch::threads_of(engine_->pid());
+        !launch::can_spare_tasks(threads, threads)) {
+      engine_.reset();
+      segment_ = "/dev/null";
+      throw std::runtime_error("its threads would take too much of the job's limit on processes");
+    }
+  }
   for (const hwtap_metric handle : reader.list(api::Pattern("gpu.info"))) {
     const shm::Metric& metric = reader.describe(handle).metric;
     if (const auto gpu = gpu_of(metric))
@@ -131,7 +144,7 @@ void Node::start_recording() {
         recording::create_recording(recording::node_file_in(*options_.record_directory), options_.force)));
   } catch (const std::exception& error) {
     notes_.push_back(std::string("It was not recorded: ") + error.what() + '.');
-    fmt::print(stderr, "hwtap: {}\n", error.what());
+    warn(fmt::format("hwtap: {}\n", error.what()));
   }
 }
 
@@ -143,13 +156,18 @@ std::string Node::start(std::vector<Member> members) {
   }
   sinks_.add(follower_);
   start_recording();
-  const std::string& marks = marks_.emplace().path();
-  feed_.emplace(choose_metrics(), analysis::FeedOptions{marks, options_.patterns}, sinks_)
+  std::optional<std::string> marks;
+  try {
+    marks = marks_.emplace().path();
+  } catch (const std::exception& error) {
+    notes_.push_back(std::string("Its regions and marks are missing: ") + error.what() + '.');
+  }
+  feed_.emplace(choose_metrics(), analysis::FeedOptions{marks, options_.patterns}, named_)
       .start({.command = command_of(first_pid_),
               .cgroups = engine_ ? std::vector<std::string>() : analysis::own_cgroups(),
               .notes = notes_});
   cpu_before_ns_ = analysis::cpu_time_ns(RUSAGE_SELF);
-  return marks;
+  return marks.value_or("");
 }
 
 void Node::follow() {
@@ -163,17 +181,25 @@ std::string Node::finish(const std::vector<std::string>& totals, bool overview_o
   analysis::End end{.time_ns = shm::monotonic_ns(),
                     .follower_cpu_ns = analysis::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
                     .cpus = cpus_};
+  bool has_spawned = false;
   for (std::size_t i = 0; i < std::min(totals.size(), members_.size()); ++i) {
     analysis::Rank& rank = members_[i].rank;
     std::int64_t cpu_ns = 0;
-    std::istringstream(totals[i]) >> rank.rank >> rank.time_ns >> rank.mpi_ns >> rank.calls >> cpu_ns;
+    bool spawned = false;
+    std::istringstream(totals[i]) >> rank.rank >> rank.time_ns >> rank.mpi_ns >> rank.calls >> cpu_ns >>
+        spawned;
+    has_spawned |= spawned;
     end.cpu_ns = end.cpu_ns.value_or(0) + cpu_ns;
     sinks_.rank(rank);
   }
   // With no totals the job was killed, and its recording is to read as cut short.
   if (feed_ && totals.empty()) feed_->poll();
   if (feed_ && !totals.empty()) feed_->finish(end);
+  named_.flush();
   analysis::Summary summary = follower_.finish();
+  for (std::string& note : named_.notes()) summary.start.notes.push_back(std::move(note));
+  if (has_spawned)
+    summary.start.notes.emplace_back("The processes that it started with MPI_Comm_spawn ran unwatched.");
   if (recorder_) {
     recorder_->flush();
     if (recorder_->error() != 0)

@@ -8,6 +8,7 @@
 #include "consumers/launch/private_engine.hpp"
 #include "consumers/mpi/helper/gpus.hpp"
 #include "consumers/mpi/helper/helper.hpp"
+#include "consumers/mpi/helper/late_names.hpp"
 #include "consumers/recording/recorder.hpp"
 
 namespace hwtap::mpi {
@@ -55,6 +56,7 @@ class Node {
   analysis::Follower follower_;
   std::optional<recording::Recorder> recorder_;
   analysis::Tee sinks_;
+  LateNames named_;
   std::optional<analysis::LiveFeed> feed_;
   std::int64_t cpu_before_ns_ = 0;
 };

@@ -1,0 +1,101 @@
+// Gives MPI_Pcontrol's regions the names that come only at their ends (region_names.h). The stream is held
+// back from such a region's begin until its name is known, so that what follows sees an ordinary region.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+
+#include "consumers/analysis/marks/mark_drain.hpp"
+
+namespace hwtap::mpi {
+
+class LateNames : public analysis::Sink {
+ public:
+  // A region that holds the stream back for longer than this, or by more than 64 MiB, stays unnamed.
+  LateNames(Sink& next, std::int64_t patience_ns) : next_(next), numbers_(next), patience_ns_(patience_ns) {}
+
+  // Lets go of all that is held, for a stream that is cut short.
+  void flush();
+
+  // Sentences on what could not be done exactly.
+  std::vector<std::string> notes() const;
+
+  void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override {
+    pass(&Sink::clock, monotonic_ns, wall_ns);
+  }
+  void source(const shm::Source& source) override { pass(&Sink::source, source); }
+  void group(const shm::Group& group) override { pass(&Sink::group, group); }
+  void start(const analysis::Start& start) override { pass(&Sink::start, start); }
+  void gap(const analysis::Gap& gap) override { pass(&Sink::gap, gap); }
+  void rank(const analysis::Rank& rank) override { pass(&Sink::rank, rank); }
+  void end(const analysis::End& end) override { pass(&Sink::end, end); }
+  void name(std::uint32_t parent, std::string_view text) override;
+  void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override;
+  void sample(const analysis::Sample& sample) override;
+  void mark(const analysis::Mark& mark) override;
+  void loss(const analysis::Loss& loss) override;
+  void spent(const analysis::Spent& spent) override;
+
+ private:
+  // A name as the ranks marked it.
+  struct Marked {
+    std::uint32_t parent = 0;
+    char prefix = 0;
+    std::string text;          // without the prefix
+    bool is_plain = true;      // neither it nor any around it has a prefix
+    std::uint32_t number = 0;  // for the next sink; unless it is plain, the one that it last had
+  };
+
+  // One pass through a nameless region.
+  struct Visit {
+    std::string name;
+    std::int64_t begin_ns = 0;
+    bool is_decided = false;
+    bool was_forced = false;
+  };
+
+  struct Held {
+    std::function<void()> deliver;
+    std::size_t bytes = 0;
+    std::shared_ptr<Visit> awaited;
+  };
+
+  // A region as the next sink knows it. Bare calls do not nest, so one within another is merged with that.
+  struct Open {
+    std::uint32_t number = 0;
+    bool is_merged = false;
+    bool is_in_unnamed = false;
+  };
+
+  struct Track {
+    std::vector<std::shared_ptr<Visit>> visits;  // open, as marks come in
+    std::vector<Open> open;                      // as they go out, within the plain ones
+    std::uint32_t pid = 0;
+  };
+
+  // Time in one marked name, for each number that it had and for whether it was merged.
+  using Shares = std::map<std::pair<std::uint32_t, bool>, double>;
+
+  void pass(auto call, const auto&... arguments) {
+    queue({[=, this] { (next_.*call)(arguments...); }});
+  }
+  void queue(Held held);
+  void release(std::int64_t now_ns);
+  void take_name(Track& track, const std::string& text);
+  void deliver_mark(analysis::Mark mark, const Visit* visit);
+  void deliver_spent(const analysis::Spent& spent);
+
+  Sink& next_;
+  analysis::Names numbers_;
+  std::int64_t patience_ns_;
+  std::vector<Marked> marked_{1};
+  std::map<std::uint32_t, Track> tracks_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Shares> shares_;  // by process and marked name
+  std::deque<Held> held_;
+  std::size_t held_bytes_ = 0;
+  std::string missed_name_;  // the last that came after its region was let go
+  bool shared_out_time_ = false;
+};
+
+}  // namespace hwtap::mpi
