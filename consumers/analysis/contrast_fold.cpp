@@ -7,6 +7,7 @@ namespace hwtap::analysis {
 namespace {
 
 constexpr std::size_t kMostDifferences = 20;
+constexpr std::size_t kMostStretches = 1 << 18;
 constexpr double kFewestOrdinary = 5;
 constexpr std::int64_t kLongestIntervalNs = 60'000'000'000;
 
@@ -62,6 +63,9 @@ bool ContrastFold::mark(const Mark& mark, const std::string& name) {
     end_ns = std::max(end_ns, near->first);
   }
   kind.stretches[end_ns] = begin_ns;
+  // Where marks far outnumber samples, the marks would otherwise fill memory before the intervals did.
+  while (kind.stretches.size() > kMostStretches && !held_.empty()) count_oldest();
+  if (kind.stretches.size() > kMostStretches) kind.stretches.erase(kind.stretches.begin());
   return true;
 }
 

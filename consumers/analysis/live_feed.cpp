@@ -76,6 +76,8 @@ void LiveFeed::start(Start start) {
     start.patterns.push_back(pattern.text());
   tell_clock_and_sources();
   for (EngineFeed& engine : engines_) engine.prepare();
+  // Only now has the catalogue been read, and a recorder may be killed before the next telling.
+  tell_clock_and_sources();
   deliver(kLatestNs);
   start.time_ns = looked_ns_ = shm::monotonic_ns();
   for (EngineFeed& engine : engines_) engine.start(start.time_ns);

@@ -5,6 +5,7 @@
 #include "consumers/compare/compare.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/report.hpp"
+#include "shm/support/out_of_memory.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::cli {
@@ -12,8 +13,15 @@ namespace {
 
 using recording::OutputFile;
 
+void refuse_if_memory_runs_out(const Request& request) {
+  exit_if_memory_runs_out("hwtap: there is not enough memory for " + quote(request.words[0]) +
+                          (request.words.size() > 1 ? " and " + quote(request.words[1]) : "") +
+                          "; choose fewer metrics with -m, or raise ulimit -v");
+}
+
 std::vector<recording::Outline> open_recordings(const Request& request,
                                                 std::vector<recording::Unreadable>& unreadable) {
+  refuse_if_memory_runs_out(request);
   std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0], &unreadable);
   recording::require_matches(recordings, request.patterns);
   for (const recording::Outline& one : recordings) {
@@ -51,11 +59,15 @@ int report(const Request& request) {
 }
 
 int compare_runs(const Request& request) {
+  refuse_if_memory_runs_out(request);
   const compare::Comparison comparison =
       compare::compare(request.words[0], request.words[1], request.patterns);
   OutputFile out("-");
-  out.add(request.format == Format::json ? compare::comparison_json(comparison)
-                                         : compare::comparison_text(comparison, request.count.value_or(15)));
+  if (request.format == Format::json) {
+    compare::write_comparison_json(comparison, [&](std::string_view piece) { out.add(piece); });
+  } else {
+    out.add(compare::comparison_text(comparison, request.count.value_or(15)));
+  }
   out.flush();
   return 0;
 }

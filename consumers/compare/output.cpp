@@ -10,7 +10,6 @@
 namespace hwtap::compare {
 namespace {
 
-using display::json_list;
 using display::JsonObject;
 using display::readable;
 
@@ -43,14 +42,15 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
   const std::size_t rows = std::min(most_rows, comparison.differences.size());
   for (std::size_t i = 0; i < rows; ++i) {
     const Difference& one = comparison.differences[i];
-    shm::Labels labels = one.metric.labels;
+    const shm::Metric metric = one.metric.unpacked();
+    shm::Labels labels = metric.labels;
     // The device has a column of its own.
     std::erase_if(labels, [](const shm::Label& label) {
       return label.key == "pci" || label.key == "uuid" || label.key == "vendor";
     });
-    table.add({std::to_string(i + 1), analysis::device_of(one.metric),
-               shm::full_name(one.metric.name, labels) + (one.reason.empty() ? "" : ' ' + one.reason),
-               analysis::level_text(one.metric, one.good), analysis::level_text(one.metric, one.bad),
+    table.add({std::to_string(i + 1), analysis::device_of(metric),
+               shm::full_name(metric.name, labels) + (one.reason.empty() ? "" : ' ' + one.reason),
+               analysis::level_text(metric, one.good), analysis::level_text(metric, one.bad),
                change_text(one.good, one.bad), one.estimate ? "estimate" : ""});
   }
   text += rows == 0 ? "\nNo metric differs by much.\n" : '\n' + join(table.lines(), "\n") + '\n';
@@ -64,28 +64,32 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
   return text;
 }
 
-std::string comparison_json(const Comparison& comparison) {
+void write_comparison_json(const Comparison& comparison, const std::function<void(std::string_view)>& write) {
   const auto difference = [](const Difference& one) {
-    JsonObject object(one.metric);
+    const shm::Metric metric = one.metric.unpacked();
+    JsonObject object(metric);
     if (!one.reason.empty()) object.text("bit", one.reason);
-    return object.text("device", analysis::device_of(one.metric))
-        .text("unit", one.metric.unit)
-        .text("kind", shm::kind_name(one.metric.kind))
+    return object.text("device", analysis::device_of(metric))
+        .text("unit", metric.unit)
+        .text("kind", shm::kind_name(metric.kind))
         .number("good", one.good)
         .number("bad", one.bad)
         .number("score", one.score)
         .flag("estimate", one.estimate)
         .done();
   };
-  return JsonObject()
-             .number("good_seconds", comparison.good_seconds)
-             .number("bad_seconds", comparison.bad_seconds)
-             .raw("differences", json_list(comparison.differences, difference))
-             .raw("findings_only_bad", json_list(comparison.only_bad, analysis::finding_json))
-             .raw("findings_only_good", json_list(comparison.only_good, analysis::finding_json))
-             .raw("not_compared", json_list(comparison.unmatched, display::json_text))
-             .done() +
-         '\n';
+  const auto write_list = [&](const char* key, const auto& items, const auto& to_json) {
+    write(',' + display::json_text(key) + ":[");
+    for (const auto& item : items) write((&item == items.data() ? "\n" : ",\n") + to_json(item));
+    write("]");
+  };
+  write(fmt::format(R"({{"good_seconds":{},"bad_seconds":{})", display::json_number(comparison.good_seconds),
+                    display::json_number(comparison.bad_seconds)));
+  write_list("differences", comparison.differences, difference);
+  write_list("findings_only_bad", comparison.only_bad, analysis::finding_json);
+  write_list("findings_only_good", comparison.only_good, analysis::finding_json);
+  write_list("not_compared", comparison.unmatched, display::json_text);
+  write("}\n");
 }
 
 }  // namespace hwtap::compare

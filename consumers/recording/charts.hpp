@@ -1,24 +1,21 @@
 // The data of a report's charts, in a bounded size however long the recordings are.
 #pragma once
 
-#include <map>
-#include <memory>
-
+#include "consumers/recording/highlights.hpp"
 #include "consumers/recording/outline.hpp"
+#include "consumers/recording/output_file.hpp"
 #include "consumers/recording/plot.hpp"
+#include "consumers/recording/strip.hpp"
 
 namespace hwtap::recording {
 
 class Charts {
  public:
-  // The metrics with the full names in `featured` come first.
+  // Reads the recordings, and thins them until their JSON fits in `most_bytes`.
   Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
-         const std::set<std::string>& featured);
+         const Highlights& highlights, std::size_t most_bytes);
 
-  // Takes the stream of the recording with this number.
-  std::unique_ptr<analysis::Sink> sink_for(std::size_t node);
-
-  std::string json(std::size_t most_bytes);
+  void write_json(OutputFile& out) const;
 
   std::size_t still_count() const { return still_; }
   std::size_t left_out_count() const { return left_out_; }
@@ -26,27 +23,29 @@ class Charts {
  private:
   class Reader;
 
-  // For each step of the time axis, whether anything touched it.
-  using Strip = std::vector<bool>;
-
   struct Line {
     std::size_t node;
-    const shm::Metric* metric;
-    bool is_main;
+    std::size_t series;
+    bool is_main;  // shown before the reader asks for more
     Plot plot;
+
+    std::size_t shares() const { return is_main ? 3 : 1; }
   };
 
-  void touch(Strip& strip, std::int64_t begin_us, std::int64_t end_us) const;
+  void choose_lines(const analysis::Patterns& patterns, const std::set<std::string>& featured);
+  void thin_to(std::size_t stretches);
+  void fit(std::size_t most_bytes);
   std::string line_json(const Line& line) const;
 
   const std::vector<Outline>& recordings_;
   std::int64_t origin_ns_;
   std::int64_t length_us_ = 1;
-  std::vector<Line> lines_;
-  std::vector<std::vector<Line*>> by_series_;  // by node
-  std::map<std::string, Strip> regions_;       // by path
-  Strip slow_;
-  Strip gaps_;
+  std::deque<Line> lines_;
+  std::size_t stretches_ = 0;  // in all the lines
+  std::vector<std::pair<std::string, Strip>> regions_;
+  Strip slow_{20'000};
+  Strip gaps_{2000};
+  std::string opening_json_;  // all that comes before the lines
   std::size_t still_ = 0;
   std::size_t left_out_ = 0;
 };

@@ -34,6 +34,25 @@ class Damage : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The recording may be sound, but it is past a limit that docs/recording.md states.
+class OverLimit : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The memory left for what a reader keeps: all but samples and marks. A few packed bytes can declare
+// gigabytes, so the file's size is no bound on it.
+class Allowance {
+ public:
+  void spend(std::uint64_t bytes) {
+    if (bytes > left_) throw OverLimit("its metrics, texts, threads, ranks and gaps would take over 512 MiB");
+    left_ -= bytes;
+  }
+
+ private:
+  std::uint64_t left_ = 512 << 20;
+};
+
 // Encoder and Decoder have the same calls, so that each record's fields are listed once, below.
 class Encoder {
  public:
@@ -79,7 +98,7 @@ class Encoder {
 
 class Decoder {
  public:
-  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+  Decoder(std::string_view bytes, Allowance& allowance) : rest_(bytes), allowance_(&allowance) {}
 
   bool empty() const { return rest_.empty(); }
 
@@ -125,11 +144,21 @@ class Decoder {
 
   void time(std::int64_t& time_ns) { time_ns = checked_time(number()); }
   void real(double& value) { std::memcpy(&value, take(sizeof value).data(), sizeof value); }
-  void text(std::string& value) { value = take(number()); }
+
+  // A text longer than any engine's counts as the escaped copies that outputs make of it.
+  void text(std::string& value) {
+    const std::string_view taken = take(number());
+    allowance_->spend(taken.size() > shm::kMostTextBytes ? 16 * taken.size() : taken.size());
+    value = taken;
+  }
 
   template <class Items, class Each>
   void list(Items& items, Each each) {
-    for (std::uint64_t count = number(); count > 0; --count) {
+    std::uint64_t count = number();
+    // Each item has a byte at least.
+    if (count > rest_.size()) throw Damage("a record runs past its end");
+    allowance_->spend(count * (2 * sizeof(typename Items::value_type) + 32));
+    for (; count > 0; --count) {
       typename Items::value_type item{};
       each(item);
       items.insert(items.end(), std::move(item));
@@ -144,6 +173,7 @@ class Decoder {
 
  private:
   std::string_view rest_;
+  Allowance* allowance_;
 };
 
 template <class Given, class Wanted>

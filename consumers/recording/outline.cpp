@@ -4,11 +4,24 @@
 #include <filesystem>
 
 #include "consumers/analysis/steps.hpp"
+#include "consumers/recording/format.hpp"
 #include "consumers/recording/replay.hpp"
 #include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
+
+// Metrics by their bytes in a recording. A thousand nodes have much the same ones.
+using MetricPool = std::unordered_map<std::string, std::shared_ptr<const shm::Metric>>;
+
+std::shared_ptr<const shm::Metric> pooled(const shm::Metric& metric, MetricPool& pool) {
+  std::string bytes;
+  Encoder out(bytes);
+  fields(out, metric);
+  std::shared_ptr<const shm::Metric>& kept = pool[bytes];
+  if (!kept) kept = std::make_shared<shm::Metric>(metric);
+  return kept;
+}
 
 class Outliner : public analysis::Sink {
  public:
@@ -19,11 +32,18 @@ class Outliner : public analysis::Sink {
   }
 
   void group(const shm::Group& group) override {
-    steps_.add(group);
+    const analysis::Trail& trail = steps_.add(group);
+    outline_.series.resize(steps_.series().size());
+    latest_raws_.resize(steps_.series().size());
+    // A counter that is declared again starts from another total.
+    for (std::size_t i = 0; i < group.metrics.size(); ++i) {
+      if (group.metrics[i].kind == shm::Kind::counter) latest_raws_[trail.series[i]].reset();
+    }
+    ++outline_.groups;
     outline_.privileged.group(group);
-    while (outline_.series.size() < steps_.series().size())
-      outline_.series.push_back({steps_.series()[outline_.series.size()].metric});
   }
+
+  void name(std::uint32_t, std::string_view) override { ++outline_.regions; }
 
   void start(const analysis::Start& start) override {
     outline_.start = start;
@@ -34,11 +54,10 @@ class Outliner : public analysis::Sink {
   void sample(const analysis::Sample& sample) override {
     const analysis::Trail& trail = steps_.trail(sample.group);
     for (std::size_t i = 0; i < sample.raw.size(); ++i) {
-      if (sample.raw[i] != trail.raw[i] && analysis::has_value(sample.causes[i]) &&
-          analysis::has_value(trail.causes[i]))
-        outline_.series[trail.series[i]].moves = true;
+      if (!analysis::has_value(sample.causes[i])) continue;
+      const std::optional<std::uint64_t> before = std::exchange(latest_raws_[trail.series[i]], sample.raw[i]);
+      if (before && *before != sample.raw[i]) outline_.series[trail.series[i]].moves = true;
     }
-    steps_.advance(sample);
     outline_.privileged.sample(sample);
     reach(sample.end_ns);
   }
@@ -53,6 +72,11 @@ class Outliner : public analysis::Sink {
     ended_ = true;
   }
 
+  void share_metrics(MetricPool& pool) {
+    for (std::size_t i = 0; i < outline_.series.size(); ++i)
+      outline_.series[i].metric = pooled(steps_.series()[i].metric, pool);
+  }
+
  private:
   void reach(std::int64_t time_ns) {
     if (!ended_) outline_.last_ns = std::max(outline_.last_ns, time_ns);
@@ -60,11 +84,15 @@ class Outliner : public analysis::Sink {
 
   Outline& outline_;
   analysis::Steps steps_;
+  std::vector<std::optional<std::uint64_t>> latest_raws_;  // by series
   bool has_clock_ = false;
   bool ended_ = false;
 };
 
 std::vector<std::string> files_at(const std::string& path) {
+  if (std::error_code ignored; std::filesystem::is_fifo(path, ignored))
+    throw std::runtime_error(quote(path) +
+                             " is a pipe, and a recording is read twice; save it to a file first");
   if (!std::filesystem::is_directory(path)) return {path};
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(path)) {
@@ -79,10 +107,11 @@ std::vector<std::string> files_at(const std::string& path) {
   return files;
 }
 
-Outline outline_of(const std::string& file) {
+Outline outline_of(const std::string& file, MetricPool& pool) {
   Outline outline{file};
   Outliner outliner(outline);
   const Replayed replayed = replay(file, outliner);
+  outliner.share_metrics(pool);
   outline.frames = replayed.frames;
   outline.warning = replayed.warning;
   return outline;
@@ -104,8 +133,8 @@ void require_match(const std::vector<Outline>& outlines, const api::Pattern& pat
   std::set<std::string> names;
   for (const Outline& outline : outlines) {
     for (const Outline::Series& series : outline.series) {
-      if (analysis::matches(pattern, series.metric)) return;
-      names.insert(series.metric.name);
+      if (analysis::matches(pattern, *series.metric)) return;
+      names.insert(series.metric->name);
     }
   }
   const std::vector<std::string> near = nearest(pattern.name(), {names.begin(), names.end()});
@@ -117,9 +146,10 @@ void require_match(const std::vector<Outline>& outlines, const api::Pattern& pat
 
 std::vector<Outline> outlines_of(const std::string& path, std::vector<Unreadable>* unreadable) {
   std::vector<Outline> outlines;
+  MetricPool pool;
   for (const std::string& file : files_at(path)) {
     try {
-      outlines.push_back(outline_of(file));
+      outlines.push_back(outline_of(file, pool));
     } catch (const std::runtime_error& error) {
       if (unreadable == nullptr) throw;
       unreadable->push_back({std::filesystem::path(file).stem(), error.what()});

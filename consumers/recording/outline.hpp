@@ -2,6 +2,8 @@
 // extent.
 #pragma once
 
+#include <memory>
+
 #include "consumers/analysis/events.hpp"
 #include "consumers/analysis/selection.hpp"
 #include "consumers/recording/privacy.hpp"
@@ -19,10 +21,12 @@ struct Outline {
   std::int64_t last_ns = 0;
   bool has_slow_marks = false;
   PrivilegedValues privileged{path};
+  std::size_t regions = 0;  // names, of regions and of slow marks
+  std::size_t groups = 0;
 
   // In the order that analysis::Steps gives them.
   struct Series {
-    shm::Metric metric;
+    std::shared_ptr<const shm::Metric> metric;  // one for all the nodes that declare it alike
     bool moves = false;
   };
   std::vector<Series> series;

@@ -1,46 +1,46 @@
-// One metric's points, thinned to the lowest and the highest of each stretch of time, so that no spike is
-// lost.
+// One metric over time, as stretches that each have the least and the most of their samples. Thinning joins
+// neighbours, so it loses when a value was there but never makes one up.
 #pragma once
 
-#include <cmath>
 #include <cstdint>
+#include <deque>
+#include <limits>
 #include <string>
-#include <vector>
 
 namespace hwtap::recording {
 
 class Plot {
  public:
-  // Times are microseconds from the chart's origin.
-  explicit Plot(std::int64_t bucket_us) : bucket_us_(bucket_us) {}
+  // The metric had this value throughout. Times are microseconds from the chart's origin, and come in order.
+  void add(std::int64_t begin_us, std::int64_t end_us, double value);
 
-  void add(std::int64_t time_us, double value);
+  std::size_t size() const { return stretches_.size(); }
 
-  // No line joins the last point to the next.
-  void interrupt() {
-    if (!buckets_.empty()) buckets_.back().broken = true;
-  }
+  // Joins the neighbours whose band would have the smallest area, so a burst outlasts the noise around it.
+  void thin_to(std::size_t most);
 
-  // Doubles the stretches.
-  void thin();
-
-  // [step, value, step, value, ...], where a step is from the time before, and null for a value is a break.
-  std::string json() const;
+  // [length, content, length, content, ...] from time 0. A content is null for no value, a number, or
+  // [least, most]. A third member of that says that a part of the stretch had no value.
+  std::string json(int digits) const;
 
  private:
-  struct Point {
-    std::int64_t time_us;
-    float value;
+  struct Stretch {
+    std::int64_t begin_us;
+    std::int64_t end_us : 63;
+    bool has_gaps : 1;
+    double least;
+    double most;
   };
 
-  struct Bucket {
-    Point low;
-    Point high;
-    bool broken = false;
-  };
+  double cost_of_joining(const Stretch& first, const Stretch& second) const;
+  bool try_to_join(Stretch& first, const Stretch& second) const;
+  void keep_longest_gaps(std::size_t most);
 
-  std::int64_t bucket_us_;
-  std::vector<Bucket> buckets_;
+  std::deque<Stretch> stretches_;  // not a vector, so that what thinning frees can serve other plots
+  double least_ = std::numeric_limits<double>::infinity();
+  double most_ = -std::numeric_limits<double>::infinity();
+  double highest_cost_ = 0;      // that thinning has had to accept
+  std::int64_t bridged_us_ = 0;  // the longest gap that may lie within a stretch
 };
 
 }  // namespace hwtap::recording

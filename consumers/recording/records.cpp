@@ -8,6 +8,16 @@
 namespace hwtap::recording {
 namespace {
 
+// What the readers of a stream keep for each, besides its lists and texts.
+constexpr std::uint64_t kGroupBytes = 1024;
+constexpr std::uint64_t kSourceBytes = 2 * shm::kMostTextBytes;
+constexpr std::uint64_t kRankBytes = 8192;
+constexpr std::uint64_t kGapBytes = 1024;
+constexpr std::uint64_t kEntryBytes = 128;  // of a map
+
+constexpr std::size_t kLongestHost = 255;
+constexpr std::int32_t kMostCpus = 8192;  // that a kernel can be built for
+
 void require(bool condition, const char* otherwise) {
   if (!condition) throw Damage(otherwise);
 }
@@ -26,9 +36,9 @@ std::int64_t after(std::int64_t time_ns, std::uint64_t step_ns) {
 }  // namespace
 
 void RecordReader::read(std::string_view frame) {
-  for (Decoder in(frame); !in.empty();) {
+  for (Decoder in(frame, allowance_); !in.empty();) {
     const std::uint64_t type = in.number();
-    read_record(type, Decoder(in.take(in.number())));
+    read_record(type, Decoder(in.take(in.number()), allowance_));
   }
 }
 
@@ -41,7 +51,7 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
       return sink_.clock(monotonic_ns, static_cast<std::int64_t>(wall_ns));
     }
     case Type::source:
-      return sink_.source(decoded<shm::Source>(in));
+      return read_source(in);
     case Type::group:
       return read_group(in);
     case Type::name:
@@ -49,13 +59,11 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
     case Type::thread: {
       std::array<std::uint32_t, 3> numbers{};
       for (std::uint32_t& number : numbers) in.number(number);
+      count_track(numbers[0]);
       return sink_.thread(numbers[0], numbers[1], numbers[2]);
     }
     case Type::start:
-      require(!has_start_, "the run starts twice");
-      sink_.start(decoded<analysis::Start>(in));
-      has_start_ = true;
-      return;
+      return read_start(in);
     case Type::sample:
       return read_sample(in);
     case Type::mark:
@@ -68,11 +76,14 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
     case Type::spent: {
       const auto spent = decoded<analysis::Spent>(in);
       require(spent.name != 0 && spent.name < depths_.size(), "a region's times have an unknown name");
+      allowance_.spend(kEntryBytes * depths_[spent.name]);
       return sink_.spent(spent);
     }
     case Type::rank:
+      allowance_.spend(kRankBytes);
       return sink_.rank(decoded<analysis::Rank>(in));
     case Type::gap:
+      allowance_.spend(kGapBytes);
       return sink_.gap(decoded<analysis::Gap>(in));
     case Type::end:
       require(has_start_ && !has_end_, "the run's end is out of place");
@@ -82,7 +93,27 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
   }
 }
 
+void RecordReader::count_track(std::uint32_t track) {
+  if (tracks_.insert(track).second) allowance_.spend(kEntryBytes);
+}
+
+void RecordReader::read_source(Decoder in) {
+  const auto source = decoded<shm::Source>(in);
+  if (sources_.insert(source.name).second) allowance_.spend(kSourceBytes);
+  sink_.source(source);
+}
+
+void RecordReader::read_start(Decoder in) {
+  require(!has_start_, "the run starts twice");
+  const auto start = decoded<analysis::Start>(in);
+  // Outputs repeat it for each metric.
+  if (start.host.size() > kLongestHost) throw OverLimit("its host's name has over 255 bytes");
+  sink_.start(start);
+  has_start_ = true;
+}
+
 void RecordReader::read_group(Decoder in) {
+  allowance_.spend(kGroupBytes);
   shm::Group group;
   in.text(group.name);
   group.period = std::chrono::nanoseconds(Decoder::checked_time(in.number()));
@@ -130,6 +161,8 @@ void RecordReader::read_mark(Decoder in) {
   in.signed_number(mark.cpu);
   require(mark.name != 0 && mark.name < depths_.size() && mark.begin_ns >= 0,
           "a mark has an unknown name or time");
+  if (mark.cpu < 0 || mark.cpu >= kMostCpus) mark.cpu = -1;
+  count_track(mark.track);
   if (mark.kind <= analysis::MarkKind::slow) sink_.mark(mark);
 }
 

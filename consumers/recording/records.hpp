@@ -1,6 +1,8 @@
 // Turns a frame's records into events, checking each so that no sink has to.
 #pragma once
 
+#include <unordered_set>
+
 #include "consumers/recording/format.hpp"
 
 namespace hwtap::recording {
@@ -9,7 +11,7 @@ class RecordReader {
  public:
   explicit RecordReader(analysis::Sink& sink) : sink_(sink) {}
 
-  // Throws Damage.
+  // Throws Damage or OverLimit.
   void read(std::string_view frame);
 
   bool has_start() const { return has_start_; }
@@ -17,12 +19,18 @@ class RecordReader {
 
  private:
   void read_record(std::uint64_t type, Decoder in);
+  void read_source(Decoder in);
+  void read_start(Decoder in);
   void read_group(Decoder in);
   void read_name(Decoder in);
   void read_sample(Decoder in);
   void read_mark(Decoder in);
+  void count_track(std::uint32_t track);
 
   analysis::Sink& sink_;
+  Allowance allowance_;
+  std::unordered_set<std::uint32_t> tracks_;
+  std::unordered_set<std::string> sources_;
   std::vector<Previous> previous_;
   std::vector<std::uint32_t> depths_{0};  // by name
   std::int64_t mark_ns_ = 0;

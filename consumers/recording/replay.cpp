@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <memory>
 
@@ -21,6 +22,7 @@ class Frames {
         file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)),
         context_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
     if (!file_) fail_to_read();
+    if (!context_) throw std::bad_alloc();
     std::uint32_t version = 0;
     if (!fill() || input_.size < kMagic.size() + sizeof version || !packed_.starts_with(kMagic))
       throw std::runtime_error(quote(path) +
@@ -39,15 +41,16 @@ class Frames {
     ZSTD_outBuffer output{frame_.data(), frame_.size(), 0};
     for (bool begun = false;; begun = true) {
       if (output.pos == output.size) {
-        if (frame_.size() >= kLargestFrameBytes) throw Damage("a frame is larger than 64 MiB");
-        frame_.resize(std::max(2 * frame_.size(), packed_.size()));
+        frame_.resize(frame_.size() < kLargestFrameBytes / 2 ? 2 * frame_.size() : kLargestFrameBytes + 1);
         output = {frame_.data(), frame_.size(), output.pos};
       } else if (input_.pos == input_.size && !fill()) {
         if (begun) throw Damage("it ends within a frame");
         return std::nullopt;
       }
       const std::size_t more = ZSTD_decompressStream(context_.get(), &output, &input_);
+      if (ZSTD_getErrorCode(more) == ZSTD_error_memory_allocation) throw std::bad_alloc();
       if (ZSTD_isError(more) != 0) throw Damage(ZSTD_getErrorName(more));
+      if (output.pos > kLargestFrameBytes) throw Damage("a frame is larger than 64 MiB");
       if (more == 0) return std::string_view(frame_.data(), output.pos);
     }
   }
@@ -86,6 +89,8 @@ Replayed replay(const std::string& path, analysis::Sink& sink, std::uint64_t fra
     }
   } catch (const Damage& error) {
     damage = std::string(" (") + error.what() + ')';
+  } catch (const OverLimit& error) {
+    throw std::runtime_error(quote(path) + " is over a limit for recordings: " + error.what());
   }
   if (!reader.has_start())
     throw std::runtime_error(quote(path) + " ends before its run starts" + damage + "; record it again");

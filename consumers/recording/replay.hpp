@@ -11,7 +11,7 @@ struct Replayed {
 };
 
 // `frames` keeps a second pass over a file that is still growing to what the first one saw.
-// Throws if the file is no recording, or has nothing that can be read.
+// Throws if the file is no recording, has nothing that can be read, or is over a limit.
 Replayed replay(const std::string& path, analysis::Sink& sink, std::uint64_t frames = UINT64_MAX);
 
 bool is_recording(const std::string& path);

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "consumers/analysis/energy.hpp"
 #include "consumers/analysis/follower.hpp"
 #include "consumers/display/json.hpp"
 #include "consumers/recording/charts.hpp"
@@ -14,6 +15,8 @@ namespace hwtap::recording {
 namespace {
 
 constexpr std::size_t kMostPageBytes = 9'500'000;
+constexpr std::size_t kMostRegionFigures = 4'000'000;
+constexpr std::size_t kClocksInAFigure = 8;  // by the memory that they take
 
 // Nothing in the page may load, send or run anything but what it came with.
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
@@ -28,27 +31,33 @@ constexpr std::string_view kChartsSection = R"(<h2>Charts</h2>
 <label><input id="all" type="checkbox"> every metric that changed</label>
 <button id="whole" type="button">Whole run</button>
 <span class="hint">Drag to zoom, Shift-drag to pan. <span class="slow">Slow marks</span> and <span class="gap">gaps</span> are shaded.</span></div>
-<div id="charts"></div>
+<p class="hint">A band spans the least and the most of several samples. What is hatched was there for only a part of its time.</p>
 )";
 
 constexpr std::string_view kNoCharts = R"(<h2>Charts</h2>
 <p>This hwtap was built without dygraphs, so there are none. hwtap export --perfetto gives the same series.</p>
 )";
 
-std::set<std::string> suspects_in(const analysis::Summary& summary) {
-  std::set<std::string> names;
-  for (const analysis::Contrast& contrast : summary.contrasts) {
-    if (!contrast.differences.empty()) names.insert(shm::full_name(*contrast.differences[0].metric));
-  }
-  return names;
-}
-
 // All of a page but its charts.
 struct Findings {
   std::string above;
   std::string below;
-  std::set<std::string> suspects;
+  Highlights highlights;
 };
+
+// Each region has figures for each of these metrics, and a clock for each group.
+void require_room_for_regions(const Outline& outline, const analysis::Patterns& patterns) {
+  const std::size_t metrics = std::ranges::count_if(outline.series, [&](const Outline::Series& series) {
+    const shm::Metric& metric = *series.metric;
+    return (patterns.empty() ? analysis::is_in_overview(metric) : analysis::matches(patterns, metric)) ||
+           analysis::is_throttle_reasons(metric) || analysis::bears_on_energy(metric);
+  });
+  if (outline.regions * (metrics + outline.groups / kClocksInAFigure) <= kMostRegionFigures) return;
+  throw std::runtime_error(fmt::format(
+      "{} has {} regions, and {} metrics in {} groups for each, which is over a report's limit of 4 million "
+      "figures; choose fewer metrics with -m, or use hwtap export",
+      quote(outline.path), outline.regions, metrics, outline.groups));
+}
 
 // A node or a rank that is there twice would count twice.
 void claim(std::map<std::string, std::string>& owners, const std::string& what, const std::string& path) {
@@ -62,26 +71,33 @@ Findings follow_all(const std::vector<Outline>& recordings, const std::vector<Un
                     bool as_job, const analysis::Patterns& patterns, OutputFile* json) {
   job::Job job(!patterns.empty());
   std::map<std::string, std::string> owners;
+  Highlights highlights;
   for (const Outline& outline : recordings) {
+    require_room_for_regions(outline, patterns);
     analysis::Follower follower(patterns, outline.has_slow_marks);
     replay(outline.path, follower, outline.frames);
-    analysis::Summary summary = follower.finish();
+    const analysis::Summary& summary = follower.finish();
+    highlights.add(summary);
     if (!as_job) {
       if (json != nullptr) json->add(analysis::summary_json(summary));
-      return {overview_html(summary), metrics_html(summary), suspects_in(summary)};
+      return {overview_html(summary), metrics_html(summary), std::move(highlights)};
     }
     claim(owners, "the node " + quote(summary.start.host), outline.path);
     for (const analysis::Rank& rank : summary.ranks)
       claim(owners, "rank " + std::to_string(rank.rank), outline.path);
-    if (outline.is_apart)
-      summary.start.notes.emplace_back(
-          "It was recorded at another time than the rest, so it is of another job or its clock is wrong.");
-    job.add_node(analysis::summary_json(summary));
+    if (!outline.is_apart) {
+      job.add_node(analysis::summary_json(summary));
+      continue;
+    }
+    analysis::Summary noted = summary;
+    noted.start.notes.emplace_back(
+        "It was recorded at another time than the rest, so it is of another job or its clock is wrong.");
+    job.add_node(analysis::summary_json(noted));
   }
   for (const Unreadable& one : unreadable)
     job.add_node(display::JsonObject().text("host", escaped_name(one.host)).text("failure", one.why).done());
   if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
-  return {job_html(job.sections())};
+  return {job_html(job.sections()) + highlights.slow_marks_html(), "", highlights};
 }
 
 }  // namespace
@@ -99,25 +115,25 @@ void write_report(const std::vector<Outline>& recordings, const std::vector<Unre
                          findings.above, kNoCharts, findings.below));
     return page.flush();
   }
-  Charts charts(recordings, patterns, findings.suspects);
-  for (std::size_t node = 0; node < recordings.size(); ++node)
-    replay(recordings[node].path, *charts.sink_for(node), recordings[node].frames);
-
   const std::string front = fmt::format("{}<style>{}{}</style></head><body>\n{}{}", kHead, kDygraphCss,
                                         kReportCss, findings.above, kChartsSection);
-  const std::string& tables = findings.below;
-  const std::string scripts =
-      fmt::format("<script>{}</script>\n<script>{}</script>\n</body></html>\n", kDygraphJs, kReportJs);
-  const std::string data =
-      charts.json(kMostPageBytes - std::min(kMostPageBytes, front.size() + tables.size() + scripts.size()));
+  const std::string uncharted = display::html_text(findings.highlights.uncharted_regions_text());
+  const std::string scripts = fmt::format("<script>{}</script>\n<script>{}{}</script>\n</body></html>\n",
+                                          kDygraphJs, kReportDrawingJs, kReportJs);
+  const std::size_t taken = front.size() + uncharted.size() + findings.below.size() + scripts.size();
+  const Charts charts(recordings, patterns, findings.highlights,
+                      kMostPageBytes - std::min(kMostPageBytes, taken));
   page.add(front);
+  if (!uncharted.empty()) page.add("<p class=\"hint\">" + uncharted + "</p>\n");
+  page.add("<div id=\"charts\"></div>\n");
   page.add(fmt::format(
       "<p class=\"hint\">{} metrics never changed, and have no chart.{}</p>\n", charts.still_count(),
       charts.left_out_count() == 0
           ? ""
           : fmt::format(" {} more had no room; choose some with -m.", charts.left_out_count())));
-  page.add(tables);
-  page.add("<script id=\"data\" type=\"application/json\">" + data + "</script>\n" + scripts);
+  page.add(findings.below + R"(<script id="data" type="application/json">)");
+  charts.write_json(page);
+  page.add("</script>\n" + scripts);
   page.flush();
 }
 

@@ -1,6 +1,6 @@
-// Draws the charts. Recorded text goes only into textContent or onto a canvas: dygraphs would take a label for HTML.
-/* global Dygraph */
-"use strict";
+// The page's charts. Dygraphs gives the axes, zooming and panning; report_drawing.js draws what is between them.
+// Recorded text goes only into textContent or onto a canvas: dygraphs would take a label for HTML.
+/* global Dygraph, drawLine, drawStrip, extentOf, spansOf, stretchesOf */
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const whole = [0, data.length_us / 1e6];
@@ -28,67 +28,78 @@ function readable(value, { unit, kind }) {
   return `${Number(value.toPrecision(4))} ${prefixes[power]}${symbol}${after}`;
 }
 
-// One row for each time that any line has. Null is no point there, and NaN breaks the line.
-function rowsOf(lines) {
-  const rows = new Map();
-  lines.forEach(({ points }, column) => {
-    for (let i = 0, time = 0; i < points.length; i += 2) {
-      time += points[i];
-      let at = points[i + 1] === null ? time + 0.5 : time;
-      while (rows.has(at) && rows.get(at)[column + 1] !== null) at += 0.125;
-      if (!rows.has(at)) rows.set(at, [at / 1e6, ...lines.map(() => null)]);
-      rows.get(at)[column + 1] = points[i + 1] === null ? NaN : points[i + 1];
-    }
-  });
-  return rows.size ? [...rows.values()].sort((a, b) => a[0] - b[0]) : [[0, ...lines.map(() => null)]];
+function valueText(value, line) {
+  if (line.kind !== "bits") return readable(value, line);
+  if (!Number.isSafeInteger(value)) return `about 0x${value.toString(16)}`;
+  const digits = [...value.toString(2)].reverse();
+  return digits.flatMap((digit, bit) => (digit === "1" ? [line.bits[bit] || `bit${bit}`] : [])).join("+") || "none";
 }
 
-function fillStrip(canvas, graph, turns, color, top, height) {
-  const area = graph.getArea();
-  const x = (step) => graph.toDomXCoord((step / data.steps) * whole[1]);
-  canvas.fillStyle = color;
-  for (let i = 0; i < turns.length; i += 2) {
-    const left = Math.max(x(turns[i]), area.x);
-    const right = Math.min(x(turns[i + 1]), area.x + area.w);
-    if (right > left) canvas.fillRect(left, top, Math.max(right - left, 1), height);
-  }
+// What a line had between two times, and the whole span that this is true of.
+function describe(line, from, to) {
+  const extent = extentOf(stretchesOf(line), from, to);
+  if (!extent) return "no value";
+  const [least, most] = [valueText(extent.least, line), valueText(extent.most, line)];
+  const span = extent.begin === extent.end ? `at ${extent.end} s` : `from ${extent.begin} to ${extent.end} s`;
+  return `${least === most ? least : `${least} to ${most}`} ${span}${extent.hasGaps ? ", with gaps" : ""}`;
 }
 
-function shade(canvas, area, graph) {
-  fillStrip(canvas, graph, data.gaps, "rgba(90,90,90,0.25)", area.y, area.h);
-  fillStrip(canvas, graph, data.slow, "rgba(220,60,50,0.22)", area.y, area.h);
+function valueRange(lines, [from, to]) {
+  const extents = lines.map((line) => extentOf(stretchesOf(line), from, to)).filter(Boolean);
+  const values = extents.flatMap(({ least, most }) => [least, most]);
+  if (!values.length || lines[0].kind !== "gauge") values.push(0);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  if (least < most) return [least, most];
+  return least === 0 ? [0, 1] : [least - Math.abs(least) / 10, most + Math.abs(most) / 10];
 }
 
-function drawRegions(canvas, area, graph) {
-  shade(canvas, area, graph);
-  const lane = area.h / data.regions.length;
+const [gaps, slow] = [spansOf(data.gaps), spansOf(data.slow)];
+const lanes = data.regions.map(({ path, spans }) => ({ path, spans: spansOf(spans) }));
+
+function paint(canvas, area, graph, lines) {
+  const [from, to] = graph.xAxisRange();
+  const x = (time) => area.x + ((time - from) / (to - from)) * area.w;
+  const view = { canvas, from, to, x, y: (value) => graph.toDomYCoord(value) };
+  canvas.save();
+  canvas.beginPath();
+  canvas.rect(area.x, area.y, area.w + 1, area.h);
+  canvas.clip();
+  drawStrip(view, gaps, "#5a5a5a40", area.y, area.h);
+  drawStrip(view, slow, "#dc3c3238", area.y, area.h);
+  lines.forEach((line, i) => drawLine(view, stretchesOf(line), colors[i]));
   canvas.font = "11px monospace";
-  data.regions.forEach(({ path, turns }, i) => {
-    fillStrip(canvas, graph, turns, `${colors[i % colors.length]}66`, area.y + i * lane + 1, lane - 2);
+  (lines.length ? [] : lanes).forEach(({ path, spans }, i) => {
+    const height = area.h / lanes.length;
+    drawStrip(view, spans, `${colors[i % colors.length]}66`, area.y + i * height + 1, height - 2);
     canvas.fillStyle = "#1d2329";
-    canvas.fillText(path, area.x + 4, area.y + i * lane + lane / 2 + 4);
+    canvas.fillText(path, area.x + 4, area.y + (i + 0.5) * height + 4);
   });
+  canvas.restore();
 }
 
 function show(range) {
   shown = range;
-  for (const graph of drawn.values()) {
-    if (String(graph.xAxisRange()) !== String(range)) graph.updateOptions({ dateWindow: range });
-  }
+  for (const [box, graph] of drawn)
+    graph.updateOptions({ dateWindow: range, valueRange: valueRange(charts.get(box).lines, range) });
 }
 
-function draw({ plot, lines, keys }) {
-  const describe = (points) =>
-    keys.forEach((key, i) => {
-      const { yval: value } = points.find((point) => point.name === `s${i}`) || {};
-      key.textContent = lines[i].labels + (Number.isFinite(value) ? ` ${readable(value, lines[i])}` : "");
-    });
-  return new Dygraph(plot, lines.length ? rowsOf(lines) : whole.map((time) => [time, null]), {
-    labels: ["time", ...(lines.length ? lines : [0]).map((_, i) => `s${i}`)],
-    colors,
+// The pointer covers a pixel's time, so that a spike which is narrower can be read.
+function hover(box, event) {
+  const { plot, lines, keys } = charts.get(box);
+  const graph = event && drawn.get(box);
+  const x = graph ? event.clientX - plot.getBoundingClientRect().left - graph.getArea().x : NaN;
+  const isInside = graph && x >= 0 && x <= graph.getArea().w;
+  const time = (offset) => shown[0] + ((x + offset) / graph.getArea().w) * (shown[1] - shown[0]);
+  keys.forEach((key, i) => {
+    key.textContent = lines[i].labels + (isInside ? ` ${describe(lines[i], time(-0.5), time(0.5))}` : "");
+  });
+}
+
+function draw({ plot, lines }) {
+  return new Dygraph(plot, whole.map((time) => [time, null]), {
+    labels: ["time", "none"],
     dateWindow: shown,
-    connectSeparatedPoints: true,
-    includeZero: lines.some((line) => line.kind === "counter"),
+    valueRange: valueRange(lines, shown),
     legend: "never",
     gridLineColor: "#e3e7eb",
     axisLineColor: "#aab2ba",
@@ -104,13 +115,12 @@ function draw({ plot, lines, keys }) {
       y: {
         axisLabelFormatter: (value) => (lines.length ? readable(value, lines[0]) : ""),
         axisLabelWidth: 76,
+        pixelsPerLabel: 18,
         drawGrid: lines.length > 0,
         labelsKMG2: lines.some((line) => line.unit.startsWith("bytes")),
       },
     },
-    underlayCallback: lines.length ? shade : drawRegions,
-    highlightCallback: (event, time, points) => describe(points),
-    unhighlightCallback: () => describe([]),
+    underlayCallback: (canvas, area, graph) => paint(canvas, area, graph, lines),
     drawCallback: (graph, isNew) => {
       if (!isNew && String(graph.xAxisRange()) !== String(shown)) show(graph.xAxisRange());
     },
@@ -147,6 +157,8 @@ function addChart(title, lines) {
   });
   if (!lines.length) plot.style.height = `${18 * data.regions.length + 24}px`;
   charts.set(box, { plot, lines, keys });
+  plot.addEventListener("mousemove", (event) => hover(box, event));
+  plot.addEventListener("mouseleave", () => hover(box, null));
   watcher.observe(box);
 }
 

@@ -16,23 +16,25 @@ using Cells = std::vector<std::string>;
 
 constexpr std::size_t kMostSectionBytes = 400'000;
 constexpr std::size_t kLongestCell = 2000;
+constexpr std::size_t kMostRegionRows = 1000;
 
 std::string element(const char* tag, std::string_view text) {
   return fmt::format("<{0}>{1}</{0}>", tag, html_text(text.substr(0, kLongestCell)));
 }
 
-// Of as many items as there is room for.
+// Of as many items as there is room for. `left_out` more are not among them.
 template <class Items, class ToHtml>
-std::string bounded(const Items& items, ToHtml to_html, const char* before, const char* after) {
+std::string bounded(const Items& items, ToHtml to_html, const char* before, const char* after,
+                    std::size_t left_out = 0) {
   std::string html = before;
   std::size_t shown = 0;
   for (auto item = items.begin(); item != items.end() && html.size() < kMostSectionBytes; ++item, ++shown)
     html += to_html(*item);
   html += after;
-  return shown == items.size()
+  left_out += items.size() - shown;
+  return left_out == 0
              ? html
-             : html + fmt::format("<p class=\"hint\">{} more are in the output of --json.</p>\n",
-                                  items.size() - shown);
+             : html + fmt::format("<p class=\"hint\">{} more are in the output of --json.</p>\n", left_out);
 }
 
 std::string row(const char* tag, const Cells& cells) {
@@ -41,10 +43,10 @@ std::string row(const char* tag, const Cells& cells) {
   return html + "</tr>\n";
 }
 
-std::string table(const Cells& headings, const std::vector<Cells>& rows) {
+std::string table(const Cells& headings, const std::vector<Cells>& rows, std::size_t left_out = 0) {
   return bounded(
       rows, [](const Cells& cells) { return row("td", cells); }, ("<table>" + row("th", headings)).c_str(),
-      "</table>\n");
+      "</table>\n", left_out);
 }
 
 std::string list(const std::vector<analysis::Finding>& findings, const char* opening) {
@@ -61,33 +63,53 @@ std::string figures_table(const analysis::Scope& scope, bool by_patterns) {
   return rows.empty() ? "" : table({"Metric", "Change or mean", "Rate or range", ""}, rows);
 }
 
+// In their own order, but without the shortest if there are too many.
+std::vector<const analysis::Region*> longest_regions(const Summary& summary) {
+  std::vector<const analysis::Region*> regions;
+  regions.reserve(summary.regions.size());
+  for (const analysis::Region& region : summary.regions) regions.push_back(&region);
+  std::ranges::stable_sort(regions, std::greater(), &analysis::Region::wall_seconds);
+  regions.resize(std::min(regions.size(), kMostRegionRows));
+  std::ranges::sort(regions);
+  return regions;
+}
+
 std::string regions_html(const Summary& summary) {
   if (summary.regions.empty()) return "";
   std::vector<Cells> rows;
-  for (const analysis::Region& region : summary.regions) {
+  for (const analysis::Region* longest : longest_regions(summary)) {
+    const analysis::Region& region = *longest;
     const std::string throttled = analysis::throttling_text(region);
     rows.push_back(
-        {join(region.path, "/"), std::to_string(region.calls), readable(region.seconds, "seconds"),
+        {join(region.path, "/").substr(0, kLongestCell), std::to_string(region.calls),
+         readable(region.seconds, "seconds"),
          region.calls == 0 ? "" : readable(region.seconds / static_cast<double>(region.calls), "seconds"),
          region.energy.parts.empty() ? "" : readable(region.energy.joules, "joules"),
          (throttled.empty() ? "" : "throttled: " + throttled + ". ") +
              (region.estimate ? "has estimates" : "")});
   }
-  return "<h2>Regions</h2>\n" + table({"Region", "Calls", "Time", "Each", "Energy", ""}, rows);
+  return "<h2>Regions</h2>\n" +
+         table({"Region", "Calls", "Time", "Each", "Energy", ""}, rows, summary.regions.size() - rows.size());
 }
 
-std::string contrast_html(const analysis::Contrast& contrast) {
+}  // namespace
+
+std::string contrast_html(const analysis::Contrast& contrast, const std::string& lead) {
   std::vector<Cells> rows;
   for (const analysis::Contrast::Difference& one : contrast.differences) {
     if (rows.size() == 8) break;
     rows.push_back({shm::full_name(*one.metric), analysis::level_text(*one.metric, one.marked),
                     analysis::level_text(*one.metric, one.ordinary), one.on_marked_cpu ? "on that CPU" : ""});
   }
-  return element("p", analysis::contrast_heading(contrast)) +
+  return element("p", lead + analysis::contrast_heading(contrast)) +
          (rows.empty() ? "" : table({"Metric", "Around marks", "Otherwise", ""}, rows));
 }
 
-}  // namespace
+std::string slow_marks_html(const std::vector<std::string>& rankings, std::size_t count) {
+  return count == 0
+             ? ""
+             : bounded(rankings, std::identity(), "<h2>Slow marks</h2>\n", "", count - rankings.size());
+}
 
 std::string overview_html(const Summary& summary) {
   const std::time_t date = (summary.start.time_ns + summary.wall_offset_ns) / 1'000'000'000;
@@ -97,8 +119,10 @@ std::string overview_html(const Summary& summary) {
       "p", fmt::format("{} on {}, from {:%F %T} UTC{}. The counters are the whole node's.",
                        readable(summary.wall_seconds, "seconds"), summary.start.host, fmt::gmtime(date),
                        summary.end.status ? fmt::format(", with exit status {}", *summary.end.status) : ""));
-  for (const std::string& caveat : analysis::caveats_of(summary))
-    html += "<p class=\"caveat\">" + html_text(caveat) + "</p>\n";
+  const auto caveat_html = [](const std::string& caveat) {
+    return "<p class=\"caveat\">" + html_text(caveat.substr(0, kLongestCell)) + "</p>\n";
+  };
+  html += bounded(analysis::caveats_of(summary), caveat_html, "", "");
   html += "<h2>Findings</h2>\n" +
           (summary.findings.empty() ? "<p>None.</p>\n" : list(summary.findings, "<ul class=\"findings\">"));
   html += element("p", "Energy: " + analysis::energy_text(summary) + '.');
@@ -106,9 +130,11 @@ std::string overview_html(const Summary& summary) {
     html += fmt::format("<details><summary>Not checked: {}</summary>{}</details>\n",
                         summary.not_checked.size(), list(summary.not_checked, "<ul>"));
   html += regions_html(summary);
-  if (!summary.contrasts.empty())
-    html += bounded(summary.contrasts, contrast_html, "<h2>Slow marks</h2>\n", "");
-  return html;
+  std::vector<std::string> rankings;
+  rankings.reserve(summary.contrasts.size());
+  for (const analysis::Contrast& contrast : summary.contrasts)
+    rankings.push_back(contrast_html(contrast, ""));
+  return html + slow_marks_html(rankings, rankings.size());
 }
 
 std::string job_html(const std::vector<job::Section>& sections) {

@@ -11,19 +11,16 @@ namespace hwtap::engine {
 namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{1} << 20;
-constexpr std::size_t kMostDotsInLine = 1000;
+constexpr std::ptrdiff_t kMostDots = 40'000;
 constexpr std::size_t kMostFiles = 1024;
 
 toml::table load(const std::string& path) {
   const std::string text = read_trusted(path, kMostBytes + 1, "configuration");
   if (text.size() > kMostBytes)
     throw UsageError(quote(path) + " is over the limit of 1 MiB for a configuration");
-  // toml++ recurses once for each part of a dotted key, with no limit of its own.
-  for (std::string_view rest = text; !rest.empty();) {
-    if (static_cast<std::size_t>(std::ranges::count(take_line(rest), '.')) > kMostDotsInLine) {
-      throw UsageError(quote(path) + " has a line with over 1000 dots; split it");
-    }
-  }
+  // toml++ recurses for each part of a dotted key, and nested values add up the parts of many lines.
+  if (std::ranges::count(text, '.') > kMostDots)
+    throw UsageError(quote(path) + " is over the limit of 40000 dots for a configuration");
   try {
     return toml::parse(text, path);
   } catch (const toml::parse_error& error) {

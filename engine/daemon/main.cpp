@@ -21,6 +21,7 @@
 #include "shm/clock.hpp"
 #include "shm/names.hpp"
 #include "shm/support/inherited.hpp"
+#include "shm/support/out_of_memory.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -141,6 +142,7 @@ void serve(const ServeRequest& request) {
 
 int run(int argc, char** argv) noexcept {
   try {
+    exit_if_memory_runs_out("hwtapd: there is not enough memory; ask for less, or raise ulimit -v");
     const Request request = parse_options(argc, argv);
     if (const auto* serving = std::get_if<ServeRequest>(&request)) serve(*serving);
     if (const auto* checking = std::get_if<CheckRequest>(&request)) check(checking->settings);

@@ -122,7 +122,7 @@ void summary(std::string_view json) {
     const compare::Comparison found = compare::compare(scratch().write("good.json", sound),
                                                        scratch().write("bad.json", std::string(json)), {});
     compare::comparison_text(found, 15);
-    compare::comparison_json(found);
+    compare::write_comparison_json(found, [](std::string_view /*piece*/) {});
   });
   // Only hwtap's own helpers write what a job takes, and any exception there is reported.
   may_refuse<std::exception>([&] {

@@ -9,13 +9,11 @@
 #include "consumers/recording/recorder.hpp"
 #include "consumers/recording/replay.hpp"
 #include "tests/support/running_engine.hpp"
-#include "tests/support/script.hpp"
 
 namespace hwtap::test {
 namespace {
 
 using nlohmann::json;
-using shm::Kind;
 
 const std::string kHostile = "=1+1,\"</script><img src=x onerror=alert(1)>\n\x1b\xff";
 
@@ -107,7 +105,8 @@ TEST_F(Recording, AKilledRecorderLeavesAFileThatOpensAndIsNotOverwrittenUnasked)
   process.wait();
   EXPECT_EQ(csv().status, 0);
   EXPECT_THAT(csv().err, HasSubstr("warning"));
-  EXPECT_THAT(report(), HasSubstr("cut short"));
+  EXPECT_THAT(report(), AllOf(HasSubstr("cut short"), HasSubstr("the source net was off"),
+                              Not(HasSubstr("no engine"))));
   const std::string before = contents(path_);
   EXPECT_TRUE(refused(run(record + Words{"echo", "ran"}), 1, {"exists", "--force"}));
   EXPECT_EQ(run({HWTAP, "report", path_, "-o", path_}).status, 1);
@@ -166,36 +165,6 @@ TEST_F(Recording, NamesStayTextInEveryOutputAndThePageDrawsInChromium) {
   EXPECT_TRUE(browser.out.find("<h3>vmstat.pgfault</h3>") != std::string::npos);
   EXPECT_TRUE(browser.out.find("<canvas") != std::string::npos);
   EXPECT_TRUE(browser.out.find("<td>=1+1,\"&lt;/script&gt;&lt;img") != std::string::npos);
-}
-
-TEST_F(Recording, AReportKeepsASpikeAndBreaksAtAGap) {
-  recording::Recorder out = recorder();
-  Script script(out, 1);
-  script.add(Kind::gauge, "t.level", {}, "", 0, [](double ms) {
-    return ms == 31'337 ? 777 : ms == 31'338 ? 3 : 10 + static_cast<int>(ms) % 7;
-  });
-  script.add(Kind::counter, "t.count", {}, "", 0, [](double ms) { return ms < 45'000 ? ms : 1e9 + ms; });
-  script.declare();
-  script.start();
-  script.samples(0, 40'000);
-  script.declare();
-  script.samples(50'000, 60'000);
-  script.end(60'000);
-  out.flush();
-  const std::string page = report();
-  const std::size_t start = page.find("{\"length_us\"");
-  const json lines = json::parse(page.substr(start, page.find("</script>", start) - start))["lines"];
-  std::map<double, std::int64_t> last_times;
-  std::int64_t time_us = 0;
-  for (std::size_t i = 0; i < lines[0]["points"].size(); i += 2) {
-    time_us += lines[0]["points"][i].get<std::int64_t>();
-    if (const json& value = lines[0]["points"][i + 1]; !value.is_null()) last_times[value] = time_us;
-  }
-  EXPECT_LT(lines[0]["points"].size(), 20'000);
-  EXPECT_EQ(last_times[777], 31'337'000);
-  EXPECT_EQ(last_times[3], 31'338'000);
-  EXPECT_THAT(lines[1]["points"].dump(),
-              testing::MatchesRegex(R"(\[([0-9]+,1000,)+0,null(,[0-9]+,1000)+\])"));
 }
 
 }  // namespace

@@ -65,8 +65,9 @@ Evidence Check::usable(Evidence evidence) {
 }
 
 std::string Check::why_absent(std::string_view name) const {
-  if (summary_.sources.empty()) return "there was no engine";
   const std::string source(name.substr(0, name.find('.')));
+  if (summary_.sources.empty())
+    return all_.empty() ? "there was no engine" : "no " + source + " counters for it were recorded";
   std::vector<std::string> sources{source};
   if (source == "gpu") sources.assign(shm::kGpuSources.begin(), shm::kGpuSources.end());
   bool off = true;
