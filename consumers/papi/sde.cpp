@@ -7,6 +7,7 @@
 #include <hwtap/hwtap.hpp>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "consumers/papi/regions.hpp"
 

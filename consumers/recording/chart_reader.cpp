@@ -1,5 +1,7 @@
 #include "consumers/recording/chart_reader.hpp"
 
+#include "shm/support/text.hpp"
+
 namespace hwtap::recording {
 namespace {
 
@@ -38,7 +40,7 @@ void Charts::Reader::cover(Strip& strip, std::int64_t begin_ns, std::int64_t end
 }
 
 void Charts::Reader::name(std::uint32_t parent, std::string_view text) {
-  std::string path = names_[parent].path + (parent == 0 ? "" : "/") + std::string(text);
+  std::string path = names_[parent].path + (parent == 0 ? "" : "/") + escaped_name(text);
   const auto region = std::ranges::find(charts_.regions_, path, &std::pair<std::string, Strip>::first);
   names_.push_back({std::move(path), region == charts_.regions_.end() ? nullptr : &region->second});
 }

@@ -48,7 +48,7 @@ bool Plot::try_to_join(Stretch& first, const Stretch& second) const {
 void Plot::add(std::int64_t begin_us, std::int64_t end_us, double value) {
   // No difference of two values may overflow.
   if (!(std::abs(value) < 1e300)) return;
-  begin_us = std::max(begin_us, stretches_.empty() ? 0 : std::int64_t{stretches_.back().end_us});
+  begin_us = std::max(begin_us, stretches_.empty() ? 0 : stretches_.back().end_us);
   if (end_us < begin_us) return;
   least_ = std::min(least_, value);
   most_ = std::max(most_, value);

@@ -26,8 +26,8 @@ class Plot {
  private:
   struct Stretch {
     std::int64_t begin_us;
-    std::int64_t end_us : 63;
-    bool has_gaps : 1;
+    std::int64_t end_us;
+    bool has_gaps;
     double least;
     double most;
   };

@@ -11,16 +11,29 @@ namespace hwtap::engine {
 namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{1} << 20;
-constexpr std::ptrdiff_t kMostDots = 40'000;
 constexpr std::size_t kMostFiles = 1024;
+
+// toml++ recurses for each part of a dotted key, with no limit of its own. Values nest up to 256 deep, and so
+// add up the keys of as many lines.
+void require_shallow_keys(std::string_view text, const std::string& path) {
+  constexpr std::ptrdiff_t kHarmlessDotsInLine = 16;
+  constexpr std::ptrdiff_t kMostOtherDots = 8000;
+  std::ptrdiff_t other_dots = 0;
+  while (!text.empty()) {
+    const std::string_view line = take_line(text);
+    const std::ptrdiff_t dots = std::ranges::count(line, '.');
+    const bool may_have_a_key = line.find_first_of("=[") != std::string_view::npos;
+    if (may_have_a_key && dots > kHarmlessDotsInLine) other_dots += dots;
+  }
+  if (other_dots > kMostOtherDots)
+    throw UsageError(quote(path) + " has over 8000 dots in settings of over 16 dots each; split those lines");
+}
 
 toml::table load(const std::string& path) {
   const std::string text = read_trusted(path, kMostBytes + 1, "configuration");
   if (text.size() > kMostBytes)
     throw UsageError(quote(path) + " is over the limit of 1 MiB for a configuration");
-  // toml++ recurses for each part of a dotted key, and nested values add up the parts of many lines.
-  if (std::ranges::count(text, '.') > kMostDots)
-    throw UsageError(quote(path) + " is over the limit of 40000 dots for a configuration");
+  require_shallow_keys(text, path);
   try {
     return toml::parse(text, path);
   } catch (const toml::parse_error& error) {

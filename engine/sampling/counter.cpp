@@ -223,21 +223,20 @@ Reading CounterRule::decide(CounterLine& line, std::uint64_t reading, ReadingTim
   }
   if (doubt_.samples > 0) return resolve_doubt(line, reading, time, device_fell);
 
-  std::optional<std::uint64_t> step = device_fell ? std::nullopt : wrap_step(line, reading, time);
-  if (step) {
-    former_ = {};
-  } else if (const auto returned = return_to_former(line, reading, time)) {
-    return *returned;
-  } else if (reading >= line.last && can_rise(line, reading - line.last, time)) {
-    step = reading - line.last;
-  }
-  if (step) {
+  const auto take_step = [&](std::uint64_t step) {
     // A step across samples with no value says nothing of one sample's.
-    if (!interrupted_) line.largest_step = std::max(line.largest_step, *step);
-    line.changes += *step != 0;
-    is_wide_ |= *step != 0 && reading > top();
-    return accept(line, reading, *step, time.now_ns);
+    if (!interrupted_) line.largest_step = std::max(line.largest_step, step);
+    line.changes += step != 0;
+    is_wide_ |= step != 0 && reading > top();
+    return accept(line, reading, step, time.now_ns);
+  };
+  if (const auto step = wrap_step(line, reading, time); step && !device_fell) {
+    former_ = {};
+    return take_step(*step);
   }
+  if (const auto returned = return_to_former(line, reading, time)) return *returned;
+  if (reading >= line.last && can_rise(line, reading - line.last, time))
+    return take_step(reading - line.last);
   const bool jitter = !device_fell && is_jitter(line, reading);
   // A wrap may hide behind zeros or junk. Any other fall has been judged already.
   doubt_ = {reading, reading, time.now_ns, 1, jitter, reading == 0 || reading > line.last};

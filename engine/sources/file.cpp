@@ -126,7 +126,7 @@ class ConfiguredFile : public Probe {
     if (judges_ && is_due_for_judging()) [[unlikely]] {
       judge();
     }
-    if (hidden_) return metrics_->publish("", Cause::hidden, sheet);
+    if (hidden_) return metrics_->publish({}, Cause::hidden, sheet);
     metrics_->publish(file_.text(), file_.cause(), sheet);
   }
 

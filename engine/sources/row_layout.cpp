@@ -38,7 +38,8 @@ std::vector<RowReader::Line> RowReader::split(std::string_view& text) {
   see_keys(keys);
   if (repeats_ == Repeats::same) return lines;
   // A repeat's name must not be the key of any other row, even a later one.
-  std::unordered_set<std::string> taken(keys.begin(), keys.end());
+  std::unordered_set<std::string> taken;
+  for (const std::string_view key : keys) taken.emplace(key);
   std::unordered_map<std::string, int> uses;
   for (Line& line : lines) {
     int& use = uses[line.key];

@@ -8,7 +8,8 @@ static void (*volatile leave_in_register)(int, const char*) = ignore;
 
 #define BARE(level, secret) (leave_in_register(0, secret), MPI_Pcontrol(level))
 
-/* When optimized it ends in a jump, and so seems to be called from a place that does pass a second argument. */
+/* When optimized it ends in a jump, and so seems to be called from a place that does pass a second argument.
+ */
 __attribute__((noinline)) void end_bare(int unused, const char* secret) {
   (void)unused;
   BARE(-1, secret + 1);
@@ -26,7 +27,7 @@ int main(int argc, char** argv) {
     BARE(1, secrets[i]);
     BARE(-1, secrets[i]);
     BARE(1, secrets[i]);
-    end_bare(i, secrets[i]);
+    end_bare(i, argv[1]);
   }
   /* To the machine, this is a bare call whose register the compiler has just used. */
   MPI_Pcontrol(1, argv[1]);

@@ -60,7 +60,7 @@ double base_units_in(const TableField& field) {
 std::optional<std::uint64_t> most_of(const TableField& field) {
   static const std::map<std::string, std::uint64_t> kMost{
       {"degC", 120}, {"0.01 degC", 12000}, {"percent", 100}, {"0.01 percent", 10000},
-      {"W", 1500},   {"mV", 2000},         {"MHz", 6000}};
+      {"W", 1500},   {"mW", 30000},        {"mV", 2000},     {"MHz", 6000}};
   if (field.name.ends_with("_link_width")) return 16;
   if (field.name.ends_with("_acc") || !kMost.contains(field.unit)) return std::nullopt;
   return kMost.at(field.unit);

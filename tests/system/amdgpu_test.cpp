@@ -205,7 +205,7 @@ TEST_F(Amd, ALostGpuKeepsItsNumberAndReturnsWithNoFalseRate) {
   // A reset that no read saw: the energy's fall shows that the ticks have not wrapped.
   give(table.set("energy_accumulator", 1 << 16).set("accumulation_counter", 5).set("temperature_mem", 30));
   EXPECT_TRUE(engine.shows("amdgpu.temperature_mem{gpu=0}", 30));
-  EXPECT_EQ(engine.value("amdgpu.accumulation_counter{gpu=0}"), 0xf0000000);
+  EXPECT_TRUE(engine.shows("amdgpu.accumulation_counter{gpu=0}", 0xf0000000));
 
   root_.remove("sys/class/drm/card1");
   EXPECT_TRUE(engine.turns("gpu.info{gpu=0}", HWTAP_UNAVAILABLE));

@@ -165,7 +165,7 @@ TEST_F(DeviceTotals, TopAddsWhatIsCountedAndNothingElse) {
   EXPECT_TRUE(engine_->turns("net.rx_bytes{device=bond0}", HWTAP_UNAVAILABLE));
   EXPECT_TRUE(top_shows("Network +in +0 B/s"));
   root_.write("proc/net/dev", "eth0: 1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\neth1: 1\n");
-  EXPECT_TRUE(top_shows("Network +in +- "));
+  EXPECT_TRUE(top_shows("=\nNetwork\n"));
 }
 
 TEST_F(DeviceTotals, TopGivesNoMemoryInUseFromAnImpossibleReading) {

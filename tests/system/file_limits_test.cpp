@@ -95,9 +95,9 @@ TEST_F(FileLimits, AConfigurationCannotNestPastTheStack) {
   const auto nested = [](std::size_t lines) {
     return "a = [\n" + times(lines, '{' + times(1000, "b.") + "b = [\n") + times(lines, "]}\n") + ']';
   };
-  EXPECT_TRUE(refused(check(nested(126)), 2, {"40000 dots"}));
-  const std::string key = times(40'000, "b.") + 'b';
-  for (const std::string& deepest : {nested(40), key + " = 1", '[' + key + ']', "[[" + key + "]]"})
+  EXPECT_TRUE(refused(check(nested(126)), 2, {"8000 dots"}));
+  const std::string key = times(8000, "b.") + 'b';
+  for (const std::string& deepest : {nested(8), key + " = 1", '[' + key + ']', "[[" + key + "]]"})
     EXPECT_TRUE(refused(check(deepest), 2, {"unknown key"}));
 }
 

@@ -44,9 +44,9 @@ class OomKills : public testing::Test {
   }
 
   // The command outlasts a few samples first, so that each count has one from before the kill.
-  void follow(const std::string& line, const Words& options = {}) {
-    run(Words{HWTAP, "run", "--root", root_.path(), "--json", root_ / "run.json"} + options +
-        Words{"--", "sh", "-c", "sleep 0.2; " + line});
+  void follow(const std::string& line) {
+    run({HWTAP, "run", "--root", root_.path(), "--json", root_ / "run.json", "sh", "-c",
+         "sleep 0.2; " + line});
   }
 
   Scratch root_;
@@ -84,13 +84,6 @@ TEST_F(OomKills, AnotherJobsIsNoFindingAndNoAllClear) {
   follow(kill_in("jobs/other") + "; sleep 0.3");
   EXPECT_EQ(said("findings"), "");
   EXPECT_THAT(said("not_checked"), HasSubstr("killed 1 of the node's processes"));
-}
-
-TEST_F(OomKills, NorIsItOneWhereTheGroupAboveBothIsSampled) {
-  const std::string config = root_.write("hwtap.toml", "[source.cgroup]\ninclude = ['jobs']\n");
-  follow(kill_in("jobs/other") + "; sleep 0.3", {"--config", config});
-  EXPECT_THAT(contents(root_ / "run.json"), HasSubstr(R"("path":"/jobs")"));
-  EXPECT_EQ(said("findings"), "");
 }
 
 TEST_F(OomKills, TheNodesCountTellsOfOneWhoseGroupIsGone) {

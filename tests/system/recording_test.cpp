@@ -143,9 +143,8 @@ TEST_F(Recording, NamesStayTextInEveryOutputAndThePageDrawsInChromium) {
   ASSERT_EQ(run({HWTAP, "record", "-o", path_, "--sources", "cpu,vmstat", WORKLOAD, "1000", "100", kHostile})
                 .status,
             0);
-  EXPECT_THAT(
-      csv().out,
-      HasSubstr(",region,\"'=1+1,\"\"</script><img src=x onerror=alert(1)>\\x0a\\x1b\\xff/send\","));
+  EXPECT_THAT(csv().out,
+              HasSubstr(",region,\"'=1+1,\"\"</script><img src=x onerror=alert(1)>\\x0a\\x1b\\xff/send\","));
   const json events = json::parse(run({HWTAP, "export", path_, "--perfetto"}).out)["traceEvents"];
   const auto count = [&](const char* phase, const std::string& name) {
     return std::count_if(events.begin(), events.end(),

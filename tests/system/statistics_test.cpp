@@ -27,8 +27,12 @@ class WatchedRun {
  private:
   std::string lines_of(const char* list) const {
     std::string lines;
-    for (const auto& one : summary_.at(list))
-      lines += one.at("kind").get<std::string>() + ": " + one.at("text").get<std::string>() + '\n';
+    for (const auto& one : summary_.at(list)) {
+      // A run that happens to be short gets a further sentence.
+      const std::string text = one.at("text");
+      lines +=
+          one.at("kind").get<std::string>() + ": " + text.substr(0, text.find(" The samples span")) + '\n';
+    }
     return lines;
   }
 

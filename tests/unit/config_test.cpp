@@ -80,7 +80,7 @@ TEST_F(Config, InputPastALimitIsRefused) {
   std::string files;
   for (int i = 0; i < 100'000; ++i) dotted += "a.";
   for (int i = 0; i < 1025; ++i) files += "[[file]]\n";
-  EXPECT_THAT(refusal(dotted + "a = 1"), HasSubstr("40000 dots"));
+  EXPECT_THAT(refusal(dotted + "a = 1"), HasSubstr("8000 dots"));
   EXPECT_THAT(refusal(files), HasSubstr("the limit is 1024"));
 }
 

@@ -153,6 +153,12 @@ const std::vector<Case> kCases{
      {{"cgroup.oom_kill path=/jobs/ours", 1}},
      {{"cgroup.oom_kill path=/jobs/ours", 0}},
      "out of memory"},
+    // The group above counts another job's kill too.
+    {"cgroup",
+     {{"cgroup.nr_throttled path=/", 0}, {"cgroup.oom_kill path=/jobs", 1}},
+     {{"cgroup.oom_kill path=/jobs/ours", 1}},
+     {{"cgroup.oom_kill path=/jobs/ours", 0}},
+     "/jobs/ours ran out of memory"},
     {"memory_errors", {}, {{"edac.ce_count mc=0", 12}}, {{"edac.ce_count mc=0", 0}}, "12 errors"},
     {"dropped_packets",
      {},

@@ -57,7 +57,7 @@ TEST_F(LateNamesTest, SamplesStayWithinTheRegionThatTheyWaitedFor) {
 TEST_F(LateNamesTest, ARegionThatOutlastsThePatienceStaysUnnamedWithANote) {
   visit(0, 20'000, kNamingA);
   EXPECT_THAT(out_.words, testing::ElementsAre("+MPI_Pcontrol", "20000", "-MPI_Pcontrol"));
-  EXPECT_THAT(late_.notes(), testing::ElementsAre(testing::HasSubstr("too long")));
+  EXPECT_THAT(late_.notes(), testing::ElementsAre(testing::HasSubstr("came too late")));
 }
 
 TEST_F(LateNamesTest, TimeInMpiThatTwoNamesShareIsCalledAnEstimate) {

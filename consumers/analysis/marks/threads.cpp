@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <utility>
 
 #include "consumers/analysis/marks/handover.hpp"
 
