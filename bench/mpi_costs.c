@@ -1,7 +1,7 @@
 /* Two ranks. Each line is a cost through libhwtap_mpi, and then the same straight through PMPI.
  * With "job PID", it is a step of compute and allreduce with that engine running, and then with it stopped.
  */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE /* NOLINT(clang-diagnostic-reserved-macro-identifier) */
 #include <mpi.h>
 #include <signal.h>
 #include <stdbool.h>

@@ -5,7 +5,7 @@
  *
  * Each change goes to the function that is running when it shows, so the engine's period should be short
  * against the program's phases. It is for one thread. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE /* NOLINT(clang-diagnostic-reserved-macro-identifier) */
 #include <dlfcn.h>
 #include <hwtap/hwtap.h>
 #include <signal.h>

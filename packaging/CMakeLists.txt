@@ -1,6 +1,6 @@
 install(FILES hwtap.toml prometheus/hwtap.rules.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/hwtap)
 install(DIRECTORY ../docs TYPE DOC)
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 foreach(program hwtap hwtapd)
   install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME ${program})
 endforeach()

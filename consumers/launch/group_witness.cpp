@@ -40,7 +40,7 @@ void drop_our_name(const std::vector<std::string>& words) {
   const std::string arguments = proc_text("/proc/self/cmdline");
   auto own_bytes = std::ssize(arguments);
   for (const std::string& word : words) own_bytes -= std::ssize(word) + 1;
-  if (own_bytes <= 0 || arguments.c_str() != std::string_view(program_invocation_name)) return;
+  if (own_bytes <= 0 || arguments.substr(0, arguments.find('\0')) != program_invocation_name) return;
   std::memset(program_invocation_name, 0, own_bytes);
   kName.copy(program_invocation_name, own_bytes - 1);
 }

@@ -4,7 +4,7 @@
 #ifndef HWTAP_MPI_PARTS_H
 #define HWTAP_MPI_PARTS_H
 
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE /* NOLINT(clang-diagnostic-reserved-macro-identifier) */
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>

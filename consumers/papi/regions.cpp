@@ -46,7 +46,8 @@ int make_region_call(RegionCall kind, int (*call)(const char*), const char* regi
   const int status = call(region);
   current_call = RegionCall::none;
   const bool closes = status == 0 ? kind == RegionCall::end : kind == RegionCall::begin;
-  if (closes && region_depth > 0 && --region_depth == 0) delete std::exchange(open_regions, nullptr);
+  if (closes && region_depth > 0) --region_depth;
+  if (region_depth == 0) delete std::exchange(open_regions, nullptr);
   return status;
 }
 

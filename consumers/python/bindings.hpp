@@ -28,6 +28,7 @@ inline hwtap_status check(hwtap_status status) {
 inline py::str text_of(std::string_view bytes) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it
   return py::reinterpret_steal<py::str>(
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
       PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));
 }
 

@@ -41,13 +41,19 @@ class OverLimit : public std::runtime_error {
 };
 
 // The memory left for what a reader keeps: all but samples and marks. A few packed bytes can declare
-// gigabytes, so the file's size is no bound on it.
+// gigabytes. A real recording that declares much is also large, so the allowance grows as the file is read.
 class Allowance {
  public:
   void spend(std::uint64_t bytes) {
-    if (bytes > left_) throw OverLimit("its metrics, texts, threads, ranks and gaps would take over 512 MiB");
+    if (bytes > left_) {
+      throw OverLimit(
+          "its metrics, texts, threads, ranks and gaps would take over 512 MiB, plus 2 KiB for each byte of "
+          "it");
+    }
     left_ -= bytes;
   }
+
+  void earn(std::uint64_t packed_bytes) { left_ += 2048 * packed_bytes; }
 
  private:
   std::uint64_t left_ = 512 << 20;

@@ -14,6 +14,9 @@ class RecordReader {
   // Throws Damage or OverLimit.
   void read(std::string_view frame);
 
+  // Tells of bytes that have been read from the file, before their frame.
+  void count_packed(std::uint64_t bytes) { allowance_.earn(bytes); }
+
   bool has_start() const { return has_start_; }
   bool has_end() const { return has_end_; }
 

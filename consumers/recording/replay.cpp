@@ -5,6 +5,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include <utility>
+
 #include <memory>
 
 #include "consumers/recording/records.hpp"
@@ -55,6 +57,9 @@ class Frames {
     }
   }
 
+  // How much of the file has been read since the last call.
+  std::uint64_t take_packed_bytes() { return std::exchange(packed_bytes_, 0); }
+
  private:
   [[noreturn]] void fail_to_read() const {
     throw std::runtime_error("cannot read " + quote(path_) + ": " + error_text(errno));
@@ -64,6 +69,7 @@ class Frames {
     const ssize_t count = TEMP_FAILURE_RETRY(read(file_.get(), packed_.data(), packed_.size()));
     if (count < 0) fail_to_read();
     input_ = {packed_.data(), static_cast<std::size_t>(count), 0};
+    packed_bytes_ += count;
     return count > 0;
   }
 
@@ -73,6 +79,7 @@ class Frames {
   std::string packed_ = std::string(1 << 17, '\0');
   std::string frame_ = packed_;
   ZSTD_inBuffer input_{};
+  std::uint64_t packed_bytes_ = 0;
 };
 
 }  // namespace
@@ -85,6 +92,7 @@ Replayed replay(const std::string& path, analysis::Sink& sink, std::uint64_t fra
   try {
     for (std::optional<std::string_view> frame; replayed.frames < frames && (frame = file.next());) {
       ++replayed.frames;
+      reader.count_packed(file.take_packed_bytes());
       reader.read(*frame);
     }
   } catch (const Damage& error) {

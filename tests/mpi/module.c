@@ -1,6 +1,6 @@
 /* Uses MPI as mpi4py 4.1 does, and with -DPROGRAM is the interpreter, which links no MPI. The module is
  * loaded privately, takes the calls for large counts if MPI has them, and ends MPI in a tail call. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE /* NOLINT(clang-diagnostic-reserved-macro-identifier) */
 #include <dlfcn.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Another PMPI tool, and with -DPROGRAM a program for it. Rank 0 prints the calls that the tool saw. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+#define _GNU_SOURCE /* NOLINT(clang-diagnostic-reserved-macro-identifier) */
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdarg.h>

@@ -5,6 +5,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_FLAGS_RELEASE "")
 cmake_path(SET top NORMALIZE ${CMAKE_CURRENT_SOURCE_DIR}/../..)
 
+include(${top}/cmake/ccache.cmake)
 set(BUILD_GMOCK OFF CACHE BOOL "")
 add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)
 set(Boost_INCLUDE_DIR /usr/include)

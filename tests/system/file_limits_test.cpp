@@ -73,6 +73,18 @@ TEST_F(FileLimits, ARecordingThatDeclaresGigabytesIsRefusedAloneAndLeftOutOfADir
   EXPECT_THAT(job.err, AllOf(HasSubstr("left out"), HasSubstr("512 MiB")));
 }
 
+TEST_F(FileLimits, ARecordingThatIsLargeItselfMayDeclareMore) {
+  recording::Recorder out = recorder("a.hwtap");
+  out.start({});
+  std::mt19937 random(1);
+  for (int rank = 0; rank < 70'000; ++rank)
+    out.rank({.pid = static_cast<std::uint32_t>(random() % 1'000'000)});
+  out.end({});
+  out.flush();
+  const Outcome outcome = run({HWTAP, "export", "--csv", scratch_ / "a.hwtap"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST_F(FileLimits, TooManyFiguresForAReportCanBeNarrowed) {
   recording::Recorder out = recorder("a.hwtap");
   shm::Group group{"g", std::chrono::seconds(1)};

@@ -27,7 +27,7 @@ class OomKills : public testing::Test {
   // A shell's line that counts a kill on the node, and in a group unless that is empty.
   std::string kill_in(const std::string& group) {
     const std::string directory = root_ / "sys/fs/cgroup/memory/" + group;
-    const std::string on_node = "mv " + root_.write("vmstat", "oom_kill 1\n") + ' ' + root_ / "proc/vmstat";
+    std::string on_node = "mv " + root_.write("vmstat", "oom_kill 1\n") + ' ' + root_ / "proc/vmstat";
     if (group.empty()) return on_node;
     return "mkdir -p " + directory + "; mv " + root_.write("control", control(1)) + ' ' + directory +
            "/memory.oom_control; " + on_node;

@@ -59,8 +59,9 @@ RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
     outer_ = outer;
   // The directory guards both, so their own modes admit any user.
   const Descriptor place(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!place) return;
   unseen_ = Descriptor(openat(place.get(), kUnseenName, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (posix_fallocate(unseen_.get(), 0, sizeof(UnseenMarks)) == 0) fchmod(unseen_.get(), 0666);
+  if (unseen_ && posix_fallocate(unseen_.get(), 0, sizeof(UnseenMarks)) == 0) fchmod(unseen_.get(), 0666);
   // Not bound by its path, which /proc/net/unix would show to everyone.
   socket_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (call_with_address(bind, socket_.get(), path_of(place) + '/' + kSocketName) &&

@@ -89,7 +89,7 @@ void cancel_watch() {
   if (name == nullptr) return;
   const sockaddr_un address = abstract_address(name);
   const Descriptor watcher(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (connect(watcher.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+  if (watcher && connect(watcher.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
     send(watcher.get(), &kStarted, 1, MSG_NOSIGNAL);
 }
 
