@@ -1,9 +1,12 @@
 // Wraps, glitches, resets and junk, mixed at random into a counter whose true count is known.
 #include <gtest/gtest.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 
 #include <random>
 
 #include "tests/support/judged_counter.hpp"
+#include "tests/support/sandbox.hpp"
 
 namespace hwtap::test {
 namespace {
@@ -120,6 +123,37 @@ TEST_P(FaultyCounter, GainsTheTrueCountOrSaysThatItLostSome) {
   }
   EXPECT_EQ(suffered.size(), 5);
   if (GetParam().modulus != 0) EXPECT_GT(truth_ / GetParam().modulus, 10);
+}
+
+// Afterwards any allocation must ask the kernel for memory.
+void use_up_the_heap() {
+  const rlimit least{1, 1};
+  setrlimit(RLIMIT_DATA, &least);
+  static void* volatile taken = nullptr;
+  std::size_t left = std::size_t{256} << 20;  // Some sandboxes do not hold a process to the limit.
+  for (std::size_t size = 2048; size > 0; size -= 8) {
+    for (; left >= size; left -= size) {
+      taken = std::malloc(size);
+      if (taken == nullptr) break;
+    }
+  }
+}
+
+TEST_P(FaultyCounter, IsJudgedWithNoSystemCallAndNoAllocation) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer makes calls of its own";
+  const pid_t child = fork();
+  if (child == 0) {
+    use_up_the_heap();
+    forbid_system_calls();
+    for (int round = 0; round < 200; ++round) {
+      go_on(300);
+      if (can_be_told()) suffer(static_cast<Mishap>(random_() % 5));
+    }
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 }  // namespace
