@@ -36,7 +36,7 @@ add_link_options(-Wl,-z,now,--gc-sections,--as-needed)
 if(HWTAP_SANITIZE)
   # TSan does not model fences. The ring's payload is atomic, so it needs none to see no race there.
   # Under ASan, GCC 12 warns falsely of its own <regex>.
-  add_compile_options(-fsanitize=${HWTAP_SANITIZE} -fno-sanitize-recover=all -O1 -g1
+  add_compile_options(-fsanitize=${HWTAP_SANITIZE} -fno-sanitize-recover=all -Og -g1
                       "$<$<CXX_COMPILER_ID:GNU>:-Wno-tsan;-Wno-maybe-uninitialized>")
   add_link_options(-fsanitize=${HWTAP_SANITIZE})
 endif()

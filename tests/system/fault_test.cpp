@@ -73,7 +73,8 @@ TEST_F(Fault, AnEngineKilledOrStoppedAtAThousandMoments) {
   bool held_up = false;
   std::int64_t launched_ns = shm::monotonic_ns();
   const auto note_age = [&] { held_up |= shm::monotonic_ns() - launched_ns >= 900'000'000; };
-  for (int moment = 1; moment <= 1000 && !HasFailure(); ++moment) {
+  // Under a sanitizer, a process takes ten times as long to start.
+  for (int moment = 1; moment <= (SANITIZED ? 100 : 1000) && !HasFailure(); ++moment) {
     SCOPED_TRACE(moment);
     engine_.reset();
     note_age();
@@ -202,7 +203,7 @@ TEST_F(Fault, ReadersKilledOrStoppedHoldUpNobody) {
   start();
   Watching steady(segment_);
   Watching stopped(segment_);
-  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+  for (int round = 0; round < (SANITIZED ? 20 : 100) && !HasFailure(); ++round) {
     Watching killed(segment_);
     pause_up_to(1'000'000);
     stopped.signal(SIGSTOP);
