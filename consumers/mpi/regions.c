@@ -1,8 +1,8 @@
 /* Regions, through libhwtap if there is one. As IPM has it, MPI_Pcontrol(1, name) begins one, and -1 ends it.
  * As the standard has it, a bare 1 and 0 turn profiling on and off. After a bare call the place of the name
- * holds a stale pointer, perhaps to a secret. So an opening call never sends out a text that the program
- * could have written, unless a closing call has given the same. Other regions begin nameless, and are named
- * at their ends (helper/region_names.h). */
+ * holds a stale pointer, perhaps to a secret. So a text goes out only if some call is seen to pass it, and
+ * from an opening call alone only if the program could not have written it. Other regions begin nameless, and
+ * are named at their ends (helper/region_names.h). */
 #include "parts.h"
 
 #include <dlfcn.h>
@@ -16,6 +16,7 @@ enum { NAME_BYTES = 257, LONGEST_NAME = 255, DEEPEST = 64, MOST_BARE = 8, TRUSTE
 
 struct region {
   bool is_nameless;
+  bool text_was_passed;
   uint64_t text_hash; /* of what its opening call may have passed, or 0 */
   uint64_t opening;   /* a hash of that call's place, and of what is known of the name to come */
 };
@@ -90,7 +91,7 @@ static bool has_room_for(const struct region* region) {
 /* Here and below, `text` is empty if there is none. */
 static void begin(const char* text, enum evidence evidence, const void* address, const void* caller) {
   /* With no text, the place in the code and the region that came before nearly always decide the name. */
-  struct region region = {true, 0, (word)caller + own->last_name_hash};
+  struct region region = {true, evidence == PASSED, 0, (word)caller + own->last_name_hash};
   if (*text != '\0') {
     region.text_hash = hash_of(text);
     region.opening = (word)caller + region.text_hash;
@@ -126,12 +127,13 @@ static void end_at(int index, const char* text) {
   memmove(&own->open[index], &own->open[index + 1], (size_t)(own->depth - index) * sizeof *own->open);
 }
 
-/* Ends the innermost region that began with this text. False if there is none. */
-static bool end_matching(const char* text) {
+/* Ends the innermost region that began with this text. False if there is none. Two bare calls may well
+ * be left with the same pointer, so that a match alone proves no name. */
+static bool end_matching(const char* text, enum evidence evidence) {
   const uint64_t hash = hash_of(text);
   for (int index = own->depth - 1; index >= 0; --index) {
     if (own->open[index].text_hash != hash) continue;
-    if (own->open[index].is_nameless) {
+    if (own->open[index].is_nameless && (evidence == PASSED || own->open[index].text_was_passed)) {
       trust(own->open[index].opening);
       give_name(index, text);
     }
@@ -141,13 +143,12 @@ static bool end_matching(const char* text) {
   return false;
 }
 
-/* Level -1 is meant to have a name. Should it lack one, what the program has written still stays in. */
-static void end_innermost(const char* text, enum evidence evidence, const void* address) {
+static void end_innermost(const char* text, enum evidence evidence) {
   if (own->surplus > 0) {
     --own->surplus;
   } else if (own->depth > 0) {
     const int index = own->depth - 1;
-    if (own->open[index].is_nameless && *text != '\0' && (evidence == PASSED || is_constant(address))) {
+    if (own->open[index].is_nameless && *text != '\0' && evidence == PASSED) {
       give_name(index, text);
       own->last_name_hash = hash_of(text);
     }
@@ -164,7 +165,7 @@ void take_pcontrol(int level, word name, word most_bytes, const void* caller, bo
   if (evidence == NOT_PASSED || !read_name(text, name, most_bytes)) text[0] = '\0';
   const void* address = (const void*)name; /* NOLINT(performance-no-int-to-ptr) */
   if (level == 1) begin(text, evidence, address, caller);
-  if (level < 0 && (*text == '\0' || !end_matching(text))) end_innermost(text, evidence, address);
+  if (level < 0 && (*text == '\0' || !end_matching(text, evidence))) end_innermost(text, evidence);
   if (level == 0) own->surplus = 0;
   while (level == 0 && own->depth > 0) end_at(own->depth - 1, "");
 }

@@ -15,6 +15,10 @@ __attribute__((noinline)) void end_bare(int unused, const char* secret) {
   BARE(-1, secret + 1);
 }
 
+/* A branch before the call hides from hwtap whether the register was set for it. */
+static volatile int profiling = 1;
+#define BARE_IF(level, secret) (leave_in_register(0, secret), profiling ? MPI_Pcontrol(level) : 0)
+
 int main(int argc, char** argv) {
   const char* secrets[] = {argv[1], "a secret in the program"};
   char name[32];
@@ -28,6 +32,8 @@ int main(int argc, char** argv) {
     BARE(-1, secrets[i]);
     BARE(1, secrets[i]);
     end_bare(i, argv[1]);
+    BARE_IF(1, secrets[i]);
+    BARE_IF(-1, secrets[i]);
   }
   /* To the machine, this is a bare call whose register the compiler has just used. */
   MPI_Pcontrol(1, argv[1]);

@@ -58,7 +58,7 @@ TEST_P(Mpi, PcontrolPublishesOnlyNamesThatWerePassedAndTakesThemFromTheEndToo) {
     const Outcome outcome = run(mpirun() + hwtap(on_root() + Words{"--record", scratch_ / level}) +
                                 Words{job_, "a secret argument"});
     ASSERT_EQ(outcome.status, 0) << outcome.err;
-    const RegionCalls expected{{"MPI_Pcontrol", 14}, {"late 0", 4}, {"late 0/inner", 4},  {"late 1", 4},
+    const RegionCalls expected{{"MPI_Pcontrol", 18}, {"late 0", 4}, {"late 0/inner", 4},  {"late 1", 4},
                                {"late 1/inner", 4},  {"made 2", 2}, {"made 2/literal", 2}};
     EXPECT_EQ(region_calls(), expected) << level;
     EXPECT_GT(named(report()["regions"], "late 0")["mpi_seconds"]["min"], 0);
