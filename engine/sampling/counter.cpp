@@ -31,8 +31,16 @@ constexpr std::uint64_t kFewCounts = 1000;
 // After this many changes, the largest step so far says what the counter usually does.
 constexpr std::uint32_t kChangesForAPace = 8;
 
+// How a driver's error, from -133 to -1, looks in 32 unsigned bits.
+constexpr std::uint64_t kFirstErrorCode = UINT32_MAX - 132;
+
 // Up to this width a counter is often seen at zero, and may lap between any two readings.
 constexpr std::uint64_t kTinyTop = 0xfffe;
+
+// Far more than the counter has ever risen in one sample. Until it has a pace, only a vast step is that.
+bool is_surge(const CounterLine& line, std::uint64_t step) {
+  return step > (line.changes < kChangesForAPace ? INT32_MAX : kFewCounts) && step / 256 > line.largest_step;
+}
 
 }  // namespace
 
@@ -42,6 +50,7 @@ void CounterRule::learn(const Field& field) noexcept {
   const std::optional<double> own = own_bound(field);
   has_own_bound_ = own.has_value();
   is_time_ = field.metric.unit == "seconds";
+  counts_events_ = field.metric.unit.empty();
   is_unbounded_ = std::isinf(field.wrap.most_per_second);
   most_per_second_ = own ? *own : generous_bound(field);
   most_at_first_ = field.possible ? possible_range(field).span : UINT64_MAX;
@@ -56,6 +65,14 @@ bool CounterRule::can_rise(const CounterLine& line, std::uint64_t step, ReadingT
   // Nothing is known of a counter with no bound until it has a pace, but that it is not negative.
   if (is_unbounded_ && line.changes < kChangesForAPace) return step <= INT64_MAX;
   return can_rise(step, line.changed_ns - (line.changes == 0 ? kFirstLumpNs : 0), time);
+}
+
+bool CounterRule::can_reach(const CounterLine& line, std::uint64_t reading, ReadingTime time) const noexcept {
+  if (reading < line.last) return false;
+  const std::uint64_t step = reading - line.last;
+  const bool is_error_code = counts_events_ && !is_unbounded_ && reading >= kFirstErrorCode &&
+                             reading <= UINT32_MAX && step > INT32_MAX && is_surge(line, step);
+  return !is_error_code && can_rise(line, step, time);
 }
 
 // Whether that many samples could hold the step, going by the steps so far.
@@ -104,7 +121,14 @@ std::optional<std::uint64_t> CounterRule::wrap_step(const CounterLine& line, std
     const double most = 1.25 * most_per_second_ * static_cast<double>(time.interval_ns) * 1e-9;
     if (has_own_bound_ && most < static_cast<double>(top()) / 2 && static_cast<double>(step) <= most)
       return true;
-    return in_pace || (!far_from_pace && step <= top() / 8);
+    if (in_pace || far_from_pace) return in_pace;
+    // One that has a pace has shown its lumps, so the bound need not leave room for them.
+    const std::int64_t still_ns = time.now_ns - line.changed_ns;
+    if (has_own_bound_ && line.changes >= kChangesForAPace &&
+        static_cast<double>(step) > 1.25 * most_per_second_ * static_cast<double>(still_ns) * 1e-9)
+      return false;
+    const bool was_idle = still_ns > kLumpNs + 2 * time.interval_ns;
+    return step <= top() / (was_idle && !has_own_bound_ ? 32 : 8);
   };
   return is_likely() ? wrapped : std::nullopt;
 }
@@ -147,7 +171,14 @@ void CounterRule::remember(const CounterLine& line, std::int64_t now_ns) noexcep
 std::optional<Reading> CounterRule::return_to_former(CounterLine& line, std::uint64_t reading,
                                                      ReadingTime time) noexcept {
   for (FormerLine& former : former_) {
-    if (former.left_ns == 0 || reading < former.last) continue;
+    if (former.left_ns == 0) continue;
+    if (reading < former.last) {
+      // A sum over queues comes back a part at a time. So might traffic after a reset, which is then lost.
+      if (reading > line.last && is_surge(line, reading - line.last) &&
+          reading - line.last >= (former.last - line.last) / 16)
+        return restart(line, reading, 0, time.now_ns);
+      continue;
+    }
     const std::uint64_t gain = reading - former.last;
     const std::uint64_t counted = line.total() - former.total;
     const std::uint64_t uncounted = gain - std::min(gain, counted);
@@ -156,8 +187,8 @@ std::optional<Reading> CounterRule::return_to_former(CounterLine& line, std::uin
       // An ordinary step is far shorter than the way back, and a burst goes far past the old line.
       const std::uint64_t way_back = former.last + counted - line.last;
       const std::uint64_t step = reading - line.last;
-      if (step < way_back - way_back / 4 || (uncounted > way_back && uncounted / 2 > line.largest_step))
-        continue;
+      if (uncounted > way_back && uncounted / 2 > line.largest_step) continue;
+      if (step < way_back - way_back / 4) continue;
     } else if (former.last + counted >= line.last) {
       continue;
     }
@@ -178,7 +209,7 @@ Reading CounterRule::resolve_doubt(CounterLine& line, std::uint64_t reading, Rea
   ++doubt_.samples;
   // As time passes, a leap becomes possible. It is no more true for that.
   const bool stays_high = doubt_.first > line.last && reading >= doubt_.last;
-  if (reading >= line.last && !stays_high && can_rise(line, reading - line.last, time))
+  if (!stays_high && can_reach(line, reading, time))
     return accept(line, reading, reading - line.last, time.now_ns);
 
   const bool goes_on = reading >= doubt_.last && can_rise(reading - doubt_.last, doubt_.since_ns, time);
@@ -200,6 +231,8 @@ Reading CounterRule::resolve_doubt(CounterLine& line, std::uint64_t reading, Rea
     return {0, Cause::doubted};
   }
   const bool counts_as_usual = has_moved && (reading - doubt_.last) / 4 <= line.largest_step;
+  // It may be a part of the climb back, and so is no gain.
+  if (is_surge(line, reading - doubt_.last)) doubt_.first += reading - doubt_.last;
   doubt_.last = reading;
   const std::int64_t patience_ns = reading == 0 || reading > line.last ? kLongDoubtNs : kShortDoubtNs;
   if (!counts_as_usual && time.now_ns - doubt_.since_ns < patience_ns) return {0, Cause::doubted};
@@ -235,8 +268,7 @@ Reading CounterRule::decide(CounterLine& line, std::uint64_t reading, ReadingTim
     return take_step(*step);
   }
   if (const auto returned = return_to_former(line, reading, time)) return *returned;
-  if (reading >= line.last && can_rise(line, reading - line.last, time))
-    return take_step(reading - line.last);
+  if (can_reach(line, reading, time)) return take_step(reading - line.last);
   const bool jitter = !device_fell && is_jitter(line, reading);
   // A wrap may hide behind zeros or junk. Any other fall has been judged already.
   doubt_ = {reading, reading, time.now_ns, 1, jitter, reading == 0 || reading > line.last};

@@ -89,6 +89,7 @@ class CounterRule {
 
   bool can_rise(std::uint64_t step, std::int64_t since_ns, ReadingTime time) const noexcept;
   bool can_rise(const CounterLine& line, std::uint64_t step, ReadingTime time) const noexcept;
+  bool can_reach(const CounterLine& line, std::uint64_t reading, ReadingTime time) const noexcept;
   bool is_jitter(const CounterLine& line, std::uint64_t reading) const noexcept;
   std::optional<std::uint64_t> step_if_wrapped(std::uint64_t last, std::uint64_t reading) const noexcept;
   std::optional<std::uint64_t> wrap_step(const CounterLine& line, std::uint64_t reading,
@@ -107,6 +108,7 @@ class CounterRule {
   bool has_own_bound_ = false;
   bool is_unbounded_ = false;
   bool is_time_ = false;
+  bool counts_events_ = false;
   bool started_ = false;
   bool forgotten_ = false;
   bool interrupted_ = false;

@@ -35,15 +35,18 @@ constexpr std::array<Column, 16> kNetColumns{{
 // A driver may add a few seconds' traffic at once, when it next asks the card.
 constexpr double kSpeedMargin = 1.5;
 constexpr double kShortestFrameBytes = 60;
+// The host can drop packets faster than a slow link would have carried them.
+constexpr double kMostDropsInSoftware = 1e8;
 
 Wrap wrap_on(const NetLink& link, const Field& field) {
   if (link.counts_in_software && sizeof(long) == sizeof(std::uint64_t)) return {};
   const double most_bytes = kSpeedMargin * static_cast<double>(link.megabits) * 1e6 / 8;
   if (field.metric.unit == "bytes") return field.wrap.at_most(most_bytes);
-  // The host can drop packets faster than the link would have carried them.
+  const double most_frames = most_bytes / kShortestFrameBytes;
   const bool crossed_the_link =
       field.metric.name == "net.rx_packets" || field.metric.name == "net.tx_packets";
-  return field.wrap.at_most(crossed_the_link ? most_bytes / kShortestFrameBytes : 0);
+  return field.wrap.at_most(crossed_the_link || link.megabits == 0 ? most_frames
+                                                                   : most_frames + kMostDropsInSoftware);
 }
 
 class NetTable : public Table {

@@ -13,14 +13,14 @@ double most_bytes_per_second(std::uint64_t link_speed) {
   return std::max(kMostBondedPorts * static_cast<double>(link_speed), kPcieBytesPerSecond);
 }
 
-// Passes everything on, and keeps the fields that are declared.
+// Passes everything on, and keeps the fields that are declared. They are one port's, and restart together.
 class FieldKeeper : public Sheet {
  public:
   FieldKeeper(Sheet& sheet, std::vector<Field>& kept) : sheet_(sheet), kept_(kept) {}
 
-  std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) override {
+  std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope) override {
     kept_.insert(kept_.end(), fields.begin(), fields.end());
-    return sheet_.declare(group, fields, scope);
+    return sheet_.declare(group, fields, Scope::device);
   }
   void fail(Cause cause) noexcept override { sheet_.fail(cause); }
   bool held_a_counter() const noexcept override { return sheet_.held_a_counter(); }
@@ -59,7 +59,7 @@ class BoundedBySpeed : public Probe {
       field.wrap.most_per_second =
           most_bytes_per_second(speed) / (field.metric.unit.empty() ? kWordBytes : 1);
     }
-    sheet.declare(group_, bounded, Sheet::Scope::mixed);
+    sheet.declare(group_, bounded, Sheet::Scope::device);
   }
 
  private:

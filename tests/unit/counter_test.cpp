@@ -72,6 +72,41 @@ TEST(Counter, TheClimbBackFromZerosAddsNothing) {
             (Readings{4'200'000'000, kDoubted, 4'200'000'009}));
 }
 
+TEST(Counter, AClimbBackInStagesAddsNothing) {
+  const std::uint64_t high = 800'000'000'000;
+  for (const std::uint64_t stages : {2, 3, 8}) {
+    for (const int samples : {1, 3, 15}) {
+      JudgedCounter counter(kMayWrap32);
+      pace(counter, high, 100);
+      for (std::uint64_t stage = 0; stage < stages; ++stage)
+        totals(counter, Readings(samples, high / stages * stage));
+      EXPECT_EQ(totals(counter, {high + 100, high + 200, high + 300}).back(), high + 300)
+          << stages << " stages of " << samples;
+    }
+  }
+}
+
+TEST(Counter, AnErrorCodeInThirtyTwoBitsIsNoCountOfEvents) {
+  for (const std::uint64_t code : {kTurn - 1, kTurn - EIO}) {
+    JudgedCounter errors(kMayWrap32, "");
+    EXPECT_EQ(totals(errors, {5, code, code, 5, 6}), (Readings{5, kDoubted, kDoubted, 5, 6}));
+    // One that counts its way there is believed.
+    JudgedCounter events({}, "");
+    EXPECT_EQ(totals(events, {code - 9, code}), (Readings{code - 9, code}));
+  }
+}
+
+TEST(Counter, AResetNearTheTopIsNoWrapIfThatWouldBeOutOfCharacter) {
+  // At 100 W, where a wrap would mean 20 kW.
+  JudgedCounter energy({Rule::plausibly, 262'143'328'850, 2e9});
+  pace(energy, 260'000'000'000, 10'000'000);
+  EXPECT_EQ(totals(energy, {10'000'000, 20'000'000}), (Readings{kDoubted, kLost}));
+
+  JudgedCounter idle(kMayWrap32);
+  totals(idle, Readings(15, 4'000'000'000));
+  EXPECT_EQ(totals(idle, Readings(5, 3)).back(), 4'000'000'000);
+}
+
 TEST(Counter, ZerosThatOutlastTheDoubtStillAddNothing) {
   JudgedCounter counter({});
   counter.read(7'000'000);
