@@ -16,9 +16,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Revision 1.8, with every value of all eight partitions set.
+// Revision 1.8, with every value of all eight partitions set, and low enough to be possible.
 std::string largest_table() {
-  std::string table(3872, '\1');
+  std::string table(3872, '\0');
+  for (std::size_t i = 0; i < table.size(); i += 4) table[i] = 1;
   table.replace(0, 4, "\x20\x0f\x01\x08");
   table.replace(338, 2, std::string("\x08\0", 2));
   return table;
