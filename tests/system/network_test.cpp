@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mount.h>
 
+#include <cmath>
 #include <csignal>
 #include <fstream>
 #include <sstream>
@@ -109,7 +110,11 @@ TEST_F(Network, AnInterfaceMadeAgainHasItsTrafficCounted) {
     send_frames(frames -= 5);
     engine_->process().signal(SIGCONT);
     engine_->next("net.tx_bytes{device=a0}");
-    EXPECT_EQ(engine_->next("net.tx_bytes{device=a0}").value, total);
+    // The samples that find the fall, and that tell of it, have no value.
+    double after = NAN;
+    ASSERT_TRUE(
+        eventually([&] { return !std::isnan(after = engine_->next("net.tx_bytes{device=a0}").value); }));
+    EXPECT_EQ(after, total);
     send_frames(2);
     EXPECT_TRUE(engine_->shows("net.tx_bytes{device=a0}", total += 2000));
   }
