@@ -85,8 +85,8 @@ void discover_powercap(Survey& survey) {
   }
   AttributeGroup group{.name = "powercap", .minimum_period = std::chrono::milliseconds(10)};
   // intel-rapl-mmio is a second way to the same counters, so it counts only where it is the only one.
-  std::ranges::stable_partition(
-      zones, [](const Path& zone) { return zone.filename().native().starts_with("intel-rapl:"); });
+  std::stable_partition(zones.begin(), zones.end(),
+                        [](const Path& zone) { return zone.filename().native().starts_with("intel-rapl:"); });
   EnergyParts parts(survey);
   for (const Path& zone : zones) {
     const std::string name = text_of(zone / "name");

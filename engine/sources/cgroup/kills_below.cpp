@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -56,9 +58,9 @@ bool KillsBelow::may_have_risen() noexcept {
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than kDeepest
 void KillsBelow::visit_children(int directory, int depth) {
-  // opendir() would allocate.
+  // opendir() would allocate, and glibc 2.28 has no wrapper for this call.
   alignas(dirent64) std::array<char, 1024> entries{};
-  for (ssize_t bytes = 0; (bytes = getdents64(directory, entries.data(), entries.size())) > 0;) {
+  for (ssize_t bytes = 0; (bytes = syscall(SYS_getdents64, directory, entries.data(), entries.size())) > 0;) {
     for (ssize_t offset = 0; offset < bytes;) {
       const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + offset);
       offset += entry->d_reclen;
