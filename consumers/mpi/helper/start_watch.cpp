@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
@@ -22,6 +22,9 @@ namespace {
 
 constexpr const char* kWatchVariable = "HWTAP_MPI_WATCH";
 constexpr char kStarted = 's';
+
+// The system call's number on x86-64, Arm, POWER and RISC-V. Headers older than Linux 5.3 lack it.
+constexpr long kPidfdOpen = 434;
 
 // The launcher's own variables come before Slurm's, which may be those of the step that holds the launcher.
 bool is_first_rank() {
@@ -66,7 +69,7 @@ void watch_for_start(const std::string& message) {
   const std::string name = fmt::format("{}.{}.hwtap", getpid(), shm::monotonic_ns());
   const sockaddr_un address = abstract_address(name);
   const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const Descriptor program(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
+  const Descriptor program(static_cast<int>(syscall(kPidfdOpen, getpid(), 0)));
   if (!listener || !program ||
       bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0)
