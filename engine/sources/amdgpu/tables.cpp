@@ -35,7 +35,9 @@ Field table_field(gpu_metrics::Meaning meaning) {
   const shm::Metric& metric = meaning.metric;
   const Wrap wrap = (meaning.wraps_at_32 ? kMayWrap32 : Wrap{})
                         .at_most(metric.unit == "joules" ? kMostAcceleratorWatts : meaning.most_per_second);
-  const auto possible = metric.kind == Kind::gauge ? possible_on_accelerator(metric.unit) : std::nullopt;
+  auto possible = metric.kind == Kind::gauge ? possible_on_accelerator(metric.unit) : std::nullopt;
+  // After rule_out_junk(), its wire lets nothing else through, so the engine need not look again.
+  if (possible && (metric.flags & shm::kSigned) == 0) possible = ValueRange();
   return {std::move(meaning.metric), wrap, possible};
 }
 
