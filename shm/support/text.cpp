@@ -1,6 +1,7 @@
 #include "shm/support/text.hpp"
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <numeric>
 #include <optional>
 
@@ -43,18 +44,10 @@ unsigned byte_at(std::string_view text, std::size_t i) {
 
 // Of the UTF-8 character that the text begins with. 0 if it begins with none.
 std::size_t character_bytes(std::string_view text) {
-  const unsigned lead = byte_at(text, 0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  // The second byte's range rules out overlong forms, surrogates, and all past U+10FFFF (RFC 3629).
-  const unsigned least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-  const unsigned most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-  if (byte_at(text, 1) < least || byte_at(text, 1) > most) return 0;
-  const std::size_t bytes = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  for (std::size_t i = 2; i < bytes; ++i) {
-    if (byte_at(text, i) >> 6 != 2) return 0;
-  }
-  return bytes;
+  namespace utf = boost::locale::utf;
+  const char* next = text.begin();
+  const utf::code_point point = utf::utf_traits<char>::decode(next, text.end());
+  return point == utf::illegal || point == utf::incomplete ? 0 : next - text.begin();
 }
 
 constexpr bool is_low_control(unsigned byte) { return byte < 0x20 || byte == 0x7f; }
