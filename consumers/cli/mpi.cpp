@@ -102,8 +102,7 @@ int run_with_mpi(const Request& request) {
   execvp(words[0].c_str(), launch::pointers_to(words).data());
   const int error = errno;
   mpi::cancel_watch();
-  throw launch::CannotRun(error == ENOENT ? 127 : 126,
-                          "cannot run " + quote(words[0]) + ": " + error_text(error));
+  throw launch::cannot_run(words[0], error);
 }
 // NOLINTEND(concurrency-mt-unsafe)
 

@@ -43,10 +43,6 @@ sigset_t recorders_endings() {
   return endings;
 }
 
-CannotRun cannot_run(const std::string& program, int error) {
-  return {error == ENOENT ? 127 : 126, "cannot run " + quote(program) + ": " + error_text(error)};
-}
-
 // The gate brings variables, one in each message, and then an empty text. It takes back exec's error.
 // execvp, unlike posix_spawnp, gives a script with no #! line to the shell.
 [[noreturn]] void exec_when_told(int gate, char* const* arguments, const Timers& timers) {
@@ -70,6 +66,10 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   std::vector<char*> pointers(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
   return pointers;
+}
+
+CannotRun cannot_run(const std::string& program, int error) {
+  return {error == ENOENT ? 127 : 126, "cannot run " + quote(program) + ": " + error_text(error)};
 }
 
 Command::Command(std::vector<std::string> words) : words_(std::move(words)) {

@@ -23,6 +23,9 @@ class CannotRun : public std::runtime_error {
   int status_;
 };
 
+// For the error that exec gave.
+CannotRun cannot_run(const std::string& program, int error);
+
 struct Ending {
   int status = 0;  // the exit status, or 128 plus the signal
   int signal = 0;

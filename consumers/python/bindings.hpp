@@ -26,7 +26,6 @@ inline hwtap_status check(hwtap_status status) {
 
 // A name need not be UTF-8. As in Python's file names, each byte that is not becomes a lone surrogate.
 inline py::str text_of(std::string_view bytes) {
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it
   return py::reinterpret_steal<py::str>(
       // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size
       PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape"));

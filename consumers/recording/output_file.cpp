@@ -24,17 +24,6 @@ namespace {
   throw std::runtime_error(message);
 }
 
-// The descriptor by which this process was given that file to write to, or -1.
-int given_descriptor(const struct stat& file) {
-  for (const int fd : inherited_descriptors()) {
-    struct stat status {};
-    if (fstat(fd, &status) == 0 && status.st_dev == file.st_dev && status.st_ino == file.st_ino &&
-        (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
-      return fd;
-  }
-  return -1;
-}
-
 // Opened anew, /dev/stdout would be written from its start, over what others have put there.
 Descriptor open_for_output(const std::string& path) {
   struct stat status {};

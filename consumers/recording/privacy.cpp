@@ -21,15 +21,6 @@ bool is_same_inode(const struct stat& a, const struct stat& b) {
 
 bool is_owners_alone(const struct stat& file) { return (file.st_mode & (S_IRWXG | S_IRWXO)) == 0; }
 
-// As with /dev/stdout: whoever gave us the file goes on using it, so it has to stay under its name.
-bool came_as_a_descriptor(const struct stat& file) {
-  return std::ranges::any_of(inherited_descriptors(), [&](int fd) {
-    struct stat other {};
-    return fstat(fd, &other) == 0 && is_same_inode(file, other) &&
-           (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
-  });
-}
-
 bool copy_start(const std::string& from, int to, off_t bytes) {
   const Descriptor old(bytes == 0 ? -1 : open(from.c_str(), O_RDONLY | O_CLOEXEC));
   for (off_t copied = 0; copied < bytes;) {
@@ -83,7 +74,8 @@ int make_private(int fd) {
   if (fstat(fd, &file) != 0) return errno;
   const bool is_own = file.st_uid == geteuid();
   if (!S_ISREG(file.st_mode) || (is_own && is_owners_alone(file))) return 0;
-  const bool was_given = came_as_a_descriptor(file);
+  // As with /dev/stdout: whoever gave us the file goes on using it, so it has to stay under its name.
+  const bool was_given = given_descriptor(file) >= 0;
   if (was_given || !replace_with_private_copy(fd, file)) {
     // The owner of a file can open it again, whatever its mode. Under sudo, that is who redirected the
     // output.

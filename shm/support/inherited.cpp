@@ -40,6 +40,16 @@ std::vector<int> inherited_descriptors() {
   return numbers;
 }
 
+int given_descriptor(const struct stat& file) {
+  for (const int fd : inherited_descriptors()) {
+    struct stat status {};
+    if (fstat(fd, &status) == 0 && status.st_dev == file.st_dev && status.st_ino == file.st_ino &&
+        (fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY)
+      return fd;
+  }
+  return -1;
+}
+
 void close_inherited_streams(int lowest) {
   for (const int fd : inherited_descriptors()) {
     struct stat status {};

@@ -1,6 +1,8 @@
 // The descriptors that a program was started with. All that ours open close on exec, which tells them apart.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <vector>
 
 namespace hwtap {
@@ -12,6 +14,9 @@ void reserve_standard_descriptors();
 // In rising order.
 std::vector<int> open_descriptors();
 std::vector<int> inherited_descriptors();
+
+// The descriptor by which this process was given that file to write to, or -1.
+int given_descriptor(const struct stat& file);
 
 // The other end of a pipe, socket or terminal waits until every copy is closed. Regular files stay open,
 // since closing one would drop this process's record locks. Standard error stays too.
