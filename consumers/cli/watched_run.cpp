@@ -10,7 +10,6 @@
 #include "consumers/cli/cpu_guard.hpp"
 #include "consumers/cli/runs.hpp"
 #include "consumers/launch/marks_directory.hpp"
-#include "consumers/launch/process_limit.hpp"
 #include "shm/clock.hpp"
 #include "shm/support/error.hpp"
 #include "shm/support/text.hpp"
@@ -60,12 +59,8 @@ void WatchedRun::connect() {
   try {
     Connection& connection = connection_.emplace(request_);
     connection.await_sources();
-    if (const launch::PrivateEngine* engine = connection.private_engine();
-        engine != nullptr && command_.pid() != 0) {
-      if (const std::int64_t threads = launch::threads_of(engine->pid());
-          !launch::can_spare_tasks(threads, threads))
-        throw std::runtime_error("its threads would take too much of the command's limit on processes");
-    }
+    if (connection.is_private() && command_.pid() != 0)
+      connection.private_engine()->require_spare_tasks("the command's");
     connection.require(request_.patterns);
     if (!connection.reader().alive() && !connection.is_private())
       throw std::runtime_error("the engine of " + quote(connection.reader().path()) +

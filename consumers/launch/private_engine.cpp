@@ -12,6 +12,7 @@
 #include <random>
 
 #include "consumers/launch/command.hpp"
+#include "consumers/launch/process_limit.hpp"
 #include "consumers/launch/scratch_place.hpp"
 #include "shm/names.hpp"
 #include "shm/support/cpu_text.hpp"
@@ -61,7 +62,8 @@ pid_t spawn(std::vector<std::string> words, int input, int output) {
 
 }  // namespace
 
-PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool beside_a_command) {
+PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool beside_a_command)
+    : may_crowd_command_(beside_a_command) {
   const ScratchPlace place = scratch_place(kLeastRoomBytes);
   segment_ = place.prefix + ".private." + std::to_string(std::random_device()());
   lock_ = shm::lock_path(segment_);
@@ -100,6 +102,13 @@ PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool besid
 
 PrivateEngine::~PrivateEngine() { end(); }
 
+void PrivateEngine::require_spare_tasks(const std::string& whose_limit) {
+  const std::int64_t threads = threads_of(pid_);
+  may_crowd_command_ = !can_spare_tasks(threads, threads);
+  if (may_crowd_command_)
+    throw std::runtime_error("its threads would take too much of " + whose_limit + " limit on processes");
+}
+
 void PrivateEngine::keep_off(const std::set<unsigned>& cpus) {
   const std::string line = cpu_list_text(cpus) + '\n';
   if (write(input_.get(), line.data(), line.size()) > 0) ++unanswered_;
@@ -125,7 +134,9 @@ void PrivateEngine::end() {
   // It closes its output once the segment is gone. The process itself may be stuck in a driver for good.
   pollfd closed{output_.get(), 0};
   poll(&closed, 1, kEndPatienceMs);
-  for (int waited_ms = 0; waited_ms < kReapPatienceMs && waitpid(pid_, nullptr, WNOHANG) == 0; ++waited_ms) {
+  // Its threads count against the command's limit on processes until it is reaped.
+  const int patience_ms = may_crowd_command_ ? kStartPatienceMs : kReapPatienceMs;
+  for (int waited_ms = 0; waited_ms < patience_ms && waitpid(pid_, nullptr, WNOHANG) == 0; ++waited_ms) {
     poll(nullptr, 0, 1);
   }
   // In case it was killed.

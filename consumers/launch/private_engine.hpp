@@ -36,6 +36,9 @@ class PrivateEngine {
   const std::string& segment() const noexcept { return segment_; }
   pid_t pid() const noexcept { return pid_; }
 
+  // Throws if its threads take too much of the limit on processes, which `whose_limit` names in the message.
+  void require_spare_tasks(const std::string& whose_limit);
+
   // Asks it to move off these CPUs, if it is on any.
   void keep_off(const std::set<unsigned>& cpus);
 
@@ -46,6 +49,7 @@ class PrivateEngine {
   void take_answers(int patience_ms);
   void end();
 
+  bool may_crowd_command_;
   std::string segment_;
   std::string lock_;
   pid_t pid_ = 0;

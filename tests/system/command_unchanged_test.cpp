@@ -148,7 +148,7 @@ TEST_P(CommandUnchanged, WritesNoMessageIntoItsFileWhenStandardStreamsAreClosed)
 TEST_P(CommandUnchanged, RunsWhereItsLimitOnProcessesLeavesNoRoomForAnEngine) {
   if (geteuid() != 0 || SANITIZED) GTEST_SKIP() << "it takes root, to be a user with no processes";
   std::filesystem::permissions(scratch_.path(), std::filesystem::perms::all);
-  if (run({"setpriv", "--reuid=23457", HWTAP, "--version"}).status != 0)
+  if (run({"setpriv", "--reuid=23459", HWTAP, "--version"}).status != 0)
     GTEST_SKIP() << "other users cannot reach this build";
   for (const int most : {3, 12}) {
     // With the shell, its children fill all but a quarter of the limit.

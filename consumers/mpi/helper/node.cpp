@@ -10,7 +10,6 @@
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/process.hpp"
 #include "consumers/api/attachment.hpp"
-#include "consumers/launch/process_limit.hpp"
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/recording/output_file.hpp"
 #include "shm/support/device_ids.hpp"
@@ -87,11 +86,12 @@ void Node::survey_engine() {
   if (!reader.alive()) throw std::runtime_error("that of " + quote(reader.path()) + " is dead or stopped");
   if (engine_) {
     warn(reader.await_sources());
-    if (const std::int64_t threads = launch::threads_of(engine_->pid());
-        !launch::can_spare_tasks(threads, threads)) {
+    try {
+      engine_->require_spare_tasks("the job's");
+    } catch (const std::runtime_error&) {
       engine_.reset();
       segment_ = "/dev/null";
-      throw std::runtime_error("its threads would take too much of the job's limit on processes");
+      throw;
     }
   }
   for (const hwtap_metric handle : reader.list(api::Pattern("gpu.info"))) {
