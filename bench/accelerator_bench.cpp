@@ -6,7 +6,7 @@
 #include <hwtap/hwtap.hpp>
 #include <thread>
 
-#include "engine/sampling/group_sheet.hpp"
+#include "engine/publish/group_sink.hpp"
 #include "engine/sources/amdgpu/tables.hpp"
 #include "harness.hpp"
 #include "tests/support/fake_gpus.hpp"
@@ -33,7 +33,7 @@ void decode_and_publish_the_largest_gpu_table(benchmark::State& state) {
   engine::Publisher publisher({.path = scratch / "segment"}, {}, warnings);
   publisher.reveal();
   publisher.keep_alive_until(shm::kNeverExpires / 2);
-  engine::GroupSheet sheet(publisher, {100ms, 10s});
+  engine::GroupSink sheet(publisher, {100ms, 10s});
   engine::amdgpu::Tables tables({.live = true});
   std::string table = largest_table();
   const engine::amdgpu::Tables::Content content{table};

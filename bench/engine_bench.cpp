@@ -110,9 +110,9 @@ void default_engine(benchmark::State& state) {
   pin(two_cpus().second);
   Series ready_ms(15);
   for (double& time : ready_ms) {
-    const std::int64_t start_ns = shm::monotonic_ns();
+    const std::int64_t start_ns = monotonic_ns();
     const Engine engine(options);
-    time = static_cast<double>(shm::monotonic_ns() - start_ns) / 1e6;
+    time = static_cast<double>(monotonic_ns() - start_ns) / 1e6;
   }
   const Engine engine(options);
   FloorReader floor(files_of(engine.pid()));

@@ -14,12 +14,12 @@ namespace {
 using Start = std::function<double()>;
 
 double microseconds_since(std::int64_t start_ns) {
-  return static_cast<double>(shm::monotonic_ns() - start_ns) / 1e3;
+  return static_cast<double>(monotonic_ns() - start_ns) / 1e3;
 }
 
 double load_hwloc() {
   hwloc_topology_t topology = nullptr;
-  const std::int64_t start_ns = shm::monotonic_ns();
+  const std::int64_t start_ns = monotonic_ns();
   if (hwloc_topology_init(&topology) != 0 || hwloc_topology_load(topology) != 0) std::abort();
   const double elapsed = microseconds_since(start_ns);
   hwloc_topology_destroy(topology);
@@ -27,7 +27,7 @@ double load_hwloc() {
 }
 
 double start_papi() {
-  const std::int64_t start_ns = shm::monotonic_ns();
+  const std::int64_t start_ns = monotonic_ns();
   if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT) std::abort();
   const double elapsed = microseconds_since(start_ns);
   PAPI_shutdown();
@@ -55,7 +55,7 @@ double in_a_child(const Start& start, int calls) {
 void open_and_describe_the_hardware(benchmark::State& state, const Start& peer, int calls) {
   const Engine engine({});
   const auto describe = [&] {
-    const std::int64_t start_ns = shm::monotonic_ns();
+    const std::int64_t start_ns = monotonic_ns();
     const Reader reader(engine.segment());
     benchmark::DoNotOptimize(reader.hardware());
     return microseconds_since(start_ns);
@@ -83,9 +83,9 @@ void ready_on_the_capture_of_128_cpus(benchmark::State& state) {
   }
   scratch.write("empty/proc/version", "");
   const auto ready_ms = [](const std::string& root) {
-    const std::int64_t start_ns = shm::monotonic_ns();
+    const std::int64_t start_ns = monotonic_ns();
     const Engine engine({"--root", root});
-    return static_cast<double>(shm::monotonic_ns() - start_ns) / 1e6;
+    return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
   };
   Series ours;
   Series floors;

@@ -81,7 +81,7 @@ void pin(int cpu) {
 std::int64_t cpu_time_ns(pid_t process) {
   clockid_t clock = 0;
   clock_getcpuclockid(process, &clock);
-  return shm::clock_ns(clock);
+  return clock_ns(clock);
 }
 
 double status_mib(pid_t process, const std::string& row) {

@@ -18,9 +18,9 @@ inline double median(Series values) { return quantile(std::move(values), 0.5); }
 
 template <class Body>
 double nanoseconds_each(Body body, int calls = 200'000) {
-  const std::int64_t start_ns = shm::monotonic_ns();
+  const std::int64_t start_ns = monotonic_ns();
   for (int i = 0; i < calls; ++i) body();
-  return static_cast<double>(shm::monotonic_ns() - start_ns) / calls;
+  return static_cast<double>(monotonic_ns() - start_ns) / calls;
 }
 
 // Sets the counters `hwtap_UNIT` and `floor_UNIT` (medians), and `ratio` with its quartiles, over the pairs.

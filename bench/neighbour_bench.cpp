@@ -16,10 +16,10 @@ using namespace std::chrono_literals;
 // Multiplies its way through 256 KiB, and says how many nanoseconds a pass took.
 double work_for(Duration span) {
   static std::array<std::uint64_t, 32'768> words{};
-  const std::int64_t start_ns = shm::monotonic_ns();
+  const std::int64_t start_ns = monotonic_ns();
   std::int64_t now_ns = start_ns;
   double passes = 0;
-  for (std::uint64_t carried = 1; now_ns - start_ns < span.count(); now_ns = shm::monotonic_ns()) {
+  for (std::uint64_t carried = 1; now_ns - start_ns < span.count(); now_ns = monotonic_ns()) {
     for (std::uint64_t& word : words) carried = word = (word ^ carried) * 0x9e3779b97f4a7c15 + 1;
     benchmark::DoNotOptimize(words);
     ++passes;

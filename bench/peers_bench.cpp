@@ -111,7 +111,7 @@ void peers_cpu_per_tick(benchmark::State& state, Duration period) {
     pin(two_cpus().second);
     return cost_us;
   };
-  const auto own_ns = [] { return shm::clock_ns(CLOCK_THREAD_CPUTIME_ID); };
+  const auto own_ns = [] { return clock_ns(CLOCK_THREAD_CPUTIME_ID); };
   const auto exporter_ns = [&] { return cpu_time_ns(exporter.pid()); };
   pin(two_cpus().second);
   contest(state, "us",

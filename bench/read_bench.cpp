@@ -56,7 +56,7 @@ void age_of_a_value(benchmark::State& state, std::chrono::microseconds period) {
   Series ages_ms;
   while (state.KeepRunning()) {
     std::this_thread::sleep_for(period * 0.0618);
-    const std::int64_t now_ns = shm::monotonic_ns();
+    const std::int64_t now_ns = monotonic_ns();
     ages_ms.push_back(static_cast<double>(now_ns - reader.read(metric).time_ns) / 1e6);
   }
   state.counters["median_ms"] = median(ages_ms);
@@ -121,9 +121,9 @@ template <class Read>
 double slow_read_ns(Read read) {
   Series times(500'000);
   for (double& time : times) {
-    const std::int64_t start_ns = shm::monotonic_ns();
+    const std::int64_t start_ns = monotonic_ns();
     read();
-    time = static_cast<double>(shm::monotonic_ns() - start_ns);
+    time = static_cast<double>(monotonic_ns() - start_ns);
   }
   return quantile(std::move(times), 0.999);
 }
@@ -142,7 +142,7 @@ void read_p999_beside_a_writer_at_1mhz(benchmark::State& state) {
     const std::jthread writer([&](const std::stop_token& stop) {
       pin(two_cpus().first);
       for (std::int64_t last_us = 0; !stop.stop_requested();) {
-        if (const std::int64_t now_us = shm::monotonic_ns() / 1000; now_us != last_us)
+        if (const std::int64_t now_us = monotonic_ns() / 1000; now_us != last_us)
           bare.publish(last_us = now_us);
       }
     });
@@ -167,7 +167,7 @@ double median_delay(Publish publish, Read read) {
   std::thread writer([&] {
     pin(two_cpus().first);
     for (std::int64_t next_ns = 0; !done.load(relaxed);) {
-      if (const std::int64_t now_ns = shm::monotonic_ns(); now_ns >= next_ns) {
+      if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_ns) {
         publish(now_ns);
         next_ns = now_ns + kGapNs;
       }
@@ -178,7 +178,7 @@ double median_delay(Publish publish, Read read) {
   for (double& delay : delays) {
     std::int64_t seen = last;
     while (seen == last) seen = read();
-    delay = static_cast<double>(shm::monotonic_ns() - seen);
+    delay = static_cast<double>(monotonic_ns() - seen);
     last = seen;
   }
   done = true;

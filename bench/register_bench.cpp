@@ -23,11 +23,11 @@ double empty_loop_misses(std::int64_t period_ns) {
   double percent = 0;
   std::thread([&] {
     pin(two_cpus().first);
-    const std::int64_t start_ns = shm::monotonic_ns();
+    const std::int64_t start_ns = monotonic_ns();
     const std::int64_t ticks = kTurn / 1ns / period_ns;
     std::int64_t kept = 0;
     for (std::int64_t due = 0; due < ticks;) {
-      const std::int64_t now_ns = shm::monotonic_ns() - start_ns;
+      const std::int64_t now_ns = monotonic_ns() - start_ns;
       if (now_ns < due * period_ns) continue;
       ++kept;
       if (++due * period_ns <= now_ns) due = now_ns / period_ns + 1;

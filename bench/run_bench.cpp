@@ -25,8 +25,8 @@ void begin_and_end_a_region(benchmark::State& state) {
   while (state.KeepRunning()) {
     ours.push_back(nanoseconds_each([] { const Region region("exchange halos"); }));
     floors.push_back(nanoseconds_each([] {
-      benchmark::DoNotOptimize(shm::monotonic_ns());
-      benchmark::DoNotOptimize(shm::monotonic_ns());
+      benchmark::DoNotOptimize(monotonic_ns());
+      benchmark::DoNotOptimize(monotonic_ns());
     }));
   }
   report(state, "ns", ours, floors);
@@ -34,9 +34,9 @@ void begin_and_end_a_region(benchmark::State& state) {
 BENCHMARK(begin_and_end_a_region)->Iterations(31);
 
 double milliseconds_of(const test::Words& words) {
-  const std::int64_t start_ns = shm::monotonic_ns();
+  const std::int64_t start_ns = monotonic_ns();
   if (test::run(words).status != 0) std::abort();
-  return static_cast<double>(shm::monotonic_ns() - start_ns) / 1e6;
+  return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
 }
 
 // Floor: the command alone.

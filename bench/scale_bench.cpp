@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 
 double milliseconds_since(std::int64_t start_ns) {
-  return static_cast<double>(shm::monotonic_ns() - start_ns) / 1e6;
+  return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
 }
 
 // Each has 16 metrics.
@@ -30,11 +30,11 @@ std::map<std::string, double> costs_of(int metrics) {
   const test::Scratch root("/dev/shm");
   root.write("proc/net/dev", interfaces(0, metrics / 16));
   std::map<std::string, double> costs;
-  std::int64_t start_ns = shm::monotonic_ns();
+  std::int64_t start_ns = monotonic_ns();
   const Engine engine({"--root", root.path(), "--sources", "net"});
   costs["ready_ms"] = milliseconds_since(start_ns);
 
-  start_ns = shm::monotonic_ns();
+  start_ns = monotonic_ns();
   const Reader reader(engine.segment());
   const std::string last = fmt::format("net.rx_bytes{{device=veth{}}}", metrics / 16 - 1);
   reader.find(last);
@@ -111,7 +111,7 @@ void restart_beside_a_hung_read(benchmark::State& state) {
       scratch.write("hang", "");
       server.line();
     }
-    const std::int64_t start_ns = shm::monotonic_ns();
+    const std::int64_t start_ns = monotonic_ns();
     kill(old.pid(), SIGKILL);
     std::optional<test::Process> next;
     test::eventually([&] {

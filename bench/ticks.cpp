@@ -21,7 +21,7 @@ std::vector<FloorFile> five_files() {
 Duration turn_at(Duration period) { return std::max<Duration>(20 * period, 300ms); }
 
 void sleep_to_next_tick(Duration period) {
-  const timespec due = shm::to_timespec((shm::monotonic_ns() / period.count() + 1) * period.count());
+  const timespec due = to_timespec((monotonic_ns() / period.count() + 1) * period.count());
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, nullptr);
 }
 
@@ -31,12 +31,12 @@ double thread_per_tick(Duration period, Duration turn, const std::function<void(
   std::thread([&] {
     pin(two_cpus().first);
     prctl(PR_SET_TIMERSLACK, 1UL);
-    used_ns = -shm::clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    used_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (std::int64_t i = 0; i < ticks; ++i) {
       sleep_to_next_tick(period);
       tick();
     }
-    used_ns += shm::clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    used_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
   }).join();
   return static_cast<double>(used_ns) / 1e3 / static_cast<double>(ticks);
 }

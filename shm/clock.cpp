@@ -8,7 +8,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::shm {
 

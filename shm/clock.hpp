@@ -6,19 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "base/time.hpp"
+
 namespace hwtap::shm {
-
-inline std::int64_t clock_ns(clockid_t clock) noexcept {
-  timespec now;
-  clock_gettime(clock, &now);
-  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
-
-inline std::int64_t monotonic_ns() noexcept { return clock_ns(CLOCK_MONOTONIC); }
-
-inline timespec to_timespec(std::int64_t time_ns) noexcept {
-  return {time_ns / 1'000'000'000, time_ns % 1'000'000'000};
-}
 
 // How long after its end a sample, or a heartbeat, is still to be believed.
 constexpr std::int64_t lifetime_ns(std::int64_t period_ns) { return 3 * period_ns + 100'000'000; }

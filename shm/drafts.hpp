@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::shm {
 

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::shm {
 

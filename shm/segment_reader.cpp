@@ -7,11 +7,11 @@
 
 #include <cmath>
 
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "shm/clock.hpp"
 #include "shm/privilege.hpp"
-#include "shm/support/descriptor.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::shm {
 namespace {

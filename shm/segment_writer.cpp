@@ -9,10 +9,10 @@
 #include <map>
 #include <random>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "shm/clock.hpp"
 #include "shm/drafts.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::shm {
 namespace {

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "base/descriptor.hpp"
 #include "shm/mapping.hpp"
 #include "shm/metric.hpp"
 #include "shm/ring.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::shm {
 

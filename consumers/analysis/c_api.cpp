@@ -2,12 +2,12 @@
 #include <hwtap/hwtap.h>
 #include <sched.h>
 
+#include "base/text.hpp"
 #include "consumers/analysis/marks/threads.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/own_run.hpp"
 #include "consumers/api/attachment.hpp"
 #include "consumers/api/guard.hpp"
-#include "shm/support/text.hpp"
 
 namespace analysis = hwtap::analysis;
 namespace api = hwtap::api;

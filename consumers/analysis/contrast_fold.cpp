@@ -25,7 +25,7 @@ bool is_known_cause(const shm::Metric& metric, bool rose) {
 }  // namespace
 
 void ContrastFold::sample(const Sample& sample) {
-  const Trail& trail = steps_.trail(sample.group);
+  const LastSample& trail = steps_.trail(sample.group);
   if (!trail.leads_to(sample) || trail.series.empty() || is_engines(trail.group.metrics[0])) return;
   finest_ns_ = std::min(finest_ns_, trail.group.period.count());
   Interval interval{sample.group, trail.end_ns.value_or(0), sample.end_ns,

@@ -85,7 +85,7 @@ bool EngineFeed::awaits_sample(std::int64_t end_ns) const {
   for (const Group& group : groups_) {
     if (group.wanted) fastest_ns = std::min(fastest_ns, group.drain->period_ns());
   }
-  const std::int64_t now_ns = shm::monotonic_ns();
+  const std::int64_t now_ns = monotonic_ns();
   return is_alive() && std::ranges::any_of(groups_, [&](const Group& group) {
            const std::int64_t period_ns = group.drain->period_ns();
            const bool worth_it =
@@ -97,7 +97,7 @@ bool EngineFeed::awaits_sample(std::int64_t end_ns) const {
 }
 
 void EngineFeed::prepare() {
-  declare_groups(shm::monotonic_ns());
+  declare_groups(monotonic_ns());
   for (const Group& group : groups_) group.drain->collect();
 }
 

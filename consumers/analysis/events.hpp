@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "base/time.hpp"
 #include "shm/metric.hpp"
 
 namespace hwtap::analysis {
@@ -144,8 +145,6 @@ inline bool is_clock_step(std::int64_t offset_before_ns, std::int64_t offset_ns)
   constexpr std::int64_t kSmallestStepNs = 100'000'000;
   return std::abs(offset_ns - offset_before_ns) >= kSmallestStepNs;
 }
-
-inline double seconds_of(std::int64_t time_ns) { return static_cast<double>(time_ns) / 1e9; }
 
 // The engine's account of itself says nothing of the hardware.
 inline bool is_engines(const shm::Metric& metric) { return metric.name.starts_with("engine."); }

@@ -1,11 +1,11 @@
 // Folds a stream, live or recorded, into a summary. Its memory does not grow with the length of the run.
 #pragma once
 
+#include "base/text.hpp"
 #include "consumers/analysis/contrast_fold.hpp"
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
 #include "consumers/analysis/selection.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::analysis {
 

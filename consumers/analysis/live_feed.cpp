@@ -21,9 +21,9 @@ constexpr std::int64_t kTellEveryNs = 5'000'000'000;
 std::int64_t wall_offset_ns() {
   constexpr std::int64_t kLongestReadNs = 1'000'000;
   for (int tries = 1;; ++tries) {
-    const std::int64_t before_ns = shm::monotonic_ns();
-    const std::int64_t wall_ns = shm::clock_ns(CLOCK_REALTIME);
-    if (shm::monotonic_ns() - before_ns < kLongestReadNs || tries == 10) return wall_ns - before_ns;
+    const std::int64_t before_ns = monotonic_ns();
+    const std::int64_t wall_ns = clock_ns(CLOCK_REALTIME);
+    if (monotonic_ns() - before_ns < kLongestReadNs || tries == 10) return wall_ns - before_ns;
   }
 }
 
@@ -58,7 +58,7 @@ void LiveFeed::deliver(std::int64_t until_ns) {
 }
 
 void LiveFeed::tell_clock_and_sources() {
-  told_ns_ = shm::monotonic_ns();
+  told_ns_ = monotonic_ns();
   told_offset_ns_ = wall_offset_ns();
   sink_.clock(told_ns_, told_ns_ + told_offset_ns_);
   for (const shm::Source& source : engines_.front().sources()) {
@@ -79,14 +79,14 @@ void LiveFeed::start(Start start) {
   // Only now has the catalogue been read, and a recorder may be killed before the next telling.
   tell_clock_and_sources();
   deliver(kLatestNs);
-  start.time_ns = looked_ns_ = shm::monotonic_ns();
+  start.time_ns = looked_ns_ = monotonic_ns();
   for (EngineFeed& engine : engines_) engine.start(start.time_ns);
   tracks_.collect();
   sink_.start(start);
 }
 
 std::chrono::nanoseconds LiveFeed::poll() {
-  const std::int64_t now_ns = shm::monotonic_ns();
+  const std::int64_t now_ns = monotonic_ns();
   if (now_ns - looked_ns_ >= kLookEveryNs) {
     looked_ns_ = now_ns;
     for (EngineFeed& engine : engines_) engine.look_for_engine();

@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
+#include "base/no_signals.hpp"
 #include "consumers/analysis/process.hpp"
-#include "shm/support/no_signals.hpp"
 
 namespace hwtap::analysis {
 namespace {
@@ -53,9 +53,8 @@ const Summary& OwnRun::summary() {
   join();
   if (failure_) std::rethrow_exception(failure_);
   try {
-    feed_.finish({.time_ns = shm::monotonic_ns(),
-                  .cpu_ns = cpu_so_far_ns() - cpu_before_ns_,
-                  .cpus = allowed_cpus(0)});
+    feed_.finish(
+        {.time_ns = monotonic_ns(), .cpu_ns = cpu_so_far_ns() - cpu_before_ns_, .cpus = allowed_cpus(0)});
     return *(summary_ = &follower_.finish());
   } catch (const std::exception&) {
     failure_ = std::current_exception();

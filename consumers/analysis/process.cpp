@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <memory>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::analysis {
 

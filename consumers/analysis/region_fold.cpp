@@ -4,7 +4,7 @@
 
 namespace hwtap::analysis {
 
-void RegionFold::group(const Trail& trail, const std::vector<std::uint32_t>& chosen) {
+void RegionFold::group(const LastSample& trail, const std::vector<std::uint32_t>& chosen) {
   std::vector<Column>& columns = columns_.emplace_back();
   for (const std::uint32_t column : chosen) {
     const auto place =
@@ -50,7 +50,7 @@ void RegionFold::spent(const Spent& spent) {
 void RegionFold::sample(const Sample& sample) {
   const std::vector<Column>& columns = columns_[sample.group];
   if (columns.empty()) return;
-  const Trail& trail = steps_.trail(sample.group);
+  const LastSample& trail = steps_.trail(sample.group);
   now_ns_ = std::min(std::max(now_ns_, sample.end_ns), end_ns_);
   for (Name& name : names_) {
     if (name.stretches == 0) continue;
@@ -91,7 +91,7 @@ Region RegionFold::region(const Name& name) const {
   }
   for (const auto& [number, place] : places_) {
     const Series& series = steps_.series()[number];
-    const Trail& trail = steps_.trail(series.group);
+    const LastSample& trail = steps_.trail(series.group);
     const std::int64_t seen_ns = series.group < name.seen.size() ? name.seen[series.group].wall_ns : 0;
     const std::int64_t pending_ns =
         trail.reaches(end_ns_) ? std::max<std::int64_t>(name.wall_ns - seen_ns, 0) : 0;

@@ -11,7 +11,7 @@ class RegionFold {
   explicit RegionFold(const Steps& steps) : steps_(steps) {}
 
   // `chosen` are columns of the group that has just been added.
-  void group(const Trail& trail, const std::vector<std::uint32_t>& chosen);
+  void group(const LastSample& trail, const std::vector<std::uint32_t>& chosen);
 
   void name(std::uint32_t parent, std::string_view text) { names_.push_back({parent, std::string(text)}); }
   const std::string& text_of(std::uint32_t name) const { return names_[name - 1].text; }

@@ -11,7 +11,7 @@ constexpr std::uint64_t kExactWithinOnePartIn = 100;
 }  // namespace
 
 void RunFold::sample(const Sample& sample) {
-  const Trail& trail = steps_.trail(sample.group);
+  const LastSample& trail = steps_.trail(sample.group);
   if (sample.end_ns <= start_ns_ || closed_groups_.contains(sample.group)) return;
   if (sample.begin_ns >= end_ns_) closed_groups_.insert(sample.group);
   if (!trail.leads_to(sample)) return;
@@ -47,7 +47,7 @@ std::vector<Figures> RunFold::figures() const {
   const std::int64_t run_ns = end_ns_ - start_ns_;
   for (const Series& series : steps_.series()) {
     Span span = all.size() < spans_.size() ? spans_[all.size()] : Span();
-    const Trail& trail = steps_.trail(series.group);
+    const LastSample& trail = steps_.trail(series.group);
     const std::int64_t last_ns = std::clamp(trail.end_ns.value_or(0), start_ns_, end_ns_);
     const std::int64_t pending_ns = trail.reaches(end_ns_) ? end_ns_ - last_ns : 0;
     if (series.metric.kind == shm::Kind::counter &&

@@ -27,7 +27,7 @@ struct CounterPoint {
 };
 
 // A group, and its latest sample.
-struct Trail {
+struct LastSample {
   shm::Group group;
   std::vector<std::uint32_t> series;  // of each column
   std::optional<std::int64_t> end_ns;
@@ -70,8 +70,8 @@ struct Trail {
 
 class Steps {
  public:
-  const Trail& add(const shm::Group& group) {
-    Trail& trail = trails_.emplace_back(Trail{group});
+  const LastSample& add(const shm::Group& group) {
+    LastSample& trail = trails_.emplace_back(LastSample{group});
     trail.raw.resize(group.metrics.size());
     trail.causes.resize(group.metrics.size(), shm::Cause::too_soon);
     for (const shm::Metric& metric : group.metrics) {
@@ -93,7 +93,7 @@ class Steps {
 
   // Call it once a sample has been looked at beside its trail.
   void advance(const Sample& sample) {
-    Trail& trail = trails_[sample.group];
+    LastSample& trail = trails_[sample.group];
     std::erase_if(trail.before_doubt, [&](const auto& held) {
       return sample.causes[held.first] != shm::Cause::doubted && sample.causes[held.first] != shm::Cause::gap;
     });
@@ -110,7 +110,7 @@ class Steps {
     trail.causes.assign(sample.causes.begin(), sample.causes.end());
   }
 
-  const Trail& trail(std::uint32_t group) const { return trails_[group]; }
+  const LastSample& trail(std::uint32_t group) const { return trails_[group]; }
   const std::deque<Series>& series() const { return series_; }
   const Series& of(const shm::Metric& metric) const { return series_[by_identity_.at(key_of(metric))]; }
 
@@ -120,7 +120,7 @@ class Steps {
     return shm::identity(metric.name, metric.labels) + shm::kind_name(metric.kind) + metric.unit;
   }
 
-  std::deque<Trail> trails_;
+  std::deque<LastSample> trails_;
   std::deque<Series> series_;
   std::unordered_map<std::string, std::uint32_t> by_identity_;
 };

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::analysis {
 

@@ -1,8 +1,8 @@
+#include "base/cpu_text.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/privilege.hpp"
 #include "consumers/display/json.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/cpu_text.hpp"
 
 namespace hwtap::analysis {
 namespace {

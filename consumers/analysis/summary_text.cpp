@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::analysis {
 namespace {

@@ -15,7 +15,7 @@ void Tally::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) 
   max_ = std::max(max_, value);
 }
 
-void Tally::add_change(const Trail& trail, CounterPoint from, const Sample& next, std::size_t column,
+void Tally::add_change(const LastSample& trail, CounterPoint from, const Sample& next, std::size_t column,
                        std::int64_t overlap_ns) {
   const std::int64_t between_ns = next.end_ns - from.time_ns;
   const double change = static_cast<double>(next.raw[column] - from.raw) * trail.group.metrics[column].scale;
@@ -40,7 +40,7 @@ bool Tally::rests_on_edges() const {
   return from_edges_ - inner_rate * static_cast<double>(edges_ns_) > 0.1 * sum_;
 }
 
-void Tally::add(const Trail& trail, const Sample& next, std::size_t column, const Overlap& overlap) {
+void Tally::add(const LastSample& trail, const Sample& next, std::size_t column, const Overlap& overlap) {
   const shm::Metric& metric = trail.group.metrics[column];
   if (metric.kind == shm::Kind::counter)
     return add_change(trail, {trail.end_ns.value_or(0), trail.raw[column]}, next, column, overlap.time_ns);
@@ -56,7 +56,7 @@ void Tally::add(const Trail& trail, const Sample& next, std::size_t column, cons
   }
 }
 
-Figures Tally::figures(const Series& series, const Trail& trail, std::int64_t time_ns,
+Figures Tally::figures(const Series& series, const LastSample& trail, std::int64_t time_ns,
                        std::int64_t pending_ns) const {
   const shm::Metric& metric = series.metric;
   const shm::Cause last = trail.causes[series.column];

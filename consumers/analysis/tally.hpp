@@ -16,17 +16,17 @@ struct Overlap {
 class Tally {
  public:
   // Where trail.joins() holds.
-  void add(const Trail& trail, const Sample& next, std::size_t column, const Overlap& overlap);
+  void add(const LastSample& trail, const Sample& next, std::size_t column, const Overlap& overlap);
 
   // A counter's change from an earlier sample to `next`, shared out evenly over the time between them.
-  void add_change(const Trail& trail, CounterPoint from, const Sample& next, std::size_t column,
+  void add_change(const LastSample& trail, CounterPoint from, const Sample& next, std::size_t column,
                   std::int64_t overlap_ns);
 
   // Part of a counter's change within the scope is unknown, however short the time that is missing.
   void lose_counts() { lost_counts_ = true; }
 
   // `pending_ns` of the scope's `time_ns` came after the trail's last sample, while that was still good.
-  Figures figures(const Series& series, const Trail& trail, std::int64_t time_ns,
+  Figures figures(const Series& series, const LastSample& trail, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 
   // Whether much of a counter's change may as well have been just outside the scope, or just inside: most of

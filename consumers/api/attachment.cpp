@@ -4,10 +4,10 @@
 #include <thread>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/api/error.hpp"
 #include "consumers/api/reads.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::api {
 namespace {

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.hpp"
 #include "consumers/api/attachment.hpp"
 #include "consumers/api/guard.hpp"
 #include "consumers/api/reads.hpp"
-#include "shm/support/error.hpp"
 
 namespace api = hwtap::api;
 namespace shm = hwtap::shm;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/text.hpp"
 #include "consumers/api/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::api {
 namespace {

@@ -22,7 +22,7 @@ Registry& registry() {
 }
 
 // Time namespaces leave the wall clock alone.
-std::int64_t lead_ns() noexcept { return shm::monotonic_ns() - shm::clock_ns(CLOCK_REALTIME); }
+std::int64_t lead_ns() noexcept { return monotonic_ns() - clock_ns(CLOCK_REALTIME); }
 
 }  // namespace
 

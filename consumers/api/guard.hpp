@@ -1,9 +1,9 @@
 // Turns exceptions into statuses, for the C functions.
 #pragma once
 
+#include "base/error.hpp"
 #include "consumers/api/error.hpp"
 #include "shm/segment_reader.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::api {
 

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/descriptor.hpp"
 #include "shm/names.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::api {
 namespace {

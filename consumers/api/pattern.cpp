@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "shm/support/device_ids.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
+#include "base/device_ids.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::api {
 namespace {

@@ -8,6 +8,8 @@
 #include <set>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/cli/connection.hpp"
 #include "consumers/cli/formats.hpp"
 #include "consumers/cli/info.hpp"
@@ -16,8 +18,6 @@
 #include "consumers/doctor/doctor.hpp"
 #include "consumers/top/top.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 #ifdef HWTAP_PROMETHEUS
 #include "consumers/prometheus/server.hpp"
@@ -79,8 +79,8 @@ std::string frame(std::vector<std::string> lines, bool first) {
 // False if one of the signals came first.
 bool sleep_until(std::int64_t deadline_ns, const sigset_t& signals) {
   for (;;) {
-    const std::int64_t left_ns = std::max<std::int64_t>(deadline_ns - shm::monotonic_ns(), 0);
-    const timespec left = shm::to_timespec(left_ns);
+    const std::int64_t left_ns = std::max<std::int64_t>(deadline_ns - monotonic_ns(), 0);
+    const timespec left = to_timespec(left_ns);
     if (sigtimedwait(&signals, nullptr, &left) > 0) return false;
     if (errno != EINTR) return true;
   }
@@ -108,10 +108,10 @@ void watch(const Request& request, Connection& connection) {
   Observer observer(connection.reader());
   if (request.format == Format::table) observer.await_rates(watched(request, connection));
   if (request.format == Format::csv) print(kCsvHeader);
-  std::int64_t deadline_ns = shm::monotonic_ns();
+  std::int64_t deadline_ns = monotonic_ns();
   for (std::uint64_t updates = 1;; ++updates) {
     const Observations seen = observer.observe(watched(request, connection));
-    const std::int64_t wall_offset_ns = shm::clock_ns(CLOCK_REALTIME) - shm::monotonic_ns();
+    const std::int64_t wall_offset_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns();
     switch (request.format) {
       case Format::table:
         print(frame(values_table(seen), updates == 1));
@@ -123,7 +123,7 @@ void watch(const Request& request, Connection& connection) {
         print(update_csv(seen, wall_offset_ns));
         break;
     }
-    deadline_ns = std::max(deadline_ns + request.interval.count(), shm::monotonic_ns());
+    deadline_ns = std::max(deadline_ns + request.interval.count(), monotonic_ns());
     if (updates == request.count || !pause_until(deadline_ns)) return;
     try {
       connection.reader().refresh();
@@ -167,7 +167,7 @@ void serve([[maybe_unused]] const Request& request, [[maybe_unused]] Connection&
   const sigset_t endings = hold_endings();
   tell(withheld);
   print("Serving http://" + server.address() + "/metrics\n");
-  while (sleep_until(shm::monotonic_ns() + server.keep_up().count(), endings)) continue;
+  while (sleep_until(monotonic_ns() + server.keep_up().count(), endings)) continue;
 #else
   throw std::runtime_error(
       "this hwtap was built without prometheus-cpp and CivetWeb; install those, and build again");

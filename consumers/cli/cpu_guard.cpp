@@ -49,10 +49,10 @@ CpuGuard::Cpus CpuGuard::pinned_in_tree() const {
 }
 
 void CpuGuard::look() {
-  if (const std::int64_t now_ns = shm::monotonic_ns(); now_ns >= next_walk_ns_) {
-    const std::int64_t before_ns = shm::clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_walk_ns_) {
+    const std::int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     in_tree_ = pinned_in_tree();
-    const std::int64_t cost_ns = shm::clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    const std::int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
     next_walk_ns_ = now_ns + std::max(kShortestWalkPauseNs, kWalkShare * cost_ns);
   }
   Cpus pinned = in_tree_;

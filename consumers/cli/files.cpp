@@ -1,12 +1,12 @@
 // The commands that read what runs have written.
 #include <filesystem>
 
+#include "base/out_of_memory.hpp"
+#include "base/text.hpp"
 #include "consumers/cli/runs.hpp"
 #include "consumers/compare/compare.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/report.hpp"
-#include "shm/support/out_of_memory.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -19,12 +19,13 @@ void refuse_if_memory_runs_out(const Request& request) {
                           "; choose fewer metrics with -m, or raise ulimit -v");
 }
 
-std::vector<recording::Outline> open_recordings(const Request& request,
-                                                std::vector<recording::Unreadable>& unreadable) {
+std::vector<recording::RecordingIndex> open_recordings(const Request& request,
+                                                       std::vector<recording::Unreadable>& unreadable) {
   refuse_if_memory_runs_out(request);
-  std::vector<recording::Outline> recordings = recording::outlines_of(request.words[0], &unreadable);
+  std::vector<recording::RecordingIndex> recordings =
+      recording::index_recordings(request.words[0], &unreadable);
   recording::require_matches(recordings, request.patterns);
-  for (const recording::Outline& one : recordings) {
+  for (const recording::RecordingIndex& one : recordings) {
     if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
     if (one.is_apart)
       tell("hwtap: warning: " + quote(one.path) +
@@ -39,7 +40,7 @@ std::vector<recording::Outline> open_recordings(const Request& request,
 
 int export_recording(const Request& request) {
   std::vector<recording::Unreadable> unreadable;
-  const std::vector<recording::Outline> recordings = open_recordings(request, unreadable);
+  const std::vector<recording::RecordingIndex> recordings = open_recordings(request, unreadable);
   OutputFile out(request.output.value_or("-"));
   (request.format == Format::csv ? recording::export_csv : recording::export_perfetto)(recordings,
                                                                                        request.patterns, out);
@@ -48,7 +49,7 @@ int export_recording(const Request& request) {
 
 int report(const Request& request) {
   std::vector<recording::Unreadable> unreadable;
-  const std::vector<recording::Outline> recordings = open_recordings(request, unreadable);
+  const std::vector<recording::RecordingIndex> recordings = open_recordings(request, unreadable);
   std::optional<OutputFile> json;
   if (request.json_path) json.emplace(*request.json_path);
   OutputFile page(request.output.value_or("report.html"));

@@ -4,11 +4,11 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/display/quoting.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -51,7 +51,7 @@ std::string json_array(const std::vector<std::string>& objects) {
 // That of the sample if it has a value, and otherwise that of the look which found none.
 std::string wall_time(const Observation& seen, std::int64_t wall_offset_ns) {
   const std::int64_t time_us =
-      ((seen.has_value() ? seen.value.time_ns : shm::monotonic_ns()) + wall_offset_ns) / 1000;
+      ((seen.has_value() ? seen.value.time_ns : monotonic_ns()) + wall_offset_ns) / 1000;
   return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
 }
 

@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "base/text.hpp"
 #include "consumers/cli/info.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {

@@ -3,11 +3,11 @@
 #include <map>
 #include <span>
 
+#include "base/cpu_text.hpp"
+#include "base/text.hpp"
 #include "consumers/cli/info.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/cpu_text.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {

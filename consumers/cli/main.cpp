@@ -1,11 +1,11 @@
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/inherited.hpp"
 #include "consumers/cli/commands.hpp"
 #include "consumers/cli/runs.hpp"
 #include "consumers/launch/command.hpp"
 #include "consumers/launch/private_engine.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/inherited.hpp"
 
 int main(int argc, char** argv) {
   hwtap::reserve_standard_descriptors();

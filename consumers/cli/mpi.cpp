@@ -6,12 +6,12 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/cli/runs.hpp"
 #include "consumers/launch/command.hpp"
 #include "consumers/mpi/helper/helper.hpp"
 #include "consumers/mpi/helper/start_watch.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <charconv>
 #include <map>
 
+#include "base/error.hpp"
+#include "base/quantity.hpp"
+#include "base/text.hpp"
 #include "consumers/cli/grammar.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/quantity.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {

@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/analysis/follower.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/privilege.hpp"
@@ -11,8 +13,6 @@
 #include "consumers/display/units.hpp"
 #include "consumers/recording/output_file.hpp"
 #include "consumers/recording/recorder.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -76,7 +76,7 @@ launch::Ending summarize(const Request& request) {
 }
 
 launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun& watched,
-                           const Request& request, launch::Meeting* meeting) {
+                           const Request& request, launch::RecorderElection* meeting) {
   recording::Recorder recorder(std::move(file));
   bool told = false;
   const auto is_sound = [&] {
@@ -111,7 +111,7 @@ launch::Ending keep_recording(const Request& request) {
   const bool is_directory = path.ends_with('/') || std::filesystem::is_directory(path, ignored);
   // One node's trouble must not fail a job. A rank may also start after its node's first has come and gone.
   const bool is_in_a_job = is_directory && !request.words.empty() && has_a_launcher();
-  std::optional<launch::Meeting> meeting;
+  std::optional<launch::RecorderElection> meeting;
   Descriptor file;
   bool is_new = false;
   const auto run_unrecorded = [&](const std::exception& error) {

@@ -5,14 +5,14 @@
 #include <fstream>
 #include <thread>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/analysis/process.hpp"
 #include "consumers/analysis/tee.hpp"
 #include "consumers/cli/cpu_guard.hpp"
 #include "consumers/cli/runs.hpp"
 #include "consumers/launch/marks_directory.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -41,7 +41,7 @@ bool has_changed_user(pid_t process) {
 void require_cpu_time() {
   rlimit limit{};
   if (getrlimit(RLIMIT_CPU, &limit) == 0 && limit.rlim_max != RLIM_INFINITY &&
-      analysis::seconds_of(analysis::cpu_time_ns(RUSAGE_SELF)) > 0.6 * static_cast<double>(limit.rlim_max))
+      seconds_of(analysis::cpu_time_ns(RUSAGE_SELF)) > 0.6 * static_cast<double>(limit.rlim_max))
     throw std::runtime_error("hwtap has used most of the CPU time that ulimit -t allows it");
 }
 
@@ -105,14 +105,14 @@ void WatchedRun::await_command(analysis::LiveFeed* feed, const std::function<boo
       goes_on = go_on();
     });
   }
-  end.time_ns = shm::monotonic_ns();
+  end.time_ns = monotonic_ns();
   attempt([&] {
     if (const auto note = cpus ? cpus->note() : std::nullopt) end.notes.push_back(*note);
   });
 }
 
 bool WatchedRun::follow(analysis::FeedOptions options, analysis::Sink& sink,
-                        const std::function<bool()>& go_on, launch::Meeting* meeting) {
+                        const std::function<bool()>& go_on, launch::RecorderElection* meeting) {
   const int least_status = request_.json_path || request_.output ? 1 : 0;
   command_.take_signals(least_status);
   ThreadSpotter threads;
@@ -169,7 +169,7 @@ bool WatchedRun::follow(analysis::FeedOptions options, analysis::Sink& sink,
   attempt([&] {
     while (meeting != nullptr && command_.pid() != 0 && go_on() && !meeting->try_to_close()) {
       std::this_thread::sleep_for(feed->poll());
-      end.time_ns = shm::monotonic_ns();
+      end.time_ns = monotonic_ns();
     }
     // The guests' commands are not our children.
     if (meeting != nullptr && meeting->had_guests())

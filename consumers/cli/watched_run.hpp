@@ -7,7 +7,7 @@
 #include "consumers/analysis/live_feed.hpp"
 #include "consumers/cli/connection.hpp"
 #include "consumers/launch/command.hpp"
-#include "consumers/launch/meeting.hpp"
+#include "consumers/launch/recorder_election.hpp"
 
 namespace hwtap::cli {
 
@@ -24,7 +24,7 @@ class WatchedRun {
   // False if the sink has not had the run's start; after a later failure it lacks only the end.
   // It throws launch::CannotRun.
   bool follow(analysis::FeedOptions options, analysis::Sink& sink, const std::function<bool()>& go_on,
-              launch::Meeting* meeting = nullptr);
+              launch::RecorderElection* meeting = nullptr);
 
   void run_unfollowed(const std::vector<std::string>& environment = {});
 

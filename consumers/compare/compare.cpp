@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/compare/summary_file.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::compare {
 namespace {

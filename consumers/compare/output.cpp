@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/compare/compare.hpp"
 #include "consumers/display/json.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::compare {
 namespace {

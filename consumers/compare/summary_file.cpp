@@ -8,9 +8,9 @@
 #include <set>
 #include <span>
 
-#include "shm/support/descriptor.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::compare {
 namespace {

@@ -39,7 +39,7 @@ std::vector<Observation> Observer::observe(const std::vector<hwtap_metric>& metr
     std::vector<hwtap_value> values(handles.size());
     std::vector<hwtap_status> statuses(handles.size());
     api::read_group(reader_.bindings(), handles, {values.data(), statuses.data()});
-    const std::int64_t now_ns = shm::monotonic_ns();
+    const std::int64_t now_ns = monotonic_ns();
     for (std::size_t k = 0; k < members.size(); ++k) {
       Observation& observation = observations[members[k]];
       observation.value = values[2 * k];

@@ -3,8 +3,8 @@
 #include <boost/locale/utf.hpp>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::display {
 namespace {

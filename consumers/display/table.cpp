@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::display {
 namespace {

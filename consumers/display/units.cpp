@@ -5,7 +5,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::display {
 namespace {

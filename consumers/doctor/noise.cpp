@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <span>
 
+#include "base/cpu_text.hpp"
+#include "base/text.hpp"
 #include "consumers/doctor/doctor.hpp"
-#include "shm/support/cpu_text.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::doctor {
 namespace {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <set>
 
+#include "base/text.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/doctor/doctor.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::doctor {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::job {
 namespace {

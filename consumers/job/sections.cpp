@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/job/job.hpp"
 #include "consumers/job/sums.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::job {
 namespace {

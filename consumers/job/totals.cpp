@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "consumers/display/json.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::job {
 namespace {

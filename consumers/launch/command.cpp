@@ -8,12 +8,12 @@
 #include <climits>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/inherited.hpp"
+#include "base/text.hpp"
 #include "consumers/launch/process_limit.hpp"
 #include "consumers/launch/socket_pair.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/inherited.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -150,7 +150,7 @@ void Command::start(const std::vector<std::string>& environment) {
 
 bool Command::await_end(std::chrono::nanoseconds patience) {
   if (relay_) return relay_->await_end(patience);
-  const timespec time = shm::to_timespec(patience.count());
+  const timespec time = to_timespec(patience.count());
   const sigset_t endings = recorders_endings();
   return sigtimedwait(&endings, nullptr, &time) > 0;
 }

@@ -9,10 +9,10 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/inherited.hpp"
+#include "base/no_signals.hpp"
 #include "consumers/launch/socket_pair.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/inherited.hpp"
-#include "shm/support/no_signals.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -87,7 +87,7 @@ void GroupWitness::serve(int socket, pid_t command) {
     const ssize_t count = recv(socket, &order, sizeof order, MSG_DONTWAIT);
     if (count == 0) break;
     for (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) > 0;)
-      tell({static_cast<int>(signal.ssi_signo), static_cast<pid_t>(signal.ssi_pid), shm::monotonic_ns()});
+      tell({static_cast<int>(signal.ssi_signo), static_cast<pid_t>(signal.ssi_pid), monotonic_ns()});
     if (count > 0 && order == Order::report) tell({});
     if (count > 0 && order != Order::report) wakes = order == Order::wake;
     if (count < 0 && wakes && !is_stopped(command)) kill(parent, SIGCONT);

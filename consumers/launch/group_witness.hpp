@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::launch {
 

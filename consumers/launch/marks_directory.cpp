@@ -8,9 +8,9 @@
 #include <filesystem>
 #include <random>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/launch/scratch_place.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::launch {
 namespace {

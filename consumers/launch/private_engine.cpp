@@ -11,11 +11,11 @@
 #include <filesystem>
 #include <random>
 
+#include "base/cpu_text.hpp"
 #include "consumers/launch/command.hpp"
 #include "consumers/launch/process_limit.hpp"
 #include "consumers/launch/scratch_place.hpp"
 #include "shm/names.hpp"
-#include "shm/support/cpu_text.hpp"
 
 namespace hwtap::launch {
 namespace {

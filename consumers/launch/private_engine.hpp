@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::launch {
 

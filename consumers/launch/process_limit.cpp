@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::launch {
 namespace {

@@ -93,7 +93,7 @@ void SignalRelay::take_over(int least_status) {
     sigdelset(&blocked, number);
   }
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
-  quiet_ns_ = shm::monotonic_ns();
+  quiet_ns_ = monotonic_ns();
 }
 
 void SignalRelay::hold(const siginfo_t& signal) {
@@ -110,7 +110,7 @@ void SignalRelay::hold(const siginfo_t& signal) {
     return number == SIGCONT ? is_stop(held.signal.si_signo)
                              : is_stop(number) && held.signal.si_signo == SIGCONT;
   });
-  held_.push_back({signal, quiet_ns_, shm::monotonic_ns() + kSweepNs});
+  held_.push_back({signal, quiet_ns_, monotonic_ns() + kSweepNs});
 }
 
 void SignalRelay::pass_on(const Held& held) {
@@ -141,13 +141,13 @@ void SignalRelay::stop_with_command() {
 bool SignalRelay::await_end(std::chrono::nanoseconds patience) {
   // A short wait keeps quiet_ns_ near to the time at which the next signal is sent.
   std::int64_t wait_ns = std::min(patience.count(), 2 * kSweepNs);
-  const std::int64_t before_ns = shm::monotonic_ns();
+  const std::int64_t before_ns = monotonic_ns();
   if (!held_.empty()) wait_ns = std::clamp<std::int64_t>(held_.front().due_ns - before_ns, 0, wait_ns);
   sigset_t all;
   sigfillset(&all);
   siginfo_t signal{};
   bool any = false;
-  for (timespec time = shm::to_timespec(wait_ns); sigtimedwait(&all, &signal, &time) > 0; time = {}) {
+  for (timespec time = to_timespec(wait_ns); sigtimedwait(&all, &signal, &time) > 0; time = {}) {
     hold(signal);
     any = true;
   }

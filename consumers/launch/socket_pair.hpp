@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::launch {
 

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::papi {
 namespace {

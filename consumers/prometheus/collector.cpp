@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/api/reads.hpp"
 #include "consumers/prometheus/names.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::prometheus {
 namespace {
@@ -140,7 +140,7 @@ std::chrono::nanoseconds Collector::keep_up() {
 
 std::string Collector::scrape() {
   const std::scoped_lock lock(mutex_);
-  const std::int64_t now_ns = shm::monotonic_ns();
+  const std::int64_t now_ns = monotonic_ns();
   std::array<double, 4> by_status{};
   for (Group& group : groups_) {
     take_samples(group);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::prometheus {
 namespace {

@@ -5,10 +5,10 @@
 #include <csignal>
 #include <regex>
 
+#include "base/error.hpp"
+#include "base/no_signals.hpp"
+#include "base/text.hpp"
 #include "consumers/prometheus/collector.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/no_signals.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::prometheus {
 

@@ -5,7 +5,7 @@
 
 #include "consumers/analysis/steps.hpp"
 #include "consumers/python/bindings.hpp"
-#include "consumers/recording/outline.hpp"
+#include "consumers/recording/recording_index.hpp"
 #include "consumers/recording/replay.hpp"
 
 namespace hwtap::python {
@@ -24,7 +24,7 @@ class Arrays : public analysis::Sink {
   explicit Arrays(const analysis::Patterns& patterns) : patterns_(patterns) {}
 
   void group(const shm::Group& group) override {
-    const analysis::Trail& trail = steps_.add(group);
+    const analysis::LastSample& trail = steps_.add(group);
     series_.resize(steps_.series().size());
     for (std::size_t i = 0; i < trail.series.size(); ++i) {
       Series& series = series_[trail.series[i]];
@@ -39,7 +39,7 @@ class Arrays : public analysis::Sink {
   void sample(const analysis::Sample& sample) override {
     if (++samples_ % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     missed_ += sample.missed;
-    const analysis::Trail& trail = steps_.trail(sample.group);
+    const analysis::LastSample& trail = steps_.trail(sample.group);
     for (std::size_t i = 0; i < sample.raw.size(); ++i) {
       Series& series = series_[trail.series[i]];
       const bool has_value = analysis::has_value(sample.causes[i]);
@@ -111,11 +111,11 @@ py::tuple read_recording(const std::string& path, const std::vector<Name>& names
   try {
     const analysis::Patterns patterns(texts.begin(), texts.end());
     status = HWTAP_ERROR_FORMAT;
-    const std::vector<recording::Outline> outlines = recording::outlines_of(path);
+    const std::vector<recording::RecordingIndex> outlines = recording::index_recordings(path);
     status = HWTAP_ERROR_NOT_FOUND;
     recording::require_matches(outlines, patterns);
     status = HWTAP_ERROR_FORMAT;
-    const recording::Outline& outline = outlines.at(0);
+    const recording::RecordingIndex& outline = outlines.at(0);
     Arrays arrays(patterns);
     recording::replay(path, arrays, outline.frames);
     const py::dict fields = arrays.take();

@@ -1,6 +1,6 @@
 #include "consumers/recording/chart_reader.hpp"
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -46,7 +46,7 @@ void Charts::Reader::name(std::uint32_t parent, std::string_view text) {
 }
 
 void Charts::Reader::sample(const analysis::Sample& sample) {
-  const analysis::Trail& trail = steps_.trail(sample.group);
+  const analysis::LastSample& trail = steps_.trail(sample.group);
   for (std::size_t i = 0; i < sample.raw.size(); ++i) {
     if (trail.series[i] >= series_.size()) continue;
     Series& series = series_[trail.series[i]];

@@ -41,7 +41,7 @@ class Charts::Reader : public analysis::Sink {
   void cover(Strip& strip, std::int64_t begin_ns, std::int64_t end_ns, bool is_partial = false) const;
 
   Charts& charts_;
-  const Outline& outline_;
+  const RecordingIndex& outline_;
   analysis::Steps steps_;
   std::vector<Series> series_;
   std::vector<Name> names_{1};

@@ -1,9 +1,9 @@
 #include "consumers/recording/charts.hpp"
 
+#include "base/text.hpp"
 #include "consumers/display/json.hpp"
 #include "consumers/recording/chart_reader.hpp"
 #include "consumers/recording/replay.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -23,14 +23,14 @@ int rank_of(const shm::Metric& metric) {
 
 }  // namespace
 
-Charts::Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+Charts::Charts(const std::vector<RecordingIndex>& recordings, const analysis::Patterns& patterns,
                const Highlights& highlights, std::size_t most_bytes)
     : recordings_(recordings), origin_ns_(origin_of(recordings)) {
   choose_lines(patterns, highlights.suspects());
   const std::vector<std::string> paths = highlights.charted_regions();
   for (const std::string& path : paths) regions_.emplace_back(path, Strip(kMostRegionSpans / paths.size()));
   for (std::size_t node = 0; node < recordings.size(); ++node) {
-    const Outline& outline = recordings[node];
+    const RecordingIndex& outline = recordings[node];
     length_us_ = std::max(length_us_, (outline.last_ns + (outline.wall_offset_ns - origin_ns_)) / 1000);
     Reader reader(*this, node);
     replay(outline.path, reader, outline.frames);
@@ -55,7 +55,7 @@ void Charts::choose_lines(const analysis::Patterns& patterns, const std::set<std
   std::set<std::tuple<int, std::size_t, std::size_t>> chosen;  // rank, series, node
   for (std::size_t node = 0; node < recordings_.size(); ++node) {
     for (std::size_t i = 0; i < recordings_[node].series.size(); ++i) {
-      const Outline::Series& series = recordings_[node].series[i];
+      const RecordingIndex::Series& series = recordings_[node].series[i];
       const shm::Metric& metric = *series.metric;
       if (metric.kind == shm::Kind::info || (!patterns.empty() && !analysis::matches(patterns, metric)))
         continue;
@@ -112,7 +112,7 @@ void Charts::fit(std::size_t most_bytes) {
 }
 
 std::string Charts::line_json(const Line& line) const {
-  const Outline& outline = recordings_[line.node];
+  const RecordingIndex& outline = recordings_[line.node];
   const shm::Metric& metric = *outline.series[line.series].metric;
   const std::string host = recordings_.size() > 1 ? escaped_name(outline.start.host) + ' ' : "";
   JsonObject object;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "consumers/recording/highlights.hpp"
-#include "consumers/recording/outline.hpp"
 #include "consumers/recording/output_file.hpp"
 #include "consumers/recording/plot.hpp"
+#include "consumers/recording/recording_index.hpp"
 #include "consumers/recording/strip.hpp"
 
 namespace hwtap::recording {
@@ -12,7 +12,7 @@ namespace hwtap::recording {
 class Charts {
  public:
   // Reads the recordings, and thins them until their JSON fits in `most_bytes`.
-  Charts(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+  Charts(const std::vector<RecordingIndex>& recordings, const analysis::Patterns& patterns,
          const Highlights& highlights, std::size_t most_bytes);
 
   void write_json(OutputFile& out) const;
@@ -37,7 +37,7 @@ class Charts {
   void fit(std::size_t most_bytes);
   std::string line_json(const Line& line) const;
 
-  const std::vector<Outline>& recordings_;
+  const std::vector<RecordingIndex>& recordings_;
   std::int64_t origin_ns_;
   std::int64_t length_us_ = 1;
   std::deque<Line> lines_;

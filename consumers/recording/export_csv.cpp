@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "consumers/display/quoting.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/replay.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -89,7 +89,7 @@ class CsvRows : public analysis::Sink {
     std::vector<Column> columns;
   };
 
-  static std::string seconds(std::int64_t time_ns) { return display::exact(analysis::seconds_of(time_ns)); }
+  static std::string seconds(std::int64_t time_ns) { return display::exact(seconds_of(time_ns)); }
 
   std::string date_of(std::int64_t time_ns) const {
     const std::int64_t time_us = (time_ns + wall_offset_ns_.value_or(0)) / 1000;
@@ -112,10 +112,11 @@ class CsvRows : public analysis::Sink {
 
 }  // namespace
 
-void export_csv(const std::vector<Outline>& recordings, const analysis::Patterns& patterns, OutputFile& out) {
+void export_csv(const std::vector<RecordingIndex>& recordings, const analysis::Patterns& patterns,
+                OutputFile& out) {
   if (has_privileged_values(recordings)) out.keep_private();
   out.add("time,host,kind,metric,value,unit,status,thread\n");
-  for (const Outline& recording : recordings) {
+  for (const RecordingIndex& recording : recordings) {
     CsvRows rows(patterns, recording.start.host, out);
     replay(recording.path, rows, recording.frames);
   }

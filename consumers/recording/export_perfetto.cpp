@@ -1,11 +1,11 @@
 // Chrome's trace event format, which Perfetto opens as it is.
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "consumers/analysis/steps.hpp"
 #include "consumers/display/quoting.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/replay.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -18,7 +18,7 @@ constexpr std::uint64_t kPidsOfANode = 1 << 23;
 
 class TraceEvents : public analysis::Sink {
  public:
-  TraceEvents(const Outline& outline, std::uint64_t node, std::int64_t origin_ns,
+  TraceEvents(const RecordingIndex& outline, std::uint64_t node, std::int64_t origin_ns,
               const analysis::Patterns& patterns, OutputFile& out)
       : base_(node * kPidsOfANode),
         shift_ns_(outline.wall_offset_ns - origin_ns),
@@ -51,7 +51,7 @@ class TraceEvents : public analysis::Sink {
   // A track holds its value until the next, so a rate goes at the start of its interval, and repeats are left
   // out.
   void sample(const analysis::Sample& sample) override {
-    const analysis::Trail& trail = steps_.trail(sample.group);
+    const analysis::LastSample& trail = steps_.trail(sample.group);
     for (std::size_t i = 0; i < sample.raw.size(); ++i) {
       Track& track = tracks_[trail.series[i]];
       const shm::Metric& metric = trail.group.metrics[i];
@@ -143,7 +143,7 @@ class TraceEvents : public analysis::Sink {
 
 }  // namespace
 
-void export_perfetto(const std::vector<Outline>& recordings, const analysis::Patterns& patterns,
+void export_perfetto(const std::vector<RecordingIndex>& recordings, const analysis::Patterns& patterns,
                      OutputFile& out) {
   if (has_privileged_values(recordings)) out.keep_private();
   out.add(R"({"displayTimeUnit":"ms","traceEvents":[)");

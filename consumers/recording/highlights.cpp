@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/recording/sections.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {

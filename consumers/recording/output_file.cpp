@@ -8,11 +8,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "base/inherited.hpp"
+#include "base/text.hpp"
 #include "consumers/recording/privacy.hpp"
 #include "consumers/recording/replay.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/inherited.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/descriptor.hpp"
+#include "base/inherited.hpp"
 #include "consumers/analysis/privilege.hpp"
 #include "shm/privilege.hpp"
-#include "shm/support/descriptor.hpp"
-#include "shm/support/inherited.hpp"
 
 namespace hwtap::recording {
 namespace {

@@ -30,7 +30,7 @@ void Recorder::write(std::string_view bytes) {
 }
 
 void Recorder::flush() {
-  flushed_ns_ = shm::monotonic_ns();
+  flushed_ns_ = monotonic_ns();
   if (frame_.empty()) return;
   if (privileged_.seen() && error_ == 0 && !std::exchange(is_private_, true))
     error_ = make_private(file_.get());
@@ -48,7 +48,7 @@ void Recorder::flush() {
 }
 
 void Recorder::flush_if_due() {
-  if (shm::monotonic_ns() - flushed_ns_ >= kFrameEveryNs) flush();
+  if (monotonic_ns() - flushed_ns_ >= kFrameEveryNs) flush();
 }
 
 void Recorder::put(Type type) {

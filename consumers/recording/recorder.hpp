@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "base/descriptor.hpp"
 #include "consumers/recording/format.hpp"
 #include "consumers/recording/privacy.hpp"
-#include "shm/support/descriptor.hpp"
 
 struct ZSTD_CCtx_s;
 

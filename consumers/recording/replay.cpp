@@ -9,10 +9,10 @@
 
 #include <memory>
 
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/recording/records.hpp"
-#include "shm/support/descriptor.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 
+#include "base/text.hpp"
 #include "consumers/analysis/energy.hpp"
 #include "consumers/analysis/follower.hpp"
 #include "consumers/display/json.hpp"
@@ -9,7 +10,6 @@
 #include "consumers/recording/replay.hpp"
 #include "consumers/recording/sections.hpp"
 #include "report_assets.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {
@@ -46,12 +46,13 @@ struct Findings {
 };
 
 // Each region has figures for each of these metrics, and a clock for each group.
-void require_room_for_regions(const Outline& outline, const analysis::Patterns& patterns) {
-  const std::size_t metrics = std::ranges::count_if(outline.series, [&](const Outline::Series& series) {
-    const shm::Metric& metric = *series.metric;
-    return (patterns.empty() ? analysis::is_in_overview(metric) : analysis::matches(patterns, metric)) ||
-           analysis::is_throttle_reasons(metric) || analysis::bears_on_energy(metric);
-  });
+void require_room_for_regions(const RecordingIndex& outline, const analysis::Patterns& patterns) {
+  const std::size_t metrics =
+      std::ranges::count_if(outline.series, [&](const RecordingIndex::Series& series) {
+        const shm::Metric& metric = *series.metric;
+        return (patterns.empty() ? analysis::is_in_overview(metric) : analysis::matches(patterns, metric)) ||
+               analysis::is_throttle_reasons(metric) || analysis::bears_on_energy(metric);
+      });
   if (outline.regions * (metrics + outline.groups / kClocksInAFigure) <= kMostRegionFigures) return;
   throw std::runtime_error(fmt::format(
       "{} has {} regions, and {} metrics in {} groups for each, which is over a report's limit of 4 million "
@@ -67,12 +68,12 @@ void claim(std::map<std::string, std::string>& owners, const std::string& what, 
                            ", so they are not of one job; give each job a directory of its own");
 }
 
-Findings follow_all(const std::vector<Outline>& recordings, const std::vector<Unreadable>& unreadable,
+Findings follow_all(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
                     bool as_job, const analysis::Patterns& patterns, OutputFile* json) {
   job::Job job(!patterns.empty());
   std::map<std::string, std::string> owners;
   Highlights highlights;
-  for (const Outline& outline : recordings) {
+  for (const RecordingIndex& outline : recordings) {
     require_room_for_regions(outline, patterns);
     analysis::Follower follower(patterns, outline.has_slow_marks);
     replay(outline.path, follower, outline.frames);
@@ -102,7 +103,7 @@ Findings follow_all(const std::vector<Outline>& recordings, const std::vector<Un
 
 }  // namespace
 
-void write_report(const std::vector<Outline>& recordings, const std::vector<Unreadable>& unreadable,
+void write_report(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
                   bool as_job, const analysis::Patterns& patterns, OutputFile& page, OutputFile* json) {
   if (has_privileged_values(recordings)) {
     page.keep_private();

@@ -2,9 +2,9 @@
 
 #include <fmt/chrono.h>
 
+#include "base/text.hpp"
 #include "consumers/display/quoting.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::recording {
 namespace {

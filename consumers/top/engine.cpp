@@ -1,7 +1,7 @@
 // What the engine itself costs.
+#include "base/text.hpp"
 #include "consumers/display/units.hpp"
 #include "consumers/top/pages.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::top {
 

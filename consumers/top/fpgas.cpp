@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/device_ids.hpp"
+#include "base/text.hpp"
 #include "consumers/top/pages.hpp"
-#include "shm/support/device_ids.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::top {
 namespace {

@@ -1,6 +1,6 @@
 #include "consumers/top/pages.hpp"
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::top {
 namespace {

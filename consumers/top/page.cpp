@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::top {
 namespace {

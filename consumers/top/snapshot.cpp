@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "base/text.hpp"
 #include "consumers/api/reads.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::top {
 namespace {
@@ -39,7 +39,7 @@ std::optional<hwtap_value> sample_at(const api::Attachment& reader, hwtap_metric
 History history_of(const api::Attachment& reader, hwtap_metric metric, const api::Entry& entry,
                    std::size_t count) {
   History history(count);
-  std::int64_t time_ns = shm::monotonic_ns() - static_cast<std::int64_t>(count) * kStepNs;
+  std::int64_t time_ns = monotonic_ns() - static_cast<std::int64_t>(count) * kStepNs;
   std::optional<hwtap_value> last = sample_at(reader, metric, entry, time_ns);
   std::optional<double> level;
   for (std::optional<double>& cell : history) {

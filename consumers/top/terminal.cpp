@@ -6,9 +6,9 @@
 #include <clocale>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "consumers/display/table.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/text.hpp"
 
 // Its macros, such as erase and move, have the names of standard functions.
 #define NCURSES_NOMACROS
@@ -137,9 +137,9 @@ Terminal::Press Terminal::await(std::int64_t deadline_ns) const {
     // This is also where ncurses takes note of a new size.
     const int code = wgetch(stdscr);
     if (code == KEY_RESIZE || (code != ERR && has_keyboard_)) return press_of(code);
-    const std::int64_t left_ns = deadline_ns - shm::monotonic_ns();
+    const std::int64_t left_ns = deadline_ns - monotonic_ns();
     if (left_ns <= 0) return {};
-    const timespec left = shm::to_timespec(left_ns);
+    const timespec left = to_timespec(left_ns);
     pollfd watched{has_keyboard_ ? STDIN_FILENO : STDOUT_FILENO,
                    static_cast<short>(has_keyboard_ ? POLLIN : 0), 0};
     hung_up =

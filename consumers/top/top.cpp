@@ -29,18 +29,18 @@ class Browser {
       : snapshot_(snapshot), card_(std::move(card)), shown_(card_.empty() ? 0 : kFpgaPage) {}
 
   void run(std::int64_t interval_ns) {
-    std::int64_t deadline_ns = shm::monotonic_ns() + std::min(interval_ns, kFirstIntervalNs);
+    std::int64_t deadline_ns = monotonic_ns() + std::min(interval_ns, kFirstIntervalNs);
     for (;;) {
       draw();
       const Terminal::Press press = terminal_.await(deadline_ns);
       if (press.key == Key::quit) return;
       obey(press);
-      if (press.key != Key::none && shm::monotonic_ns() < deadline_ns) continue;
+      if (press.key != Key::none && monotonic_ns() < deadline_ns) continue;
       snapshot_.advance();
       updated_ = std::time(nullptr);
       deadline_ns += interval_ns;
       // After a stop, or if a frame takes longer than the interval.
-      if (deadline_ns < shm::monotonic_ns()) deadline_ns = shm::monotonic_ns() + interval_ns;
+      if (deadline_ns < monotonic_ns()) deadline_ns = monotonic_ns() + interval_ns;
     }
   }
 

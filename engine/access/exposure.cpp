@@ -8,7 +8,7 @@
 #include <climits>
 #include <utility>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -81,7 +81,7 @@ void FileRing::wait(std::int64_t deadline_ns) noexcept {
   if (io_uring_cq_ready(ring_.get()) > 0) return;
   // The kernel counts a wait inside io_uring as I/O wait and I/O pressure, which would falsify both for the
   // node.
-  const timespec left = shm::to_timespec(std::max<std::int64_t>(deadline_ns - shm::monotonic_ns(), 0));
+  const timespec left = to_timespec(std::max<std::int64_t>(deadline_ns - monotonic_ns(), 0));
   pollfd completed{ring_->ring_fd, POLLIN};
   ppoll(&completed, 1, &left, nullptr);
 }

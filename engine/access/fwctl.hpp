@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::engine {
 

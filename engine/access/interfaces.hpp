@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::engine {
 

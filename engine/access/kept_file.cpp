@@ -6,10 +6,10 @@
 
 #include <algorithm>
 
-#include "engine/access/witness.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "engine/access/access_observer.hpp"
 #include "shm/metric.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -46,7 +46,7 @@ long perform(const KeptFile::Request& request) noexcept {
 const int KeptFile::kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
 
 KeptFile::KeptFile(std::string path, FileRules rules) : path_(std::move(path)), rules_(rules) {
-  Witness::tell(path_);
+  AccessObserver::tell(path_);
 }
 
 void KeptFile::read(std::int64_t now_ns) noexcept {
@@ -56,7 +56,7 @@ void KeptFile::read(std::int64_t now_ns) noexcept {
     if (step_ == Step::read && system_ == System::unknown) identify_system();
   }
   // One that fails is kept as an empty file.
-  Witness::tell(path_, text());
+  AccessObserver::tell(path_, text());
 }
 
 void KeptFile::identify_system() noexcept {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.hpp"
+#include "base/prefetch.hpp"
 #include "shm/layout.hpp"
-#include "shm/support/descriptor.hpp"
-#include "shm/support/prefetch.hpp"
 
 namespace hwtap::engine {
 

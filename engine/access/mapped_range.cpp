@@ -12,9 +12,9 @@
 #include <csignal>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/access/root.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {

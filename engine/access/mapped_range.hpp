@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/descriptor.hpp"
 #include "shm/layout.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::engine {
 

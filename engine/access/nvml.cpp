@@ -6,7 +6,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "shm/support/device_ids.hpp"
+#include "base/device_ids.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "shm/support/nvml_abi.hpp"
+#include "base/nvml_abi.hpp"
 
 namespace hwtap::engine {
 

@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "engine/access/access_observer.hpp"
 #include "engine/access/exposure.hpp"
 #include "engine/access/kept_file.hpp"
-#include "engine/access/witness.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 
@@ -36,7 +36,7 @@ std::vector<Path> list(const Path& directory, const char* glob) {
   }
   std::sort(found.begin(), found.end(),
             [](const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
-  for (const Path& path : found) Witness::tell(path);
+  for (const Path& path : found) AccessObserver::tell(path);
   return found;
 }
 
@@ -51,7 +51,7 @@ std::vector<Path> expand(const Path& directory, const Path& globs) {
 }
 
 bool present(const Path& path) {
-  Witness::tell(path);
+  AccessObserver::tell(path);
   std::error_code ignored;
   return fs::exists(path, ignored);
 }
@@ -63,7 +63,7 @@ std::string text_of(const Path& file) {
 }
 
 Path resolve(const Path& path) {
-  Witness::tell(path);
+  AccessObserver::tell(path);
   std::error_code ignored;
   return fs::canonical(path, ignored);
 }

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
-#include "shm/support/error.hpp"
+#include "base/error.hpp"
 
 namespace hwtap::engine {
 namespace {

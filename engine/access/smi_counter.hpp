@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/descriptor.hpp"
 #include "engine/access/root.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::engine {
 

@@ -7,8 +7,8 @@
 
 #include <memory>
 
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine {
 

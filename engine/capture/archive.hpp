@@ -1,8 +1,8 @@
 // A .tar.gz that is removed again unless it is written whole. Failures throw.
 #pragma once
 
+#include "base/descriptor.hpp"
 #include "engine/capture/tree.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::engine {
 

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "engine/access/witness.hpp"
+#include "engine/access/access_observer.hpp"
 #include "engine/capture/archive.hpp"
 #include "engine/capture/scrub.hpp"
 #include "engine/hardware/describe.hpp"
@@ -29,7 +29,7 @@ struct Seen {
 };
 
 // Never destroyed, since a thread may be stuck in a read for good.
-class Recorder : public Witness {
+class Recorder : public AccessObserver {
  public:
   void saw(const std::string& path, std::optional<std::string_view> content) override {
     const std::scoped_lock lock(mutex_);
@@ -48,7 +48,7 @@ class Recorder : public Witness {
   std::map<std::string, Seen> files_;
 };
 
-class NullSheet : public Sheet {
+class NullSink : public MetricSink {
  public:
   std::vector<Cell> declare(const std::string& /*group*/, std::span<const Field> fields,
                             Scope /*scope*/) override {
@@ -72,13 +72,13 @@ void sample_once(const Source& source, const Settings& settings) {
   const SourceSettings own = section == settings.sections.end() ? SourceSettings{} : section->second;
   std::map<std::string, std::string> notes;
   std::any kept;
-  Survey survey{root, settings, own, notes, kept};
+  DiscoveryContext survey{root, settings, own, notes, kept};
   if (source.values == Source::Values::privileged) standing = Standing::privileged;
   if (own.sampling.is_public) standing = Standing::published;
   source.discover(survey);
   for (const Plan& plan : survey.plans) {
-    for (std::size_t i = 0; KeptFile* file = plan.probe->file(i); ++i) file->read(shm::monotonic_ns());
-    NullSheet sheet;
+    for (std::size_t i = 0; KeptFile* file = plan.probe->file(i); ++i) file->read(monotonic_ns());
+    NullSink sheet;
     plan.probe->sample(sheet);
   }
 }
@@ -137,7 +137,7 @@ std::string capture(const Settings& settings, const std::string& archive) {
   const Root root(settings.root);
   Archive output(archive, stem_of(archive));
   static auto* const recorder = new Recorder;
-  Witness::present_one = recorder;
+  AccessObserver::present_one = recorder;
   describe_hardware(root);
   for (const Path& glob : topology_files()) {
     for (const Path& file : expand(root / "", glob)) text_of(file);

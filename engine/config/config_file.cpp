@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/quantity.hpp"
 #include "engine/config/input.hpp"
 #include "engine/config/mmio_section.hpp"
 #include "engine/decode/cpu_list.hpp"
-#include "shm/support/quantity.hpp"
 
 namespace hwtap::engine {
 namespace {

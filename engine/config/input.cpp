@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/config/trust.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "engine/config/input.hpp"
 #include "engine/decode/prm/meaning.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "shm/support/quantity.hpp"
-#include "shm/support/text.hpp"
+#include "base/quantity.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine {
 

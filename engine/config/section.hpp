@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <map>
 
+#include "base/error.hpp"
 #include "engine/config/values.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::engine {
 

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/quantity.hpp"
+#include "base/text.hpp"
 #include "engine/decode/cpu_list.hpp"
 #include "engine/decode/names.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/quantity.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.hpp"
 #include "engine/config/input.hpp"
 #include "engine/decode/prm/meaning.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {

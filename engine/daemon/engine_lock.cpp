@@ -6,7 +6,7 @@
 
 #include <filesystem>
 
-#include "engine/sampling/threads.hpp"
+#include "engine/schedule/threads.hpp"
 #include "shm/drafts.hpp"
 #include "shm/layout.hpp"
 #include "shm/names.hpp"

@@ -9,19 +9,19 @@
 #include <csignal>
 #include <iostream>
 
+#include "base/inherited.hpp"
+#include "base/out_of_memory.hpp"
 #include "engine/capture/capture.hpp"
 #include "engine/daemon/engine_lock.hpp"
 #include "engine/daemon/options.hpp"
 #include "engine/daemon/parent_link.hpp"
 #include "engine/daemon/service.hpp"
 #include "engine/daemon/sys_admin.hpp"
-#include "engine/sampling/engine.hpp"
-#include "engine/sampling/threads.hpp"
+#include "engine/schedule/engine.hpp"
+#include "engine/schedule/threads.hpp"
 #include "engine/sources/privilege.hpp"
 #include "shm/clock.hpp"
 #include "shm/names.hpp"
-#include "shm/support/inherited.hpp"
-#include "shm/support/out_of_memory.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -128,7 +128,7 @@ void serve(const ServeRequest& request) {
   // A private engine ends with its standard input, and so with its parent.
   std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
   for (std::uint64_t round = 1;; ++round) {
-    const timespec pause = shm::to_timespec(time_to_chores(kRound).count());
+    const timespec pause = to_timespec(time_to_chores(kRound).count());
     if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0 &&
         (endings[0].revents != 0 || !parent.read_orders()))
       return print_warnings(*engine);

@@ -2,11 +2,11 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/error.hpp"
+#include "base/quantity.hpp"
+#include "base/text.hpp"
 #include "engine/config/config_file.hpp"
 #include "engine/sources/table.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/quantity.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
 #include "shm/layout.hpp"
-#include "shm/support/descriptor.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::engine {
 

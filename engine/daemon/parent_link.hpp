@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "engine/sampling/cpu_set.hpp"
+#include "engine/schedule/cpu_set.hpp"
 
 namespace hwtap::engine {
 

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::engine {
 

@@ -8,9 +8,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/error.hpp"
 #include "engine/access/smi_counter.hpp"
 #include "engine/sources/table.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstring>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/text.hpp"
 #include "shm/layout.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 

@@ -1,9 +1,9 @@
 // The GPUs, NICs and FPGAs on the PCI bus. Only what the kernel has cached is read, so none is woken.
 #include <map>
 
+#include "base/device_ids.hpp"
 #include "engine/decode/cpu_list.hpp"
 #include "engine/hardware/parts.hpp"
-#include "shm/support/device_ids.hpp"
 
 namespace hwtap::engine {
 namespace {

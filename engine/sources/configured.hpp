@@ -1,7 +1,7 @@
 // The field of a metric that the configuration describes.
 #pragma once
 
-#include "engine/sources/probe.hpp"
+#include "engine/probe/probe.hpp"
 
 namespace hwtap::engine {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "engine/decode/cpu_list.hpp"
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/rows.hpp"
+#include "engine/probe/kernel_limits.hpp"
+#include "engine/probe/rows.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -66,8 +66,8 @@ Field time_field(const std::string& cpu, std::size_t column, double cpus) {
 
 class CpuTable : public Table {
  public:
-  CpuTable(const Path& path, Survey& survey)
-      : Table(path, FileRules::Pieces::record), filter_(survey.filter()), cpus_(survey.cpu_count()) {}
+  CpuTable(const Path& path, DiscoveryContext& context)
+      : Table(path, FileRules::Pieces::record), filter_(context.filter()), cpus_(context.cpu_count()) {}
 
  private:
   static bool is_one_cpu(std::string_view key) {
@@ -118,6 +118,6 @@ class CpuTable : public Table {
 
 }  // namespace
 
-void discover_cpu(Survey& survey) { plan_table<CpuTable>(survey, "cpu", "proc/stat"); }
+void discover_cpu(DiscoveryContext& context) { plan_table<CpuTable>(context, "cpu", "proc/stat"); }
 
 }  // namespace hwtap::engine

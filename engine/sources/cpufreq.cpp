@@ -1,5 +1,5 @@
 // Each CPU's clock, in kHz in the files. CPUs may share a policy, and so the same files.
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
@@ -38,10 +38,10 @@ std::vector<Attribute> limits_of(const Path& policy, const std::string& cpu) {
 
 }  // namespace
 
-void discover_cpufreq(Survey& survey) {
-  const std::vector<Path> cpus = survey.look_in("sys/devices/system/cpu", "cpu[0-9]*");
-  survey.absence = "no CPU has cpufreq files, as is usual in a virtual machine";
-  const std::set<unsigned> spared = survey.cpus_to_spare();
+void discover_cpufreq(DiscoveryContext& context) {
+  const std::vector<Path> cpus = context.look_in("sys/devices/system/cpu", "cpu[0-9]*");
+  context.absence = "no CPU has cpufreq files, as is usual in a virtual machine";
+  const std::set<unsigned> spared = context.cpus_to_spare();
   std::map<std::uint64_t, std::pair<AttributeGroup, AttributeGroup>> groups;
   for (const Path& directory : cpus) {
     const std::string cpu = directory.filename().native().substr(3);
@@ -49,7 +49,7 @@ void discover_cpufreq(Survey& survey) {
     const Path policy = directory / "cpufreq";
     // An offline CPU keeps its link to a shared policy, whose clock is then another CPU's.
     if (!number.ok() || !present(policy) || text_of(directory / "online") == "0") continue;
-    if (!survey.filter().wants({cpu, directory.filename()})) continue;
+    if (!context.filter().wants({cpu, directory.filename()})) continue;
     auto& [clocks, limits] = groups[number.raw / kCpusInGroup];
     if (!spared.contains(static_cast<unsigned>(number.raw))) {
       clocks.attributes.push_back(
@@ -64,8 +64,8 @@ void discover_cpufreq(Survey& survey) {
     clocks.minimum_period = limits.minimum_period =
         std::max<Duration>(100ms, kPeriodForEachCpu * std::ssize(cpus));
     limits.slowdown = 10;
-    plan_attributes(survey, std::move(clocks));
-    plan_attributes(survey, std::move(limits));
+    plan_attributes(context, std::move(clocks));
+    plan_attributes(context, std::move(limits));
   }
 }
 

@@ -3,8 +3,8 @@
 #include <deque>
 
 #include "engine/decode/names.hpp"
+#include "engine/probe/discovery_context.hpp"
 #include "engine/sources/possible.hpp"
-#include "engine/sources/survey.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -48,9 +48,9 @@ class Counters : public Probe {
 
   bool empty() const { return items_.empty(); }
 
-  void sample(Sheet& sheet) override {
-    if (cells_.empty()) cells_ = sheet.declare("cray", fields_, Sheet::Scope::device);
-    if (const Cause cause = read_one_update(); cause != Cause::ok) return sheet.fail(cause);
+  void sample(MetricSink& sink) override {
+    if (cells_.empty()) cells_ = sink.declare("cray", fields_, MetricSink::Scope::device);
+    if (const Cause cause = read_one_update(); cause != Cause::ok) return sink.fail(cause);
     for (std::size_t i = 0; i < items_.size(); ++i) cells_[i].set(reading_of(items_[i]));
     // The controller has restarted.
     const Reading startup = parse_number(startup_.text());
@@ -76,7 +76,7 @@ class Counters : public Probe {
 
   // The files belong together only if the count of updates is the same before and after them.
   Cause read_one_update() {
-    const std::int64_t now_ns = shm::monotonic_ns();
+    const std::int64_t now_ns = monotonic_ns();
     const auto updates = [&] { return freshness_.read(now_ns), parse_number(freshness_.text()); };
     Reading before = updates();
     for (int attempt = 0; attempt < kSweepAttempts; ++attempt) {
@@ -107,28 +107,28 @@ class Counters : public Probe {
 
 }  // namespace
 
-void discover_cray(Survey& survey) {
+void discover_cray(DiscoveryContext& context) {
   const Path directory = "sys/cray/pm_counters";
-  auto probe = std::make_unique<Counters>(survey.root / directory, survey.root.has_sysfs());
-  const FileStanding standing = survey.file_standing();
+  auto probe = std::make_unique<Counters>(context.root / directory, context.root.has_sysfs());
+  const FileStanding standing = context.file_standing();
   std::string fingerprint;
-  for (const Path& file : survey.look_in(directory, "*")) {
+  for (const Path& file : context.look_in(directory, "*")) {
     for (const CounterType& type : kCounterTypes) {
-      if (!file.native().ends_with(type.name_end) || !survey.filter().wants({file.filename()})) continue;
+      if (!file.native().ends_with(type.name_end) || !context.filter().wants({file.filename()})) continue;
       const bool is_privileged = standing.is_privileged(file);
       // KeptFile can tell only a file's own mode.
-      if (is_privileged && standing.hides && survey.exposure.of(file) == Exposure::closed_way) continue;
+      if (is_privileged && standing.hides && context.exposure.of(file) == Exposure::closed_way) continue;
       probe->add(file, type, is_privileged, standing.hides);
       fingerprint += file.filename().native() + (is_privileged ? " closed " : "");
     }
   }
   if (probe->empty()) return;
-  survey.plans.push_back({.name = "cray",
-                          .fingerprint = fingerprint,
-                          .probe = std::move(probe),
-                          .blocking = Blocking::in_sample,
-                          .minimum_period = std::chrono::milliseconds(100),
-                          .judges_its_files = true});
+  context.plans.push_back({.name = "cray",
+                           .fingerprint = fingerprint,
+                           .probe = std::move(probe),
+                           .blocking = Blocking::in_sample,
+                           .minimum_period = std::chrono::milliseconds(100),
+                           .judges_its_files = true});
 }
 
 }  // namespace hwtap::engine

@@ -1,8 +1,8 @@
 // /proc/diskstats: major, minor, name, then 11, 15 or 17 numbers. A sector is 512 bytes on every device.
 #include <algorithm>
 
+#include "engine/probe/rows.hpp"
 #include "engine/sources/disk_stack.hpp"
-#include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -42,11 +42,11 @@ std::size_t known_columns(std::size_t found) { return found >= 17 ? 17 : found >
 
 class DiskTable : public Table {
  public:
-  DiskTable(const Path& path, const Survey& survey)
+  DiskTable(const Path& path, const DiscoveryContext& context)
       : Table(path),
-        filter_(survey.filter()),
-        stack_(survey.root / "sys"),
-        has_wide_counts_(survey.root.has_sysfs() && sizeof(long) == sizeof(std::uint64_t)) {}
+        filter_(context.filter()),
+        stack_(context.root / "sys"),
+        has_wide_counts_(context.root.has_sysfs() && sizeof(long) == sizeof(std::uint64_t)) {}
 
  private:
   std::string_view key_of(std::string_view line) const override {
@@ -93,6 +93,6 @@ class DiskTable : public Table {
 
 }  // namespace
 
-void discover_disk(Survey& survey) { plan_table<DiskTable>(survey, "disk", "proc/diskstats"); }
+void discover_disk(DiscoveryContext& context) { plan_table<DiskTable>(context, "disk", "proc/diskstats"); }
 
 }  // namespace hwtap::engine

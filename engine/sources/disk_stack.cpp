@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/decode/statistics.hpp"
-#include "engine/sources/probe.hpp"
-#include "shm/support/network_trouble.hpp"
+#include "engine/probe/probe.hpp"
+#include "shm/network_trouble.hpp"
 
 namespace hwtap::engine {
 

@@ -1,5 +1,5 @@
 // Memory errors, for each controller and each of its modules or rows. A write to reset_counters zeroes them.
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
@@ -31,10 +31,10 @@ void add_counts(AttributeGroup& group, const Path& directory, const std::string&
 
 }  // namespace
 
-void discover_edac(Survey& survey) {
-  for (const Path& controller : survey.look_in("sys/devices/system/edac/mc", "mc[0-9]*")) {
+void discover_edac(DiscoveryContext& context) {
+  for (const Path& controller : context.look_in("sys/devices/system/edac/mc", "mc[0-9]*")) {
     const shm::Label own{"mc", controller.filename().native().substr(2)};
-    if (!survey.filter().wants({own.value, controller.filename()})) continue;
+    if (!context.filter().wants({own.value, controller.filename()})) continue;
     AttributeGroup group{
         .name = "edac." + own.value, .minimum_period = std::chrono::seconds(1), .leisurely = true};
     add_counts(group, controller, "", "", "_count", {own});
@@ -48,7 +48,7 @@ void discover_edac(Survey& survey) {
     for (const Path& row : list(controller, "csrow[0-9]*")) {
       add_counts(group, row, "", "csrow_", "_count", {own, {"csrow", row.filename().native().substr(5)}});
     }
-    plan_attributes(survey, std::move(group));
+    plan_attributes(context, std::move(group));
   }
 }
 

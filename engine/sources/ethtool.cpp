@@ -4,8 +4,8 @@
 
 #include "engine/access/interfaces.hpp"
 #include "engine/decode/names.hpp"
+#include "engine/probe/discovery_context.hpp"
 #include "engine/sources/driver_statistic.hpp"
-#include "engine/sources/survey.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -34,19 +34,19 @@ class Statistics : public Probe {
     return index == 0 && power_state_ ? &*power_state_ : nullptr;
   }
 
-  void sample(Sheet& sheet) override {
-    if (power_state_ && is_asleep(power_state_->text())) return sheet.fail(Cause::asleep);
+  void sample(MetricSink& sink) override {
+    if (power_state_ && is_asleep(power_state_->text())) return sink.fail(Cause::asleep);
     if (!ethtool_) ethtool_.emplace(interface_);
     std::span<const std::uint64_t> values;
     int error = EAGAIN;
     for (int attempt = 0; attempt < kAttempts && error == EAGAIN; ++attempt) {
-      error = attempt > 0 || samples_ % kSamplesBetweenNames == 0 ? learn_names(*ethtool_, sheet) : 0;
+      error = attempt > 0 || samples_ % kSamplesBetweenNames == 0 ? learn_names(*ethtool_, sink) : 0;
       if (error == 0) error = ethtool_->values(values);
     }
     // By now the name may be another interface's.
     if (error == 0 && ethtool_->index() != index_) error = ENODEV;
     samples_ = error == 0 ? samples_ + 1 : 0;
-    if (error != 0) return sheet.fail(error == ENODEV ? Cause::gone : Cause::failed);
+    if (error != 0) return sink.fail(error == ENODEV ? Cause::gone : Cause::failed);
     const bool renewed = std::exchange(renewed_, false);
     for (std::size_t i = 0; i < cells_.size(); ++i) {
       cells_[i].set(checked_statistic({values[i]}));
@@ -55,7 +55,7 @@ class Statistics : public Probe {
   }
 
  private:
-  int learn_names(Ethtool& ethtool, Sheet& sheet) {
+  int learn_names(Ethtool& ethtool, MetricSink& sink) {
     std::vector<std::string> names;
     if (const int error = ethtool.names(names); error != 0 || names == names_) return error;
     // A card that has been set up anew may have started any of them again.
@@ -69,7 +69,7 @@ class Statistics : public Probe {
       fields.push_back(driver_statistic("ethtool." + unique.next(plain), {{"device", interface_}}, trim(name),
                                         measure_of_ethtool(plain), wide_ ? Wrap{} : kMayWrap32));
     }
-    cells_ = sheet.declare("ethtool." + interface_, fields, Sheet::Scope::device);
+    cells_ = sink.declare("ethtool." + interface_, fields, MetricSink::Scope::device);
     return 0;
   }
 
@@ -87,31 +87,31 @@ class Statistics : public Probe {
 
 }  // namespace
 
-void discover_ethtool(Survey& survey) {
-  survey.absence = "no interface that is awake and wanted has a driver with statistics";
-  auto& interfaces = survey.keep<std::shared_ptr<Interfaces>>();
+void discover_ethtool(DiscoveryContext& context) {
+  context.absence = "no interface that is awake and wanted has a driver with statistics";
+  auto& interfaces = context.keep<std::shared_ptr<Interfaces>>();
   if (!interfaces) interfaces = std::make_shared<Interfaces>();
   // Each interface is asked once whether it has any.
-  const std::map<std::string, std::string> asked = std::exchange(survey.notes, {});
+  const std::map<std::string, std::string> asked = std::exchange(context.notes, {});
   for (const auto& [name, index] : interfaces->list()) {
     const std::string identity = name + ' ' + std::to_string(index);
-    if (!survey.filter().wants({name})) continue;
+    if (!context.filter().wants({name})) continue;
     if (const auto known = asked.find(identity); known != asked.end()) {
-      survey.notes.insert(*known);
+      context.notes.insert(*known);
     } else if (std::uint32_t count = 0;
-               !is_asleep(text_of(power_state_of(survey.root, name))) && Ethtool(name).count(count) == 0) {
-      survey.notes[identity] = std::to_string(count);
+               !is_asleep(text_of(power_state_of(context.root, name))) && Ethtool(name).count(count) == 0) {
+      context.notes[identity] = std::to_string(count);
     } else {
       continue;
     }
-    if (survey.notes[identity] == "0") continue;
-    survey.plans.push_back({.name = "ethtool." + name,
-                            .fingerprint = identity,
-                            .probe = std::make_unique<Statistics>(name, index, survey.root),
-                            .blocking = Blocking::in_sample,
-                            .minimum_period = std::chrono::seconds(1),
-                            // No value comes from a file, and any user may ask for these.
-                            .judges_its_files = true});
+    if (context.notes[identity] == "0") continue;
+    context.plans.push_back({.name = "ethtool." + name,
+                             .fingerprint = identity,
+                             .probe = std::make_unique<Statistics>(name, index, context.root),
+                             .blocking = Blocking::in_sample,
+                             .minimum_period = std::chrono::seconds(1),
+                             // No value comes from a file, and any user may ask for these.
+                             .judges_its_files = true});
   }
 }
 

@@ -1,9 +1,9 @@
 // [[file]]: any file that holds one number, or rows of a key and a number.
 #include <cmath>
 
+#include "base/text.hpp"
+#include "engine/probe/rows.hpp"
 #include "engine/sources/configured.hpp"
-#include "engine/sources/rows.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -20,23 +20,23 @@ class FileMetrics : RowReader {
         filter_(std::move(filter)),
         flags_(flags) {}
 
-  void declare_unread(Sheet& sheet) { declare_single(sheet, format_for("")); }
+  void declare_unread(MetricSink& sink) { declare_single(sink, format_for("")); }
 
-  void publish(std::string_view text, Cause cause, Sheet& sheet) {
+  void publish(std::string_view text, Cause cause, MetricSink& sink) {
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     if (cause == Cause::ok && shape_ == Shape::unknown && !entry_.key && format_of(text)) {
       shape_ = Shape::number;
-      declare_single(sheet, format_for(text));
+      declare_single(sink, format_for(text));
     }
-    if (cause == Cause::ok && shape_ == Shape::number) return read_single(text, sheet);
-    if (cause == Cause::ok) cause = read_rows(text, sheet);
+    if (cause == Cause::ok && shape_ == Shape::number) return read_single(text, sink);
+    if (cause == Cause::ok) cause = read_rows(text, sink);
     if (cause == Cause::ok && (wanted_row_seen_ || !entry_.key)) {
       shape_ = Shape::rows;
       return;
     }
     // Until the file shows what it holds, there is one metric, which says what is wrong.
-    if (shape_ == Shape::unknown && !single_) declare_single(sheet, format_for(""));
-    sheet.fail(cause == Cause::ok ? Cause::gone : cause);
+    if (shape_ == Shape::unknown && !single_) declare_single(sink, format_for(""));
+    sink.fail(cause == Cause::ok ? Cause::gone : cause);
   }
 
  private:
@@ -60,23 +60,23 @@ class FileMetrics : RowReader {
         entry_.bits ? Wrap::at_bits(Wrap::Rule::always, *entry_.bits) : Wrap{});
   }
 
-  void read_single(std::string_view text, Sheet& sheet) {
+  void read_single(std::string_view text, MetricSink& sink) {
     Reading reading = parse_number(text, format_);
     if (!reading.ok() && entry_.kind == Kind::gauge) {
       // A gauge has no total to lose, so it can start again in a format that holds the new number.
       const NumberFormat wider = format_for(text);
       if (const Reading again = parse_number(text, wider); again.ok()) {
-        declare_single(sheet, wider);
+        declare_single(sink, wider);
         reading = again;
       }
     }
     if (single_) single_->set(reading);
   }
 
-  void declare_single(Sheet& sheet, NumberFormat format) {
+  void declare_single(MetricSink& sink, NumberFormat format) {
     format_ = format;
     const Field field = field_for(format_);
-    single_ = sheet.declare(field.metric.name, {&field, 1}, Sheet::Scope::mixed).front();
+    single_ = sink.declare(field.metric.name, {&field, 1}, MetricSink::Scope::mixed).front();
   }
 
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
@@ -109,10 +109,10 @@ class FileMetrics : RowReader {
 // rest.
 class ConfiguredFile : public Probe {
  public:
-  ConfiguredFile(const FileSettings& entry, const Survey& survey)
+  ConfiguredFile(const FileSettings& entry, const DiscoveryContext& context)
       : entry_(entry),
-        filter_(survey.filter()),
-        hides_(hides_privileged(survey.settings, entry.sampling)),
+        filter_(context.filter()),
+        hides_(hides_privileged(context.settings, entry.sampling)),
         judges_(!entry.sampling.is_public),
         file_(entry.path,
               {.limit_bytes = kMostBytes, .follow = FileRules::Follow::path, .world_readable_only = hides_}),
@@ -120,14 +120,14 @@ class ConfiguredFile : public Probe {
 
   KeptFile* file(std::size_t index) noexcept override { return index == 0 ? &file_ : nullptr; }
 
-  void declare_unread(Sheet& sheet) override { metrics_->declare_unread(sheet); }
+  void declare_unread(MetricSink& sink) override { metrics_->declare_unread(sink); }
 
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sink) override {
     if (judges_ && is_due_for_judging()) [[unlikely]] {
       judge();
     }
-    if (hidden_) return metrics_->publish({}, Cause::hidden, sheet);
-    metrics_->publish(file_.text(), file_.cause(), sheet);
+    if (hidden_) return metrics_->publish({}, Cause::hidden, sink);
+    metrics_->publish(file_.text(), file_.cause(), sink);
   }
 
   std::string problem() const override {
@@ -168,13 +168,13 @@ class ConfiguredFile : public Probe {
 
 }  // namespace
 
-void discover_file(Survey& survey) {
-  survey.absence = "the configuration has no [[file]] section";
-  for (const FileSettings& entry : survey.settings.files) {
-    survey.plans.push_back({.name = "file." + entry.name,
-                            .probe = std::make_unique<ConfiguredFile>(entry, survey),
-                            .sampling = entry.sampling,
-                            .judges_its_files = true});
+void discover_file(DiscoveryContext& context) {
+  context.absence = "the configuration has no [[file]] section";
+  for (const FileSettings& entry : context.settings.files) {
+    context.plans.push_back({.name = "file." + entry.name,
+                             .probe = std::make_unique<ConfiguredFile>(entry, context),
+                             .sampling = entry.sampling,
+                             .judges_its_files = true});
   }
 }
 

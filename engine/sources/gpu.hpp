@@ -1,7 +1,7 @@
 // gpu.*: the metrics that mean the same on every vendor's GPU. Each vendor's source fills them in.
 #pragma once
 
-#include "engine/sources/probe.hpp"
+#include "engine/probe/probe.hpp"
 
 namespace hwtap::engine {
 

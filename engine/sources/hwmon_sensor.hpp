@@ -1,7 +1,7 @@
 // One file of a sensor chip, <type><channel>_<item>: its metric, and which of its numbers are no reading.
 #pragma once
 
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 
 namespace hwtap::engine::hwmon {
 

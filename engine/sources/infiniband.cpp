@@ -1,6 +1,6 @@
 // RDMA ports in sysfs. On mlx5 each file is a firmware command, so a group is no snapshot of one instant.
 #include "engine/decode/names.hpp"
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/driver_statistic.hpp"
 #include "engine/sources/port_speed.hpp"
 
@@ -133,7 +133,8 @@ Reading bytes_each_second(std::string_view text) {
   return take_word(text) == "Gb/sec" ? Reading{bits.raw / 8, bits.cause} : Reading{0, Cause::garbled};
 }
 
-void plan_port(Survey& survey, const std::string& device, const Path& port, const Path& power_state) {
+void plan_port(DiscoveryContext& context, const std::string& device, const Path& port,
+               const Path& power_state) {
   const shm::Labels labels{{"device", device}, {"port", port.filename()}};
   const std::string name = "infiniband." + device + '.' + port.filename().native();
   UniqueNames names;
@@ -146,7 +147,7 @@ void plan_port(Survey& survey, const std::string& device, const Path& port, cons
         std::move(decode)};
   };
   // It outlives the survey, since either group's probe may be replaced without the other.
-  auto& speed = survey.keep<std::map<std::string, std::shared_ptr<PortSpeed>>>()[name];
+  auto& speed = context.keep<std::map<std::string, std::shared_ptr<PortSpeed>>>()[name];
   if (!speed) speed = std::make_shared<PortSpeed>();
   const auto noted_rate = [speed](std::string_view text) { return speed->note(bytes_each_second(text)); };
   constexpr double kHighestState = 15;  // the field has four bits
@@ -160,23 +161,23 @@ void plan_port(Survey& survey, const std::string& device, const Path& port, cons
       gauge("rate", "bytes_per_second", "The link's speed, each way", PortSpeed::kFastest, noted_rate)};
   add_standard(standard, port, labels, names);
   add_drivers_own(own, port, labels, names);
-  plan_port_attributes(survey, std::move(standard), speed);
-  plan_port_attributes(survey, std::move(own), speed);
+  plan_port_attributes(context, std::move(standard), speed);
+  plan_port_attributes(context, std::move(own), speed);
 }
 
 }  // namespace
 
-void discover_infiniband(Survey& survey) {
-  for (const Path& directory : survey.look_in("sys/class/infiniband", "*")) {
+void discover_infiniband(DiscoveryContext& context) {
+  for (const Path& directory : context.look_in("sys/class/infiniband", "*")) {
     const std::string device = directory.filename();
-    if (!survey.filter().wants({device})) continue;
+    if (!context.filter().wants({device})) continue;
     const Path power_state = directory / "device/power/runtime_status";
-    for (const Path& port : list(directory / "ports", "*")) plan_port(survey, device, port, power_state);
+    for (const Path& port : list(directory / "ports", "*")) plan_port(context, device, port, power_state);
     AttributeGroup whole{
         .name = "infiniband." + device + ".hw", .minimum_period = 1s, .power_state = power_state};
     UniqueNames names;
     add_drivers_own(whole, directory, {{"device", device}}, names);
-    plan_attributes(survey, std::move(whole));
+    plan_attributes(context, std::move(whole));
   }
 }
 

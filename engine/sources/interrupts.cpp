@@ -5,10 +5,10 @@
 #include <unordered_map>
 
 #include "engine/decode/cpu_list.hpp"
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/ledger.hpp"
+#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/dynamic_group.hpp"
+#include "engine/probe/kernel_limits.hpp"
 #include "engine/sources/possible.hpp"
-#include "engine/sources/survey.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -69,13 +69,13 @@ class CpuColumns : public LedgerFile {
     bool wanted = false;
     bool repeats = false;
     Tally* tally = nullptr;
-    std::vector<Ledger::Entry> entries;  // by CPU
+    std::vector<DynamicGroup::Entry> entries;  // by CPU
   };
 
   // A plain sum, so that the engine's rule for counters sees each wrap, glitch and reset of its parts.
   struct Total {
     std::uint64_t count = 0;
-    Ledger::Entry entry = Ledger::kNone;
+    DynamicGroup::Entry entry = DynamicGroup::kNone;
   };
 
   bool read_heading(std::string_view line) {
@@ -175,15 +175,15 @@ class CpuColumns : public LedgerFile {
       return true;
     const bool is_numbered = is_digit(key.front());
     add_to_totals(*row, is_numbered);
-    row->entries.resize(totals_.size(), Ledger::kNone);
+    row->entries.resize(totals_.size(), DynamicGroup::kNone);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const unsigned cpu = columns_[i];
-      Ledger::Entry& entry = row->entries[cpu];
+      DynamicGroup::Entry& entry = row->entries[cpu];
       const bool is_due = numbers_[i].raw != 0 || (!is_numbered && is_there(cpu));
-      if (entry == Ledger::kNone && is_due && row->wanted && ledger_.size() < kMostMetrics) {
+      if (entry == DynamicGroup::kNone && is_due && row->wanted && ledger_.size() < kMostMetrics) {
         entry = ledger_.add(count_field(cpu, key, name, row->repeats));
       }
-      if (entry != Ledger::kNone) ledger_.set(entry, numbers_[i]);
+      if (entry != DynamicGroup::kNone) ledger_.set(entry, numbers_[i]);
     }
     return true;
   }
@@ -213,12 +213,12 @@ class CpuColumns : public LedgerFile {
     const Cause cause = !misses_a_named_row() && whole ? Cause::ok : Cause::garbled;
     for (const unsigned cpu : columns_) {
       Total& total = totals_[cpu];
-      if (total.entry == Ledger::kNone && is_there(cpu)) {
+      if (total.entry == DynamicGroup::kNone && is_there(cpu)) {
         Field made = field(".total", cpu, "Interrupts of all kinds that a CPU has served");
         made.wrap = kSumOf32.at_most(kMostInterruptsPerCpu);
         total.entry = ledger_.add(std::move(made));
       }
-      if (total.entry != Ledger::kNone) ledger_.set(total.entry, {total.count, cause});
+      if (total.entry != DynamicGroup::kNone) ledger_.set(total.entry, {total.count, cause});
     }
   }
 
@@ -238,26 +238,26 @@ class CpuColumns : public LedgerFile {
   std::int64_t usual_seen_ns_ = 0;
 };
 
-void plan(Survey& survey, const char* source, Duration (*period_for)(std::int64_t cpus)) {
-  for (const Path& path : survey.look_in("proc", source)) {
-    const std::set<unsigned> online = parse_cpu_list(text_of(survey.root / "sys/devices/system/cpu/online"));
-    survey.plans.push_back({.name = source,
-                            .probe = std::make_unique<CpuColumns>(source, path, survey.filter(), online),
-                            .blocking = Blocking::never,
-                            .minimum_period = std::max<Duration>(10ms, period_for(survey.cpu_count())),
-                            .leisurely = true});
+void plan(DiscoveryContext& context, const char* source, Duration (*period_for)(std::int64_t cpus)) {
+  for (const Path& path : context.look_in("proc", source)) {
+    const std::set<unsigned> online = parse_cpu_list(text_of(context.root / "sys/devices/system/cpu/online"));
+    context.plans.push_back({.name = source,
+                             .probe = std::make_unique<CpuColumns>(source, path, context.filter(), online),
+                             .blocking = Blocking::never,
+                             .minimum_period = std::max<Duration>(10ms, period_for(context.cpu_count())),
+                             .leisurely = true});
   }
 }
 
 }  // namespace
 
 // Devices have queues for each CPU, so the rows grow with the columns.
-void discover_interrupts(Survey& survey) {
-  plan(survey, "interrupts", [](std::int64_t cpus) -> Duration { return 1ms * cpus * cpus / 64; });
+void discover_interrupts(DiscoveryContext& context) {
+  plan(context, "interrupts", [](std::int64_t cpus) -> Duration { return 1ms * cpus * cpus / 64; });
 }
 
-void discover_softirqs(Survey& survey) {
-  plan(survey, "softirqs", [](std::int64_t cpus) -> Duration { return 1ms * cpus; });
+void discover_softirqs(DiscoveryContext& context) {
+  plan(context, "softirqs", [](std::int64_t cpus) -> Duration { return 1ms * cpus; });
 }
 
 }  // namespace hwtap::engine

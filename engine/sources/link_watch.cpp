@@ -41,10 +41,10 @@ class LinkWatch::Watcher {
     // However often links change, looking at them takes a fiftieth of a core at most.
     constexpr int kRestFactor = 50;
     while (await_news()) {
-      const std::int64_t start_ns = shm::clock_ns(CLOCK_THREAD_CPUTIME_ID);
+      const std::int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
       refresh();
-      std::this_thread::sleep_for(
-          kRestFactor * std::chrono::nanoseconds(shm::clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
+      std::this_thread::sleep_for(kRestFactor *
+                                  std::chrono::nanoseconds(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
     }
   }
 

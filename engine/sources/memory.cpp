@@ -1,15 +1,15 @@
 // /proc/meminfo. Its "kB" is 1024 bytes, and the HugePages_ rows are plain counts.
 #include "engine/decode/names.hpp"
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/rows.hpp"
+#include "engine/probe/kernel_limits.hpp"
+#include "engine/probe/rows.hpp"
 
 namespace hwtap::engine {
 namespace {
 
 class MemoryTable : public Table {
  public:
-  MemoryTable(const Path& path, const Survey& survey)
-      : Table(path, FileRules::Pieces::record), filter_(survey.filter()) {}
+  MemoryTable(const Path& path, const DiscoveryContext& context)
+      : Table(path, FileRules::Pieces::record), filter_(context.filter()) {}
 
  private:
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
@@ -39,6 +39,8 @@ class MemoryTable : public Table {
 
 }  // namespace
 
-void discover_memory(Survey& survey) { plan_table<MemoryTable>(survey, "memory", "proc/meminfo"); }
+void discover_memory(DiscoveryContext& context) {
+  plan_table<MemoryTable>(context, "memory", "proc/meminfo");
+}
 
 }  // namespace hwtap::engine

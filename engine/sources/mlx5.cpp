@@ -1,9 +1,9 @@
 // A ConnectX adapter's port (PPCNT) and PCIe (MPCNT) counters. Each group is one firmware command.
+#include "base/error.hpp"
 #include "engine/access/fwctl.hpp"
 #include "engine/decode/prm/meaning.hpp"
 #include "engine/decode/statistics.hpp"
-#include "engine/sources/survey.hpp"
-#include "shm/support/error.hpp"
+#include "engine/probe/discovery_context.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -49,7 +49,7 @@ class Adapter : public Probe {
     }
   }
 
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sink) override {
     if (const int error = device_.is_open() ? 0 : device_.open(node_); error != 0) {
       problem_ = "cannot use " + quote(node_.native()) + ": " + error_text(error) +
                  (error == EACCES ? "; run the engine as root" : "");
@@ -59,7 +59,7 @@ class Adapter : public Probe {
       if (set.wait > 0) {
         --set.wait;
       } else {
-        read(set, sheet);
+        read(set, sink);
       }
       if (set.cause == Cause::ok) continue;
       for (const Cell& cell : set.cells) cell.fail(set.cause);
@@ -80,7 +80,7 @@ class Adapter : public Probe {
     int wait = 0;
   };
 
-  void read(Set& set, Sheet& sheet) {
+  void read(Set& set, MetricSink& sink) {
     Fwctl::Counters counters{};
     if (const int error = device_.read(set.group, counters); error != 0) {
       set.cause = error == ENODEV ? Cause::gone : Cause::failed;
@@ -91,7 +91,7 @@ class Adapter : public Probe {
     }
     set.cause = Cause::ok;
     set.pause = 0;
-    RegisterReader& reader = set.reader ? *set.reader : declare(set, sheet);
+    RegisterReader& reader = set.reader ? *set.reader : declare(set, sink);
     reader.read(reinterpret_cast<const std::byte*>(counters.data()));
     for (std::size_t i = 0; i < set.cells.size(); ++i) {
       const Reading& all_ones = set.all_ones[i];
@@ -99,7 +99,7 @@ class Adapter : public Probe {
     }
   }
 
-  RegisterReader& declare(Set& set, Sheet& sheet) const {
+  RegisterReader& declare(Set& set, MetricSink& sink) const {
     const prm::Layout layout = prm::layout_of(prm::builtin_types(), set.choice->layout);
     std::string name = "mlx5." + pci_ + '.' + set.choice->label;
     shm::Labels labels{{"pci", pci_}, {"group", set.choice->label}};
@@ -119,7 +119,7 @@ class Adapter : public Probe {
       const Cause of_all_ones = where.bits >= 32 ? Cause::unsupported : Cause::ok;
       set.all_ones.push_back({where.mask(), meaning.saturates ? Cause::saturated : of_all_ones});
     }
-    set.cells = sheet.declare(name, fields, Sheet::Scope::device);
+    set.cells = sink.declare(name, fields, MetricSink::Scope::device);
     set.reader = std::make_unique<RegisterReader>(layout.registers());
     return *set.reader;
   }
@@ -133,13 +133,13 @@ class Adapter : public Probe {
 
 }  // namespace
 
-void discover_mlx5(Survey& survey) {
-  const std::vector<Path> nodes = survey.look_in("sys/class/fwctl", "fwctl*");
+void discover_mlx5(DiscoveryContext& context) {
+  const std::vector<Path> nodes = context.look_in("sys/class/fwctl", "fwctl*");
   if (nodes.empty())
-    survey.absence +=
+    context.absence +=
         ", which takes Linux 6.15 and the module mlx5_fwctl; ethtool.* has many of the same counters";
-  if (!nodes.empty() && hides_privileged(survey.settings, survey.section.sampling)) {
-    survey.absence =
+  if (!nodes.empty() && hides_privileged(context.settings, context.section.sampling)) {
+    context.absence =
         "only root may ask the firmware, so it is left out while readers is \"everyone\"; "
         "set public = true in [source.mlx5] to publish it";
     return;
@@ -148,13 +148,13 @@ void discover_mlx5(Survey& survey) {
     const Path function = resolve(node / "device");
     const std::string vendor = text_of(function / "vendor");
     const std::string pci = function.empty() ? node.filename() : function.filename();
-    if ((!vendor.empty() && vendor != "0x15b3") || !survey.filter().wants({pci})) continue;
+    if ((!vendor.empty() && vendor != "0x15b3") || !context.filter().wants({pci})) continue;
     const std::vector<Path> verbs = list(function / "infiniband", "*");
     const bool infiniband = !verbs.empty() && text_of(verbs[0] / "ports/1/link_layer") == "InfiniBand";
-    const Path device = survey.root / "dev/fwctl" / node.filename();
+    const Path device = context.root / "dev/fwctl" / node.filename();
     struct stat status {};
     stat(device.c_str(), &status);
-    survey.plans.push_back(
+    context.plans.push_back(
         {.name = "mlx5." + pci,
          .fingerprint = std::to_string(status.st_ino) + (infiniband ? " infiniband" : ""),
          .probe = std::make_unique<Adapter>(device, pci, infiniband ? Link::infiniband : Link::ethernet),

@@ -1,11 +1,11 @@
 // [[mmio]]: registers read straight from a mapping, with no system call.
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "engine/access/mapped_range.hpp"
+#include "engine/probe/discovery_context.hpp"
 #include "engine/sources/configured.hpp"
-#include "engine/sources/survey.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -33,14 +33,13 @@ class Registers : public Probe {
  public:
   explicit Registers(const MmioSettings& block) : block_(block) {}
 
-  void sample(Sheet& sheet) override {
-    if (!reader_) set_up(sheet);
-    if (!range_) return sheet.fail(failure_);
-    if (retry_ns_ != 0 && (shm::monotonic_ns() < retry_ns_ || !range_->is_whole()))
-      return wait_to_retry(sheet);
+  void sample(MetricSink& sink) override {
+    if (!reader_) set_up(sink);
+    if (!range_) return sink.fail(failure_);
+    if (retry_ns_ != 0 && (monotonic_ns() < retry_ns_ || !range_->is_whole())) return wait_to_retry(sink);
     RegisterReader& reader = *reader_;
     if (!range_->guarded([&](const volatile std::byte* base) { return reader.read(base); }))
-      return wait_to_retry(sheet);
+      return wait_to_retry(sink);
     retry_ns_ = 0;
 
     const std::span<const std::uint64_t> words = reader.words();
@@ -55,10 +54,10 @@ class Registers : public Probe {
     }
     // A file cut short inside a page reads as zeros there, with no fault.
     if (fell && range_->is_plain_file() && ends_in_zero(reader) && !range_->is_whole())
-      return wait_to_retry(sheet);
+      return wait_to_retry(sink);
     // A PCI device that has gone, or is powered off, reads as all ones.
     was_gone_ = ones == words.size();
-    if (was_gone_) return sheet.fail(Cause::gone);
+    if (was_gone_) return sink.fail(Cause::gone);
     for (std::size_t i = 0; i < items_.size(); ++i)
       items_[i].cell.set(reading_of(items_[i], reader.value(i), ones > 0));
   }
@@ -79,7 +78,7 @@ class Registers : public Probe {
     bool plain;  // its bits are its value
   };
 
-  void set_up(Sheet& sheet) {
+  void set_up(MetricSink& sink) {
     std::vector<Register> registers;
     std::vector<Field> fields;
     for (const RegisterSettings& one : block_.registers) {
@@ -89,7 +88,7 @@ class Registers : public Probe {
     const RegisterReader& reader = reader_.emplace(registers);
     for (const Load& load : reader.loads()) words_.push_back({load.all_ones()});
     last_word_ = std::ranges::max_element(reader.loads(), {}, &Load::end) - reader.loads().begin();
-    for (const Cell& cell : sheet.declare(block_.name, fields, Sheet::Scope::device)) {
+    for (const Cell& cell : sink.declare(block_.name, fields, MetricSink::Scope::device)) {
       const RegisterSettings& one = block_.registers[items_.size()];
       const bool plain = !one.saturates && (one.metric.flags & shm::kSigned) == 0;
       items_.push_back({cell, &one, &words_[reader.word_of(items_.size())], plain});
@@ -108,9 +107,9 @@ class Registers : public Probe {
     return (word & (load.big_endian ? 0xff : load.all_ones() ^ load.all_ones() >> 8)) == 0;
   }
 
-  void wait_to_retry(Sheet& sheet) noexcept {
-    if (const std::int64_t now_ns = shm::monotonic_ns(); now_ns >= retry_ns_) retry_ns_ = now_ns + kRetryNs;
-    sheet.fail(Cause::gone);
+  void wait_to_retry(MetricSink& sink) noexcept {
+    if (const std::int64_t now_ns = monotonic_ns(); now_ns >= retry_ns_) retry_ns_ = now_ns + kRetryNs;
+    sink.fail(Cause::gone);
   }
 
   static Reading reading_of(const Item& item, std::uint64_t value, bool any_ones) noexcept {
@@ -153,13 +152,13 @@ void verify_mmio(const Settings& settings) {
   }
 }
 
-void discover_mmio(Survey& survey) {
-  survey.absence = "the configuration has no [[mmio]] section";
-  for (const MmioSettings& block : survey.settings.mmio) {
-    if (hides_privileged(survey.settings, block.sampling)) {
-      survey.absence = "[[mmio]] " + block.name +
-                       " is left out, since readers is \"everyone\"; set public = true in it to publish it";
-      survey.warnings.push_back(survey.absence);
+void discover_mmio(DiscoveryContext& context) {
+  context.absence = "the configuration has no [[mmio]] section";
+  for (const MmioSettings& block : context.settings.mmio) {
+    if (hides_privileged(context.settings, block.sampling)) {
+      context.absence = "[[mmio]] " + block.name +
+                        " is left out, since readers is \"everyone\"; set public = true in it to publish it";
+      context.warnings.push_back(context.absence);
       continue;
     }
     // A mapping outlives its file's name, and would go on showing the old numbers.
@@ -168,7 +167,7 @@ void discover_mmio(Survey& survey) {
     const bool cut =
         S_ISREG(status.st_mode) && static_cast<std::uint64_t>(status.st_size) < block.offset + block.bytes;
     const bool is_memory = S_ISREG(status.st_mode) && !resolve(block.path).native().starts_with("/sys/");
-    survey.plans.push_back(
+    context.plans.push_back(
         {.name = block.name,
          .fingerprint =
              std::to_string(status.st_dev) + ' ' + std::to_string(status.st_ino) + (cut ? " cut" : ""),

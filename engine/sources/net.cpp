@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "engine/probe/rows.hpp"
 #include "engine/sources/link_watch.hpp"
-#include "engine/sources/rows.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -51,16 +51,16 @@ Wrap wrap_on(const NetLink& link, const Field& field) {
 
 class NetTable : public Table {
  public:
-  NetTable(const Path& path, const Survey& survey)
+  NetTable(const Path& path, const DiscoveryContext& context)
       : Table(path),
-        filter_(survey.filter()),
-        socket_(survey.root.live() ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1),
-        links_(survey.root) {}
+        filter_(context.filter()),
+        socket_(context.root.live() ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1),
+        links_(context.root) {}
 
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sink) override {
     if (links_.take_change()) [[unlikely]]
       check_revisions();
-    Table::sample(sheet);
+    Table::sample(sink);
   }
 
  private:
@@ -115,6 +115,6 @@ class NetTable : public Table {
 
 }  // namespace
 
-void discover_net(Survey& survey) { plan_table<NetTable>(survey, "net", "proc/net/dev"); }
+void discover_net(DiscoveryContext& context) { plan_table<NetTable>(context, "net", "proc/net/dev"); }
 
 }  // namespace hwtap::engine

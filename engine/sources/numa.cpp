@@ -1,7 +1,7 @@
 // Each NUMA node's page allocations and memory. Node numbers have gaps.
 #include "engine/decode/names.hpp"
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/rows.hpp"
+#include "engine/probe/kernel_limits.hpp"
+#include "engine/probe/rows.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -49,19 +49,19 @@ class NodeTable : public Table {
 
 }  // namespace
 
-void discover_numa(Survey& survey) {
+void discover_numa(DiscoveryContext& context) {
   // Reading numastat adds up every CPU's counts for every node.
-  const Duration minimum_period = std::max<Duration>(10ms, 1ms * survey.cpu_count());
-  for (const Path& directory : survey.look_in("sys/devices/system/node", "node[0-9]*")) {
+  const Duration minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count());
+  for (const Path& directory : context.look_in("sys/devices/system/node", "node[0-9]*")) {
     const std::string node = directory.filename().native().substr(4);
-    if (!survey.filter().wants({node, directory.filename()})) continue;
+    if (!context.filter().wants({node, directory.filename()})) continue;
     for (const Path& file : {directory / "numastat", directory / "meminfo"}) {
       if (!present(file)) continue;
       const std::string group = "numa." + node + '.' + file.filename().native();
-      survey.plans.push_back({.name = group,
-                              .probe = std::make_unique<NodeTable>(file, group, node),
-                              .minimum_period = minimum_period,
-                              .leisurely = true});
+      context.plans.push_back({.name = group,
+                               .probe = std::make_unique<NodeTable>(file, group, node),
+                               .minimum_period = minimum_period,
+                               .leisurely = true});
     }
   }
 }

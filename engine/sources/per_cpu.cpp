@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "engine/decode/names.hpp"
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
@@ -23,13 +23,13 @@ struct Known {
 
 // A group keeps its CPUs for good, and CPUs that are new make new groups. So one that goes offline, or comes
 // online, costs no other a sample.
-void plan_per_cpu(Survey& survey, const std::string& source, Duration period_for_each,
+void plan_per_cpu(DiscoveryContext& context, const std::string& source, Duration period_for_each,
                   std::vector<Attribute> (*attributes_of)(const Path& directory, const std::string& cpu)) {
-  Known& known = survey.keep<Known>();
+  Known& known = context.keep<Known>();
   std::size_t room = 0;
-  for (const Path& directory : survey.look_in("sys/devices/system/cpu", "cpu[0-9]*")) {
+  for (const Path& directory : context.look_in("sys/devices/system/cpu", "cpu[0-9]*")) {
     const std::string cpu = directory.filename().native().substr(3);
-    if (known.cpus.contains(directory) || !survey.filter().wants({cpu, directory.filename()})) continue;
+    if (known.cpus.contains(directory) || !context.filter().wants({cpu, directory.filename()})) continue;
     std::vector<Attribute> attributes = attributes_of(directory / source, cpu);
     std::erase_if(attributes, [](const Attribute& one) { return !present(one.path); });
     if (attributes.empty()) continue;
@@ -37,7 +37,7 @@ void plan_per_cpu(Survey& survey, const std::string& source, Duration period_for
     if (room == 0) {
       known.groups.push_back(
           {.name = source + '.' + std::to_string(known.groups.size()),
-           .minimum_period = std::max<Duration>(50ms, period_for_each * survey.cpu_count()),
+           .minimum_period = std::max<Duration>(50ms, period_for_each * context.cpu_count()),
            .leisurely = true,
            .files_come_and_go = true});
       room = kCpusReadTogether;
@@ -45,8 +45,8 @@ void plan_per_cpu(Survey& survey, const std::string& source, Duration period_for
     --room;
     std::ranges::move(attributes, std::back_inserter(known.groups.back().attributes));
   }
-  survey.absence = "no CPU has " + source + " files";
-  for (const AttributeGroup& group : known.groups) plan_attributes(survey, group);
+  context.absence = "no CPU has " + source + " files";
+  for (const AttributeGroup& group : known.groups) plan_attributes(context, group);
 }
 
 Attribute counter(const Path& file, const std::string& name, const shm::Labels& labels, double seconds,
@@ -93,9 +93,9 @@ std::vector<Attribute> throttle_counts(const Path& directory, const std::string&
 
 }  // namespace
 
-void discover_cpuidle(Survey& survey) { plan_per_cpu(survey, "cpuidle", 10ms, idle_states); }
-void discover_thermal_throttle(Survey& survey) {
-  plan_per_cpu(survey, "thermal_throttle", 5ms, throttle_counts);
+void discover_cpuidle(DiscoveryContext& context) { plan_per_cpu(context, "cpuidle", 10ms, idle_states); }
+void discover_thermal_throttle(DiscoveryContext& context) {
+  plan_per_cpu(context, "thermal_throttle", 5ms, throttle_counts);
 }
 
 }  // namespace hwtap::engine

@@ -14,19 +14,19 @@ double most_bytes_per_second(std::uint64_t link_speed) {
 }
 
 // Passes everything on, and keeps the fields that are declared. They are one port's, and restart together.
-class FieldKeeper : public Sheet {
+class FieldKeeper : public MetricSink {
  public:
-  FieldKeeper(Sheet& sheet, std::vector<Field>& kept) : sheet_(sheet), kept_(kept) {}
+  FieldKeeper(MetricSink& sink, std::vector<Field>& kept) : sink_(sink), kept_(kept) {}
 
   std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope) override {
     kept_.insert(kept_.end(), fields.begin(), fields.end());
-    return sheet_.declare(group, fields, Scope::device);
+    return sink_.declare(group, fields, Scope::device);
   }
-  void fail(Cause cause) noexcept override { sheet_.fail(cause); }
-  bool held_a_counter() const noexcept override { return sheet_.held_a_counter(); }
+  void fail(Cause cause) noexcept override { sink_.fail(cause); }
+  bool held_a_counter() const noexcept override { return sink_.held_a_counter(); }
 
  private:
-  Sheet& sheet_;
+  MetricSink& sink_;
   std::vector<Field>& kept_;
 };
 
@@ -40,13 +40,13 @@ class BoundedBySpeed : public Probe {
   void warm() const noexcept override { files_->warm(); }
   std::string problem() const override { return files_->problem(); }
 
-  void declare_unread(Sheet& sheet) override {
-    FieldKeeper keeper(sheet, fields_);
+  void declare_unread(MetricSink& sink) override {
+    FieldKeeper keeper(sink, fields_);
     files_->declare_unread(keeper);
   }
 
-  void sample(Sheet& sheet) override {
-    FieldKeeper keeper(sheet, fields_);
+  void sample(MetricSink& sink) override {
+    FieldKeeper keeper(sink, fields_);
     files_->sample(keeper);
     const std::uint64_t speed = speed_->fastest();
     if (speed == std::exchange(declared_speed_, speed)) return;
@@ -59,7 +59,7 @@ class BoundedBySpeed : public Probe {
       field.wrap.most_per_second =
           most_bytes_per_second(speed) / (field.metric.unit.empty() ? kWordBytes : 1);
     }
-    sheet.declare(group_, bounded, Sheet::Scope::device);
+    sink.declare(group_, bounded, MetricSink::Scope::device);
   }
 
  private:
@@ -72,11 +72,12 @@ class BoundedBySpeed : public Probe {
 
 }  // namespace
 
-void plan_port_attributes(Survey& survey, AttributeGroup group, std::shared_ptr<const PortSpeed> speed) {
-  const std::size_t planned = survey.plans.size();
-  plan_attributes(survey, std::move(group));
-  if (survey.plans.size() == planned) return;
-  Plan& plan = survey.plans.back();
+void plan_port_attributes(DiscoveryContext& context, AttributeGroup group,
+                          std::shared_ptr<const PortSpeed> speed) {
+  const std::size_t planned = context.plans.size();
+  plan_attributes(context, std::move(group));
+  if (context.plans.size() == planned) return;
+  Plan& plan = context.plans.back();
   plan.probe = std::make_unique<BoundedBySpeed>(std::move(plan.probe), plan.name, std::move(speed));
 }
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 
 namespace hwtap::engine {
 
@@ -27,6 +27,7 @@ class PortSpeed {
 };
 
 // As plan_attributes(), with a bound on each counter once the speed is known.
-void plan_port_attributes(Survey& survey, AttributeGroup group, std::shared_ptr<const PortSpeed> speed);
+void plan_port_attributes(DiscoveryContext& context, AttributeGroup group,
+                          std::shared_ptr<const PortSpeed> speed);
 
 }  // namespace hwtap::engine

@@ -2,7 +2,7 @@
 // that are not wired, and those lie outside.
 #pragma once
 
-#include "engine/sources/probe.hpp"
+#include "engine/probe/probe.hpp"
 
 namespace hwtap::engine {
 

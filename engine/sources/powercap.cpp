@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "engine/hardware/describe.hpp"
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
@@ -15,7 +15,7 @@ constexpr double kMostWatts = 2000;
 // Chooses the zones that add up to the node's energy: the first to show each package, die or DRAM counter.
 class EnergyParts {
  public:
-  explicit EnergyParts(Survey& survey) : survey_(survey) {}
+  explicit EnergyParts(DiscoveryContext& context) : context_(context) {}
 
   std::uint16_t flags_of(const Path& zone, const std::string& name) {
     const std::string id = zone.filename();
@@ -31,8 +31,8 @@ class EnergyParts {
     const std::size_t die = package.find("-die-");
     if (die == std::string::npos) return package;
     // Reading /proc/cpuinfo may interrupt every CPU, so it is done once.
-    auto& vendor = survey_.keep<std::optional<std::string>>();
-    if (!vendor) vendor = cpu_vendor(survey_.root);
+    auto& vendor = context_.keep<std::optional<std::string>>();
+    if (!vendor) vendor = cpu_vendor(context_.root);
     return vendor == "AuthenticAMD" || vendor == "HygonGenuine" ? package.substr(0, die) : package;
   }
 
@@ -43,7 +43,7 @@ class EnergyParts {
     return name.empty() ? zone.native() : counter_of(name);
   }
 
-  Survey& survey_;
+  DiscoveryContext& context_;
   std::set<std::string> counted_;
 };
 
@@ -75,10 +75,10 @@ Attribute energy_of(const Path& zone, const std::string& name, std::uint16_t fla
 
 }  // namespace
 
-void discover_powercap(Survey& survey) {
-  std::vector<Path> zones = survey.look_in("sys/class/powercap", "*:*");
-  if (!zones.empty() && hides_privileged(survey.settings, survey.section.sampling)) {
-    survey.absence =
+void discover_powercap(DiscoveryContext& context) {
+  std::vector<Path> zones = context.look_in("sys/class/powercap", "*:*");
+  if (!zones.empty() && hides_privileged(context.settings, context.section.sampling)) {
+    context.absence =
         "energy is a side channel, so it is left out while readers is \"everyone\"; "
         "set public = true in [source.powercap] to publish it";
     return;
@@ -87,13 +87,13 @@ void discover_powercap(Survey& survey) {
   // intel-rapl-mmio is a second way to the same counters, so it counts only where it is the only one.
   std::stable_partition(zones.begin(), zones.end(),
                         [](const Path& zone) { return zone.filename().native().starts_with("intel-rapl:"); });
-  EnergyParts parts(survey);
+  EnergyParts parts(context);
   for (const Path& zone : zones) {
     const std::string name = text_of(zone / "name");
-    if (survey.filter().wants({name, zone.filename()}))
+    if (context.filter().wants({name, zone.filename()}))
       group.attributes.push_back(energy_of(zone, name, parts.flags_of(zone, name)));
   }
-  plan_attributes(survey, std::move(group));
+  plan_attributes(context, std::move(group));
 }
 
 }  // namespace hwtap::engine

@@ -2,8 +2,8 @@
 // total=0"
 #include <algorithm>
 
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/kernel_limits.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -41,7 +41,7 @@ class Pressure : public Probe {
     return index < resources_.size() ? &resources_[index].file : nullptr;
   }
 
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sink) override {
     for (Resource& resource : resources_) {
       const Cause cause = resource.file.cause() == Cause::ok ? Cause::garbled : resource.file.cause();
       for (const std::vector<Cell>& row : resource.rows) {
@@ -51,7 +51,7 @@ class Pressure : public Probe {
       // In a file that has ended in a newline, a last word with nothing after it may have lost digits.
       resource.expects_newline |= text.ends_with('\n');
       while (resource.expects_newline && !text.empty() && !is_blank(text.back())) text.remove_suffix(1);
-      while (!text.empty()) read_row(resource, take_line(text), sheet);
+      while (!text.empty()) read_row(resource, take_line(text), sink);
     }
   }
 
@@ -64,7 +64,7 @@ class Pressure : public Probe {
     bool expects_newline = false;
   };
 
-  static void read_row(Resource& resource, std::string_view line, Sheet& sheet) {
+  static void read_row(Resource& resource, std::string_view line, MetricSink& sink) {
     const auto* share = std::ranges::find(kShares, take_word(line));
     if (share == kShares.end()) return;
     std::vector<Cell>& cells = resource.rows.at(share - kShares.begin());
@@ -72,8 +72,8 @@ class Pressure : public Probe {
       std::vector<Field> fields;
       fields.reserve(kItems.size());
       for (const std::string_view item : kItems) fields.push_back(field_of(resource.name, *share, item));
-      cells =
-          sheet.declare("pressure." + resource.name + '.' + std::string(*share), fields, Sheet::Scope::mixed);
+      cells = sink.declare("pressure." + resource.name + '.' + std::string(*share), fields,
+                           MetricSink::Scope::mixed);
     }
     // A repeat replaces the earlier row, unless it is a placeholder of zeros.
     if (cells.back().reading().ok() && trim(line).ends_with("total=0")) return;
@@ -94,14 +94,14 @@ class Pressure : public Probe {
 
 }  // namespace
 
-void discover_pressure(Survey& survey) {
-  std::vector<Path> paths = survey.look_in("proc/pressure", "*");
-  std::erase_if(paths, [&](const Path& path) { return !survey.filter().wants({path.filename()}); });
+void discover_pressure(DiscoveryContext& context) {
+  std::vector<Path> paths = context.look_in("proc/pressure", "*");
+  std::erase_if(paths, [&](const Path& path) { return !context.filter().wants({path.filename()}); });
   if (paths.empty()) return;
-  survey.plans.push_back({.name = "pressure",
-                          .probe = std::make_unique<Pressure>(paths),
-                          .blocking = Blocking::never,
-                          .minimum_period = std::chrono::milliseconds(10)});
+  context.plans.push_back({.name = "pressure",
+                           .probe = std::make_unique<Pressure>(paths),
+                           .blocking = Blocking::never,
+                           .minimum_period = std::chrono::milliseconds(10)});
 }
 
 }  // namespace hwtap::engine

@@ -17,26 +17,26 @@ bool reads_a_file_in(const Plan& plan, const std::string& directory) {
 
 // Where privileged values are hidden, a closed file fails to read instead, as it would in an ordinary user's
 // engine, so that the probe's other files still give their values.
-bool reads_a_closed_file(Plan& plan, Survey& survey) {
+bool reads_a_closed_file(Plan& plan, DiscoveryContext& context) {
   if (!std::ranges::all_of(plan.other_files,
-                           [&](const std::string& path) { return survey.exposure.is_open(path); }))
+                           [&](const std::string& path) { return context.exposure.is_open(path); }))
     return true;
   if (plan.judges_its_files) return false;
   for (std::size_t i = 0; KeptFile* file = plan.probe->file(i); ++i) {
-    const Exposure exposure = survey.exposure.of(file->path());
+    const Exposure exposure = context.exposure.of(file->path());
     if (exposure == Exposure::open) continue;
     // Behind a closed directory even the file's name is privileged, and a label may hold that.
-    if (exposure == Exposure::closed_way || !survey.settings.readers.everyone()) return true;
+    if (exposure == Exposure::closed_way || !context.settings.readers.everyone()) return true;
     plan.fingerprint += " closed " + file->path();
     *file = KeptFile(file->path(), {.world_readable_only = true});
   }
   return false;
 }
 
-bool devices_are_open(const Source& source, Survey& survey) {
+bool devices_are_open(const Source& source, DiscoveryContext& context) {
   return source.devices == nullptr ||
-         std::ranges::all_of(list(survey.root / "dev", source.devices),
-                             [&](const Path& node) { return survey.exposure.is_open(node); });
+         std::ranges::all_of(list(context.root / "dev", source.devices),
+                             [&](const Path& node) { return context.exposure.is_open(node); });
 }
 
 // Text describes the plans that read files beside it. If there are none, it may be in any plan's labels.
@@ -49,36 +49,36 @@ void mark_those_described_by(const Path& text, std::vector<Plan>& plans) {
   for (Plan& plan : plans) plan.privileged |= !claimed;
 }
 
-void leave_out_privileged(const Source& source, Survey& survey) {
-  if (std::erase_if(survey.plans, [](const Plan& plan) { return plan.privileged; }) == 0) return;
-  survey.absence =
+void leave_out_privileged(const Source& source, DiscoveryContext& context) {
+  if (std::erase_if(context.plans, [](const Plan& plan) { return plan.privileged; }) == 0) return;
+  context.absence =
       "what ordinary users may not read is left out while readers is \"everyone\"; set public = true "
       "in [source." +
       std::string(source.name) + "] to publish it";
-  if (!survey.plans.empty()) survey.warnings.push_back(std::string(source.name) + ": " + survey.absence);
+  if (!context.plans.empty()) context.warnings.push_back(std::string(source.name) + ": " + context.absence);
 }
 
 }  // namespace
 
-void discover_with_privilege(const Source& source, Survey& survey) {
+void discover_with_privilege(const Source& source, DiscoveryContext& context) {
   const bool goes_by_files = source.values == Source::Values::as_open_as_its_files;
-  const bool is_for_everyone = survey.settings.readers.everyone();
+  const bool is_for_everyone = context.settings.readers.everyone();
   std::optional<ClosedTexts> texts;
-  if (goes_by_files && !survey.section.sampling.is_public) texts.emplace(survey.exposure, is_for_everyone);
-  source.discover(survey);
-  if (survey.plans.empty()) return;
+  if (goes_by_files && !context.section.sampling.is_public) texts.emplace(context.exposure, is_for_everyone);
+  source.discover(context);
+  if (context.plans.empty()) return;
 
-  const bool is_closed = !goes_by_files || !devices_are_open(source, survey);
-  for (Plan& plan : survey.plans) {
-    plan.privileged = !plan.sampling.value_or(survey.section.sampling).is_public &&
-                      (is_closed || reads_a_closed_file(plan, survey));
+  const bool is_closed = !goes_by_files || !devices_are_open(source, context);
+  for (Plan& plan : context.plans) {
+    plan.privileged = !plan.sampling.value_or(context.section.sampling).is_public &&
+                      (is_closed || reads_a_closed_file(plan, context));
   }
   if (texts) {
-    for (const Path& text : texts->admitted()) mark_those_described_by(text, survey.plans);
+    for (const Path& text : texts->admitted()) mark_those_described_by(text, context.plans);
   }
-  if (is_for_everyone) return leave_out_privileged(source, survey);
+  if (is_for_everyone) return leave_out_privileged(source, context);
   // So that a probe is replaced when its files are closed or opened.
-  for (Plan& plan : survey.plans) plan.fingerprint += plan.privileged ? " privileged" : "";
+  for (Plan& plan : context.plans) plan.fingerprint += plan.privileged ? " privileged" : "";
 }
 
 shm::Hardware describe_for_readers(const Root& root, const Settings& settings) {

@@ -1,8 +1,8 @@
 // /proc/schedstat. A CPU's row ends with three totals. The six numbers before them move only with
 // kernel.sched_schedstats on, so they are left out.
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/ledger.hpp"
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/dynamic_group.hpp"
+#include "engine/probe/kernel_limits.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -19,12 +19,12 @@ class Schedstat : public LedgerFile {
 
  private:
   struct Row {
-    Ledger::Entry first = Ledger::kNone;
+    DynamicGroup::Entry first = DynamicGroup::kNone;
     std::uint64_t sample = 0;  // the last that had it
   };
 
-  Ledger::Entry add_cpu(const std::string& cpu) {
-    if (!filter_.wants({cpu, "cpu" + cpu})) return Ledger::kNone;
+  DynamicGroup::Entry add_cpu(const std::string& cpu) {
+    if (!filter_.wants({cpu, "cpu" + cpu})) return DynamicGroup::kNone;
     const auto add = [&](const char* name, bool is_time, std::uint16_t flags, const char* help) {
       return ledger_.add({{.name = name,
                            .labels = {{"cpu", cpu}},
@@ -36,7 +36,7 @@ class Schedstat : public LedgerFile {
                           Wrap{}.at_most(is_time ? kLongestLump : 0),
                           is_time ? kKernelSeconds : kKernelCounts});
     };
-    const Ledger::Entry first =
+    const DynamicGroup::Entry first =
         add("schedstat.run_time", true, shm::kNoFlags, "Time that tasks ran on a CPU");
     add("schedstat.wait_time", true, shm::kDisturbance,
         "Time that tasks waited in a CPU's run queue, summed");
@@ -58,13 +58,13 @@ class Schedstat : public LedgerFile {
       const auto [known, added] = rows_.try_emplace(cpu.raw);
       Row& row = known->second;
       if (added) row.first = add_cpu(std::to_string(cpu.raw));
-      if (row.first == Ledger::kNone) continue;
+      if (row.first == DynamicGroup::kNone) continue;
       const bool whole = count_words(line) == kNumbers;
       // A repeat replaces the earlier row, unless it is damaged or a placeholder of zeros.
       const bool is_repeat = std::exchange(row.sample, sample_) == sample_;
       if (is_repeat && (!whole || line.find_first_of("123456789") == std::string_view::npos)) continue;
       for (std::size_t skipped = 0; skipped < kNumbers - 3; ++skipped) take_word(line);
-      for (Ledger::Entry i = 0; i < 3; ++i)
+      for (DynamicGroup::Entry i = 0; i < 3; ++i)
         ledger_.set(row.first + i, whole ? take_unsigned(line) : Reading{0, Cause::garbled});
     }
   }
@@ -76,15 +76,15 @@ class Schedstat : public LedgerFile {
 
 }  // namespace
 
-void discover_schedstat(Survey& survey) {
+void discover_schedstat(DiscoveryContext& context) {
   using namespace std::chrono_literals;
-  for (const Path& path : survey.look_in("proc", "schedstat")) {
+  for (const Path& path : context.look_in("proc", "schedstat")) {
     // Each CPU also has a long row for each of its scheduling domains.
-    survey.plans.push_back({.name = "schedstat",
-                            .probe = std::make_unique<Schedstat>(path, survey.filter()),
-                            .blocking = Blocking::never,
-                            .minimum_period = std::max<Duration>(10ms, 2ms * survey.cpu_count()),
-                            .leisurely = true});
+    context.plans.push_back({.name = "schedstat",
+                             .probe = std::make_unique<Schedstat>(path, context.filter()),
+                             .blocking = Blocking::never,
+                             .minimum_period = std::max<Duration>(10ms, 2ms * context.cpu_count()),
+                             .leisurely = true});
   }
 }
 

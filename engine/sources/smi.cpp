@@ -3,7 +3,7 @@
 #include <sched.h>
 
 #include "engine/access/smi_counter.hpp"
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -15,14 +15,14 @@ class Smi : public Probe {
  public:
   explicit Smi(const SmiCounter& counter) : counter_(counter) {}
 
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sink) override {
     if (cells_.empty()) {
       const Field field{{.name = "smi.count",
                          .kind = Kind::counter,
                          .flags = shm::kDisturbance,
                          .help = "Times that firmware has stopped the CPUs"},
                         kMayWrap32.at_most(kMostSmisPerSecond)};
-      cells_ = sheet.declare("smi", {&field, 1}, Sheet::Scope::mixed);
+      cells_ = sink.declare("smi", {&field, 1}, MetricSink::Scope::mixed);
     }
     const std::optional<std::uint64_t> count = counter_.read();
     cells_[0].set(count ? Reading{*count} : Reading{0, Cause::failed});
@@ -35,19 +35,19 @@ class Smi : public Probe {
 
 }  // namespace
 
-void discover_smi(Survey& survey) {
-  if (hides_privileged(survey.settings, survey.section.sampling)) {
-    survey.absence =
+void discover_smi(DiscoveryContext& context) {
+  if (hides_privileged(context.settings, context.section.sampling)) {
+    context.absence =
         "it is privileged, and readers is \"everyone\"; set public = true in [source.smi] to publish it";
     return;
   }
   // Every CPU takes each one, so it is enough to ask one of the engine's own.
   const auto cpu = static_cast<unsigned>(sched_getcpu());
-  survey.plans.push_back({.name = "smi",
-                          .probe = std::make_unique<Smi>(SmiCounter::of_process(survey.root, cpu)),
-                          .blocking = Blocking::in_sample,
-                          .minimum_period = std::chrono::milliseconds(10),
-                          .leisurely = true});
+  context.plans.push_back({.name = "smi",
+                           .probe = std::make_unique<Smi>(SmiCounter::of_process(context.root, cpu)),
+                           .blocking = Blocking::in_sample,
+                           .minimum_period = std::chrono::milliseconds(10),
+                           .leisurely = true});
 }
 
 }  // namespace hwtap::engine

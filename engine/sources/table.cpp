@@ -2,7 +2,7 @@
 
 namespace hwtap::engine {
 
-using Discover = void(Survey&);
+using Discover = void(DiscoveryContext&);
 Discover discover_cpu, discover_memory, discover_vmstat, discover_net, discover_disk, discover_pressure,
     discover_interrupts, discover_softirqs, discover_schedstat, discover_tcp, discover_numa, discover_cgroup,
     discover_cpuidle, discover_thermal_throttle, discover_smi, discover_tuning, discover_edac, discover_cray,

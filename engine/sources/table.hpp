@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
 
 namespace hwtap::engine {
 
@@ -11,7 +11,7 @@ struct Source {
     once,        // its probes notice new devices themselves
     rarely,      // little but a reboot changes what it finds
     repeatedly,  // devices come and go between surveys
-    often,       // and until the next survey, one that has been replaced would still look live
+    often,       // and until the next context, one that has been replaced would still look live
   };
 
   enum class From {
@@ -27,7 +27,7 @@ struct Source {
   };
 
   std::string_view name;
-  void (*discover)(Survey& survey);
+  void (*discover)(DiscoveryContext& context);
   Finds finds;
   const char* remedy = "";  // if it finds nothing
   Values values = Values::privileged;

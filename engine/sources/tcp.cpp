@@ -1,9 +1,9 @@
 // TCP's totals in /proc/net/snmp: a line of names, then a line of numbers.
 #include <algorithm>
 
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/ledger.hpp"
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/dynamic_group.hpp"
+#include "engine/probe/kernel_limits.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -42,7 +42,7 @@ class Tcp : public LedgerFile {
  private:
   struct Wanted {
     const Statistic* statistic;
-    Ledger::Entry entry = Ledger::kNone;
+    DynamicGroup::Entry entry = DynamicGroup::kNone;
   };
 
   void parse(std::string_view text) override {
@@ -57,7 +57,7 @@ class Tcp : public LedgerFile {
       const auto found =
           std::ranges::find(wanted_, name, [](const Wanted& one) { return one.statistic->name; });
       if (found == wanted_.end()) continue;
-      if (const Statistic& one = *found->statistic; found->entry == Ledger::kNone) {
+      if (const Statistic& one = *found->statistic; found->entry == DynamicGroup::kNone) {
         found->entry = ledger_.add(
             {{.name = "tcp." + std::string(name), .kind = one.kind, .flags = one.flags, .help = one.help},
              kMayWrap32.at_most(kMostSegments),
@@ -72,15 +72,15 @@ class Tcp : public LedgerFile {
 
 }  // namespace
 
-void discover_tcp(Survey& survey) {
+void discover_tcp(DiscoveryContext& context) {
   using namespace std::chrono_literals;
-  for (const Path& path : survey.look_in("proc/net", "snmp")) {
+  for (const Path& path : context.look_in("proc/net", "snmp")) {
     // The kernel adds up each CPU's copy of every number in the file.
-    survey.plans.push_back({.name = "tcp",
-                            .probe = std::make_unique<Tcp>(path, survey.filter()),
-                            .blocking = Blocking::never,
-                            .minimum_period = std::max<Duration>(10ms, 1ms * survey.cpu_count()),
-                            .leisurely = true});
+    context.plans.push_back({.name = "tcp",
+                             .probe = std::make_unique<Tcp>(path, context.filter()),
+                             .blocking = Blocking::never,
+                             .minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count()),
+                             .leisurely = true});
   }
 }
 

@@ -1,5 +1,5 @@
 // Kernel thermal zones. A zone's number changes between boots, so its type is a label too.
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
@@ -13,12 +13,12 @@ Reading zone_temperature(std::string_view text) {
 
 }  // namespace
 
-void discover_thermal(Survey& survey) {
+void discover_thermal(DiscoveryContext& context) {
   const std::string prefix = "thermal_zone";
-  for (const Path& zone : survey.look_in("sys/class/thermal", "thermal_zone*")) {
+  for (const Path& zone : context.look_in("sys/class/thermal", "thermal_zone*")) {
     const std::string index = zone.filename().native().substr(prefix.size());
     const std::string type = text_of(zone / "type");
-    if (!survey.filter().wants({type, zone.filename()})) continue;
+    if (!context.filter().wants({type, zone.filename()})) continue;
     const shm::Metric metric{.name = "thermal.temp",
                              .labels = {{"zone", index}, {"type", type}},
                              .unit = "celsius",
@@ -26,7 +26,7 @@ void discover_thermal(Survey& survey) {
                              .flags = shm::kSigned | shm::kHeadline,
                              .help = "Temperature of a thermal zone"};
     // A read may run ACPI code or ask an embedded controller.
-    plan_attributes(survey,
+    plan_attributes(context,
                     {.name = "thermal." + index,
                      .attributes = {{zone / "temp", {metric, {}, kPossibleCelsius}, zone_temperature}},
                      .minimum_period = std::chrono::seconds(1)});

@@ -1,12 +1,12 @@
 // Settings that decide how steady a machine is, and that may be changed while it runs.
-#include "engine/sources/attributes.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine {
 
-void discover_tuning(Survey& survey) {
-  const Path system = survey.root / "sys/devices/system";
-  survey.absence = "this machine has none of the files in " + system.native();
+void discover_tuning(DiscoveryContext& context) {
+  const Path system = context.root / "sys/devices/system";
+  context.absence = "this machine has none of the files in " + system.native();
   constexpr ValueRange kOffOrOn{0, 1};
   Attribute boost{
       system / "cpu/cpufreq/boost",
@@ -18,19 +18,20 @@ void discover_tuning(Survey& survey) {
       return Reading{off.raw == 0, off.cause};
     };
   }
-  plan_attributes(
-      survey, {.name = "tuning",
-               .attributes =
-                   {boost,
-                    {system / "cpu/smt/active",
-                     {{.name = "tuning.smt_active", .help = "1 if any core runs two threads"}, {}, kOffOrOn}},
-                    {.path = system / "clocksource/clocksource0/current_clocksource",
-                     .field = {{.name = "tuning.clocksource",
-                                .kind = Kind::info,
-                                .help = "The kernel's clock source"}},
-                     .text_label = "name"}},
-               .minimum_period = std::chrono::seconds(1),
-               .leisurely = true});
+  plan_attributes(context,
+                  {.name = "tuning",
+                   .attributes = {boost,
+                                  {system / "cpu/smt/active",
+                                   {{.name = "tuning.smt_active", .help = "1 if any core runs two threads"},
+                                    {},
+                                    kOffOrOn}},
+                                  {.path = system / "clocksource/clocksource0/current_clocksource",
+                                   .field = {{.name = "tuning.clocksource",
+                                              .kind = Kind::info,
+                                              .help = "The kernel's clock source"}},
+                                   .text_label = "name"}},
+                   .minimum_period = std::chrono::seconds(1),
+                   .leisurely = true});
 }
 
 }  // namespace hwtap::engine

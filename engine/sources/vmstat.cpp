@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "engine/decode/names.hpp"
-#include "engine/sources/kernel_limits.hpp"
-#include "engine/sources/rows.hpp"
+#include "engine/probe/kernel_limits.hpp"
+#include "engine/probe/rows.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -29,7 +29,7 @@ std::uint16_t flags_of(const std::string& key) {
 
 class VmstatTable : public Table {
  public:
-  VmstatTable(const Path& path, const Survey& survey) : Table(path), filter_(survey.filter()) {}
+  VmstatTable(const Path& path, const DiscoveryContext& context) : Table(path), filter_(context.filter()) {}
 
  private:
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {
@@ -54,6 +54,6 @@ class VmstatTable : public Table {
 
 }  // namespace
 
-void discover_vmstat(Survey& survey) { plan_table<VmstatTable>(survey, "vmstat", "proc/vmstat"); }
+void discover_vmstat(DiscoveryContext& context) { plan_table<VmstatTable>(context, "vmstat", "proc/vmstat"); }
 
 }  // namespace hwtap::engine

@@ -1,4 +1,7 @@
 // The engine's parsers that take bytes directly.
+#include "base/device_ids.hpp"
+#include "base/error.hpp"
+#include "base/quantity.hpp"
 #include "engine/capture/scrub.hpp"
 #include "engine/config/config_file.hpp"
 #include "engine/decode/cpu_list.hpp"
@@ -7,9 +10,6 @@
 #include "engine/decode/prm/meaning.hpp"
 #include "engine/decode/xrt.hpp"
 #include "engine/sources/table.hpp"
-#include "shm/support/device_ids.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/quantity.hpp"
 #include "target.hpp"
 #include "tests/support/fpga_tree.hpp"
 

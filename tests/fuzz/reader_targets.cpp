@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/error.hpp"
 #include "consumers/analysis/follower.hpp"
 #include "consumers/analysis/marks/mark_drain.hpp"
 #include "consumers/analysis/output.hpp"
@@ -13,7 +14,6 @@
 #include "consumers/job/job.hpp"
 #include "consumers/recording/exports.hpp"
 #include "consumers/recording/report.hpp"
-#include "shm/support/error.hpp"
 #include "target.hpp"
 
 namespace hwtap::fuzz {
@@ -93,7 +93,7 @@ Seeds mark_rings() {
 
 void recording_file(std::string_view bytes) {
   may_refuse([&] {
-    const auto outlines = recording::outlines_of(scratch().write("a.hwtap", std::string(bytes)));
+    const auto outlines = recording::index_recordings(scratch().write("a.hwtap", std::string(bytes)));
     recording::OutputFile out("/dev/null");
     recording::export_csv(outlines, {}, out);
     recording::export_perfetto(outlines, {}, out);

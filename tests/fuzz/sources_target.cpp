@@ -2,9 +2,9 @@
 // text.
 #include <deque>
 
-#include "engine/access/witness.hpp"
+#include "engine/access/access_observer.hpp"
 #include "engine/hardware/parts.hpp"
-#include "engine/sampling/task.hpp"
+#include "engine/schedule/task.hpp"
 #include "engine/sources/table.hpp"
 #include "target.hpp"
 #include "tests/support/fpga_tree.hpp"
@@ -65,7 +65,7 @@ const std::map<std::string, std::string> kFiles{
     {kGpu + "power/runtime_status", "active"},
 };
 
-class Machine : Witness {
+class Machine : AccessObserver {
  public:
   Machine() {
     for (const auto& [name, text] : kFiles) scratch().write(name, text);
@@ -113,7 +113,7 @@ class Machine : Witness {
     std::map<std::string, std::string> notes;
     std::any kept;
     const SourceSettings section;
-    Survey survey{root_, settings_, section, notes, kept};
+    DiscoveryContext survey{root_, settings_, section, notes, kept};
     may_refuse<std::exception>([&] { source.discover(survey); });
     Warnings warnings;
     Publisher publisher({.path = scratch() / "segment", .capacity_bytes = 16 << 20}, {}, warnings);

@@ -19,7 +19,7 @@
 
 namespace {
 
-using hwtap::shm::clock_ns;
+using hwtap::clock_ns;
 
 class Watcher {
  public:

@@ -1,7 +1,7 @@
 // One counter under the engine's rule, read every 100 ms of a clock of its own.
 #pragma once
 
-#include "engine/sampling/counter.hpp"
+#include "engine/publish/counter.hpp"
 
 namespace hwtap::test {
 

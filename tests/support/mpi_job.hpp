@@ -6,7 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
 

@@ -81,7 +81,7 @@ AssertionResult RunningEngine::turns(const std::string& pattern, hwtap_status ex
 }
 
 Value RunningEngine::next(const std::string& pattern) {
-  const std::int64_t now_ns = shm::monotonic_ns();
+  const std::int64_t now_ns = monotonic_ns();
   const Metric metric = reader_->find(pattern);
   Samples pair;
   EXPECT_TRUE(eventually([&] {

@@ -13,7 +13,7 @@
 #include <cerrno>
 #include <fstream>
 
-#include "shm/support/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace hwtap::test {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "shm/support/text.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::test {
 namespace {

@@ -64,21 +64,21 @@ class Fault : public testing::Test {
 };
 
 TEST_F(Fault, AnEngineKilledOrStoppedAtAThousandMoments) {
-  const std::int64_t began_ns = shm::monotonic_ns();
+  const std::int64_t began_ns = monotonic_ns();
   start();
-  const std::int64_t start_up_ns = std::min<std::int64_t>(shm::monotonic_ns() - began_ns, 50'000'000);
+  const std::int64_t start_up_ns = std::min<std::int64_t>(monotonic_ns() - began_ns, 50'000'000);
   Watching watcher(segment_);
   const Words words = command();
   // Only an engine that was held up for 0.9 s shows its segment before its first reads.
   bool held_up = false;
-  std::int64_t launched_ns = shm::monotonic_ns();
-  const auto note_age = [&] { held_up |= shm::monotonic_ns() - launched_ns >= 900'000'000; };
+  std::int64_t launched_ns = monotonic_ns();
+  const auto note_age = [&] { held_up |= monotonic_ns() - launched_ns >= 900'000'000; };
   // Under a sanitizer, a process takes ten times as long to start.
   for (int moment = 1; moment <= (SANITIZED ? 100 : 1000) && !HasFailure(); ++moment) {
     SCOPED_TRACE(moment);
     engine_.reset();
     note_age();
-    launched_ns = shm::monotonic_ns();
+    launched_ns = monotonic_ns();
     engine_.emplace(words);
     if (random_() % 2 == 0) ASSERT_EQ(engine_->line(), "ready") << engine_->wait().err;
     pause_up_to(start_up_ns);

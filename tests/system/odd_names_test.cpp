@@ -5,8 +5,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
 #include "consumers/recording/recorder.hpp"
-#include "shm/support/text.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
 

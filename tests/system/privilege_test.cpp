@@ -311,9 +311,9 @@ TEST(PrivilegeUnflagged, AClosedSegmentsMetricsGoByTheirSource) {
 
 TEST(PrivilegeUnflagged, ASourceThatSaysNothingIsPrivileged) {
   struct Quiet : engine::Probe {
-    void sample(engine::Sheet& /*sheet*/) override {}
+    void sample(engine::MetricSink& /*sheet*/) override {}
   };
-  const engine::Source source{"new", [](engine::Survey& survey) {
+  const engine::Source source{"new", [](engine::DiscoveryContext& survey) {
                                 survey.plans.push_back({.name = "new", .probe = std::make_unique<Quiet>()});
                               }};
   const auto verdict = [&](mode_t readers, bool is_public) {
@@ -322,7 +322,7 @@ TEST(PrivilegeUnflagged, ASourceThatSaysNothingIsPrivileged) {
     const engine::SourceSettings section{.sampling = {.is_public = is_public}};
     std::map<std::string, std::string> notes;
     std::any kept;
-    engine::Survey survey{root, settings, section, notes, kept};
+    engine::DiscoveryContext survey{root, settings, section, notes, kept};
     engine::discover_with_privilege(source, survey);
     return std::string(survey.plans.empty() ? "left out" : survey.plans[0].privileged ? "flagged" : "public");
   };

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "base/error.hpp"
 #include "engine/config/config_file.hpp"
-#include "shm/support/error.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace hwtap::engine {

@@ -4,7 +4,7 @@
 
 #include "engine/decode/gpu_metrics/shape.hpp"
 #include "engine/decode/xrt.hpp"
-#include "engine/sampling/group_sheet.hpp"
+#include "engine/publish/group_sink.hpp"
 #include "engine/sources/amdgpu/tables.hpp"
 #include "tests/support/fpga_tree.hpp"
 #include "tests/support/gpu_tables.hpp"
@@ -69,7 +69,7 @@ TEST(DeviceTables, FirmwareThatStopsUpdatingGivesNoValue) {
   const test::Scratch scratch;
   Warnings warnings;
   Publisher publisher({.path = scratch / "segment"}, {}, warnings);
-  GroupSheet sheet(publisher, {std::chrono::seconds(1), std::chrono::seconds(1)});
+  GroupSink sheet(publisher, {std::chrono::seconds(1), std::chrono::seconds(1)});
   amdgpu::Tables tables({.live = true});
   auto publish = [&, table = GpuTable("1.6")](std::uint64_t timestamp) mutable {
     const amdgpu::Tables::Content content{table.set("firmware_timestamp", timestamp).bytes};

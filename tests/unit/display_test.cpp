@@ -2,12 +2,12 @@
 
 #include <random>
 
+#include "base/error.hpp"
 #include "consumers/api/pattern.hpp"
 #include "consumers/display/observer.hpp"
 #include "consumers/display/table.hpp"
 #include "consumers/display/units.hpp"
 #include "shm/segment_writer.hpp"
-#include "shm/support/error.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace hwtap::display {

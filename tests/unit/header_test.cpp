@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "base/error.hpp"
 #include "engine/config/input.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::engine::prm {
 namespace {

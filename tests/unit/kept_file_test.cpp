@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "engine/access/file_ring.hpp"
-#include "engine/sources/rows.hpp"
+#include "engine/probe/rows.hpp"
 #include "shm/clock.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -35,8 +35,7 @@ class KeptFiles : public testing::TestWithParam<bool> {
     while (!file.done()) {
       ring_->queue(file.request(), &file);
       std::optional<FileRing::Completion> completion;
-      for (; !completion; completion = ring_->next_completion())
-        ring_->wait(shm::monotonic_ns() + 1'000'000'000);
+      for (; !completion; completion = ring_->next_completion()) ring_->wait(monotonic_ns() + 1'000'000'000);
       file.complete(completion->result);
     }
     return file.cause();

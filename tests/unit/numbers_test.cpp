@@ -5,11 +5,11 @@
 #include <random>
 #include <regex>
 
+#include "base/error.hpp"
+#include "base/quantity.hpp"
 #include "engine/decode/cpu_list.hpp"
 #include "engine/decode/names.hpp"
-#include "engine/decode/stencil.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/quantity.hpp"
+#include "engine/decode/table_layout_cache.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -67,8 +67,8 @@ TEST(Numbers, RandomRowsComeBackAsWritten) {
   }
 }
 
-TEST(Stencil, MatchesOnlyTextWhoseNumbersItReadsRight) {
-  Stencil stencil;
+TEST(TableLayoutCache, MatchesOnlyTextWhoseNumbersItReadsRight) {
+  TableLayoutCache stencil;
   stencil.add_text("MemAvailable:");
   stencil.add_numbers(1);
   stencil.add_text(" kB\nintr ");

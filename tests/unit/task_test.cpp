@@ -1,5 +1,5 @@
 // A task, with a probe whose every read the test decides.
-#include "engine/sampling/task.hpp"
+#include "engine/schedule/task.hpp"
 
 #include "shm/clock.hpp"
 #include "tests/support/running_engine.hpp"
@@ -14,9 +14,9 @@ class Steered : public Probe {
  public:
   explicit Steered(const Reading& reading) : reading_(reading) {}
 
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sheet) override {
     const Field field{{.name = "test.count", .kind = Kind::counter}, {Wrap::Rule::cleared}};
-    sheet.declare("test", {&field, 1}, Sheet::Scope::device)[0].set(reading_);
+    sheet.declare("test", {&field, 1}, MetricSink::Scope::device)[0].set(reading_);
   }
 
  private:
@@ -28,12 +28,12 @@ class Tasks : public testing::Test {
   Tasks() {
     task_.start(std::make_unique<Steered>(reading_));
     task_.try_once();
-    publisher_.keep_alive_until(shm::monotonic_ns() + std::chrono::nanoseconds(1h).count());
+    publisher_.keep_alive_until(monotonic_ns() + std::chrono::nanoseconds(1h).count());
     publisher_.reveal();
   }
 
   Value after_a_read_of(std::chrono::nanoseconds length) {
-    task_.begin(shm::monotonic_ns() - length.count());
+    task_.begin(monotonic_ns() - length.count());
     task_.finish();
     const Reader reader(scratch_ / "segment");
     return reader.read(reader.find("test.count"));

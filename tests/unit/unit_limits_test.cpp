@@ -1,4 +1,4 @@
-#include "engine/sampling/unit_limits.hpp"
+#include "engine/publish/unit_limits.hpp"
 
 #include <gtest/gtest.h>
 

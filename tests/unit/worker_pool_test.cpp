@@ -1,4 +1,4 @@
-#include "engine/sampling/worker_pool.hpp"
+#include "engine/schedule/worker_pool.hpp"
 
 #include <gtest/gtest.h>
 

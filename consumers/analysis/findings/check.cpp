@@ -4,8 +4,8 @@
 
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::analysis {
 namespace {

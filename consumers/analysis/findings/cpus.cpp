@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "base/cpu_text.hpp"
 #include "consumers/analysis/findings/check.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/cpu_text.hpp"
 
 namespace hwtap::analysis {
 namespace {

@@ -1,6 +1,6 @@
+#include "base/text.hpp"
 #include "consumers/analysis/findings/check.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::analysis {
 namespace {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "consumers/analysis/findings/check.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/support/network_trouble.hpp"
-#include "shm/support/text.hpp"
+#include "shm/network_trouble.hpp"
 
 namespace hwtap::analysis {
 namespace {

@@ -10,9 +10,9 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/descriptor.hpp"
 #include "consumers/analysis/marks/ring_message.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::analysis {
 namespace {
@@ -100,7 +100,7 @@ UnseenMarks* map_unseen_marks(const std::string& directory) {
 
 // This takes neither a descriptor nor room.
 void tell_of_uncounted_marks(const std::string& directory) {
-  mknod((directory + '/' + std::to_string(getpid()) + '-' + std::to_string(shm::monotonic_ns())).c_str(),
+  mknod((directory + '/' + std::to_string(getpid()) + '-' + std::to_string(monotonic_ns())).c_str(),
         S_IFREG | 0600, 0);
 }
 

@@ -6,9 +6,9 @@
 #include <set>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "consumers/analysis/marks/handover.hpp"
 #include "shm/mapping.hpp"
-#include "shm/support/descriptor.hpp"
 
 namespace hwtap::analysis {
 

@@ -43,7 +43,7 @@ MarkDrain::MarkDrain(const MarkRing& ring, std::uint32_t track, bool whole, Name
   thread_changes_ = ring.thread_changes.load(kRelaxed);
   learn_names();
   add_totals(-1);
-  joined_ns_ = turn_ns_ = shm::monotonic_ns();
+  joined_ns_ = turn_ns_ = monotonic_ns();
   if (innermost != 0 && innermost < names_.size())
     held_.push_back({joined_ns_, joined_ns_, joined_ns_, {.kind = MarkRing::Kind::begin, .name = innermost}});
 }

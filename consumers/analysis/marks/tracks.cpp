@@ -36,7 +36,7 @@ void Tracks::retire(Track& track, std::int64_t time_ns) {
 // So that a command of many short processes does not fill the memory.
 void Tracks::retire_the_dead() {
   for (Track& track : tracks_) {
-    if (track.shared && !track.shared->has_writer()) retire(track, shm::monotonic_ns());
+    if (track.shared && !track.shared->has_writer()) retire(track, monotonic_ns());
   }
   tracks_.remove_if([](const Track& track) {
     return track.drain->is_sealed() && track.drain->next_ns() == Drain::kNothing;
@@ -47,7 +47,7 @@ std::uint64_t Tracks::collect() {
   find_new();
   std::uint64_t most = 0;
   for (const Track& track : tracks_) most = std::max(most, track.drain->collect());
-  if (const std::int64_t now_ns = shm::monotonic_ns(); now_ns - checked_ns_ > kCheckEveryNs) {
+  if (const std::int64_t now_ns = monotonic_ns(); now_ns - checked_ns_ > kCheckEveryNs) {
     checked_ns_ = now_ns;
     retire_the_dead();
   }

@@ -51,7 +51,7 @@ inline std::vector<std::string> receive_slots() {
 }
 
 inline bool rank_speaks_within(std::chrono::nanoseconds time) {
-  const timespec patience = shm::to_timespec(time.count());
+  const timespec patience = to_timespec(time.count());
   pollfd channel{STDIN_FILENO, POLLIN};
   return ppoll(&channel, 1, &patience, nullptr) > 0;
 }

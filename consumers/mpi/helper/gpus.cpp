@@ -10,9 +10,9 @@
 #include <sstream>
 #include <thread>
 
-#include "shm/support/device_ids.hpp"
-#include "shm/support/nvml_abi.hpp"
-#include "shm/support/text.hpp"
+#include "base/device_ids.hpp"
+#include "base/nvml_abi.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::mpi {
 namespace {

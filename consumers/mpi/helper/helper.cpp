@@ -14,13 +14,13 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "base/inherited.hpp"
 #include "consumers/analysis/process.hpp"
 #include "consumers/api/attachment.hpp"
 #include "consumers/job/job.hpp"
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/mpi/helper/node.hpp"
 #include "consumers/recording/output_file.hpp"
-#include "shm/support/inherited.hpp"
 
 namespace hwtap::mpi {
 

@@ -1,7 +1,7 @@
 #include "consumers/mpi/helper/late_names.hpp"
 
+#include "base/text.hpp"
 #include "consumers/mpi/helper/region_names.h"
-#include "shm/support/text.hpp"
 
 namespace hwtap::mpi {
 namespace {

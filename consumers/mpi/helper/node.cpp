@@ -7,14 +7,14 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/device_ids.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/analysis/output.hpp"
 #include "consumers/analysis/process.hpp"
 #include "consumers/api/attachment.hpp"
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/recording/output_file.hpp"
-#include "shm/support/device_ids.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::mpi {
 namespace {
@@ -178,7 +178,7 @@ void Node::follow() {
 }
 
 std::string Node::finish(const std::vector<std::string>& totals, bool overview_only) {
-  analysis::End end{.time_ns = shm::monotonic_ns(),
+  analysis::End end{.time_ns = monotonic_ns(),
                     .follower_cpu_ns = analysis::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
                     .cpus = cpus_};
   bool has_spawned = false;

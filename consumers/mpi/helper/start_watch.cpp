@@ -11,10 +11,10 @@
 #include <array>
 #include <csignal>
 
+#include "base/descriptor.hpp"
 #include "consumers/launch/process_limit.hpp"
 #include "consumers/mpi/helper/helper.hpp"
 #include "shm/clock.hpp"
-#include "shm/support/descriptor.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
 namespace hwtap::mpi {
@@ -66,7 +66,7 @@ sockaddr_un abstract_address(const std::string& name) {
 
 void watch_for_start(const std::string& message) {
   if (!is_first_rank() || !launch::can_spare_tasks(1, 0)) return;
-  const std::string name = fmt::format("{}.{}.hwtap", getpid(), shm::monotonic_ns());
+  const std::string name = fmt::format("{}.{}.hwtap", getpid(), monotonic_ns());
   const sockaddr_un address = abstract_address(name);
   const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const Descriptor program(static_cast<int>(syscall(kPidfdOpen, getpid(), 0)));

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/text.hpp"
 #include "engine/decode/prm/tokens.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine::prm {
 namespace {

@@ -1,9 +1,9 @@
 // Finds the layouts in a header, or in a Doxygen page's text, and passes over everything else.
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/decode/prm/types.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine::prm {
 namespace {

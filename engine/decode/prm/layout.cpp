@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "engine/decode/names.hpp"
-#include "shm/support/error.hpp"
 
 namespace hwtap::engine::prm {
 namespace {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/decode/prm/layout.hpp"
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
 
 namespace hwtap::engine::prm {
 namespace {

@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "shm/support/error.hpp"
-#include "shm/support/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace hwtap::engine::prm {
 namespace {

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "engine/decode/statistics.hpp"
-#include "shm/support/name_table.hpp"
-#include "shm/support/network_trouble.hpp"
+#include "shm/name_table.hpp"
+#include "shm/network_trouble.hpp"
 
 namespace hwtap::engine {
 namespace {

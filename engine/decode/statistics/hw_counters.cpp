@@ -2,7 +2,7 @@
 #include <array>
 
 #include "engine/decode/statistics.hpp"
-#include "shm/support/name_table.hpp"
+#include "shm/name_table.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/decode/gpu_metrics/meaning.hpp"
+#include "engine/probe/discovery_context.hpp"
 #include "engine/sources/gpu.hpp"
-#include "engine/sources/survey.hpp"
 
 namespace hwtap::engine::amdgpu {
 
@@ -36,6 +36,6 @@ struct Card {
 std::unique_ptr<Probe> make_probe(const Card& card);
 
 // Plans the groups that come from text files, whether or not the GPU has a table.
-void plan_files(Survey& survey, const Card& card);
+void plan_files(DiscoveryContext& context, const Card& card);
 
 }  // namespace hwtap::engine::amdgpu

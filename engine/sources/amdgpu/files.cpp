@@ -2,9 +2,9 @@
 // have.
 #include <algorithm>
 
+#include "base/device_ids.hpp"
+#include "engine/probe/attributes.hpp"
 #include "engine/sources/amdgpu/card.hpp"
-#include "engine/sources/attributes.hpp"
-#include "shm/support/device_ids.hpp"
 
 namespace hwtap::engine::amdgpu {
 namespace {
@@ -83,11 +83,11 @@ Attribute widest_link(const Card& card) {
 
 }  // namespace
 
-void plan_files(Survey& survey, const Card& card) {
+void plan_files(DiscoveryContext& context, const Card& card) {
   AttributeGroup memory{
       .name = card.group() + ".memory", .minimum_period = 10ms, .power_state = card.power_state};
   add_memory(memory, card, "used", Portable::memory_used, "Memory in use");
-  plan_attributes(survey, std::move(memory));
+  plan_attributes(context, std::move(memory));
 
   AttributeGroup limits{
       .name = card.group() + ".limits", .minimum_period = 1s, .power_state = card.power_state};
@@ -101,7 +101,7 @@ void plan_files(Survey& survey, const Card& card) {
   limits.attributes.push_back(widest_link(card));
   limits.attributes.push_back({card.device / "uevent", portable_field(Portable::info, card.identity),
                                [](std::string_view) { return Reading{1}; }});
-  plan_attributes(survey, std::move(limits));
+  plan_attributes(context, std::move(limits));
 }
 
 }  // namespace hwtap::engine::amdgpu

@@ -32,28 +32,28 @@ class CardProbe : public Probe {
   }
 
   // So that a GPU which has yet to give a table has metrics, to say why not.
-  void declare_unread(Sheet& sheet) override {
+  void declare_unread(MetricSink& sink) override {
     if (std::exchange(declared_, true)) return;
     std::vector<Field> fields{{{.name = "amdgpu.average_gfx_activity",
                                 .labels = card_.identity.labels(),
                                 .unit = "percent",
                                 .help = "Share of time busy"}}};
     const Summary summary(card_, {}, fields);
-    sheet.declare(card_.group(), fields, Sheet::Scope::device);
+    sink.declare(card_.group(), fields, MetricSink::Scope::device);
   }
 
-  void sample(Sheet& sheet) override {
-    cause_ = asleep() ? Cause::asleep : read_tables(sheet);
+  void sample(MetricSink& sink) override {
+    cause_ = asleep() ? Cause::asleep : read_tables(sink);
     has_table_ |= cause_ == Cause::ok;
     if (cause_ == Cause::ok) return sensors_.reset();
     if (!has_table_ && (cause_ == Cause::unsupported || cause_ == Cause::empty)) {
       declared_ = true;
-      if (!sensors_) sensors_.emplace(card_, sheet);
-      return sensors_->publish(shm::monotonic_ns());
+      if (!sensors_) sensors_.emplace(card_, sink);
+      return sensors_->publish(monotonic_ns());
     }
-    if (!has_table_) declare_unread(sheet);
+    if (!has_table_) declare_unread(sink);
     tables_.forget();
-    sheet.fail(cause_);
+    sink.fail(cause_);
   }
 
   std::string problem() const override {
@@ -65,7 +65,7 @@ class CardProbe : public Probe {
  private:
   bool asleep() const noexcept { return first_table_ > 0 && is_asleep(files_.front().text()); }
 
-  Cause read_tables(Sheet& sheet) {
+  Cause read_tables(MetricSink& sink) {
     if (contents_.empty()) return Cause::unsupported;
     for (std::size_t i = 0; i < contents_.size(); ++i) {
       const KeptFile& table = files_[first_table_ + i];
@@ -73,7 +73,7 @@ class CardProbe : public Probe {
           table.cause() == Cause::ok && table.text().find_first_not_of('\0') == std::string_view::npos;
       contents_[i] = {table.text(), only_padding ? Cause::empty : cause_of(table)};
     }
-    return tables_.publish(contents_, sheet);
+    return tables_.publish(contents_, sink);
   }
 
   Card card_;

@@ -41,7 +41,7 @@ Cause cause_of(int error, Cause otherwise) noexcept {
 
 Cause cause_of(const KeptFile& file) noexcept { return cause_of(file.error(), file.cause()); }
 
-Sensors::Sensors(const Card& card, Sheet& sheet) : info_(card.render_node) {
+Sensors::Sensors(const Card& card, MetricSink& sink) : info_(card.render_node) {
   std::vector<Field> fields;
   for (const Row& row : kRows) {
     const std::vector<Path> files =
@@ -68,7 +68,7 @@ Sensors::Sensors(const Card& card, Sheet& sheet) : info_(card.render_node) {
   // Only an APU has a northbridge voltage.
   const bool is_apu = !card.hwmon.empty() && text_of(card.hwmon / "in1_label") == "vddnb";
   summary_.emplace(card, gpu_metrics::Revision{static_cast<std::uint8_t>(is_apu ? 2 : 1), 0}, fields);
-  cells_ = sheet.declare(card.group(), fields, Sheet::Scope::mixed);
+  cells_ = sink.declare(card.group(), fields, MetricSink::Scope::mixed);
 }
 
 Reading Sensors::read(Item& item, std::int64_t now_ns) {

@@ -11,7 +11,7 @@ namespace hwtap::engine::amdgpu {
 
 class Sensors {
  public:
-  Sensors(const Card& card, Sheet& sheet);
+  Sensors(const Card& card, MetricSink& sink);
 
   // Reads, and may hang.
   void publish(std::int64_t now_ns);

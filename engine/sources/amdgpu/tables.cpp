@@ -47,7 +47,7 @@ Tables::Tables(Card card) : card_(std::move(card)), parts_{Part{File::device}} {
   for (const auto& [xcp, path] : card_.partition_tables) parts_.push_back({File::partition, xcp});
 }
 
-void Tables::declare(Sheet& sheet) {
+void Tables::declare(MetricSink& sink) {
   std::vector<Field> fields;
   std::vector<std::size_t> per_tick;
   std::set<std::string> seen;
@@ -91,7 +91,7 @@ void Tables::declare(Sheet& sheet) {
   add_divisors(fields, per_tick);
   timestamp_ = place_of(fields, "amdgpu.firmware_timestamp", "").value_or(kUndeclared);
   summary_.emplace(card_, revision(), fields);
-  cells_ = sheet.declare(card_.group(), fields, Sheet::Scope::device);
+  cells_ = sink.declare(card_.group(), fields, MetricSink::Scope::device);
   for (Part& part : parts_) {
     Wire::join(part.declared, cells_);
     Wire::join(part.never_set, {});
@@ -144,13 +144,13 @@ bool Tables::take(Part& part, const Content& content) {
          std::ranges::any_of(part.never_set, [&](const Wire& wire) { return wire.has_value(table); });
 }
 
-Cause Tables::publish(std::span<const Content> contents, Sheet& sheet) {
+Cause Tables::publish(std::span<const Content> contents, MetricSink& sink) {
   bool has_news = false;
   for (std::size_t i = 0; i < parts_.size(); ++i) {
     has_news |= take(parts_[i], contents[i]);
     if (parts_.front().cause != Cause::ok) return parts_.front().cause;
   }
-  if (has_news || !follows_) declare(sheet);
+  if (has_news || !follows_) declare(sink);
   const std::span<const Cell> cells = cells_;
   for (const Part& part : parts_) {
     for (const Wire& wire : part.declared) wire.copy(part.padded, part.cause, cells);

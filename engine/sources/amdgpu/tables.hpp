@@ -18,7 +18,7 @@ class Tables {
   explicit Tables(Card card);
 
   // The device's table, then each partition's. Unless the result is ok, the caller must fail the sheet.
-  Cause publish(std::span<const Content> contents, Sheet& sheet);
+  Cause publish(std::span<const Content> contents, MetricSink& sink);
 
   // The next tables do not follow on from the last: the GPU may have been reset.
   void forget() noexcept { follows_ = false; }
@@ -42,7 +42,7 @@ class Tables {
   static constexpr std::uint32_t kUndeclared = UINT32_MAX;
 
   bool take(Part& part, const Content& content);
-  void declare(Sheet& sheet);
+  void declare(MetricSink& sink);
   void add_divisors(std::vector<Field>& fields, const std::vector<std::size_t>& per_tick);
   bool is_frozen() noexcept;
 

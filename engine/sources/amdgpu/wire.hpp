@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/decode/gpu_metrics/meaning.hpp"
-#include "engine/sources/probe.hpp"
+#include "engine/probe/probe.hpp"
 
 namespace hwtap::engine::amdgpu {
 

@@ -84,30 +84,30 @@ void add_matches(std::string_view glob, const Directories& tops, Groups& groups)
 }  // namespace
 }  // namespace cgroup
 
-void discover_cgroup(Survey& survey) {
-  const std::vector<std::string>& globs = survey.section.include;
-  const bool wants_own = survey.settings.is_private || (survey.settings.sources && globs.empty());
-  survey.absence = globs.empty() ? "no control group is named; list globs in [source.cgroup] include"
-                                 : "no control group matches [source.cgroup] include; the globs begin at " +
-                                       std::string(cgroup::kMounts);
+void discover_cgroup(DiscoveryContext& context) {
+  const std::vector<std::string>& globs = context.section.include;
+  const bool wants_own = context.settings.is_private || (context.settings.sources && globs.empty());
+  context.absence = globs.empty() ? "no control group is named; list globs in [source.cgroup] include"
+                                  : "no control group matches [source.cgroup] include; the globs begin at " +
+                                        std::string(cgroup::kMounts);
   if (!wants_own && globs.empty()) return;
-  const cgroup::Directories tops = cgroup::hierarchies(survey.root);
+  const cgroup::Directories tops = cgroup::hierarchies(context.root);
   cgroup::Groups groups;
-  if (wants_own) cgroup::add_own(survey.root, tops, groups);
+  if (wants_own) cgroup::add_own(context.root, tops, groups);
   for (const std::string& glob : globs) cgroup::add_matches(trim(glob), tops, groups);
-  const Filter filter(SourceSettings{.exclude = survey.section.exclude});
+  const Filter filter(SourceSettings{.exclude = context.section.exclude});
   std::erase_if(groups, [&](const auto& group) {
     return !filter.wants({group.first, group.first.substr(1)});
   });
   for (std::size_t planned = 0; const auto& [path, directories] : groups) {
     if (planned == cgroup::kMostGroups) {
-      survey.warnings.emplace_back(
+      context.warnings.emplace_back(
           "over 1024 control groups match, and the rest are left out; narrow [source.cgroup] include");
       break;
     }
-    const std::size_t before = survey.plans.size();
-    cgroup::plan_group(survey, path, directories);
-    planned += survey.plans.size() > before;
+    const std::size_t before = context.plans.size();
+    cgroup::plan_group(context, path, directories);
+    planned += context.plans.size() > before;
   }
 }
 

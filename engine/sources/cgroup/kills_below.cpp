@@ -47,7 +47,7 @@ bool KillsBelow::may_have_risen() noexcept {
   // A directory has two links, and one more for each directory in it.
   if (fstat(top_.get(), &status) != 0 || (status.st_nlink == 2 && groups_.empty())) return false;
   if (!vmstat_) return true;
-  vmstat_->read(shm::monotonic_ns());
+  vmstat_->read(monotonic_ns());
   const Reading node = kills_in(vmstat_->text());
   // The kernel raises the node's count just before the group's, so the next sample searches too.
   if (!node.ok() || std::exchange(node_kills_, node.raw) != node.raw) searches_due_ = 2;

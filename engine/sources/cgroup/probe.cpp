@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "engine/probe/dynamic_group.hpp"
 #include "engine/sources/cgroup/kills_below.hpp"
-#include "engine/sources/ledger.hpp"
 #include "engine/sources/possible.hpp"
 
 namespace hwtap::engine::cgroup {
@@ -134,19 +134,19 @@ class Group : public Probe {
   }
 
   // A row is there only while its controller is on.
-  void sample(Sheet& sheet) override {
+  void sample(MetricSink& sink) override {
     for (Item& item : items_) {
       std::optional<Reading> reading =
           item.file->cause() == Cause::ok ? number_in(item.file->text(), item.key) : std::nullopt;
-      if (reading && item.entry == Ledger::kNone) item.entry = ledger_.add(item.field);
+      if (reading && item.entry == DynamicGroup::kNone) item.entry = ledger_.add(item.field);
       if (reading && item.field.metric.kind == Kind::gauge && reading->raw >= kNoLimitFrom)
         reading = {0, Cause::unset};
       if (reading) reading = possible_count(*reading);
       if (reading && reading->ok() && item.below) reading->raw += item.below->count();
       const Cause otherwise = item.file->cause() == Cause::ok ? Cause::gone : item.file->cause();
-      if (item.entry != Ledger::kNone) ledger_.set(item.entry, reading.value_or(Reading{0, otherwise}));
+      if (item.entry != DynamicGroup::kNone) ledger_.set(item.entry, reading.value_or(Reading{0, otherwise}));
     }
-    ledger_.declare_new(sheet);
+    ledger_.declare_new(sink);
   }
 
  private:
@@ -154,11 +154,11 @@ class Group : public Probe {
     const KeptFile* file;
     std::string_view key;
     Field field;
-    Ledger::Entry entry = Ledger::kNone;
+    DynamicGroup::Entry entry = DynamicGroup::kNone;
     std::unique_ptr<KillsBelow> below;
   };
 
-  Ledger ledger_;
+  DynamicGroup ledger_;
   FileRules rules_;
   std::deque<KeptFile> files_;
   std::vector<Item> items_;
@@ -167,15 +167,16 @@ class Group : public Probe {
 // A probe for some of one group's files.
 class GroupPlan {
  public:
-  GroupPlan(Survey& survey, const Directories& directories, Plan plan)
-      : survey_(survey),
+  GroupPlan(DiscoveryContext& context, const Directories& directories, Plan plan)
+      : context_(context),
         directories_(directories),
         plan_(std::move(plan)),
         group_(std::make_unique<Group>(
             plan_.name,
             FileRules{.limit_bytes = 65536,
                       .follow = FileRules::Follow::descriptor,
-                      .world_readable_only = hides_privileged(survey.settings, survey.section.sampling)})) {}
+                      .world_readable_only = hides_privileged(context.settings, context.section.sampling)})) {
+  }
 
   // False if the group has no such file.
   bool add(const Place& place, Field field) {
@@ -184,20 +185,20 @@ class GroupPlan {
     const Path& directory = found->second;
     field.metric.scale = place.scale;
     group_->add(directory / place.file, place.key, std::move(field));
-    plan_.fingerprint += survey_.fingerprint(directory / place.file);
+    plan_.fingerprint += context_.fingerprint(directory / place.file);
     // Only the top of a hierarchy has a release agent. Below that are all the node's jobs, and not one.
     if (std::string_view(place.file) == "memory.oom_control" && !present(directory / "release_agent"))
-      group_->add_kills_below(survey_.root, directory);
+      group_->add_kills_below(context_.root, directory);
     return true;
   }
 
   void finish() {
     plan_.probe = std::move(group_);
-    if (!plan_.fingerprint.empty()) survey_.plans.push_back(std::move(plan_));
+    if (!plan_.fingerprint.empty()) context_.plans.push_back(std::move(plan_));
   }
 
  private:
-  Survey& survey_;
+  DiscoveryContext& context_;
   const Directories& directories_;
   Plan plan_;
   std::unique_ptr<Group> group_;
@@ -205,17 +206,17 @@ class GroupPlan {
 
 }  // namespace
 
-void plan_group(Survey& survey, const std::string& path, const Directories& directories) {
+void plan_group(DiscoveryContext& context, const std::string& path, const Directories& directories) {
   using namespace std::chrono_literals;
   // The kernel adds up each CPU's part of the figures.
-  GroupPlan slow(survey, directories,
+  GroupPlan slow(context, directories,
                  {.name = "cgroup." + path,
-                  .minimum_period = std::max<Duration>(10ms, 1ms * survey.cpu_count()),
+                  .minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count()),
                   .leisurely = true});
   // A kill often ends the run, and the summary waits only for groups that are read often.
-  GroupPlan kills(survey, directories,
+  GroupPlan kills(context, directories,
                   {.name = "cgroup.kills." + path,
-                   .blocking = survey.root.has_sysfs() ? Blocking::never : Blocking::in_files,
+                   .blocking = context.root.has_sysfs() ? Blocking::never : Blocking::in_files,
                    .minimum_period = 10ms});
   for (const Statistic& one : kStatistics) {
     const Field field{
@@ -226,7 +227,7 @@ void plan_group(Survey& survey, const std::string& path, const Directories& dire
          .flags = one.flags,
          .help = one.help},
         Wrap{}.at_most(std::string_view(one.unit) == "seconds" ? kMostCpus : kMostEventsPerSecond)};
-    GroupPlan& plan = survey.settings.is_private && one.second.key == "oom_kill" ? kills : slow;
+    GroupPlan& plan = context.settings.is_private && one.second.key == "oom_kill" ? kills : slow;
     if (!plan.add(one.first, field)) plan.add(one.second, field);
   }
   for (const std::string resource : {"cpu", "memory", "io"}) {

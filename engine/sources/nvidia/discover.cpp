@@ -24,33 +24,33 @@ bool all_sleep(const std::vector<Path>& devices) {
 
 }  // namespace
 
-void discover_nvidia(Survey& survey) {
-  Session& session = survey.keep<Session>();
-  const std::vector<Path> devices = list(survey.root / "sys/bus/pci/drivers/nvidia", "*:*:*");
+void discover_nvidia(DiscoveryContext& context) {
+  Session& session = context.keep<Session>();
+  const std::vector<Path> devices = list(context.root / "sys/bus/pci/drivers/nvidia", "*:*:*");
   std::string bound;
-  for (const Path& device : devices) bound += survey.fingerprint(device);
+  for (const Path& device : devices) bound += context.fingerprint(device);
   if (!session.nvml) {
-    survey.absence = "every NVIDIA GPU is asleep, and NVML would wake it";
+    context.absence = "every NVIDIA GPU is asleep, and NVML would wake it";
     if (all_sleep(devices)) return;
     session = {std::make_shared<const Nvml>(), bound, session.serial + 1};
   }
   unsigned count = 0;
   const Nvml::Status status = session.nvml->count(count);
-  survey.absence =
+  context.absence =
       status == Nvml::Status::ok ? "NVML finds no GPU" : "NVML: " + session.nvml->explain(status);
   // NVML counts its users, and looks for GPUs again only after the last has gone. With no plan, the probes
   // end.
   if (status != Nvml::Status::ok || count == 0 || bound != session.bound) return session.nvml.reset();
-  survey.absence = "include and exclude allow no GPU";
+  context.absence = "include and exclude allow no GPU";
   count = std::min(count, kMostGpus);
   if (session.link_generations.size() != count)
     session.link_generations = nvidia::link_generations(session.nvml, count);
   for (unsigned index = 0; index < count; ++index) {
-    const nvidia::Gpu gpu{session.nvml, index, "nvidia." + std::to_string(index), survey.filter(),
-                          survey.root / "sys/bus/pci/devices"};
+    const nvidia::Gpu gpu{session.nvml, index, "nvidia." + std::to_string(index), context.filter(),
+                          context.root / "sys/bus/pci/devices"};
     for (Plan& plan : nvidia::plan_groups(gpu, session.link_generations[index])) {
       plan.fingerprint = std::to_string(session.serial);
-      survey.plans.push_back(std::move(plan));
+      context.plans.push_back(std::move(plan));
     }
   }
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "shm/support/device_ids.hpp"
+#include "base/device_ids.hpp"
 
 namespace hwtap::engine::nvidia {
 namespace {

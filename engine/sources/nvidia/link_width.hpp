@@ -2,7 +2,7 @@
 // eight, and so does the PCIe capability of some.
 #pragma once
 
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
 
 namespace hwtap::engine::nvidia {
 

@@ -78,7 +78,7 @@ class PcieBytes : public GpuProbe {
   }
 
   void finish(std::span<const Cell> cells) override {
-    const std::int64_t now_ns = shm::monotonic_ns();
+    const std::int64_t now_ns = monotonic_ns();
     for (std::size_t i = 0; i < last_.size(); ++i) {
       if (!reading(i).ok()) continue;
       Last& last = last_.at(i);

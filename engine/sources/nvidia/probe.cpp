@@ -125,7 +125,7 @@ Cause GpuProbe::read_rows() {
   return Cause::ok;
 }
 
-void GpuProbe::declare(Sheet& sheet) {
+void GpuProbe::declare(MetricSink& sink) {
   std::vector<Field> fields;
   for (const Row& row : rows_) {
     fields.push_back({{.name = std::string("nvidia.") + row.name,
@@ -140,11 +140,11 @@ void GpuProbe::declare(Sheet& sheet) {
     if (row.label_key != nullptr) fields.back().metric.labels.push_back({row.label_key, row.label_value});
   }
   amend(fields, identity_);
-  cells_ = sheet.declare(gpu_.group, fields, Sheet::Scope::device);
+  cells_ = sink.declare(gpu_.group, fields, MetricSink::Scope::device);
 }
 
-void GpuProbe::sample(Sheet& sheet) {
-  began_ns_ = shm::monotonic_ns();
+void GpuProbe::sample(MetricSink& sink) {
+  began_ns_ = monotonic_ns();
   Cause cause = asleep() ? Cause::asleep : Cause::ok;
   if (cause == Cause::ok && !attached_) {
     if (began_ns_ >= retry_ns_) {
@@ -159,11 +159,11 @@ void GpuProbe::sample(Sheet& sheet) {
       failure_ = cause;
       attached_ = false;
     }
-    if (cells_.empty()) declare(sheet);
+    if (cells_.empty()) declare(sink);
   }
   if (cause != Cause::ok) {
     follows_ = false;
-    return sheet.fail(cause);
+    return sink.fail(cause);
   }
   for (std::size_t i = 0; i < rows_.size(); ++i) cells_[i].set(readings_[i]);
   finish(cells_);

@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "engine/access/nvml.hpp"
+#include "engine/probe/discovery_context.hpp"
 #include "engine/sources/gpu.hpp"
-#include "engine/sources/survey.hpp"
 
 namespace hwtap::engine::nvidia {
 
@@ -52,7 +52,7 @@ class GpuProbe : public Probe {
  public:
   GpuProbe(Gpu gpu, std::span<const Row> rows);
 
-  void sample(Sheet& sheet) final;
+  void sample(MetricSink& sink) final;
   std::string problem() const final { return problem_; }
 
  protected:
@@ -72,7 +72,7 @@ class GpuProbe : public Probe {
   bool attach();
   bool asleep();
   Cause read_rows();
-  void declare(Sheet& sheet);
+  void declare(MetricSink& sink);
 
   Gpu gpu_;
   std::span<const Row> rows_;

@@ -48,7 +48,7 @@ Cause BitstreamProbe::decode_topology() {
   return Cause::ok;
 }
 
-void BitstreamProbe::sample(Sheet& sheet) {
+void BitstreamProbe::sample(MetricSink& sink) {
   const Cause before = std::exchange(cause_, Cause::ok);
   bool reloaded = before != Cause::ok;
   const auto is_lost = [](const KeptFile* file) {
@@ -67,8 +67,8 @@ void BitstreamProbe::sample(Sheet& sheet) {
     cause_ = decode_topology();
   }
   // Even a first sample that fails declares what it can, to say why.
-  if (cause_ == Cause::ok || before == Cause::too_soon) publish(sheet, reloaded, before == Cause::ok);
-  if (cause_ != Cause::ok) sheet.fail(cause_);
+  if (cause_ == Cause::ok || before == Cause::too_soon) publish(sink, reloaded, before == Cause::ok);
+  if (cause_ != Cause::ok) sink.fail(cause_);
 }
 
 std::string BitstreamProbe::problem() const {

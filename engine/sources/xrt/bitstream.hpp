@@ -16,7 +16,7 @@ class BitstreamProbe : public Probe {
   BitstreamProbe(Card card, Groups groups);
 
   KeptFile* file(std::size_t index) noexcept final;
-  void sample(Sheet& sheet) final;
+  void sample(MetricSink& sink) final;
   std::string problem() const final;
 
  protected:
@@ -25,7 +25,7 @@ class BitstreamProbe : public Probe {
                        bool binary = false);
 
   // `reloaded`: the xclbin or its banks are not those of the last call. `follows`: nothing was missed since.
-  virtual void publish(Sheet& sheet, bool reloaded, bool follows) = 0;
+  virtual void publish(MetricSink& sink, bool reloaded, bool follows) = 0;
 
   const Card& card() const noexcept { return card_; }
   std::string_view uuids() const noexcept { return uuids_; }

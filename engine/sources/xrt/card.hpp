@@ -1,7 +1,7 @@
 // One Xilinx card's files, as a survey found them. A path is empty if there is no such file.
 #pragma once
 
-#include "engine/sources/survey.hpp"
+#include "engine/probe/discovery_context.hpp"
 
 namespace hwtap::engine::xrt {
 

@@ -89,13 +89,13 @@ Card card_at(const Path& directory, const std::string& number) {
   return card;
 }
 
-void plan_card(Survey& survey, const Card& card) {
+void plan_card(DiscoveryContext& context, const Card& card) {
   const auto fingerprint = [&](std::initializer_list<Path> files) {
-    std::string all = survey.fingerprint(card.uuid) + survey.fingerprint(card.topology);
-    for (const Path& file : files) all += survey.fingerprint(file);
+    std::string all = context.fingerprint(card.uuid) + context.fingerprint(card.topology);
+    for (const Path& file : files) all += context.fingerprint(file);
     return all;
   };
-  survey.plans.push_back(
+  context.plans.push_back(
       {.name = card.group,
        .fingerprint = card.shell + fingerprint({card.groups, card.layout, card.memory, card.dma, card.units}),
        .probe = make_usage_probe(card),
@@ -103,30 +103,30 @@ void plan_card(Survey& survey, const Card& card) {
        .minimum_period = 10ms,
        .warns = true});
   // The driver keeps the sensors' values for a second.
-  survey.plans.push_back({.name = card.group + ".sensors",
-                          .fingerprint = fingerprint({card.temperatures, card.controller, card.total_power}),
-                          .probe = make_sensor_probe(card),
-                          .blocking = Blocking::in_sample,
-                          .minimum_period = 1s});
+  context.plans.push_back({.name = card.group + ".sensors",
+                           .fingerprint = fingerprint({card.temperatures, card.controller, card.total_power}),
+                           .probe = make_sensor_probe(card),
+                           .blocking = Blocking::in_sample,
+                           .minimum_period = 1s});
 }
 
 }  // namespace
 }  // namespace xrt
 
-void discover_xrt(Survey& survey) {
-  const Path bus = survey.root / "sys/bus/pci";
-  survey.absence = "no device in " + (bus / "devices").native() + " has Xilinx's xocl driver";
+void discover_xrt(DiscoveryContext& context) {
+  const Path bus = context.root / "sys/bus/pci";
+  context.absence = "no device in " + (bus / "devices").native() + " has Xilinx's xocl driver";
   // A large machine has hundreds of devices, and few drivers.
-  if (survey.root.has_sysfs() && list(bus / "drivers", "xocl*").empty()) return;
+  if (context.root.has_sysfs() && list(bus / "drivers", "xocl*").empty()) return;
   std::vector<Path> functions = list(bus / "devices", "*");
   std::ranges::sort(functions);
   for (const Path& function : functions) {
     std::error_code no_link;
     const std::string driver = std::filesystem::read_symlink(function / "driver", no_link).filename();
     if (!present(function / "user_pf") || !(no_link || driver.starts_with("xocl"))) continue;
-    const std::string number = survey.number(function.filename());
-    if (survey.filter().wants({number, function.filename()}))
-      xrt::plan_card(survey, xrt::card_at(function, number));
+    const std::string number = context.number(function.filename());
+    if (context.filter().wants({number, function.filename()}))
+      xrt::plan_card(context, xrt::card_at(function, number));
   }
 }
 

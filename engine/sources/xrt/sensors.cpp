@@ -80,7 +80,7 @@ class Sensors : public BitstreamProbe {
     return {0, Cause::unsupported};
   }
 
-  void publish(Sheet& sheet, bool reloaded, bool /*follows*/) override {
+  void publish(MetricSink& sink, bool reloaded, bool /*follows*/) override {
     if (reloaded) {
       std::vector<Field> fields{field("power", "watts", card().total_power_scale, "Power of the whole card")};
       fields[0].metric.flags = shm::kHeadline | shm::kEnergyPart;
@@ -89,7 +89,7 @@ class Sensors : public BitstreamProbe {
         fields.push_back(
             bank_field(bank, "memory_temperature", "celsius", 1, "Temperature of a memory bank"));
       }
-      cells_ = sheet.declare(card().group + ".sensors", fields, Sheet::Scope::mixed);
+      cells_ = sink.declare(card().group + ".sensors", fields, MetricSink::Scope::mixed);
     }
     auto cell = cells_.begin();
     cell++->set(power());

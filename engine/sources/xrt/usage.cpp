@@ -40,16 +40,16 @@ class Usage : public BitstreamProbe {
     }
   };
 
-  void publish(Sheet& sheet, bool reloaded, bool follows) override {
-    if (reloaded) declare_banks(sheet);
+  void publish(MetricSink& sink, bool reloaded, bool follows) override {
+    if (reloaded) declare_banks(sink);
     for (const Cell& cell : info_) cell.set({1});
     fill_banks();
-    fill_dma(sheet);
+    fill_dma(sink);
     if (!follows) renew(channels_);
-    fill_units(sheet, reloaded);
+    fill_units(sink, reloaded);
   }
 
-  void declare_banks(Sheet& sheet) {
+  void declare_banks(MetricSink& sink) {
     const auto info = [&](const char* name, const char* help, shm::Label label) {
       Field made = field(name, "", 1, help);
       made.metric.kind = Kind::info;
@@ -80,7 +80,7 @@ class Usage : public BitstreamProbe {
       fields.push_back(bank_field(group, "group_size", "bytes", 1024, "Size of a group of banks"));
       add_usage(group);
     }
-    const std::vector<Cell> cells = sheet.declare(card().group, fields, Sheet::Scope::mixed);
+    const std::vector<Cell> cells = sink.declare(card().group, fields, MetricSink::Scope::mixed);
     info_.assign(cells.begin(), cells.begin() + infos);
     banks_.assign(cells.begin() + infos, cells.end());
   }
@@ -109,7 +109,7 @@ class Usage : public BitstreamProbe {
   }
 
   // In the file, card to host comes first.
-  void fill_dma(Sheet& sheet) {
+  void fill_dma(MetricSink& sink) {
     std::string_view rest = trim(text(dma_));
     const std::size_t count =
         rest.empty() ? 0 : std::min<std::size_t>(std::ranges::count(rest, '\n') + 1, kMostChannels);
@@ -122,7 +122,7 @@ class Usage : public BitstreamProbe {
         fields.back().wrap = Wrap{}.at_most(kMostDmaBytesPerSecond);
         fields.back().metric.labels.push_back({"channel", std::to_string(i / 2)});
       }
-      channels_ = sheet.declare(card().group + ".dma", fields, Sheet::Scope::device);
+      channels_ = sink.declare(card().group + ".dma", fields, MetricSink::Scope::device);
     }
     for (std::size_t i = 0; i < channels_.size(); i += 2) {
       std::string_view line = take_line(rest);
@@ -159,7 +159,7 @@ class Usage : public BitstreamProbe {
     }
   }
 
-  void declare_units(Sheet& sheet) {
+  void declare_units(MetricSink& sink) {
     const std::vector<Kernel> kernels = decode_kernels(text(layout_));
     std::vector<Field> fields;
     std::map<std::string, std::size_t> places;
@@ -170,10 +170,10 @@ class Usage : public BitstreamProbe {
       if (added) fields.push_back(std::move(made));
       units_.push_back({line.address, line.index, std::string(line.name), place->second});
     });
-    unit_cells_ = sheet.declare(card().group + ".units", fields, Sheet::Scope::mixed);
+    unit_cells_ = sink.declare(card().group + ".units", fields, MetricSink::Scope::mixed);
   }
 
-  void fill_units(Sheet& sheet, bool reloaded) {
+  void fill_units(MetricSink& sink, bool reloaded) {
     if (!reloaded && cause(units_file_) != Cause::ok) {
       for (const Cell& cell : unit_cells_) cell.fail(cause(units_file_));
       return;
@@ -184,7 +184,7 @@ class Usage : public BitstreamProbe {
       same = same && next < units_.size() && units_[next].is(line);
       ++next;
     });
-    if (!same || next != units_.size()) declare_units(sheet);
+    if (!same || next != units_.size()) declare_units(sink);
     auto unit = units_.begin();
     for_each_unit([&](const UnitLine& line) { unit_cells_[unit++->cell].set(unless_minus_one(line.usage)); });
     // An xclbin that has been here before starts at zero again, and its metrics go on from where they were.

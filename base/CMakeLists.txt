@@ -1,0 +1,1 @@
+hwtap_layer(hwtap_base base USES Boost::headers)

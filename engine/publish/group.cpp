@@ -1,0 +1,178 @@
+#include "engine/publish/group.hpp"
+
+#include <algorithm>
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::int64_t kPlacementPauseNs = 1'000'000'000;
+
+constexpr bool is_failure(Cause cause) {
+  return cause >= Cause::missing && cause != Cause::hidden && cause != Cause::unsupported &&
+         cause != Cause::too_soon;
+}
+
+}  // namespace
+
+Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields, MetricSink::Scope scope)
+    : request_(std::move(request)),
+      scope_(scope),
+      raws_(fields.size()),
+      causes_(shm::round_up(fields.size(), 8)) {
+  for (std::uint32_t i = 0; i < fields.size(); ++i) {
+    request_->group.metrics.push_back(fields[i].metric);
+    if (fields[i].metric.kind == Kind::counter) {
+      counters_.push_back({.index = i});
+      rules_.emplace_back(fields[i]);
+    } else if (const RawRange range = possible_range(fields[i]);
+               fields[i].metric.kind == Kind::gauge && range != RawRange()) {
+      if (gauges_.empty() || gauges_.back().first + gauges_.back().count != i ||
+          gauges_.back().range != range)
+        gauges_.push_back({i, 0, range});
+      ++gauges_.back().count;
+    }
+  }
+  unusual_.reserve(counters_.size());
+  fail(Cell::kUnwritten);
+}
+
+void Group::warm() const noexcept {
+  prefetch_all(raws_, causes_, counters_, gauges_);
+  prefetch(&request_->dormant, 1);
+  if (placement_) prefetch(placement_->ring.next_slot(), placement_->ring.shape().slot_bytes());
+}
+
+void Group::fail(Cause cause) noexcept { std::memset(causes_.data(), static_cast<int>(cause), raws_.size()); }
+
+std::optional<std::size_t> Group::counter_at(std::size_t index) const noexcept {
+  const auto found = std::ranges::lower_bound(counters_, index, {}, &CounterLine::index);
+  if (found == counters_.end() || found->index != index) return std::nullopt;
+  return found - counters_.begin();
+}
+
+void Group::inherit(std::size_t index, const Group& other, std::size_t other_index) noexcept {
+  const auto own = counter_at(index);
+  const auto others = other.counter_at(other_index);
+  if (!own || !others) return;
+  counters_[*own] = other.counters_[*others];
+  counters_[*own].index = static_cast<std::uint32_t>(index);
+  rules_[*own] = other.rules_[*others];
+  sampled_ns_ = std::max(sampled_ns_, other.sampled_ns_);
+}
+
+void Group::learn(std::size_t index, const Field& field) noexcept {
+  if (const auto counter = counter_at(index)) rules_[*counter].learn(field);
+}
+
+void Group::place(Publisher& publisher, std::int64_t now_ns) noexcept {
+  if (placement_ || now_ns < next_try_ns_) return;
+  placement_ = publisher.place(request_);
+  next_try_ns_ = now_ns + kPlacementPauseNs;
+}
+
+void Group::displace() noexcept {
+  placement_.reset();
+  next_try_ns_ = 0;
+}
+
+bool Group::all_ok() const noexcept {
+  std::uint64_t any = 0;
+  for (std::size_t i = 0; i < causes_.size(); i += 8) any |= eight_causes(i);
+  return any == 0;
+}
+
+bool Group::settle_causes() noexcept {
+  std::size_t unwritten = 0;
+  bool failed = false;
+  auto tracked = counters_.begin();
+  for (std::size_t first = 0; first < causes_.size(); first += 8) {
+    if (eight_causes(first) == 0) continue;
+    tracked = std::ranges::lower_bound(tracked, counters_.end(), first, {}, &CounterLine::index);
+    for (std::size_t i = first; i < std::min(first + 8, raws_.size()); ++i) {
+      Cause& cause = causes_[i];
+      if (tracked != counters_.end() && tracked->index == i) {
+        CounterRule& rule = rules_[tracked - counters_.begin()];
+        if (cause == Cell::kRenewed || cause == Cause::gap) rule.forget(*tracked);
+        if (cause != Cell::kRenewed && cause > Cause::saturated) rule.interrupt(*tracked);
+        ++tracked;
+      }
+      unwritten += cause == Cell::kUnwritten;
+      if (cause == Cell::kUnwritten) cause = Cause::gone;
+      if (cause == Cell::kRenewed) cause = Cause::ok;
+      if (cause > Cause::saturated) raws_[i] = 0;
+      failed |= is_failure(cause);
+    }
+  }
+  if (unwritten == raws_.size()) request_->dormant.store(true, std::memory_order_relaxed);
+  return failed;
+}
+
+// True if there was one.
+bool Group::refuse_impossible_gauges() noexcept {
+  bool refused = false;
+  for (const GaugeRun& run : gauges_) {
+    for (std::size_t i = run.first; i < run.first + run.count; ++i) {
+      if (run.range.holds(raws_[i]) || causes_[i] > Cause::saturated) [[likely]]
+        continue;
+      cell(i).fail(Cause::impossible);
+      refused = true;
+    }
+  }
+  return refused;
+}
+
+// Turns the counters' readings into totals. True if one was not believed.
+bool Group::widen(ReadingTime time) noexcept {
+  // Copies, which the stores below cannot change.
+  const std::span<std::uint64_t> raws = raws_;
+  const std::span<const Cause> causes = causes_;
+  unusual_.clear();
+  for (CounterLine& line : counters_) {
+    if (causes[line.index] > Cause::saturated || line.follow(raws[line.index], time.now_ns)) [[likely]]
+      continue;
+    unusual_.push_back(static_cast<std::uint32_t>(&line - counters_.data()));
+  }
+  bool device_fell = false;
+  held_ = false;
+  for (const std::uint32_t i : unusual_) {
+    const std::uint64_t reading = raws[counters_[i].index];
+    if (scope_ != MetricSink::Scope::device || reading >= counters_[i].last) continue;
+    held_ = true;
+    device_fell |= rules_[i].is_plain_fall(counters_[i], reading, time);
+  }
+  bool refused = false;
+  for (const std::uint32_t i : unusual_) {
+    const Cell one = cell(counters_[i].index);
+    one.set(rules_[i].judge(counters_[i], one.reading(), time, device_fell));
+    refused |= one.reading().cause > Cause::saturated;
+  }
+  return refused;
+}
+
+// False if the sample has more to say than its values, which are then taken out of it.
+bool Group::withhold() noexcept {
+  if (dormant()) return false;
+  if (std::ranges::count(causes_, Cause::gap) == 0) return true;
+  std::ranges::fill(raws_, 0);
+  fail(Cause::gap);
+  return false;
+}
+
+bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) noexcept {
+  bool failed = false;
+  if (!all_ok()) {
+    failed = settle_causes();
+    if (dormant()) times.expiry_ns = shm::kNeverExpires;
+  }
+  failed |= refuse_impossible_gauges();
+  const std::int64_t previous_ns = std::exchange(sampled_ns_, times.end_ns);
+  failed |= widen({times.end_ns, previous_ns == 0 ? 0 : times.end_ns - previous_ns});
+  if (!placement_) [[unlikely]] {
+    place(publisher, times.end_ns);
+  }
+  if (placement_ && !(overdue && withhold())) placement_->ring.publish(times, raws_, causes_);
+  fail(Cell::kUnwritten);
+  return failed;
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,119 @@
+#include "engine/publish/group_sink.hpp"
+
+#include <algorithm>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+bool same_meaning(const shm::Metric& a, const shm::Metric& b) {
+  return a.kind == b.kind && a.scale == b.scale && a.unit == b.unit &&
+         ((a.flags ^ b.flags) & (shm::kSigned | shm::kEnergyPart | shm::kRepeated | shm::kPrivileged)) == 0;
+}
+
+}  // namespace
+
+Group& GroupSink::add_group(const std::string& name, std::span<const Field> fields, Scope scope) {
+  empty_.store(false, std::memory_order_relaxed);
+  auto request = std::make_shared<RingRequest>();
+  request->group = {names_.next(name), pace_.period};
+  request->history = pace_.history;
+  request->history_is_own = pace_.history_is_own;
+  Group& group = *groups_.emplace_back(std::make_unique<Group>(std::move(request), fields, scope));
+  awake_.push_back(&group);
+  return group;
+}
+
+std::vector<Cell> GroupSink::declare(const std::string& group, std::span<const Field> fields, Scope scope) {
+  std::vector<Field> flagged;
+  if (privileged) {
+    flagged.assign(fields.begin(), fields.end());
+    for (Field& field : flagged) field.metric.flags |= shm::kPrivileged;
+    fields = flagged;
+  }
+  std::vector<Place*> places;
+  places.reserve(fields.size());
+  bool has_divisors = false;
+  bool scattered = false;
+  for (const Field& field : fields) {
+    Place& place = *places.emplace_back(&places_[shm::identity(field.metric.name, field.metric.labels)]);
+    if (place.group != nullptr && !same_meaning(place.group->metric(place.index), field.metric)) place = {};
+    has_divisors |= field.metric.divisor != shm::kNoDivisor;
+    scattered |= place.group == nullptr || place.group != places.front()->group;
+  }
+  // A counter and its divisor must come from one sample, so then the known metrics move as well.
+  const auto moves = [&](const Place* place) {
+    return place->group == nullptr || (has_divisors && scattered);
+  };
+  std::vector<Field> moving;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (moves(places[i])) moving.push_back(fields[i]);
+  }
+  Group* added = moving.empty() ? nullptr : &add_group(group, moving, scope);
+  std::vector<Cell> cells;
+  std::size_t next = 0;
+  for (Place* place : places) {
+    // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): there is a group if any place moves
+    if (moves(place)) {
+      if (place->group != nullptr) added->inherit(next, *place->group, place->index);
+      *place = {added, next++};
+    } else if (place->group->dormant()) {
+      place->group->wake();
+      awake_.push_back(place->group);
+    }
+    place->group->learn(place->index, fields[cells.size()]);
+    cells.push_back(place->group->cell(place->index));
+    // NOLINTEND(clang-analyzer-core.CallAndMessage)
+  }
+  return cells;
+}
+
+void GroupSink::warm() const noexcept {
+  for (const Group* group : awake_) prefetch(group, sizeof *group);
+  for (const Group* group : awake_) group->warm();
+}
+
+void GroupSink::fail(Cause cause) noexcept {
+  for (Group* group : awake_) group->fail(cause);
+}
+
+// Readers take a new segment as a new run, so the totals of vanished devices can go too.
+void GroupSink::follow_segment() noexcept {
+  generation_ = publisher_.generation();
+  std::erase_if(places_, [](const auto& entry) { return entry.second.group->dormant(); });
+  std::erase_if(groups_, [](const auto& group) { return group->dormant(); });
+  names_ = {};
+  for (Group* group : awake_) {
+    group->displace();
+    names_.next(group->name());
+  }
+}
+
+bool GroupSink::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
+  if (generation_ != publisher_.generation()) [[unlikely]] {
+    follow_segment();
+  }
+  const std::int64_t end = publisher_.segment_time(end_ns);
+  const std::int64_t lifetime_ns = shm::lifetime_ns(pace_.period.count());
+  const shm::SampleTimes times{publisher_.segment_time(begin_ns), end, end + lifetime_ns};
+  // If the engine was stopped within the read, its values are far older than their time would say. A device
+  // that is always slow loses only its first sample.
+  overdue_ = end_ns - begin_ns > lifetime_ns + 2 * std::exchange(last_read_ns_, end_ns - begin_ns);
+  bool failed = false;
+  bool any_dormant = false;
+  held_ = false;
+  for (Group* group : awake_) {
+    failed |= group->publish(publisher_, times, overdue_);
+    any_dormant |= group->dormant();
+    held_ |= group->held_a_counter();
+  }
+  if (any_dormant) std::erase_if(awake_, [](const Group* group) { return group->dormant(); });
+  return failed;
+}
+
+void GroupSink::announce() noexcept {
+  for (Group* group : awake_) group->place(publisher_, 0);
+}
+
+}  // namespace hwtap::engine

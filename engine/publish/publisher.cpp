@@ -1,0 +1,164 @@
+#include "engine/publish/publisher.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr std::uint64_t kFewestSlots = 8;
+constexpr std::uint64_t kMostSlots = std::uint64_t{1} << 30;
+constexpr std::uint64_t kUsualRingBytes = std::uint64_t{4} << 20;
+constexpr std::uint64_t kMostDormantBytes = std::uint64_t{32} << 20;
+
+// No ring takes more than a share of what is free, so later devices get less history, and not no room.
+std::uint32_t slots_for(const RingRequest& request, std::uint64_t free_bytes) {
+  const shm::RingShape shape{static_cast<std::uint32_t>(request.group.metrics.size())};
+  const std::uint64_t bound =
+      request.history_is_own ? free_bytes / 2 : std::min(kUsualRingBytes - shm::kAlignment, free_bytes / 16);
+  // One more to span the time, and one for the slot being written.
+  const auto wanted =
+      std::min(static_cast<std::uint64_t>(request.history / request.group.period) + 2, kMostSlots);
+  const std::uint64_t slots = std::min(std::bit_ceil(wanted), std::bit_floor(bound / shape.slot_bytes()));
+  return static_cast<std::uint32_t>(std::max(slots, kFewestSlots));
+}
+
+Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingRequest& request) {
+  const std::uint64_t before = segment->used_bytes();
+  const shm::RingWriter ring = segment->add_group(request.group, slots_for(request, segment->free_bytes()));
+  request.bytes = segment->used_bytes() - before;
+  return {segment, ring};
+}
+
+// With its own expiry, so that a slow group is not stale until its next sample.
+void carry_latest(const shm::RingWriter& from, const shm::RingWriter& to) {
+  const shm::RingShape shape = from.shape();
+  const shm::RingView view(from.head(), shape.slots, shape.slot_bytes());
+  shm::SampleTimes times;
+  std::vector<std::uint64_t> values(shape.values);
+  std::vector<shm::Cause> causes(shape.cause_words() * 8);
+  const std::uint64_t sample = view.head();
+  const bool whole = view.read(sample, [&](shm::Slot slot) {
+    times = {slot.begin_ns(), slot.end_ns(), slot.expiry_ns()};
+    for (std::uint32_t i = 0; i < shape.values; ++i) {
+      values[i] = slot.raw(shm::Column::at(shape, i));
+      causes[i] = slot.cause(shm::Column::at(shape, i));
+    }
+  });
+  if (whole && sample > 0) to.publish(times, values, causes);
+}
+
+}  // namespace
+
+Publisher::Publisher(shm::SegmentOptions options, const std::vector<std::string>& sources, Warnings& warnings)
+    : options_(std::move(options)), warnings_(warnings), clock_offset_ns_(shm::namespace_offset_ns()) {
+  for (const std::string& name : sources) states_.push_back({{name}});
+  start_segment();
+}
+
+// All or nothing: if this throws, the old segment carries on.
+void Publisher::start_segment() {
+  auto segment = std::make_shared<shm::SegmentWriter>(options_);
+  std::vector<State> states = states_;
+  for (State& state : states) {
+    state.record = &segment->add_source(state.source.name);
+    shm::SegmentWriter::update(*state.record, state.source.state, state.source.reason);
+  }
+  std::vector<std::shared_ptr<RingRequest>> kept;
+  std::vector<Placement> placements;
+  for (const auto& request : requests_) {
+    if (request->dormant.load(std::memory_order_relaxed)) continue;
+    placements.push_back(add_ring(segment, *request));
+    carry_latest(request->placement->ring, placements.back().ring);
+    kept.push_back(request);
+  }
+
+  const std::scoped_lock lock(beat_mutex_);
+  segment->keep_alive_until(alive_until_ns_);
+  if (revealed_) segment->reveal();
+  if (segment_) segment_->retire();
+  segment_ = std::move(segment);
+  states_ = std::move(states);
+  for (const auto& request : requests_) request->placement.reset();
+  for (std::size_t i = 0; i < kept.size(); ++i) kept[i]->placement = placements[i];
+  requests_ = std::move(kept);
+  left_out_ = nullptr;
+  generation_.fetch_add(1, std::memory_order_relaxed);
+}
+
+std::uint64_t Publisher::dormant_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const auto& request : requests_) {
+    if (request->dormant.load(std::memory_order_relaxed)) bytes += request->bytes;
+  }
+  return bytes;
+}
+
+void Publisher::tend() {
+  const std::scoped_lock lock(mutex_);
+  const std::uint64_t dormant = dormant_bytes();
+  // A move needs room for both segments, so on a small file system it must come early.
+  const bool wasteful = dormant > segment_->used_bytes() - dormant &&
+                        dormant > std::min(kMostDormantBytes, segment_->free_bytes());
+  if (wasteful || !segment_->has_its_name()) start_segment();
+}
+
+std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& request) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (request->placement || retired_) return request->placement;
+  try {
+    try {
+      request->placement = add_ring(segment_, *request);
+    } catch (const std::runtime_error&) {
+      if (!revealed_ || dormant_bytes() <= segment_->used_bytes() / 8) throw;
+      start_segment();
+      request->placement = add_ring(segment_, *request);
+    }
+    requests_.push_back(request);
+    if (request.get() == left_out_) left_out_ = nullptr;
+  } catch (const std::exception& error) {
+    if (left_out_ == nullptr) {
+      left_out_ = request.get();
+      warnings_.add(printable(request->group.name) + " and later groups are left out: " + error.what());
+    }
+  }
+  return request->placement;
+}
+
+void Publisher::set_state(const std::string& source, shm::SourceState state, const std::string& reason) {
+  const std::scoped_lock lock(mutex_);
+  for (State& known : states_) {
+    if (known.source.name != source || (known.source.state == state && known.source.reason == reason))
+      continue;
+    known.source = {source, state, reason};
+    shm::SegmentWriter::update(*known.record, state, reason);
+  }
+}
+
+void Publisher::keep_alive_until(std::int64_t time_ns) noexcept {
+  const std::scoped_lock lock(beat_mutex_);
+  alive_until_ns_ = segment_time(time_ns);
+  if (!retired_) segment_->keep_alive_until(alive_until_ns_);
+}
+
+bool Publisher::beating() noexcept {
+  const std::scoped_lock lock(beat_mutex_);
+  return segment_time(monotonic_ns()) < alive_until_ns_;
+}
+
+void Publisher::reveal() {
+  const std::scoped_lock lock(mutex_);
+  segment_->reveal();
+  revealed_ = true;
+}
+
+void Publisher::retire() noexcept {
+  const std::scoped_lock lock(mutex_, beat_mutex_);
+  retired_ = true;
+  segment_->retire();
+}
+
+}  // namespace hwtap::engine

@@ -1,0 +1,106 @@
+#include "engine/schedule/pinned_lane.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "engine/schedule/cpu_set.hpp"
+#include "engine/schedule/threads.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+// From Linux 6.12, a thread that wakes takes the CPU from one with a longer slice, such as a worker that is
+// spinning in a driver. It needs no privilege, and earlier kernels ignore it.
+void ask_for_short_slices() noexcept {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+      attributes.policy != SCHED_OTHER)
+    return;
+  attributes.runtime_ns = 200'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace
+
+PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu)
+    : publisher_(publisher),
+      spin_(settings.spin),
+      beat_period_(std::clamp<Duration>(settings.period(), 100ms, Duration(shm::kSlowestHeartbeatNs))) {
+  beat(monotonic_ns());
+  start_thread("hwtap-sampler", [this, cpu] {
+    CpuSet({cpu}).apply();
+    ask_for_short_slices();
+    run();
+  });
+}
+
+void PinnedLane::adopt(std::shared_ptr<Task> task) {
+  inbox_.put(std::move(task));
+  ++bell_;
+  syscall(SYS_futex, &bell_, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void PinnedLane::beat(std::int64_t now_ns) noexcept {
+  publisher_.keep_alive_until(now_ns + shm::lifetime_ns(beat_period_.count()));
+  next_beat_ns_ = (now_ns / beat_period_.count() + 1) * beat_period_.count();
+}
+
+void PinnedLane::take_inbox() {
+  for (std::shared_ptr<Task>& task : inbox_.take()) {
+    task->enter(Lane::pinned);
+    tasks_.push_back(std::move(task));
+  }
+  // When several are due, the fastest goes first.
+  std::ranges::stable_sort(tasks_, {}, &Task::period);
+}
+
+std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
+  std::int64_t now_ns = monotonic_ns();
+  for (std::uint32_t rung = bell_; now_ns < deadline_ns && !inbox_.waiting(); rung = bell_) {
+    if (!spin_) {
+      // A condition variable's timed wait costs a second system call, and glibc 2.28 has no sem_clockwait.
+      const timespec deadline = to_timespec(deadline_ns);
+      syscall(SYS_futex, &bell_, FUTEX_WAIT_BITSET_PRIVATE, rung, &deadline, nullptr, FUTEX_BITSET_MATCH_ANY);
+    }
+    now_ns = monotonic_ns();
+  }
+  return now_ns;
+}
+
+void PinnedLane::run() {
+  for (std::int64_t now_ns = monotonic_ns();;) {
+    if (inbox_.waiting()) {
+      take_inbox();
+      now_ns = monotonic_ns();
+    }
+    std::int64_t next_ns = INT64_MAX;
+    for (auto place = tasks_.begin(); place != tasks_.end();) {
+      Task& task = **place;
+      if (task.due_ns() <= now_ns) {
+        if (task.end_if_cancelled()) {
+          place = tasks_.erase(place);
+          continue;
+        }
+        now_ns = task.run(now_ns);
+      }
+      next_ns = std::min(next_ns, task.due_ns());
+      ++place;
+    }
+    if (now_ns >= next_beat_ns_) beat(now_ns);
+    now_ns = wait_until(std::min(next_ns, next_beat_ns_));
+  }
+}
+
+}  // namespace hwtap::engine

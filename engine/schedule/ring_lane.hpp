@@ -1,0 +1,41 @@
+// One thread that keeps the deadlines of any number of file probes, whose reads go through io_uring.
+#pragma once
+
+#include <list>
+
+#include "engine/access/file_ring.hpp"
+#include "engine/schedule/cpu_set.hpp"
+#include "engine/schedule/inbox.hpp"
+#include "engine/schedule/worker_pool.hpp"
+
+namespace hwtap::engine {
+
+class RingLane {
+ public:
+  RingLane(const CpuSet& cpus, WorkerPool& workers) : cpus_(cpus), workers_(workers) {}
+
+  // False where there is no io_uring. The first call starts the thread.
+  bool adopt(const std::shared_ptr<Task>& task);
+
+ private:
+  struct Job {
+    std::shared_ptr<Task> task;
+    KeptFile* reading = nullptr;  // the one request outstanding is this file's
+    std::size_t next_file = 0;
+    bool leaving = false;  // for the worker pool
+  };
+
+  [[noreturn]] void run();
+  void start_due_jobs(std::int64_t now_ns);
+  void advance(Job& job, std::int64_t now_ns) noexcept;
+
+  CpuSet cpus_;
+  WorkerPool& workers_;
+  std::once_flag started_;
+  std::unique_ptr<FileRing> ring_;
+  std::list<Job> jobs_;
+  std::int64_t next_due_ns_ = 0;
+  Inbox inbox_;
+};
+
+}  // namespace hwtap::engine

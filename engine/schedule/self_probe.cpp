@@ -1,0 +1,119 @@
+#include "engine/schedule/self_probe.hpp"
+
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+struct Figure {
+  const char* name;
+  Costs::Figure Costs::*member;
+  Kind kind;
+  bool is_time;
+  const char* help;
+};
+
+constexpr std::array<Figure, 7> kFigures{{
+    {"reads", &Costs::reads, Kind::counter, false, "Samples taken"},
+    {"read_time", &Costs::read_ns, Kind::counter, true,
+     "Time from the start to the end of each read, summed"},
+    {"read_time_max", &Costs::longest_read_ns, Kind::gauge, true, "The longest read since the last sample"},
+    {"lateness", &Costs::late_ns, Kind::counter, true, "Time from each deadline to its read, summed"},
+    {"lateness_max", &Costs::latest_ns, Kind::gauge, true, "The latest start since the last sample"},
+    {"missed_ticks", &Costs::missed_ticks, Kind::counter, false, "Deadlines skipped for being late"},
+    {"errors", &Costs::errors, Kind::counter, false, "Samples in which a value failed to read"},
+}};
+
+constexpr std::array kLaneNames{"starting", "pinned", "io_uring", "worker"};
+
+class SelfProbe : public Probe {
+ public:
+  explicit SelfProbe(Lanes& lanes) : lanes_(lanes) {}
+
+  void sample(MetricSink& sheet) override {
+    if (cpu_time_.empty()) {
+      const Field field{{.name = "engine.cpu_time",
+                         .kind = Kind::counter,
+                         .unit = "seconds",
+                         .scale = 1e-9,
+                         .help = "CPU time of all the engine's threads"}};
+      cpu_time_ = sheet.declare("engine", {&field, 1}, MetricSink::Scope::mixed);
+    }
+    cpu_time_[0].set({static_cast<std::uint64_t>(clock_ns(CLOCK_PROCESS_CPUTIME_ID))});
+    if (const auto tasks = lanes_.running(version_)) follow(*tasks);
+    for (Row& row : rows_) report(row, sheet);
+  }
+
+ private:
+  struct Row {
+    std::shared_ptr<Task> task;
+    std::vector<Cell> cells;  // the figures, the period, then the lane
+  };
+
+  void follow(const Tasks& tasks) {
+    std::map<const Task*, std::vector<Cell>> known;
+    for (Row& row : rows_) known[row.task.get()] = std::move(row.cells);
+    rows_.clear();
+    for (const auto& task : tasks) rows_.push_back({task, std::move(known[task.get()])});
+  }
+
+  static std::vector<Cell> declare(const Task& task, MetricSink& sheet) {
+    const shm::Labels labels{{"group", task.name()}};
+    std::vector<Field> fields;
+    for (const Figure& figure : kFigures) {
+      const bool per_read = figure.is_time && figure.kind == Kind::counter;
+      fields.push_back({{.name = std::string("engine.") + figure.name,
+                         .labels = labels,
+                         .kind = figure.kind,
+                         .unit = figure.is_time ? "seconds" : "",
+                         .scale = figure.is_time ? 1e-9 : 1,
+                         .help = figure.help,
+                         .divisor = per_read ? 0 : shm::kNoDivisor}});
+    }
+    fields.push_back({{.name = "engine.period",
+                       .labels = labels,
+                       .unit = "seconds",
+                       .scale = 1e-9,
+                       .help = "Time between deadlines"}});
+    fields.push_back({{.name = "engine.lane",
+                       .labels = labels,
+                       .kind = Kind::bits,
+                       .help = "Where the group is read",
+                       .bit_names = {kLaneNames.begin(), kLaneNames.end()}}});
+    // A privileged group's name may hold privileged text.
+    for (Field& field : fields) field.metric.flags |= task.is_privileged() ? shm::kPrivileged : shm::kNoFlags;
+    return sheet.declare("engine." + task.name(), fields, MetricSink::Scope::mixed);
+  }
+
+  static void report(Row& row, MetricSink& sheet) {
+    const Lane lane = row.task->lane();
+    if (lane == Lane::ended) return row.cells.clear();
+    if (row.cells.empty()) row.cells = declare(*row.task, sheet);
+    auto cell = row.cells.begin();
+    for (const Figure& figure : kFigures) {
+      Costs::Figure& value = row.task->costs().*figure.member;
+      constexpr auto relaxed = std::memory_order_relaxed;
+      cell++->set({figure.kind == Kind::gauge ? value.exchange(0, relaxed) : value.load(relaxed)});
+    }
+    cell++->set({static_cast<std::uint64_t>(row.task->period().count())});
+    cell->set({std::uint64_t{1} << static_cast<int>(lane)});
+  }
+
+  Lanes& lanes_;
+  std::uint64_t version_ = 0;
+  std::vector<Row> rows_;
+  std::vector<Cell> cpu_time_;
+};
+
+}  // namespace
+
+Plan plan_self(Lanes& lanes, const Settings& settings) {
+  return {.name = "engine",
+          .probe = std::make_unique<SelfProbe>(lanes),
+          // It makes a system call, which a spinning thread must not.
+          .blocking = settings.spin ? Blocking::in_sample : Blocking::never,
+          .minimum_period = std::chrono::milliseconds(100),
+          .leisurely = true};
+}
+
+}  // namespace hwtap::engine

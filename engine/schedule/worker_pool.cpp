@@ -1,0 +1,169 @@
+#include "engine/schedule/worker_pool.hpp"
+
+#include <algorithm>
+
+#include "engine/schedule/threads.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t kNeverNs = INT64_MAX / 2;
+
+// First reads have no period. They get the patience of this one.
+constexpr Duration kFirstReadPeriod = 32ms;
+
+// Longer than the slowest usual period, so that a device that is always slow keeps its thread.
+constexpr Duration kLongestRest = 1500ms;
+
+// How long a job that is due waits for one read before another thread takes it.
+std::int64_t patience_ns(Duration period) { return std::clamp<Duration>(period / 8, 200us, 20ms).count(); }
+
+void wait_until(std::condition_variable& bell, std::unique_lock<std::mutex>& lock, std::int64_t time_ns) {
+  bell.wait_until(lock, std::chrono::steady_clock::time_point(Duration(time_ns)));
+}
+
+}  // namespace
+
+void WorkerPool::run_once(std::function<void()> read) {
+  const Lock lock(mutex_);
+  if (!has_threads_) start_worker();
+  enqueue(kFirstReadPeriod, monotonic_ns(), [once = std::move(read)] {
+    once();
+    return std::nullopt;
+  });
+}
+
+void WorkerPool::adopt(std::shared_ptr<Task> task) {
+  task->enter(Lane::worker);
+  const Duration period = task->period();
+  const std::int64_t due_ns = task->due_ns();
+  const Lock lock(mutex_);
+  enqueue(period, due_ns, [own = std::move(task)]() -> std::optional<std::int64_t> {
+    if (own->end_if_cancelled()) return std::nullopt;
+    own->run(monotonic_ns());
+    return own->due_ns();
+  });
+}
+
+void WorkerPool::enqueue(Duration period, std::int64_t due_ns, Job job) {
+  waiting_[period].emplace(due_ns, std::move(job));
+  tell_of_job(period, due_ns);
+  if (!leader_wakes_ns_) call_standby();
+}
+
+void WorkerPool::tell_of_job(Duration period, std::int64_t due_ns) {
+  if (leader_wakes_ns_ && due_ns < *leader_wakes_ns_) leader_bell_.notify_one();
+  if (standby_wakes_ns_ && takeover_ns(period, due_ns) < *standby_wakes_ns_) standby_bell_.notify_one();
+}
+
+std::int64_t WorkerPool::next_due_ns() const noexcept {
+  std::int64_t next_ns = kNeverNs;
+  for (const auto& [period, jobs] : waiting_) {
+    if (!jobs.empty()) next_ns = std::min(next_ns, jobs.begin()->first);
+  }
+  return next_ns;
+}
+
+// When no job has started for a while. Many slow reads can make a job late though each is within its
+// patience, so a job that is a quarter of a period late waits only briefly.
+std::int64_t WorkerPool::takeover_ns(Duration period, std::int64_t due_ns) const noexcept {
+  constexpr std::int64_t kBriefNs = 2'000'000;
+  return std::min(
+      std::max(due_ns, last_start_ns_) + patience_ns(period),
+      std::max(due_ns + std::max(period.count() / 4, patience_ns(period)), last_start_ns_ + kBriefNs));
+}
+
+std::int64_t WorkerPool::next_takeover_ns() const noexcept {
+  std::int64_t next_ns = kNeverNs;
+  for (const auto& [period, jobs] : waiting_) {
+    if (!jobs.empty()) next_ns = std::min(next_ns, takeover_ns(period, jobs.begin()->first));
+  }
+  return next_ns;
+}
+
+void WorkerPool::start_worker() {
+  start_thread("hwtap-worker", [this, is_first = !has_threads_] { serve(is_first); });
+  has_threads_ = true;
+}
+
+void WorkerPool::call_standby() noexcept {
+  if (standby_wakes_ns_ || standby_is_coming_) return;
+  try {
+    if (spares_ > 0) {
+      spare_bell_.notify_one();
+    } else {
+      start_worker();
+    }
+    standby_is_coming_ = true;
+  } catch (const std::exception&) {
+    // At the limit on processes, the threads that there are go on alone. The next job asks again.
+  }
+}
+
+void WorkerPool::lead(Lock& lock) {
+  for (std::int64_t due_ns = 0; (due_ns = next_due_ns()) > monotonic_ns();) {
+    leader_wakes_ns_ = due_ns;
+    wait_until(leader_bell_, lock, due_ns);
+  }
+  leader_wakes_ns_.reset();
+}
+
+void WorkerPool::stand_by(Lock& lock) {
+  for (std::int64_t time_ns = 0; (time_ns = next_takeover_ns()) > monotonic_ns();) {
+    standby_wakes_ns_ = time_ns;
+    wait_until(standby_bell_, lock, time_ns);
+  }
+  standby_wakes_ns_.reset();
+}
+
+// False if nothing needed the thread.
+bool WorkerPool::rest(Lock& lock) {
+  ++spares_;
+  const bool is_needed = spare_bell_.wait_for(lock, kLongestRest, [&] { return standby_is_coming_; });
+  --spares_;
+  return is_needed;
+}
+
+// Of the jobs that are due, the one whose patience ends first. There is one.
+void WorkerPool::run_next(Lock& lock) {
+  last_start_ns_ = monotonic_ns();
+  auto& [period, jobs] = *std::ranges::min_element(waiting_, {}, [&](const auto& same_period) {
+    const auto& [own_period, own_jobs] = same_period;
+    const std::int64_t due_ns = own_jobs.empty() ? kNeverNs : own_jobs.begin()->first;
+    return due_ns > last_start_ns_ ? kNeverNs : due_ns + patience_ns(own_period);
+  });
+  Jobs::node_type job = jobs.extract(jobs.begin());
+  call_standby();
+  lock.unlock();
+  const std::optional<std::int64_t> due_ns = job.mapped()();
+  if (!due_ns) job = {};
+  lock.lock();
+  if (!due_ns) return;
+  job.key() = *due_ns;
+  jobs.insert(std::move(job));
+  tell_of_job(period, *due_ns);
+}
+
+void WorkerPool::serve(bool may_lead) {
+  Lock lock(mutex_);
+  for (;;) {
+    if (!may_lead) standby_is_coming_ = false;
+    if (may_lead && !leader_wakes_ns_) {
+      lead(lock);
+    } else if (!standby_wakes_ns_) {
+      stand_by(lock);
+    } else if (rest(lock)) {
+      may_lead = false;
+      continue;
+    } else {
+      return;
+    }
+    run_next(lock);
+    may_lead = true;
+  }
+}
+
+}  // namespace hwtap::engine
