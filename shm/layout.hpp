@@ -12,6 +12,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "shm/role.hpp"
+
 namespace hwtap::shm {
 
 using Word = std::atomic<std::uint64_t>;
@@ -86,7 +88,8 @@ struct GroupRecord {
   std::uint64_t ring;
   std::uint32_t slot_count;
   std::uint32_t slot_bytes;
-  std::uint64_t reserved;
+  std::uint32_t source;  // the offset of its name. With 0, the metrics carry no roles
+  std::uint32_t reserved;
 };
 static_assert(offsetof(GroupRecord, period_ns) == 32 && sizeof(GroupRecord) == 64);
 
@@ -102,6 +105,12 @@ inline constexpr std::uint16_t kPrivileged = 32;  // the kernel keeps it from or
 
 inline constexpr std::uint32_t kNoDivisor = UINT32_MAX;
 
+struct RoleRecord {
+  Role role;
+  DeviceKind device_kind;
+  std::uint8_t device_label;  // an index among the metric's labels
+};
+
 struct MetricRecord {
   double scale;
   std::uint32_t name;
@@ -114,7 +123,7 @@ struct MetricRecord {
   Kind kind;
   std::uint8_t label_count;
   std::uint8_t bit_count;
-  std::array<std::uint8_t, 3> reserved;
+  RoleRecord role;
 };
 static_assert(offsetof(MetricRecord, flags) == 32 && sizeof(MetricRecord) == 40);
 

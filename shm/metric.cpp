@@ -42,6 +42,39 @@ std::string_view label_of(const Metric& metric, std::string_view key) {
   return label == metric.labels.end() ? std::string_view() : label->value;
 }
 
+DeviceLabel device_by_labels(const Labels& labels) {
+  using enum DeviceKind;
+  for (const auto& [key, kind] : {std::pair<std::string_view, DeviceKind>("gpu", gpu),
+                                  {"card", fpga},
+                                  {"cpu", cpu},
+                                  {"node", numa_node},
+                                  {"device", other},
+                                  {"chip", other},
+                                  {"pci", other},
+                                  {"zone", other},
+                                  {"path", other}}) {
+    const auto label = std::ranges::find(labels, key, &Label::key);
+    if (label != labels.end() && !label->value.empty()) return {kind, label->key};
+  }
+  return {none};
+}
+
+RoleRecord encode_role(const Metric& metric) {
+  const DeviceLabel device =
+      metric.device.kind == DeviceKind::unstated ? device_by_labels(metric.labels) : metric.device;
+  const auto label = std::ranges::find(metric.labels, device.key, &Label::key);
+  if (label == metric.labels.end()) return {metric.role};
+  return {metric.role, device.kind, static_cast<std::uint8_t>(label - metric.labels.begin())};
+}
+
+void decode_role(RoleRecord record, Metric& metric) {
+  metric.role = record.role > kLastRole ? Role::none : record.role;
+  metric.device = {DeviceKind::none};
+  if (record.device_kind == DeviceKind::none || record.device_label >= metric.labels.size()) return;
+  metric.device = {record.device_kind > kLastDeviceKind ? DeviceKind::other : record.device_kind,
+                   metric.labels[record.device_label].key};
+}
+
 const char* kind_name(Kind kind) noexcept {
   switch (kind) {
     case Kind::counter:

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shm/layout.hpp"
+#include "shm/role.hpp"
 
 namespace hwtap::shm {
 
@@ -28,13 +29,20 @@ struct Metric {
   std::string help;
   std::vector<std::string> bit_names;
   std::uint32_t divisor = kNoDivisor;
+  Role role = Role::none;
+  DeviceLabel device;
+  std::string source;  // its group's, which readers fill in
 };
 
 struct Group {
   std::string name;
   std::chrono::nanoseconds period{};
   std::vector<Metric> metrics;
+  std::string source;  // that samples it: "nvidia" for a group of gpu.* on an NVIDIA card
 };
+
+// The source of the engine's account of itself.
+inline constexpr const char* kEngineSource = "engine";
 
 // How a source's reason begins while any of its first reads has not returned.
 inline constexpr std::string_view kAwaitedRead = "the first read of ";
@@ -60,6 +68,19 @@ std::string identity(std::string_view name, Labels labels);
 
 // Empty if it has no such label.
 std::string_view label_of(const Metric& metric, std::string_view key);
+
+// The part of its name before the first dot.
+inline std::string_view family_of(const Metric& metric) {
+  return std::string_view(metric.name).substr(0, metric.name.find('.'));
+}
+
+// The device that the usual labels name: `gpu`, `card` (an FPGA), `cpu` or `node`, in this order; or else
+// `device`, `chip`, `pci`, `zone` or `path`, for a device of the kind `other`.
+DeviceLabel device_by_labels(const Labels& labels);
+
+// A metric's role and device as segments and recordings store them.
+RoleRecord encode_role(const Metric& metric);
+void decode_role(RoleRecord record, Metric& metric);
 
 const char* kind_name(Kind kind) noexcept;
 const char* explain(Cause cause) noexcept;

@@ -11,7 +11,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "shm/clock.hpp"
-#include "shm/privilege.hpp"
+#include "shm/legacy/privilege.hpp"
+#include "shm/legacy/roles.hpp"
 
 namespace hwtap::shm {
 namespace {
@@ -225,6 +226,7 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
       .shape = shape,
       .ring = {reinterpret_cast<const Word*>(record.data() + group.ring), shape.slots, group.slot_bytes},
       .ring_bytes = record.subspan(group.ring)};
+  if (group.source != 0) mapped.group.source = strings(group.source, 1)[0];
   for (std::uint64_t i = 0; i < shape.values; ++i) {
     const auto metric = copy_of<MetricRecord>(record.data() + group.metrics + i * group.metric_bytes);
     require(std::isfinite(metric.scale) && (metric.divisor == kNoDivisor || metric.divisor < shape.values),
@@ -240,10 +242,13 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
                                     .flags = metric.flags,
                                     .help = strings(metric.help, 1)[0],
                                     .bit_names = strings(metric.bit_names, metric.bit_count),
-                                    .divisor = metric.divisor});
-    if (Metric& added = mapped.group.metrics.back(); guesses_privilege_ && may_be_privileged(added))
-      added.flags |= kPrivileged;
+                                    .divisor = metric.divisor,
+                                    .source = mapped.group.source});
+    Metric& added = mapped.group.metrics.back();
+    decode_role(metric.role, added);
+    if (guesses_privilege_ && may_be_privileged(added)) added.flags |= kPrivileged;
   }
+  if (group.source == 0) infer_roles(mapped.group);
   return mapped;
 }
 

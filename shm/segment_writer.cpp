@@ -54,7 +54,8 @@ MetricRecord encode(const Metric& metric, TextPool& text) {
           .flags = metric.flags,
           .kind = metric.kind,
           .label_count = static_cast<std::uint8_t>(metric.labels.size()),
-          .bit_count = static_cast<std::uint8_t>(metric.bit_names.size())};
+          .bit_count = static_cast<std::uint8_t>(metric.bit_names.size()),
+          .role = encode_role(metric)};
 }
 
 }  // namespace
@@ -144,6 +145,7 @@ RingWriter SegmentWriter::add_group(const Group& group, std::uint32_t slots) {
   const std::size_t text_start = sizeof(GroupRecord) + shape.values * sizeof(MetricRecord);
   TextPool text(text_start);
   const std::uint32_t name = text.add({group.name});
+  const std::uint32_t source = group.source.empty() ? 0 : text.add({group.source});
   std::vector<MetricRecord> metrics;
   metrics.reserve(group.metrics.size());
   for (const Metric& metric : group.metrics) metrics.push_back(encode(metric, text));
@@ -159,7 +161,8 @@ RingWriter SegmentWriter::add_group(const Group& group, std::uint32_t slots) {
                                             .period_ns = group.period.count(),
                                             .ring = ring,
                                             .slot_count = slots,
-                                            .slot_bytes = static_cast<std::uint32_t>(shape.slot_bytes())};
+                                            .slot_bytes = static_cast<std::uint32_t>(shape.slot_bytes()),
+                                            .source = source};
   std::ranges::copy(metrics, reinterpret_cast<MetricRecord*>(start + sizeof(GroupRecord)));
   std::ranges::copy(text.bytes(), reinterpret_cast<char*>(start + text_start));
   commit(bytes);

@@ -10,7 +10,7 @@
 #include "base/descriptor.hpp"
 #include "base/inherited.hpp"
 #include "consumers/analysis/privilege.hpp"
-#include "shm/privilege.hpp"
+#include "shm/legacy/privilege.hpp"
 
 namespace hwtap::recording {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "engine/decode/statistics.hpp"
 #include "engine/probe/probe.hpp"
-#include "shm/network_trouble.hpp"
+#include "shm/network_roles.hpp"
 
 namespace hwtap::engine {
 
@@ -12,11 +12,13 @@ inline constexpr double kMostPacketsPerSecond = 2.4e9;
 
 // Flags a counter that means trouble, and bounds one that counts packets in trouble.
 inline void mark_if_trouble(Field& counter) {
-  const NetworkTrouble trouble = network_trouble_of(counter.metric.name);
-  if (trouble == NetworkTrouble::none) return;
+  const shm::Role role = shm::network_role_of(counter.metric.name);
+  if (role == shm::Role::none) return;
+  counter.metric.role = role;
   counter.metric.flags |= shm::kDisturbance;
   // A wait for credit is counted in ticks, which are faster.
-  if (trouble != NetworkTrouble::congestion) counter.wrap.most_per_second = kMostPacketsPerSecond;
+  if (role != shm::Role::send_waits && role != shm::Role::congestion_notices)
+    counter.wrap.most_per_second = kMostPacketsPerSecond;
 }
 
 // `original` is the name as the driver spells it. `width` holds unless the measure says more.

@@ -4,13 +4,18 @@
 #include "base/text.hpp"
 #include "consumers/analysis/findings/check.hpp"
 #include "consumers/display/units.hpp"
-#include "shm/network_trouble.hpp"
+#include "shm/network_roles.hpp"
 
 namespace hwtap::analysis {
 namespace {
 
-Check::Filter is(NetworkTrouble trouble) {
-  return [=](const shm::Metric& metric) { return network_trouble_of(metric.name) == trouble; };
+using shm::Role;
+
+Check::Filter is(Role role, Role other = Role::none) {
+  return [=](const shm::Metric& metric) {
+    const Role its = shm::network_role_of(metric.name);
+    return its != Role::none && (its == role || its == other);
+  };
 }
 
 double traffic_of(const Check& check, const Figures& figures, std::initializer_list<const char*> names) {
@@ -72,8 +77,8 @@ Evidence both(Evidence first, const Evidence& second) {
 }  // namespace
 
 void check_dropped_packets(Check& check) {
-  Evidence drops = both(check.need({"net."}, is(NetworkTrouble::drop)),
-                        check.take({"infiniband.", "ethtool."}, is(NetworkTrouble::drop)));
+  Evidence drops = both(check.need({"net."}, is(Role::drops, Role::driver_drops)),
+                        check.take({"infiniband.", "ethtool."}, is(Role::drops, Role::driver_drops)));
   std::erase_if(drops, [&](const Figures* one) {
     // An InfiniBand fabric is built to lose nothing.
     if (one->metric->name.starts_with("infiniband.")) return one->delta < 1;
@@ -83,7 +88,7 @@ void check_dropped_packets(Check& check) {
 }
 
 void check_congestion(Check& check) {
-  Evidence signs = check.need({"infiniband."}, is(NetworkTrouble::congestion));
+  Evidence signs = check.need({"infiniband."}, is(Role::congestion_notices, Role::send_waits));
   std::erase_if(signs, [&](const Figures* one) {
     // Any busy port waits a little. A tick is about the time that a word takes to send.
     if (one->metric->name == "infiniband.port_xmit_wait")
@@ -100,15 +105,15 @@ void check_retransmits(Check& check) {
       check.raise("", "TCP retransmitted " + count_text(again->delta) + " segments, beside " +
                           count_text(sent) + " sent once.");
   }
-  raise_each(check, that_rose(check.take({"infiniband."}, is(NetworkTrouble::retransmit))),
-             "had to retransmit");
-  raise_each(check, that_rose(check.take({"infiniband."}, is(NetworkTrouble::gave_up))),
+  raise_each(check, that_rose(check.take({"infiniband."}, is(Role::retransmits))), "had to retransmit");
+  raise_each(check, that_rose(check.take({"infiniband."}, is(Role::retries_exhausted))),
              "ran out of retries, so a queue pair failed");
 }
 
 void check_link_errors(Check& check) {
-  const Evidence errors = both(check.need({"net."}, is(NetworkTrouble::error)),
-                               check.take({"infiniband.", "ethtool."}, is(NetworkTrouble::error)));
+  const Evidence errors =
+      both(check.need({"net."}, is(Role::link_errors, Role::driver_link_errors)),
+           check.take({"infiniband.", "ethtool."}, is(Role::link_errors, Role::driver_link_errors)));
   raise_each(check, that_rose(errors), "had link errors");
 }
 

@@ -1,10 +1,10 @@
-// The common drivers' ethtool statistics, but for the drops and errors, which network_trouble.cpp lists.
+// The common drivers' ethtool statistics, but for the drops and errors, which network_roles.cpp lists.
 #include <algorithm>
 #include <array>
 
 #include "engine/decode/statistics.hpp"
 #include "shm/name_table.hpp"
-#include "shm/network_trouble.hpp"
+#include "shm/network_roles.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -235,7 +235,7 @@ constexpr auto kWideDrivers =
 Measure measure_of_ethtool(std::string_view name) {
   static const NameTable<Measure> table(kEthtoolNames);
   if (const std::optional<Measure> known = table.find(name)) return *known;
-  const bool is_trouble = network_trouble_of("ethtool." + std::string(name)) != NetworkTrouble::none;
+  const bool is_trouble = shm::network_role_of("ethtool." + std::string(name)) != shm::Role::none;
   return is_trouble ? Measure::count : Measure::untyped;
 }
 

@@ -1,4 +1,4 @@
-#include "shm/privilege.hpp"
+#include "shm/legacy/privilege.hpp"
 
 #include <algorithm>
 
@@ -19,7 +19,7 @@ bool may_be_privileged(const Metric& metric) {
                                                             "thermal",    "thermal_throttle",
                                                             "tuning",     "vmstat",
                                                             "xrt"});
-  const std::string_view source = std::string_view(metric.name).substr(0, metric.name.find('.'));
+  const std::string_view source = family_of(metric);
   // Some of hwmon's drivers give a CPU's energy to root alone.
   if (source == "hwmon") return metric.unit == "joules" || metric.unit == "watts";
   return std::ranges::count(kPublic, source) == 0;
