@@ -6,13 +6,13 @@ hwtap_layer(hwtap_hardware engine/hardware USES hwtap_access hwtap_decode PkgCon
 hwtap_layer(hwtap_probe engine/probe USES hwtap_config hwtap_hardware)
 hwtap_layer(hwtap_sources engine/sources USES hwtap_probe)
 hwtap_layer(hwtap_publish engine/publish USES hwtap_probe)
-hwtap_layer(hwtap_schedule engine/schedule USES hwtap_publish hwtap_sources)
+hwtap_layer(hwtap_schedule engine/schedule USES hwtap_publish)
 # The shared libarchive loads libxml2 and ICU, which would add a third to every engine's memory.
 find_library(archive_library NAMES libarchive.a archive REQUIRED)
-hwtap_layer(hwtap_capture engine/capture USES hwtap_sources ${archive_library} ZLIB::ZLIB)
+hwtap_layer(hwtap_capture engine/capture USES hwtap_probe ${archive_library} ZLIB::ZLIB)
 hwtap_layer(hwtap_daemon engine/daemon EXCEPT main.cpp USES hwtap_capture hwtap_schedule CLI11::CLI11)
 target_compile_definitions(hwtap_daemon PRIVATE HWTAP_VERSION="${PROJECT_VERSION}")
 
 add_executable(hwtapd daemon/main.cpp)
-target_link_libraries(hwtapd PRIVATE hwtap_daemon)
+target_link_libraries(hwtapd PRIVATE hwtap_daemon hwtap_sources)
 install(TARGETS hwtapd)

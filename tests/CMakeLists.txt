@@ -50,7 +50,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp system/*.cpp unit/*.cpp)
 list(FILTER test_sources EXCLUDE REGEX "/support/(process|scratch)\\.cpp$")  # these are hwtap_support
 add_executable(hwtap_tests ${test_sources})
 target_link_libraries(hwtap_tests
-  hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_schedule GTest::gmock_main PkgConfig::seccomp)
+  hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_schedule hwtap_sources GTest::gmock_main PkgConfig::seccomp)
 string(COMPARE NOTEQUAL "${HWTAP_SANITIZE}" "" sanitized)
 # Unoptimized, since these spend their time compiling and waiting.
 target_compile_options(hwtap_tests PRIVATE -O0 -Wno-dangling-else)

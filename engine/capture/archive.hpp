@@ -1,6 +1,10 @@
 // A .tar.gz that is removed again unless it is written whole. Failures throw.
 #pragma once
 
+#include <sys/types.h>
+
+#include <string>
+
 #include "base/descriptor.hpp"
 #include "engine/capture/tree.hpp"
 
@@ -14,7 +18,7 @@ class Archive {
   Archive& operator=(const Archive&) = delete;
   ~Archive();
 
-  // Until it is whole, and for good if `is_private`, only its owner can read it.
+  // Only the archive's owner can read it while it is being written, and also afterwards if `is_private`.
   void write(const Tree& tree, bool is_private);
 
  private:

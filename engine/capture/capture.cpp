@@ -7,11 +7,11 @@
 #include <mutex>
 #include <thread>
 
+#include "base/text.hpp"
 #include "engine/access/access_observer.hpp"
 #include "engine/capture/archive.hpp"
 #include "engine/capture/scrub.hpp"
 #include "engine/hardware/describe.hpp"
-#include "engine/sources/table.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -19,35 +19,40 @@ namespace {
 
 constexpr auto kPatience = std::chrono::seconds(5);
 
-// What the source on this thread says of its values.
-enum class Standing { ordinary, privileged, published };
-thread_local Standing standing = Standing::ordinary;
+// What a source, or its section, says of who may have its values. Where several sources read one file, the
+// latest of these holds.
+enum class Audience { ordinary, privileged, published };
 
-struct Seen {
+// Each source is sampled on a thread of its own, which tells the recorder whose file it sees.
+thread_local Audience audience_of_thread = Audience::ordinary;
+
+struct SeenFile {
   std::string content;
-  Standing standing = Standing::ordinary;
+  Audience audience = Audience::ordinary;
 };
 
-// Never destroyed, since a thread may be stuck in a read for good.
-class Recorder : public AccessObserver {
+// Keeps each file that a source looks at. It is never destroyed, since a thread may be stuck in a read for
+// good.
+class FileRecorder : public AccessObserver {
  public:
   void saw(const std::string& path, std::optional<std::string_view> content) override {
     const std::scoped_lock lock(mutex_);
-    Seen& known = files_[path];
+    SeenFile& known = files_[path];
     if (content) known.content = *content;
-    known.standing = std::max(known.standing, standing);
+    known.audience = std::max(known.audience, audience_of_thread);
   }
 
-  std::map<std::string, Seen> files() {
+  std::map<std::string, SeenFile> files() {
     const std::scoped_lock lock(mutex_);
     return files_;
   }
 
  private:
   std::mutex mutex_;
-  std::map<std::string, Seen> files_;
+  std::map<std::string, SeenFile> files_;
 };
 
+// Takes a probe's values and publishes none, since a capture wants only the files that the probe reads.
 class NullSink : public MetricSink {
  public:
   std::vector<Cell> declare(const std::string& /*group*/, std::span<const Field> fields,
@@ -65,31 +70,30 @@ class NullSink : public MetricSink {
   std::deque<std::pair<std::vector<std::uint64_t>, std::vector<Cause>>> groups_;
 };
 
-// The sources themselves do the reading, so it wakes and disturbs no more than sampling does.
+// The sources themselves do the reading, so a capture wakes and disturbs no more than sampling does.
 void sample_once(const Source& source, const Settings& settings) {
   const Root root(settings.root);
-  const auto section = settings.sections.find(std::string(source.name));
-  const SourceSettings own = section == settings.sections.end() ? SourceSettings{} : section->second;
+  const SourceSettings& section = section_of(source, settings);
   std::map<std::string, std::string> notes;
   std::any kept;
-  DiscoveryContext survey{root, settings, own, notes, kept};
-  if (source.values == Source::Values::privileged) standing = Standing::privileged;
-  if (own.sampling.is_public) standing = Standing::published;
-  source.discover(survey);
-  for (const Plan& plan : survey.plans) {
+  DiscoveryContext context{root, settings, section, notes, kept};
+  if (source.values == Source::Values::privileged) audience_of_thread = Audience::privileged;
+  if (section.sampling.is_public) audience_of_thread = Audience::published;
+  source.discover(context);
+  for (const Plan& plan : context.plans) {
     for (std::size_t i = 0; KeptFile* file = plan.probe->file(i); ++i) file->read(monotonic_ns());
-    NullSink sheet;
-    plan.probe->sample(sheet);
+    NullSink sink;
+    plan.probe->sample(sink);
   }
 }
 
-// Returns the names of those that did not finish.
-std::vector<std::string> sample_all(Settings settings) {
-  settings.is_private = true;  // for its own control group
+// Samples each source that a capture can replay. Returns the names of the sources that did not finish in
+// time.
+std::vector<std::string> sample_all(std::span<const Source> sources, Settings settings) {
+  settings.is_private = true;  // so that the cgroup source reads this process's own group
   std::map<std::string, std::future<void>> samples;
-  for (const Source& source : all_sources()) {
-    if (source.from != Source::From::root || !why_off(source, settings, Root(settings.root)).empty())
-      continue;
+  for (const Source& source : enabled_sources(sources, settings, Root(settings.root))) {
+    if (source.origin != Source::Origin::root) continue;
     std::packaged_task<void()> task([source, settings] { sample_once(source, settings); });
     samples[std::string(source.name)] = task.get_future();
     std::thread(std::move(task)).detach();
@@ -102,27 +106,28 @@ std::vector<std::string> sample_all(Settings settings) {
   return unfinished;
 }
 
-struct Kept {
+struct CapturedFiles {
   std::map<std::string, std::string> files;
   std::size_t withheld = 0;
-  bool is_private = false;  // it has some file of a privileged source
+  bool is_private = false;  // some file is a privileged source's
 };
 
-// A capture is made to be sent away, so it holds what an ordinary user's would.
-Kept without_closed_files(const Root& root, const std::map<std::string, Seen>& seen) {
-  Kept kept;
+// A capture is made to be sent away, so it holds no more than an ordinary user's capture would.
+CapturedFiles without_closed_files(const Root& root, const std::map<std::string, SeenFile>& seen) {
+  CapturedFiles captured;
   ExposureJudge judge(root / "");
   for (const auto& [path, file] : seen) {
-    const Exposure exposure = file.standing == Standing::published ? Exposure::open : judge.of(path);
+    const Exposure exposure = file.audience == Audience::published ? Exposure::open : judge.of(path);
     const bool is_open = exposure == Exposure::open;
-    if (exposure != Exposure::closed_way) kept.files[path] = is_open ? file.content : "";
+    if (exposure != Exposure::closed_way) captured.files[path] = is_open ? file.content : "";
     if (file.content.empty()) continue;
-    kept.withheld += is_open ? 0 : 1;
-    kept.is_private |= is_open && file.standing == Standing::privileged;
+    captured.withheld += is_open ? 0 : 1;
+    captured.is_private |= is_open && file.audience == Audience::privileged;
   }
-  return kept;
+  return captured;
 }
 
+// The name of the archive's top directory.
 std::string stem_of(const std::string& archive) {
   Path stem = Path(archive).filename();
   while (stem.extension() == ".gz" || stem.extension() == ".tgz" || stem.extension() == ".tar")
@@ -133,33 +138,33 @@ std::string stem_of(const std::string& archive) {
 
 }  // namespace
 
-std::string capture(const Settings& settings, const std::string& archive) {
+std::string capture(std::span<const Source> sources, const Settings& settings, const std::string& archive) {
   const Root root(settings.root);
   Archive output(archive, stem_of(archive));
-  static auto* const recorder = new Recorder;
+  static auto* const recorder = new FileRecorder;
   AccessObserver::present_one = recorder;
   describe_hardware(root);
   for (const Path& glob : topology_files()) {
     for (const Path& file : expand(root / "", glob)) text_of(file);
   }
-  const std::vector<std::string> unfinished = sample_all(settings);
-  const Kept kept = without_closed_files(root, recorder->files());
-  const Tree tree = scrubbed(tree_of(root, kept.files));
-  output.write(tree, kept.is_private);
+  const std::vector<std::string> unfinished = sample_all(sources, settings);
+  const CapturedFiles captured = without_closed_files(root, recorder->files());
+  const Tree tree = scrubbed(tree_of(root, captured.files));
+  output.write(tree, captured.is_private);
 
   std::vector<std::string> left_out;
-  for (const Source& source : all_sources()) {
-    if (source.from != Source::From::root) left_out.emplace_back(source.name);
+  for (const Source& source : sources) {
+    if (source.origin != Source::Origin::root) left_out.emplace_back(source.name);
   }
   std::string report = fmt::format(
       "Saved {} entries, with no serial numbers or network addresses. To replay them:\n"
       "  tar xzf FILE && hwtap get --root {}\nThese sources cannot be replayed: {}.\n",
       tree.size(), printable(stem_of(archive)), join(left_out, ", "));
-  if (kept.withheld > 0) {
+  if (captured.withheld > 0) {
     report += fmt::format(
         "Left out what {} files hold, since ordinary users may not read them; public = true in a source's "
         "section keeps it.\n",
-        kept.withheld);
+        captured.withheld);
   }
   if (!unfinished.empty())
     report += "These did not answer in time, and are incomplete: " + join(unfinished, ", ") + ".\n";

@@ -31,7 +31,7 @@ class Scrubber {
     for (std::string_view rest = content; !rest.empty();) {
       const std::size_t before = rest.size();
       const std::string_view line = take_line(rest);
-      // Other mounts may name servers and users.
+      // Only the cgroup mounts are needed, and the others may name servers and users.
       if (path.filename() == "mountinfo" && line.find(" - cgroup") == line.npos) continue;
       if (path.filename() == "cpuinfo" && lower_case(line).find("serial") < line.find(':')) continue;
       clean += without_addresses(std::string(line)) + (before > line.size() ? "\n" : "");
@@ -40,7 +40,7 @@ class Scrubber {
   }
 
  private:
-  // It keeps the form, and takes a number in place of the digits.
+  // The made-up text keeps the real one's length and punctuation, with a running number for its digits.
   std::string made_up_for(const std::string& real) {
     std::string made = real;
     std::erase_if(made, [](char c) { return !is_alphanumeric(c); });

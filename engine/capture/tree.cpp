@@ -9,8 +9,8 @@ void add_directories(Tree& tree, Path directory) {
   for (; !directory.empty(); directory = directory.parent_path()) tree.try_emplace(directory);
 }
 
-// Sources take names from where sysfs's links lead, so those are kept. procfs's lead to a process id, and are
-// not.
+// Sources take names from where sysfs's links lead, so those links are kept. procfs's links lead to a
+// process id, so they become plain directories.
 void add(Tree& tree, const Path& top, const Path& path, const std::string& content) {
   const Path relative = path.lexically_relative(top);
   if (relative.empty() || (*relative.begin() != "sys" && *relative.begin() != "proc")) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <string>
 
 #include "engine/access/root.hpp"
 
@@ -11,14 +12,14 @@ struct Node {
   enum class Type { directory, file, link };
 
   Type type = Type::directory;
-  std::string content;  // of a link, its target
+  std::string content;  // a file's text, or a link's target
 };
 
-// By path, relative to the root.
+// The nodes by their paths, which are relative to the root.
 using Tree = std::map<std::string, Node>;
 
-// `seen` has full paths, each with what was read from it. One outside proc and sys, or not there, is left
-// out.
+// `seen` maps full paths to what was read from each. A path that is outside proc and sys, or that does not
+// exist, is left out.
 Tree tree_of(const Root& root, const std::map<std::string, std::string>& seen);
 
 }  // namespace hwtap::engine

@@ -71,12 +71,12 @@ std::string as_table(const prm::Layout& layout, const RegisterReader& reader) {
 
 }  // namespace
 
-std::string decode_dump(const DecodeRequest& request) {
-  const prm::Layout layout = prm::layout_of(*load_types(request.header), request.type, request.fields);
-  const std::vector<std::uint32_t> dwords = read_dump(request.dump, layout);
+std::string decode_dump(const DecodeCommand& command) {
+  const prm::Layout layout = prm::layout_of(*load_types(command.header), command.type, command.fields);
+  const std::vector<std::uint32_t> dwords = read_dump(command.dump, layout);
   RegisterReader reader(layout.registers());
   reader.read(reinterpret_cast<const std::byte*>(dwords.data()));
-  return request.json ? as_json(layout, reader) : as_table(layout, reader);
+  return command.json ? as_json(layout, reader) : as_table(layout, reader);
 }
 
 }  // namespace hwtap::engine

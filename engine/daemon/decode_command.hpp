@@ -1,3 +1,4 @@
+// hwtapd decode: prints the fields of a dump of a PRM structure.
 #pragma once
 
 #include <optional>
@@ -6,7 +7,7 @@
 
 namespace hwtap::engine {
 
-struct DecodeRequest {
+struct DecodeCommand {
   std::optional<std::string> header;
   std::string type;
   std::vector<std::string> fields;
@@ -14,7 +15,7 @@ struct DecodeRequest {
   bool json = false;
 };
 
-// What `hwtapd decode` prints.
-std::string decode_dump(const DecodeRequest& request);
+// Returns the text to print.
+std::string decode_dump(const DecodeCommand& command);
 
 }  // namespace hwtap::engine

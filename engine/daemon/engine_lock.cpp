@@ -4,8 +4,11 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "engine/schedule/threads.hpp"
 #include "shm/drafts.hpp"
 #include "shm/layout.hpp"
@@ -24,12 +27,14 @@ constexpr const char* kRemedy = "choose another name with --segment";
   throw std::runtime_error(action + ": " + error_text(error, kRemedy));
 }
 
-// Whoever can open a file can lock it.
+// Whoever can open a file can lock it, so a lock file that others can open would let them keep the engine
+// out.
 bool is_ours_alone(const struct stat& status) {
   return S_ISREG(status.st_mode) && status.st_uid == geteuid() && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0;
 }
 
-// In one step, which leaves no moment to plant another. In a sticky directory only root can do it to others.
+// Replaces a lock file that is not ours alone, and returns whether there was one. It takes one step, which
+// leaves no moment to plant another. In a sticky directory, only root can replace another user's file.
 bool replace_if_planted(const std::string& path) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0 || is_ours_alone(status)) return false;
@@ -39,8 +44,9 @@ bool replace_if_planted(const std::string& path) {
   refuse(quote(path) + " is not a lock file of this user's");
 }
 
-// A slip in --segment must not cost a user a file. What lies in /dev/shm is fair game.
-void spare_what_is_there(const std::string& path) {
+// Refuses a path at which the segment would replace something of value, since a slip in --segment must not
+// cost a user a file. A regular file in /dev/shm may always be replaced.
+void require_replaceable(const std::string& path) {
   struct stat status {};
   if (lstat(path.c_str(), &status) != 0) return;
   if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
@@ -82,11 +88,11 @@ Descriptor acquire(const std::string& segment, struct stat& opened) {
 // calling thread's death frees the lock all the same.
 void take_an_empty_descriptor_table() {
   if (unshare(CLONE_FILES) != 0) return;
-  // Not through libc, where ThreadSanitizer would take these for the other threads' descriptors.
+  // These calls bypass libc, where ThreadSanitizer would take them to close the other threads' descriptors.
   syscall(SYS_close, STDIN_FILENO);
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/thread-self/fd", ignored)) {
-    // Number 0 is now the listing's own.
+    // Descriptor 0 was closed above, so it is now the directory listing's own.
     if (const int fd = std::stoi(entry.path().filename()); fd != 0) syscall(SYS_close, fd);
   }
 }
@@ -94,14 +100,14 @@ void take_an_empty_descriptor_table() {
 }  // namespace
 
 void EngineLock::check_place(const std::string& segment_path) {
-  spare_what_is_there(segment_path);
+  require_replaceable(segment_path);
   const std::filesystem::path directory = std::filesystem::absolute(segment_path).parent_path() / "";
   if (access(directory.c_str(), W_OK) != 0) refuse("cannot create " + quote(segment_path), errno);
 }
 
 EngineLock::EngineLock(std::string segment_path)
     : segment_(std::move(segment_path)), path_(shm::lock_path(segment_)) {
-  spare_what_is_there(segment_);
+  require_replaceable(segment_);
   renew();
 }
 

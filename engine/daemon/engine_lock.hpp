@@ -1,5 +1,7 @@
+// The lock file beside a segment, which allows one engine for each name.
 #pragma once
 
+#include <cstdint>
 #include <future>
 #include <stdexcept>
 #include <string>
@@ -11,7 +13,8 @@ class AlreadyRunning : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Keeps other engines off a segment's name until this process dies. Throws if it cannot.
+// Keeps other engines off a segment's name until this process dies. The constructor throws AlreadyRunning if
+// another engine has the lock, and std::runtime_error for any other obstacle.
 class EngineLock {
  public:
   explicit EngineLock(std::string segment_path);
@@ -31,7 +34,7 @@ class EngineLock {
   std::string segment_;
   std::string path_;
   std::uint64_t inode_ = 0;
-  std::promise<void> release_;
+  std::promise<void> release_;  // the thread that holds the lock lets go when this is destroyed
 };
 
 }  // namespace hwtap::engine

@@ -6,7 +6,6 @@
 #include "base/quantity.hpp"
 #include "base/text.hpp"
 #include "engine/config/config_file.hpp"
-#include "engine/sources/table.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -28,25 +27,25 @@ constexpr const char* kDecodeExamples = R"(Examples:
   hwtapd decode --header mlx5_ifc.h --struct mlx5_ifc_cmd_hca_cap_bits --json caps.bin
   hwtapd decode --struct ppcnt_reg --field grp --field '*.phys_layer_cntrs.*' ppcnt.bin)";
 
-const CLI::App& add_decode(CLI::App& app, DecodeRequest& request) {
+const CLI::App& add_decode(CLI::App& app, DecodeCommand& command) {
   CLI::App& decode = *app.add_subcommand("decode", "Print the fields of a captured PRM structure");
   decode.footer(kDecodeExamples);
   decode
-      .add_option("--header", request.header,
+      .add_option("--header", command.header,
                   "A vendor's header, or a pasted layout (default: those built in)")
       ->type_name("FILE");
-  decode.add_option("--struct", request.type, "The structure's name")->type_name("NAME")->required();
-  decode.add_option("--field", request.fields, "Only these fields; may be repeated")
+  decode.add_option("--struct", command.type, "The structure's name")->type_name("NAME")->required();
+  decode.add_option("--field", command.fields, "Only these fields; may be repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
-  decode.add_flag("--json", request.json, "Print one JSON object");
-  decode.add_option("DUMP", request.dump, "The raw bytes, or - for standard input")
+  decode.add_flag("--json", command.json, "Print one JSON object");
+  decode.add_option("DUMP", command.dump, "The raw bytes, or - for standard input")
       ->type_name("")
       ->required();
   return decode;
 }
 
-// Puts an option's value in place, if it was given, and its name in any refusal.
+// Parses an option into `target`, if it was given. A refusal gains the option's name.
 template <class Target, class Parse>
 void take(const CLI::App& app, const std::string& name, Target& target, Parse parse) {
   if (app.count(name) == 0) return;
@@ -59,7 +58,7 @@ void take(const CLI::App& app, const std::string& name, Target& target, Parse pa
 
 }  // namespace
 
-Request parse_options(int argc, char** argv) {
+Command parse_options(int argc, char** argv, const Names& sources) {
   CLI::App app("Samples this node's hardware counters into shared memory, for hwtap and libhwtap to read.",
                "hwtapd");
   app.footer(kExamples);
@@ -72,11 +71,12 @@ Request parse_options(int argc, char** argv) {
   add("--root", "DIR", "Read proc and sys under this directory");
   add("--period", "TIME", "Time between samples, where a source allows it (default 100ms)");
   add("--cpu", "N", "The CPU for the sampling thread");
-  add("--sources", "A,B", "Only these of " + join(source_names(), ", "))->take_all();
+  add("--sources", "A,B", "Only these of " + join(sources, ", "))->take_all();
   add("--readers", "WHO", "owner (default), group:NAME or everyone");
+  // The hidden options are for hwtap, when it starts a private engine.
   app.add_flag("--private")->group("");
   app.add_flag("--ignore-signals")->group("");
-  // These yield to the configuration's.
+  // Unlike --period, these two yield to what the configuration file says.
   app.add_option("--usual-period")->group("");
   app.add_option("--usual-history")->group("");
   std::string archive;
@@ -86,12 +86,12 @@ Request parse_options(int argc, char** argv) {
   const CLI::App& check =
       *app.add_subcommand("check", "Check the options and the configuration, and start nothing")
            ->fallthrough();
-  DecodeRequest decoding;
+  DecodeCommand decoding;
   const CLI::App& decode = add_decode(app, decoding);
   try {
     app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
+  } catch (const CLI::Success& success) {
+    app.exit(success);
     return {};
   } catch (const CLI::ParseError& error) {
     throw UsageError(printable(error.what()) +
@@ -100,7 +100,7 @@ Request parse_options(int argc, char** argv) {
   if (decode.parsed()) return decoding;
 
   Settings settings;
-  if (app.count("--config") > 0) settings = read_config(app["--config"]->results().back(), source_names());
+  if (app.count("--config") > 0) settings = read_config(app["--config"]->results().back(), sources);
   const auto named = [](const std::string& text) {
     if (text.empty()) throw UsageError("the name is empty; give one");
     return text;
@@ -113,11 +113,11 @@ Request parse_options(int argc, char** argv) {
   take(app, "--cpu", settings.cpu, parse_cpu);
   take(app, "--readers", settings.readers, parse_readers);
   take(app, "--sources", settings.sources,
-       [&](const std::string&) { return parse_sources(app["--sources"]->results(), source_names()); });
+       [&](const std::string&) { return parse_sources(app["--sources"]->results(), sources); });
   settings.is_private = app.count("--private") > 0;
-  if (check.parsed()) return CheckRequest{settings};
-  if (capture.parsed()) return CaptureRequest{settings, archive};
-  return ServeRequest{settings, settings.is_private && app.count("--ignore-signals") > 0};
+  if (check.parsed()) return CheckCommand{settings};
+  if (capture.parsed()) return CaptureCommand{settings, archive};
+  return ServeCommand{settings, settings.is_private && app.count("--ignore-signals") > 0};
 }
 
 }  // namespace hwtap::engine

@@ -1,28 +1,32 @@
+// hwtapd's command line, merged with the configuration file that it names.
 #pragma once
 
+#include <string>
 #include <variant>
 
-#include "engine/config/settings.hpp"
+#include "engine/config/values.hpp"
 #include "engine/daemon/decode_command.hpp"
 
 namespace hwtap::engine {
 
-struct ServeRequest {
+struct ServeCommand {
   Settings settings;
-  bool ignores_signals = false;  // so that a signal to a whole job leaves it there for the job's summary
+  bool ignores_signals = false;  // so that the engine outlives a signal to its whole job, for the summary
 };
 
-struct CaptureRequest {
+struct CaptureCommand {
   Settings settings;
   std::string archive;
 };
 
-struct CheckRequest {
+struct CheckCommand {
   Settings settings;
 };
 
-// The first after --help or --version. Throws UsageError.
-using Request = std::variant<std::monostate, ServeRequest, DecodeRequest, CaptureRequest, CheckRequest>;
-Request parse_options(int argc, char** argv);
+// std::monostate stands for --help and --version, which parsing has already answered.
+using Command = std::variant<std::monostate, ServeCommand, DecodeCommand, CaptureCommand, CheckCommand>;
+
+// `sources` are the names that the engine knows. Throws UsageError.
+Command parse_options(int argc, char** argv, const Names& sources);
 
 }  // namespace hwtap::engine

@@ -42,14 +42,14 @@ bool ParentLink::keep_off(const std::set<unsigned>& taken) {
       has_moved_ = true;
     }
   } catch (const UsageError&) {
-    // What is left is isolated, or lacks the background's CPUs.
+    // The CPUs that are left are isolated, or lack those that background_cpus names. The engine stays.
   }
   CpuSet(cpus_.background).apply();
-  tend();
+  reapply_cpus();
   return !taken.contains(cpus_.sampler);
 }
 
-void ParentLink::tend() const {
+void ParentLink::reapply_cpus() const {
   if (!has_moved_) return;
   const CpuSet sampler({cpus_.sampler});
   const CpuSet background(cpus_.background);

@@ -1,8 +1,10 @@
 // A private engine's standard input. Each line on it lists CPUs to keep off, because the command that is
 // being watched is pinned there. The answer, on standard output, is an int32: -1, or the CPU on which the
-// engine has had to stay. The input's end is the engine's.
+// engine has had to stay. When the input ends, so does the engine.
 #pragma once
 
+#include <array>
+#include <set>
 #include <string>
 
 #include "engine/schedule/cpu_set.hpp"
@@ -11,18 +13,20 @@ namespace hwtap::engine {
 
 class ParentLink {
  public:
-  // Make it before choose_cpus(), which narrows this thread's CPUs.
+  // Construct it before choose_cpus(), which narrows this thread's CPUs.
   ParentLink(const Settings& settings, const Root& root, std::string segment_path);
 
   void started_on(const CpuChoice& cpus) { cpus_ = cpus; }
 
-  // Acts on what has come. False at the input's end.
+  // Acts on the lines that have arrived, and answers each. Returns false when the parent has gone.
   bool read_orders();
 
-  // After a move, new threads of io_uring and a new segment still begin with the first CPUs.
-  void tend() const;
+  // After a move, puts every thread and the segment's header on the new CPUs. It must be repeated, since new
+  // io_uring workers and a new segment still start with the CPUs that were first chosen.
+  void reapply_cpus() const;
 
  private:
+  // Moves the engine if it must. Returns whether the pinned thread is now off those CPUs.
   bool keep_off(const std::set<unsigned>& taken);
 
   const Settings& settings_;

@@ -14,12 +14,12 @@ constexpr std::uint64_t kMostSlots = std::uint64_t{1} << 30;
 constexpr std::uint64_t kUsualRingBytes = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostDormantBytes = std::uint64_t{32} << 20;
 
-// No ring takes more than a share of what is free, so later devices get less history, and not no room.
+// No ring takes more than a share of what is free, so later devices get less history and still find room.
 std::uint32_t slots_for(const RingRequest& request, std::uint64_t free_bytes) {
   const shm::RingShape shape{static_cast<std::uint32_t>(request.group.metrics.size())};
   const std::uint64_t bound =
       request.history_is_own ? free_bytes / 2 : std::min(kUsualRingBytes - shm::kAlignment, free_bytes / 16);
-  // One more to span the time, and one for the slot being written.
+  // One extra slot makes the samples span the whole history, and another is the slot being written.
   const auto wanted =
       std::min(static_cast<std::uint64_t>(request.history / request.group.period) + 2, kMostSlots);
   const std::uint64_t slots = std::min(std::bit_ceil(wanted), std::bit_floor(bound / shape.slot_bytes()));
@@ -33,7 +33,8 @@ Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingReque
   return {segment, ring};
 }
 
-// With its own expiry, so that a slow group is not stale until its next sample.
+// Copies a ring's latest sample, with its expiry, so that a slow group has a live value in the new segment
+// before its next sample.
 void carry_latest(const shm::RingWriter& from, const shm::RingWriter& to) {
   const shm::RingShape shape = from.shape();
   const shm::RingView view(from.head(), shape.slots, shape.slot_bytes());
@@ -62,8 +63,8 @@ Publisher::Publisher(shm::SegmentOptions options, const std::vector<std::string>
 // All or nothing: if this throws, the old segment carries on.
 void Publisher::start_segment() {
   auto segment = std::make_shared<shm::SegmentWriter>(options_);
-  std::vector<State> states = states_;
-  for (State& state : states) {
+  std::vector<SourceEntry> states = states_;
+  for (SourceEntry& state : states) {
     state.record = &segment->add_source(state.source.name);
     shm::SegmentWriter::update(*state.record, state.source.state, state.source.reason);
   }
@@ -76,7 +77,7 @@ void Publisher::start_segment() {
     kept.push_back(request);
   }
 
-  const std::scoped_lock lock(beat_mutex_);
+  const std::scoped_lock lock(heartbeat_mutex_);
   segment->keep_alive_until(alive_until_ns_);
   if (revealed_) segment->reveal();
   if (segment_) segment_->retire();
@@ -97,7 +98,7 @@ std::uint64_t Publisher::dormant_bytes() const {
   return bytes;
 }
 
-void Publisher::tend() {
+void Publisher::renew_segment_if_needed() {
   const std::scoped_lock lock(mutex_);
   const std::uint64_t dormant = dormant_bytes();
   // A move needs room for both segments, so on a small file system it must come early.
@@ -130,7 +131,7 @@ std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& re
 
 void Publisher::set_state(const std::string& source, shm::SourceState state, const std::string& reason) {
   const std::scoped_lock lock(mutex_);
-  for (State& known : states_) {
+  for (SourceEntry& known : states_) {
     if (known.source.name != source || (known.source.state == state && known.source.reason == reason))
       continue;
     known.source = {source, state, reason};
@@ -139,13 +140,13 @@ void Publisher::set_state(const std::string& source, shm::SourceState state, con
 }
 
 void Publisher::keep_alive_until(std::int64_t time_ns) noexcept {
-  const std::scoped_lock lock(beat_mutex_);
+  const std::scoped_lock lock(heartbeat_mutex_);
   alive_until_ns_ = segment_time(time_ns);
   if (!retired_) segment_->keep_alive_until(alive_until_ns_);
 }
 
-bool Publisher::beating() noexcept {
-  const std::scoped_lock lock(beat_mutex_);
+bool Publisher::has_heartbeat() noexcept {
+  const std::scoped_lock lock(heartbeat_mutex_);
   return segment_time(monotonic_ns()) < alive_until_ns_;
 }
 
@@ -156,7 +157,7 @@ void Publisher::reveal() {
 }
 
 void Publisher::retire() noexcept {
-  const std::scoped_lock lock(mutex_, beat_mutex_);
+  const std::scoped_lock lock(mutex_, heartbeat_mutex_);
   retired_ = true;
   segment_->retire();
 }

@@ -1,10 +1,13 @@
-// The engine's segment: finds room for rings, and moves to a new segment when vanished devices have filled
-// it, or its name is gone.
+// The engine's segment: finds room in it for rings, and moves to a new segment when vanished devices have
+// filled this one, or its name has been removed.
 #pragma once
 
-#include <map>
+#include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "engine/config/settings.hpp"
 #include "engine/publish/warnings.hpp"
@@ -12,48 +15,56 @@
 
 namespace hwtap::engine {
 
+// Where a group's ring is.
 struct Placement {
   std::shared_ptr<shm::SegmentWriter> segment;  // keeps the ring mapped
   shm::RingWriter ring;
 };
 
+// A group's claim to a ring, which outlasts a move to a new segment.
 struct RingRequest {
   shm::Group group;
   Duration history{};
-  bool history_is_own = false;       // its own section asked, so the usual bound on a ring does not apply
+  bool history_is_own = false;       // its section sets `history`, which lifts the usual bound on a ring
   std::atomic<bool> dormant{false};  // its device has gone, so a new segment leaves it out
 
-  // The publisher's own.
+  // Only the publisher uses these, under its mutex.
   std::optional<Placement> placement;
   std::uint64_t bytes = 0;
 };
 
-// Any thread may call it.
+// Any thread may call the publisher.
 class Publisher {
  public:
   Publisher(shm::SegmentOptions options, const std::vector<std::string>& sources, Warnings& warnings);
 
-  // The request's ring in the present segment. Nothing, and a warning, if there is no room.
+  // The request's ring in the present segment. If there is no room, it warns and returns nothing.
   std::optional<Placement> place(const std::shared_ptr<RingRequest>& request) noexcept;
 
   // Rises with each new segment, after which every request must be placed again.
   std::uint32_t generation() const noexcept { return generation_.load(std::memory_order_relaxed); }
 
-  // From this process's CLOCK_MONOTONIC.
+  // Converts this process's CLOCK_MONOTONIC, which a time namespace may shift, to the segment's clock.
   std::int64_t segment_time(std::int64_t time_ns) const noexcept { return time_ns - clock_offset_ns_; }
 
   void set_state(const std::string& source, shm::SourceState state, const std::string& reason);
+
+  // The heartbeat: readers take the engine for dead once this time has passed.
   void keep_alive_until(std::int64_t time_ns) noexcept;
-  bool beating() noexcept;
+  bool has_heartbeat() noexcept;
+
+  // Gives the segment its name, so that readers can attach.
   void reveal();
 
   // Moves to a new segment if this one has lost its name, or is mostly of vanished devices. Throws if it
   // cannot.
-  void tend();
+  void renew_segment_if_needed();
+
+  // Tells readers that the engine has ended.
   void retire() noexcept;
 
  private:
-  struct State {
+  struct SourceEntry {
     shm::Source source;
     shm::SourceRecord* record = nullptr;
   };
@@ -67,13 +78,16 @@ class Publisher {
   std::atomic<std::uint32_t> generation_{0};
 
   std::mutex mutex_;
-  std::vector<State> states_;
+  std::vector<SourceEntry> states_;
   std::vector<std::shared_ptr<RingRequest>> requests_;
   bool revealed_ = false;
-  const RingRequest* left_out_ = nullptr;  // the last warning's; until it finds room, there is no other
 
-  // Changing these takes both mutexes. The heartbeat takes only this one, so a large ring never delays it.
-  std::mutex beat_mutex_;
+  // The request that the last warning named. No other warning is given until it finds room.
+  const RingRequest* left_out_ = nullptr;
+
+  // The heartbeat takes only this mutex, so making a large ring never delays it. Changing `segment_` or
+  // `retired_` takes both mutexes.
+  std::mutex heartbeat_mutex_;
   std::shared_ptr<shm::SegmentWriter> segment_;
   std::int64_t alive_until_ns_ = 0;
   bool retired_ = false;

@@ -8,6 +8,7 @@
 
 namespace hwtap::engine {
 
+// Any thread may add one. Past a bound, new messages are dropped until the old ones are taken.
 class Warnings {
  public:
   void add(std::string message) {

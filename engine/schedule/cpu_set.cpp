@@ -21,8 +21,8 @@ Cpus affinity() {
   return cpus;
 }
 
-// The online CPUs of this process's cpuset. Only asking for all of them tells.
-Cpus reachable(const Cpus& inherited) {
+// The online CPUs of this process's cpuset. The kernel shows them only by trimming a request for every CPU.
+Cpus cpuset_cpus(const Cpus& inherited) {
   Cpus all;
   for (unsigned cpu = 0; cpu < kMostCpus; ++cpu) all.insert(all.end(), cpu);
   return CpuSet(all).apply() ? affinity() : inherited;
@@ -33,7 +33,7 @@ Cpus without(Cpus cpus, const Cpus& unwanted) {
   return cpus;
 }
 
-Cpus either(const Cpus& first, const Cpus& second) { return first.empty() ? second : first; }
+Cpus first_nonempty(const Cpus& first, const Cpus& second) { return first.empty() ? second : first; }
 
 void require_allowed(const Cpus& wanted, const Cpus& allowed) {
   const Cpus outside = without(wanted, allowed);
@@ -53,8 +53,8 @@ CpuChoice choose_cpus(const Settings& settings, const Root& root) {
   const Cpus inherited = affinity();
   const Cpus isolated = isolated_cpus(Root());
   // Isolated CPUs are outside what a process inherits, unless it inherits nothing else.
-  const Cpus in_cpuset = isolated.empty() ? inherited : reachable(inherited);
-  Cpus housekeeping = either(without(inherited, isolated), without(in_cpuset, isolated));
+  const Cpus in_cpuset = isolated.empty() ? inherited : cpuset_cpus(inherited);
+  Cpus housekeeping = first_nonempty(without(inherited, isolated), without(in_cpuset, isolated));
   Cpus allowed = without(in_cpuset, without(in_cpuset, isolated));
   allowed.insert(housekeeping.begin(), housekeeping.end());
   if (settings.cpu) require_allowed({*settings.cpu}, allowed);
@@ -63,18 +63,18 @@ CpuChoice choose_cpus(const Settings& settings, const Root& root) {
     throw UsageError("the allowed CPUs, " + cpu_list_text(allowed) +
                      ", are all isolated or nohz_full; name one with --cpu");
   }
-  // A container may see its host only through the root.
-  const Cpus isolated_there = isolated_cpus(root);
-  housekeeping = either(without(housekeeping, isolated_there), housekeeping);
-  housekeeping = either(without(housekeeping, cores_of(root, isolated_there)), housekeeping);
+  // In a container, the host's isolated CPUs may show only under --root.
+  const Cpus isolated_in_root = isolated_cpus(root);
+  housekeeping = first_nonempty(without(housekeeping, isolated_in_root), housekeeping);
+  housekeeping = first_nonempty(without(housekeeping, cores_of(root, isolated_in_root)), housekeeping);
 
   const unsigned sampler = settings.cpu ? *settings.cpu : *housekeeping.begin();
   const Cpus others = without(housekeeping, {sampler});
   Cpus background = others;
-  // With none set aside, any CPU may be the application's, so the engine takes as few as it can.
-  if (isolated.empty() && isolated_there.empty())
+  // Where no CPU is isolated, any may be the application's, so the engine takes as few as it can.
+  if (isolated.empty() && isolated_in_root.empty())
     background = settings.spin && !others.empty() ? Cpus{*others.begin()} : Cpus{};
-  background = either(settings.background_cpus, either(background, {sampler}));
+  background = first_nonempty(settings.background_cpus, first_nonempty(background, {sampler}));
   CpuSet(background).apply();
   return {sampler, background};
 }

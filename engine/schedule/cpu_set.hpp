@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <array>
+#include <set>
 #include <span>
 
 #include "engine/access/root.hpp"
@@ -16,7 +17,7 @@ class CpuSet {
  public:
   explicit CpuSet(const std::set<unsigned>& cpus);
 
-  // For the calling thread, and so for each that it starts afterwards.
+  // Confines the calling thread to these CPUs. Threads that it starts afterwards inherit them.
   bool apply() const noexcept { return sched_setaffinity(0, sizeof sets_, sets_.data()) == 0; }
   std::span<const cpu_set_t> mask() const noexcept { return sets_; }
 
@@ -25,12 +26,12 @@ class CpuSet {
 };
 
 struct CpuChoice {
-  unsigned sampler;
-  std::set<unsigned> background;
+  unsigned sampler;               // for the pinned thread
+  std::set<unsigned> background;  // for every other thread
 };
 
-// Moves the calling thread to the background's CPUs. Throws UsageError if the engine may not run where it was
-// told to.
+// Chooses the engine's CPUs, and moves the calling thread to the background ones. Throws UsageError if the
+// engine may not run where it was told to.
 CpuChoice choose_cpus(const Settings& settings, const Root& root);
 
 }  // namespace hwtap::engine

@@ -1,17 +1,17 @@
 #include "engine/schedule/engine.hpp"
 
-#include <algorithm>
+#include <stdexcept>
+#include <thread>
 
 #include "base/cpu_text.hpp"
+#include "base/text.hpp"
 #include "engine/schedule/self_probe.hpp"
 #include "engine/schedule/threads.hpp"
 
 namespace hwtap::engine {
 namespace {
 
-using namespace std::chrono_literals;
-
-std::string description(shm::Hardware hardware, const CpuChoice& cpus) {
+std::string encode_with_cpus(shm::Hardware hardware, const CpuChoice& cpus) {
   hardware.sampler_cpu = cpus.sampler;
   hardware.background_cpus = cpu_list_text(cpus.background);
   return shm::encode(hardware);
@@ -19,60 +19,60 @@ std::string description(shm::Hardware hardware, const CpuChoice& cpus) {
 
 }  // namespace
 
-Engine::Engine(const Settings& settings, const Root& root, const CpuChoice& cpus,
-               const shm::Hardware& hardware, const std::string& segment_path)
-    : settings_(settings),
+Engine::Engine(std::span<const Source> sources, const Settings& settings, const Root& root,
+               const CpuChoice& cpus, const shm::Hardware& hardware, const std::string& segment_path)
+    : sources_(sources),
+      settings_(settings),
       root_(root),
       publisher_({.path = segment_path,
                   .capacity_bytes = settings.capacity_bytes,
                   .mode = settings.readers.mode,
                   .group = settings.readers.group,
                   .engine_cpu = cpus.sampler,
-                  .hardware = description(hardware, cpus)},
-                 source_names(), warnings_),
-      lanes_(publisher_, settings_, cpus) {}
+                  .hardware = encode_with_cpus(hardware, cpus)},
+                 names_of(sources), warnings_),
+      lanes_(publisher_, settings_, cpus),
+      reconciler_(settings_, publisher_, lanes_) {}
+
+// Each source has a thread of its own, since its discovery may hang in a driver.
+void Engine::start_discoverers(std::span<const Source> enabled) {
+  const EngineParts parts{settings_,   root_,     publisher_,
+                          reconciler_, warnings_, start_up_.emplace(enabled.size())};
+  for (const Source& source : enabled) {
+    start_thread("hwtap-discover", [source, parts] {
+      Discoverer discoverer(source, parts);
+      while (const auto next_round = discoverer.run_round()) std::this_thread::sleep_until(*next_round);
+    });
+  }
+}
+
+void Engine::start_self_probe() {
+  Plan plan = plan_self(lanes_, settings_);
+  const std::vector<std::string> failures = reconciler_.reconcile(plan.name, {&plan, 1}, {});
+  if (!failures.empty()) throw std::runtime_error(failures.front());
+  reconciler_.tasks_of(plan.name).front().first_read.wait();
+}
 
 void Engine::start() {
   if (!present(root_ / "proc") && !present(root_ / "sys")) {
     warnings_.add("--root " + quote(settings_.root) +
                   " holds neither proc nor sys; name the directory that does");
   }
-  std::vector<Source> sources;
-  for (const Source& source : all_sources()) {
-    const std::string name(source.name);
-    const std::string reason = why_off(source, settings_, root_);
-    if (reason.empty()) {
-      if (source.verify != nullptr) source.verify(settings_);
-      sources.push_back(source);
-    } else {
-      publisher_.set_state(name, shm::SourceState::off, reason);
-    }
+  for (const Source& source : sources_) {
+    if (const std::string reason = why_off(source, settings_, root_); !reason.empty())
+      publisher_.set_state(std::string(source.name), shm::SourceState::off, reason);
   }
-  // Registers may be found after the tables have their lanes, and must not then share a thread with them.
-  if (std::ranges::count(sources, std::string_view("mmio"), &Source::name) > 0) {
-    for (const MmioSettings& block : settings_.mmio) {
-      if (!hides_privileged(settings_, block.sampling))
-        lanes_.expect(block.sampling.period.value_or(settings_.period()));
-    }
+  const std::vector<Source> enabled = enabled_sources(sources_, settings_, root_);
+  verify_settings(enabled, settings_);
+  for (const Source& source : enabled) {
+    if (source.pinned_period != nullptr) lanes_.reserve_pinned(source.pinned_period(settings_));
   }
-  const auto now = Countdown::Clock::now();
-  const Surroundings around{settings_,
-                            root_,
-                            publisher_,
-                            lanes_,
-                            warnings_,
-                            surveyed_.emplace(sources.size(), now + 300ms),
-                            tried_.emplace(sources.size(), now + 900ms)};
-  for (const Source& source : sources) {
-    start_thread("hwtap-survey", [source, around] { Supervisor(source, around).run(); });
-  }
-  around.tried.wait();
+  start_discoverers(enabled);
+  start_up_->sampled.wait();
   std::uint64_t version = 0;
   for (const auto& task : lanes_.running(version).value_or(Tasks{})) task->declare_if_unread();
-
-  Plan self = plan_self(lanes_, settings_);
-  const auto task = std::make_shared<Task>(self.name, publisher_, pace_of(self, {}, settings_));
-  lanes_.start(task, std::move(self)).wait();
+  // Last, so that its first sample has a row for every other task.
+  start_self_probe();
   publisher_.reveal();
 }
 

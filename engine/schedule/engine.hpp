@@ -1,34 +1,45 @@
+// The sampling engine, put together: a discoverer for each source says what is wanted, the reconciler starts
+// and stops tasks to match, the lanes run the tasks, and the publisher holds their segment.
 #pragma once
 
-#include "engine/schedule/supervisor.hpp"
+#include <optional>
+#include <span>
+#include <string>
+
+#include "engine/schedule/discoverer.hpp"
 #include "shm/hardware.hpp"
 
 namespace hwtap::engine {
 
-// Its threads never end, so it must never be destroyed. The process ends with retire() and _exit().
+// An engine's threads never end, so it must never be destroyed. The process ends with retire() and _exit().
 class Engine {
  public:
-  // Creates the segment, still nameless, and starts the pinned thread.
-  Engine(const Settings& settings, const Root& root, const CpuChoice& cpus, const shm::Hardware& hardware,
-         const std::string& segment_path);
+  // Creates the segment, still nameless, and starts the pinned thread. `sources` must last until start().
+  Engine(std::span<const Source> sources, const Settings& settings, const Root& root, const CpuChoice& cpus,
+         const shm::Hardware& hardware, const std::string& segment_path);
   ~Engine() = delete;
 
-  // Names the segment and returns, once every group has been tried or nearly a second has passed.
+  // Starts the sources. Names the segment and returns, once every task has had its first read or nearly a
+  // second has passed.
   void start();
 
-  void tend() { publisher_.tend(); }
-  bool beating() noexcept { return publisher_.beating(); }
+  void renew_segment_if_needed() { publisher_.renew_segment_if_needed(); }
+  bool has_heartbeat() noexcept { return publisher_.has_heartbeat(); }
   void retire() noexcept { publisher_.retire(); }
   Warnings& warnings() noexcept { return warnings_; }
 
  private:
+  void start_discoverers(std::span<const Source> enabled);
+  void start_self_probe();
+
+  std::span<const Source> sources_;
   Settings settings_;
   Root root_;
   Warnings warnings_;
   Publisher publisher_;
   Lanes lanes_;
-  std::optional<Countdown> surveyed_;
-  std::optional<Countdown> tried_;
+  Reconciler reconciler_;
+  std::optional<StartUp> start_up_;
 };
 
 }  // namespace hwtap::engine

@@ -1,4 +1,11 @@
+// Hands tasks to a lane's thread, which can check for them on every tick at the cost of one load.
 #pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
 
 #include "engine/schedule/task.hpp"
 
@@ -6,7 +13,6 @@ namespace hwtap::engine {
 
 using Tasks = std::vector<std::shared_ptr<Task>>;
 
-// Tasks on their way to a lane. Looking costs the lane one load.
 class Inbox {
  public:
   void put(std::shared_ptr<Task> task) {
@@ -24,7 +30,7 @@ class Inbox {
   }
 
  private:
-  std::atomic<bool> waiting_{false};
+  std::atomic<bool> waiting_{false};  // only a hint, since the mutex orders the tasks themselves
   std::mutex mutex_;
   Tasks tasks_;
 };

@@ -1,47 +1,53 @@
 #include "engine/schedule/lanes.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace hwtap::engine {
 namespace {
 
-// A read on the pinned thread may take up to this part of the fastest period there.
-constexpr int kShareOfPeriod = 4;
+// A read on the pinned thread may take up to a quarter of the fastest period there.
+constexpr int kReadsPerPeriod = 4;
 
 }  // namespace
 
-void Lanes::expect(Duration period) {
+void Lanes::reserve_pinned(Duration period) {
   const std::scoped_lock lock(mutex_);
-  fastest_pinned_ = std::min(fastest_pinned_, period);
+  fastest_pinned_period_ = std::min(fastest_pinned_period_, period);
 }
 
-Trial Lanes::start(const std::shared_ptr<Task>& task, Plan plan) {
+FirstRead Lanes::start(const std::shared_ptr<Task>& task, Plan& plan) {
   const auto result = std::make_shared<std::promise<std::string>>();
-  Trial trial = result->get_future();
-  // The read waits for this lock, so that a task is started only if there is a thread for it.
+  FirstRead first_read = result->get_future();
+  // The task gets its probe only once a thread is certain, so the read waits for this lock.
   const std::scoped_lock lock(mutex_);
   workers_.run_once([this, task, blocking = plan.blocking, cost = plan.cost, result] {
     { const std::scoped_lock started(mutex_); }
-    result->set_value(task->try_once());
-    settle(task, blocking, cost);
+    result->set_value(task->take_first_sample());
+    assign_lane(task, blocking, cost);
   });
-  std::erase_if(tasks_, [](const auto& known) { return known->lane() == Lane::ended; });
+  std::erase_if(tasks_, [](const auto& known) { return known->has_ended(); });
   task->start(std::move(plan.probe));
   tasks_.push_back(task);
   ++version_;
-  return trial;
+  return first_read;
 }
 
-void Lanes::settle(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost) {
-  if (const auto cost = blocking == Blocking::never ? task->time_files() : std::nullopt) {
-    const std::scoped_lock lock(mutex_);
-    // Registers that set the pace have no better place, however long they take.
-    const bool sets_the_pace = task->file(0) == nullptr && task->period() <= fastest_pinned_;
-    if (sets_the_pace || *cost + sample_cost <= std::min(fastest_pinned_, task->period()) / kShareOfPeriod) {
-      return pinned_.adopt(task);
-    }
-  }
+bool Lanes::suits_pinned_lane(Task& task, Duration sample_cost) {
+  const std::optional<Duration> files_cost = task.time_procfs_reads();
+  if (!files_cost) return false;
+  const std::scoped_lock lock(mutex_);
+  // The fastest task, if it reads only memory, has no better place however long it takes.
+  const bool sets_the_pace = task.file(0) == nullptr && task.period() <= fastest_pinned_period_;
+  return sets_the_pace ||
+         *files_cost + sample_cost <= std::min(fastest_pinned_period_, task.period()) / kReadsPerPeriod;
+}
+
+void Lanes::assign_lane(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost) {
+  if (blocking == Blocking::never && suits_pinned_lane(*task, sample_cost)) return pinned_.adopt(task);
   const KeptFile* first = task->file(0);
-  if (blocking == Blocking::in_sample || first == nullptr || !first->suits_io_uring() || !ring_.adopt(task))
-    workers_.adopt(task);
+  const bool suits_io_uring = blocking != Blocking::in_sample && first != nullptr && first->suits_io_uring();
+  if (!suits_io_uring || !io_uring_.adopt(task)) workers_.adopt(task);
 }
 
 std::optional<Tasks> Lanes::running(std::uint64_t& version) {

@@ -1,38 +1,45 @@
-// Gives each task a lane. Its first read is on a worker, so that even that one may hang.
+// The threads that run tasks, and the choice of a lane for each task. A task's first read is on a worker, so
+// that even that one may hang.
 #pragma once
 
 #include <future>
+#include <optional>
+#include <string>
 
+#include "engine/schedule/io_uring_lane.hpp"
 #include "engine/schedule/pinned_lane.hpp"
-#include "engine/schedule/ring_lane.hpp"
 
 namespace hwtap::engine {
 
-// Ready after a task's first sample, with what went wrong, if anything did.
-using Trial = std::shared_future<std::string>;
+// Becomes ready after a task's first sample. It holds what went wrong, or is empty.
+using FirstRead = std::shared_future<std::string>;
 
 class Lanes {
  public:
   Lanes(Publisher& publisher, const Settings& settings, const CpuChoice& cpus)
-      : pinned_(publisher, settings, cpus.sampler), ring_(CpuSet(cpus.background), workers_) {}
+      : pinned_(publisher, settings, cpus.sampler), io_uring_(CpuSet(cpus.background), workers_) {}
 
-  // Tells of a period that the pinned thread may have to keep. Call it for all before starting any.
-  void expect(Duration period);
+  // Keeps reads that are too slow for this period off the pinned thread. It does not move a task that is
+  // there already, so reserve before starting tasks.
+  void reserve_pinned(Duration period);
 
-  // The task must be new, or have ended. Throws if no thread can be started.
-  Trial start(const std::shared_ptr<Task>& task, Plan plan);
+  // Runs a task that is new or has ended, with the plan's probe. If no thread can be started, it throws
+  // std::system_error and the plan keeps its probe.
+  FirstRead start(const std::shared_ptr<Task>& task, Plan& plan);
 
-  // Every task that has been started and has not ended, unless there is none new since `version`.
+  // The tasks that run, and perhaps some that have just ended. Returns nothing if no task has started since
+  // the call that set `version`.
   std::optional<Tasks> running(std::uint64_t& version);
 
  private:
-  void settle(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost);
+  bool suits_pinned_lane(Task& task, Duration sample_cost);
+  void assign_lane(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost);
 
   PinnedLane pinned_;
   WorkerPool workers_;
-  RingLane ring_;
+  IoUringLane io_uring_;
   std::mutex mutex_;
-  Duration fastest_pinned_ = Duration::max();
+  Duration fastest_pinned_period_ = Duration::max();
   Tasks tasks_;
   std::uint64_t version_ = 0;
 };

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 namespace {
 
 // From Linux 6.12, a thread that wakes takes the CPU from one with a longer slice, such as a worker that is
-// spinning in a driver. It needs no privilege, and earlier kernels ignore it.
+// spinning in a driver. Asking needs no privilege, and earlier kernels ignore it.
 void ask_for_short_slices() noexcept {
   struct {
     std::uint32_t size, policy;
@@ -37,8 +37,8 @@ void ask_for_short_slices() noexcept {
 PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu)
     : publisher_(publisher),
       spin_(settings.spin),
-      beat_period_(std::clamp<Duration>(settings.period(), 100ms, Duration(shm::kSlowestHeartbeatNs))) {
-  beat(monotonic_ns());
+      heartbeat_period_(std::clamp<Duration>(settings.period(), 100ms, Duration(shm::kSlowestHeartbeatNs))) {
+  heartbeat(monotonic_ns());
   start_thread("hwtap-sampler", [this, cpu] {
     CpuSet({cpu}).apply();
     ask_for_short_slices();
@@ -48,13 +48,13 @@ PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned 
 
 void PinnedLane::adopt(std::shared_ptr<Task> task) {
   inbox_.put(std::move(task));
-  ++bell_;
-  syscall(SYS_futex, &bell_, FUTEX_WAKE_PRIVATE, 1);
+  ++adoptions_;
+  syscall(SYS_futex, &adoptions_, FUTEX_WAKE_PRIVATE, 1);
 }
 
-void PinnedLane::beat(std::int64_t now_ns) noexcept {
-  publisher_.keep_alive_until(now_ns + shm::lifetime_ns(beat_period_.count()));
-  next_beat_ns_ = (now_ns / beat_period_.count() + 1) * beat_period_.count();
+void PinnedLane::heartbeat(std::int64_t now_ns) noexcept {
+  publisher_.keep_alive_until(now_ns + shm::lifetime_ns(heartbeat_period_.count()));
+  next_heartbeat_ns_ = (now_ns / heartbeat_period_.count() + 1) * heartbeat_period_.count();
 }
 
 void PinnedLane::take_inbox() {
@@ -66,13 +66,15 @@ void PinnedLane::take_inbox() {
   std::ranges::stable_sort(tasks_, {}, &Task::period);
 }
 
+// Returns the time, at the deadline or as soon as a task is in the inbox.
 std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
   std::int64_t now_ns = monotonic_ns();
-  for (std::uint32_t rung = bell_; now_ns < deadline_ns && !inbox_.waiting(); rung = bell_) {
+  for (std::uint32_t seen = adoptions_; now_ns < deadline_ns && !inbox_.waiting(); seen = adoptions_) {
     if (!spin_) {
       // A condition variable's timed wait costs a second system call, and glibc 2.28 has no sem_clockwait.
       const timespec deadline = to_timespec(deadline_ns);
-      syscall(SYS_futex, &bell_, FUTEX_WAIT_BITSET_PRIVATE, rung, &deadline, nullptr, FUTEX_BITSET_MATCH_ANY);
+      syscall(SYS_futex, &adoptions_, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, nullptr,
+              FUTEX_BITSET_MATCH_ANY);
     }
     now_ns = monotonic_ns();
   }
@@ -98,8 +100,8 @@ void PinnedLane::run() {
       next_ns = std::min(next_ns, task.due_ns());
       ++place;
     }
-    if (now_ns >= next_beat_ns_) beat(now_ns);
-    now_ns = wait_until(std::min(next_ns, next_beat_ns_));
+    if (now_ns >= next_heartbeat_ns_) heartbeat(now_ns);
+    now_ns = wait_until(std::min(next_ns, next_heartbeat_ns_));
   }
 }
 

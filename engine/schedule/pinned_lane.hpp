@@ -1,4 +1,4 @@
-// The thread for reads that cannot block. It also tells readers that the engine is alive.
+// The thread for reads that cannot block. Its heartbeat also tells readers that the engine is alive.
 #pragma once
 
 #include "engine/schedule/inbox.hpp"
@@ -9,21 +9,22 @@ class PinnedLane {
  public:
   PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu);
 
+  // Samples the task at its period, until it ends. Any thread may call it.
   void adopt(std::shared_ptr<Task> task);
 
  private:
   [[noreturn]] void run();
   void take_inbox();
   std::int64_t wait_until(std::int64_t deadline_ns) noexcept;
-  void beat(std::int64_t now_ns) noexcept;
+  void heartbeat(std::int64_t now_ns) noexcept;
 
   Publisher& publisher_;
   bool spin_;
-  Duration beat_period_;
-  std::int64_t next_beat_ns_ = 0;
+  Duration heartbeat_period_;
+  std::int64_t next_heartbeat_ns_ = 0;
   Tasks tasks_;
   Inbox inbox_;
-  std::atomic<std::uint32_t> bell_{0};  // a futex, which changes with each adoption
+  std::atomic<std::uint32_t> adoptions_{0};  // the futex on which the thread sleeps
 };
 
 }  // namespace hwtap::engine

@@ -1,5 +1,8 @@
 #include "engine/schedule/self_probe.hpp"
 
+#include <array>
+#include <map>
+
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -30,18 +33,18 @@ class SelfProbe : public Probe {
  public:
   explicit SelfProbe(Lanes& lanes) : lanes_(lanes) {}
 
-  void sample(MetricSink& sheet) override {
+  void sample(MetricSink& sink) override {
     if (cpu_time_.empty()) {
       const Field field{{.name = "engine.cpu_time",
                          .kind = Kind::counter,
                          .unit = "seconds",
                          .scale = 1e-9,
                          .help = "CPU time of all the engine's threads"}};
-      cpu_time_ = sheet.declare("engine", {&field, 1}, MetricSink::Scope::mixed);
+      cpu_time_ = sink.declare("engine", {&field, 1}, MetricSink::Scope::mixed);
     }
     cpu_time_[0].set({static_cast<std::uint64_t>(clock_ns(CLOCK_PROCESS_CPUTIME_ID))});
     if (const auto tasks = lanes_.running(version_)) follow(*tasks);
-    for (Row& row : rows_) report(row, sheet);
+    for (Row& row : rows_) report(row, sink);
   }
 
  private:
@@ -50,6 +53,7 @@ class SelfProbe : public Probe {
     std::vector<Cell> cells;  // the figures, the period, then the lane
   };
 
+  // Makes a row for each task. A task that had one keeps its cells.
   void follow(const Tasks& tasks) {
     std::map<const Task*, std::vector<Cell>> known;
     for (Row& row : rows_) known[row.task.get()] = std::move(row.cells);
@@ -57,7 +61,7 @@ class SelfProbe : public Probe {
     for (const auto& task : tasks) rows_.push_back({task, std::move(known[task.get()])});
   }
 
-  static std::vector<Cell> declare(const Task& task, MetricSink& sheet) {
+  static std::vector<Cell> declare(const Task& task, MetricSink& sink) {
     const shm::Labels labels{{"group", task.name()}};
     std::vector<Field> fields;
     for (const Figure& figure : kFigures) {
@@ -82,13 +86,13 @@ class SelfProbe : public Probe {
                        .bit_names = {kLaneNames.begin(), kLaneNames.end()}}});
     // A privileged group's name may hold privileged text.
     for (Field& field : fields) field.metric.flags |= task.is_privileged() ? shm::kPrivileged : shm::kNoFlags;
-    return sheet.declare("engine." + task.name(), fields, MetricSink::Scope::mixed);
+    return sink.declare("engine." + task.name(), fields, MetricSink::Scope::mixed);
   }
 
-  static void report(Row& row, MetricSink& sheet) {
+  static void report(Row& row, MetricSink& sink) {
     const Lane lane = row.task->lane();
     if (lane == Lane::ended) return row.cells.clear();
-    if (row.cells.empty()) row.cells = declare(*row.task, sheet);
+    if (row.cells.empty()) row.cells = declare(*row.task, sink);
     auto cell = row.cells.begin();
     for (const Figure& figure : kFigures) {
       Costs::Figure& value = row.task->costs().*figure.member;
@@ -110,10 +114,11 @@ class SelfProbe : public Probe {
 Plan plan_self(Lanes& lanes, const Settings& settings) {
   return {.name = "engine",
           .probe = std::make_unique<SelfProbe>(lanes),
-          // It makes a system call, which a spinning thread must not.
+          // Reading the process's CPU time is a system call, which a spinning thread must not make.
           .blocking = settings.spin ? Blocking::in_sample : Blocking::never,
           .minimum_period = std::chrono::milliseconds(100),
-          .leisurely = true};
+          .leisurely = true,
+          .privileged = false};
 }
 
 }  // namespace hwtap::engine

@@ -1,5 +1,7 @@
 #include "engine/schedule/task.hpp"
 
+#include <algorithm>
+
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -7,7 +9,7 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-// There is one writer, so neither needs a locked instruction.
+// Only the task's lane adds to a figure or raises it, so these two need no locked instruction.
 void add(Costs::Figure& figure, std::int64_t amount) noexcept {
   figure.store(figure.load(relaxed) + static_cast<std::uint64_t>(amount), relaxed);
 }
@@ -26,33 +28,34 @@ void Task::start(std::unique_ptr<Probe> probe) noexcept {
 }
 
 void Task::declare_if_unread() {
-  const std::unique_lock lock(trial_mutex_, std::try_to_lock);
+  const std::unique_lock lock(first_sample_mutex_, std::try_to_lock);
   if (!lock || !unread_.exchange(false)) return;
-  probe_->declare_unread(sheet_);
-  sheet_.announce();
+  probe_->declare_unread(sink_);
+  sink_.announce();
 }
 
-std::string Task::try_once() {
+std::string Task::take_first_sample() {
   due_ns_ = monotonic_ns();
   begin(due_ns_);
   read_files(began_ns_);
-  const std::scoped_lock lock(trial_mutex_);
+  const std::scoped_lock lock(first_sample_mutex_);
   unread_ = false;
-  if (const std::int64_t end_ns = finish(); sheet_.was_overdue()) run(due_ns_ = end_ns);
+  // A sample that took too long is withheld, and the first is worth a second try at once.
+  if (const std::int64_t end_ns = finish(); sink_.was_overdue()) run(due_ns_ = end_ns);
   const KeptFile* first = file(0);
   if (first == nullptr || !probe_->problem().empty()) return probe_->problem();
   if (first->cause() != Cause::ok) return first->explain();
   return has_metrics() ? "" : quote(first->path()) + " has no row that is understood and wanted";
 }
 
-std::optional<Duration> Task::time_files() noexcept {
+std::optional<Duration> Task::time_procfs_reads() noexcept {
   for (std::size_t i = 0; const KeptFile* kept = file(i); ++i) {
     if (!kept->is_procfs()) return std::nullopt;
   }
   constexpr int kTries = 5;
   std::int64_t least_ns = INT64_MAX;
   for (int i = 0; i < kTries; ++i) {
-    // Not the wall clock: at start-up, many threads want the same CPU.
+    // CPU time, because at start-up many threads want the same CPU and the wall clock would count the wait.
     const std::int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     read_files(monotonic_ns());
     least_ns = std::min(least_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
@@ -61,7 +64,7 @@ std::optional<Duration> Task::time_files() noexcept {
 }
 
 void Task::enter(Lane lane) noexcept {
-  // On multiples of the period, so that groups which are due together share one wake-up.
+  // Deadlines are on multiples of the period, so that groups which are due together share one wake-up.
   const std::int64_t period_ns = period_.count();
   due_ns_ = (std::max(monotonic_ns(), began_ns_ + period_ns / 2) / period_ns + 1) * period_ns;
   lane_.store(lane, std::memory_order_release);
@@ -69,9 +72,9 @@ void Task::enter(Lane lane) noexcept {
 
 bool Task::end() noexcept {
   const std::int64_t now_ns = monotonic_ns();
-  sheet_.publish(now_ns, now_ns);
+  sink_.publish(now_ns, now_ns);
   probe_.reset();
-  // Release: whoever starts the task again sees the sheet as this lane left it.
+  // Release: whoever starts the task again sees the sink as this lane left it.
   lane_.store(Lane::ended, std::memory_order_release);
   return true;
 }
@@ -94,10 +97,10 @@ void Task::read_files(std::int64_t now_ns) noexcept {
 }
 
 std::int64_t Task::finish() noexcept {
-  // Running out of memory ends the engine, which readers see as stale: better than a part of a sample.
-  probe_->sample(sheet_);
+  // If memory runs out here the engine ends. Readers then see stale values, and never a part of a sample.
+  probe_->sample(sink_);
   const std::int64_t end_ns = monotonic_ns();
-  if (sheet_.publish(began_ns_, end_ns)) add(costs_.errors, 1);
+  if (sink_.publish(began_ns_, end_ns)) add(costs_.errors, 1);
   add(costs_.reads, 1);
   add(costs_.read_ns, end_ns - began_ns_);
   raise(costs_.longest_read_ns, end_ns - began_ns_);
@@ -108,7 +111,7 @@ std::int64_t Task::run(std::int64_t now_ns) noexcept {
   begin(now_ns);
   if (file(0) != nullptr) {
     probe_->warm();
-    sheet_.warm();
+    sink_.warm();
   }
   read_files(now_ns);
   return finish();

@@ -1,11 +1,17 @@
-// A probe with its deadlines, its groups and its own costs. One lane at a time owns it.
+// A probe with its deadlines, its groups and the record of what it costs. One lane at a time owns a task.
 #pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
 
 #include "engine/publish/group_sink.hpp"
 
 namespace hwtap::engine {
 
-// The lane writes these, and the engine's own probe reads them.
+// The task's lane writes these figures, and the engine's own probe reads them.
 struct Costs {
   using Figure = std::atomic<std::uint64_t>;
 
@@ -14,7 +20,9 @@ struct Costs {
   Figure late_ns{0};
   Figure missed_ticks{0};
   Figure errors{0};
-  Figure longest_read_ns{0};  // these two since their reader last cleared them
+
+  // Maxima, which the engine's own probe clears as it reads them.
+  Figure longest_read_ns{0};
   Figure latest_ns{0};
 };
 
@@ -23,36 +31,41 @@ enum class Lane { starting, pinned, io_uring, worker, ended };
 class Task {
  public:
   Task(std::string name, Publisher& publisher, Pace pace)
-      : name_(std::move(name)), period_(pace.period), sheet_(publisher, pace) {}
+      : name_(std::move(name)), period_(pace.period), sink_(publisher, pace) {}
 
+  // Any thread may call the functions of this block.
   const std::string& name() const noexcept { return name_; }
   Duration period() const noexcept { return period_; }
   Costs& costs() noexcept { return costs_; }
-
-  // Any thread may call these.
   Lane lane() const noexcept { return lane_.load(std::memory_order_acquire); }
+  bool has_ended() const noexcept { return lane() == Lane::ended; }
   void cancel() noexcept { cancelled_.store(true, std::memory_order_relaxed); }
-  bool has_metrics() const noexcept { return !sheet_.empty(); }
-  bool is_privileged() const noexcept { return sheet_.privileged; }
-  void set_privileged(bool privileged) noexcept { sheet_.privileged = privileged; }
+  bool has_metrics() const noexcept { return !sink_.empty(); }
+  bool is_privileged() const noexcept { return sink_.privileged; }
+  void set_privileged(bool privileged) noexcept { sink_.privileged = privileged; }
+
+  // If the first read has not returned, declares the probe's metrics, so that readers see them as stale and
+  // not as unknown. Any thread may call it.
   void declare_if_unread();
 
-  // For a task that is new or has ended.
+  // Gives a probe to a task that is new or has ended.
   void start(std::unique_ptr<Probe> probe) noexcept;
 
-  // The first sample. Returns what went wrong with the probe's first file, if anything did.
-  std::string try_once();
+  // Returns the probe's problem, or else that of its first file. Empty if there is none.
+  std::string take_first_sample();
 
-  // The least time that the files take, if they are all the kernel's own tables.
-  std::optional<Duration> time_files() noexcept;
+  // The least CPU time that reading the probe's files takes. Nothing unless they are all on procfs.
+  std::optional<Duration> time_procfs_reads() noexcept;
 
+  // Records the lane that has taken the task, and sets the first deadline there.
   void enter(Lane lane) noexcept;
   std::int64_t due_ns() const noexcept { return due_ns_; }
 
-  // If it was cancelled, publishes that the device has gone. The lane must then let go of the task.
+  // If the task was cancelled, publishes that its device has gone. The lane must then let go of the task.
   bool end_if_cancelled() noexcept { return cancelled_.load(std::memory_order_relaxed) && end(); }
 
-  // One sample: run(), or begin(), then each file(), then finish(). Both return the time at its end.
+  // run() takes one sample. A lane that reads the files itself calls begin(), reads each file(), and calls
+  // finish(). run() and finish() return the time at which the sample ended.
   std::int64_t run(std::int64_t now_ns) noexcept;
   void begin(std::int64_t now_ns) noexcept;
   KeptFile* file(std::size_t index) noexcept { return probe_->file(index); }
@@ -65,14 +78,15 @@ class Task {
   std::string name_;
   Duration period_;
   std::unique_ptr<Probe> probe_;
-  GroupSink sheet_;
+  GroupSink sink_;
   std::int64_t due_ns_ = 0;
   std::int64_t began_ns_ = 0;
   std::atomic<bool> cancelled_{false};
   std::atomic<Lane> lane_{Lane::ended};
   Costs costs_;
 
-  std::mutex trial_mutex_;
+  // Keeps declare_if_unread() out of the sink while the first sample writes to it.
+  std::mutex first_sample_mutex_;
   std::atomic<bool> unread_{false};
 };
 

@@ -12,17 +12,19 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t kNeverNs = INT64_MAX / 2;
 
-// First reads have no period. They get the patience of this one.
+// A first read has no period, so it is queued as if it had this one, which sets its patience.
 constexpr Duration kFirstReadPeriod = 32ms;
 
-// Longer than the slowest usual period, so that a device that is always slow keeps its thread.
-constexpr Duration kLongestRest = 1500ms;
+// A spare thread ends after this. It is longer than the slowest usual period, so that a device that is always
+// slow keeps its thread.
+constexpr Duration kLongestSpareWait = 1500ms;
 
-// How long a job that is due waits for one read before another thread takes it.
+// A job's patience: how long it waits, once due, for one read before another thread takes it.
 std::int64_t patience_ns(Duration period) { return std::clamp<Duration>(period / 8, 200us, 20ms).count(); }
 
-void wait_until(std::condition_variable& bell, std::unique_lock<std::mutex>& lock, std::int64_t time_ns) {
-  bell.wait_until(lock, std::chrono::steady_clock::time_point(Duration(time_ns)));
+void wait_until(std::condition_variable& condition, std::unique_lock<std::mutex>& lock,
+                std::int64_t time_ns) {
+  condition.wait_until(lock, std::chrono::steady_clock::time_point(Duration(time_ns)));
 }
 
 }  // namespace
@@ -50,13 +52,13 @@ void WorkerPool::adopt(std::shared_ptr<Task> task) {
 
 void WorkerPool::enqueue(Duration period, std::int64_t due_ns, Job job) {
   waiting_[period].emplace(due_ns, std::move(job));
-  tell_of_job(period, due_ns);
+  wake_for_job(period, due_ns);
   if (!leader_wakes_ns_) call_standby();
 }
 
-void WorkerPool::tell_of_job(Duration period, std::int64_t due_ns) {
-  if (leader_wakes_ns_ && due_ns < *leader_wakes_ns_) leader_bell_.notify_one();
-  if (standby_wakes_ns_ && takeover_ns(period, due_ns) < *standby_wakes_ns_) standby_bell_.notify_one();
+void WorkerPool::wake_for_job(Duration period, std::int64_t due_ns) {
+  if (leader_wakes_ns_ && due_ns < *leader_wakes_ns_) wake_leader_.notify_one();
+  if (standby_wakes_ns_ && takeover_ns(period, due_ns) < *standby_wakes_ns_) wake_standby_.notify_one();
 }
 
 std::int64_t WorkerPool::next_due_ns() const noexcept {
@@ -67,8 +69,9 @@ std::int64_t WorkerPool::next_due_ns() const noexcept {
   return next_ns;
 }
 
-// When no job has started for a while. Many slow reads can make a job late though each is within its
-// patience, so a job that is a quarter of a period late waits only briefly.
+// The time at which the standby takes a job over: when no job has started for the length of its patience.
+// Many slow reads can make a job late though each is within that, so a job that is a quarter of a period late
+// waits only briefly.
 std::int64_t WorkerPool::takeover_ns(Duration period, std::int64_t due_ns) const noexcept {
   constexpr std::int64_t kBriefNs = 2'000'000;
   return std::min(
@@ -93,20 +96,20 @@ void WorkerPool::call_standby() noexcept {
   if (standby_wakes_ns_ || standby_is_coming_) return;
   try {
     if (spares_ > 0) {
-      spare_bell_.notify_one();
+      wake_spare_.notify_one();
     } else {
       start_worker();
     }
     standby_is_coming_ = true;
   } catch (const std::exception&) {
-    // At the limit on processes, the threads that there are go on alone. The next job asks again.
+    // At the limit on processes, the existing threads go on alone. The next job asks again.
   }
 }
 
 void WorkerPool::lead(Lock& lock) {
   for (std::int64_t due_ns = 0; (due_ns = next_due_ns()) > monotonic_ns();) {
     leader_wakes_ns_ = due_ns;
-    wait_until(leader_bell_, lock, due_ns);
+    wait_until(wake_leader_, lock, due_ns);
   }
   leader_wakes_ns_.reset();
 }
@@ -114,20 +117,20 @@ void WorkerPool::lead(Lock& lock) {
 void WorkerPool::stand_by(Lock& lock) {
   for (std::int64_t time_ns = 0; (time_ns = next_takeover_ns()) > monotonic_ns();) {
     standby_wakes_ns_ = time_ns;
-    wait_until(standby_bell_, lock, time_ns);
+    wait_until(wake_standby_, lock, time_ns);
   }
   standby_wakes_ns_.reset();
 }
 
-// False if nothing needed the thread.
-bool WorkerPool::rest(Lock& lock) {
+// Returns false if no call to stand by came, so that the thread should end.
+bool WorkerPool::wait_as_spare(Lock& lock) {
   ++spares_;
-  const bool is_needed = spare_bell_.wait_for(lock, kLongestRest, [&] { return standby_is_coming_; });
+  const bool is_needed = wake_spare_.wait_for(lock, kLongestSpareWait, [&] { return standby_is_coming_; });
   --spares_;
   return is_needed;
 }
 
-// Of the jobs that are due, the one whose patience ends first. There is one.
+// Runs the due job whose patience ends first. Some job must be due.
 void WorkerPool::run_next(Lock& lock) {
   last_start_ns_ = monotonic_ns();
   auto& [period, jobs] = *std::ranges::min_element(waiting_, {}, [&](const auto& same_period) {
@@ -144,7 +147,7 @@ void WorkerPool::run_next(Lock& lock) {
   if (!due_ns) return;
   job.key() = *due_ns;
   jobs.insert(std::move(job));
-  tell_of_job(period, *due_ns);
+  wake_for_job(period, *due_ns);
 }
 
 void WorkerPool::serve(bool may_lead) {
@@ -155,7 +158,7 @@ void WorkerPool::serve(bool may_lead) {
       lead(lock);
     } else if (!standby_wakes_ns_) {
       stand_by(lock);
-    } else if (rest(lock)) {
+    } else if (wait_as_spare(lock)) {
       may_lead = false;
       continue;
     } else {

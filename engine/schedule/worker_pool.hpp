@@ -1,11 +1,13 @@
-// Threads for reads that may block. One thread serves any number of them in turn. Another is added only when
-// a read keeps the rest waiting, so their number follows the reads that are slow or hung, and not the
-// devices.
+// Threads for reads that may block. One thread serves any number of reads in turn. Another is added only when
+// a read keeps the others waiting, so the number of threads follows the reads that are slow or hung, and not
+// the number of devices.
 #pragma once
 
 #include <condition_variable>
 #include <functional>
 #include <map>
+#include <mutex>
+#include <optional>
 
 #include "engine/schedule/task.hpp"
 
@@ -20,18 +22,18 @@ class WorkerPool {
   void adopt(std::shared_ptr<Task> task);
 
  private:
-  // Returns when it is next due, if ever.
+  // A job returns the time at which it is next due, or nothing if it is finished.
   using Job = std::function<std::optional<std::int64_t>()>;
   using Jobs = std::multimap<std::int64_t, Job>;  // by when they are due
   using Lock = std::unique_lock<std::mutex>;
 
   void enqueue(Duration period, std::int64_t due_ns, Job job);
-  void tell_of_job(Duration period, std::int64_t due_ns);
+  void wake_for_job(Duration period, std::int64_t due_ns);
   void start_worker();
   void serve(bool may_lead);
   void lead(Lock& lock);
   void stand_by(Lock& lock);
-  bool rest(Lock& lock);
+  bool wait_as_spare(Lock& lock);
   void run_next(Lock& lock);
   void call_standby() noexcept;
 
@@ -41,16 +43,16 @@ class WorkerPool {
 
   std::mutex mutex_;
   std::map<Duration, Jobs> waiting_;  // by period
-  std::int64_t last_start_ns_ = 0;    // of any job
+  std::int64_t last_start_ns_ = 0;    // when any job last started
   bool has_threads_ = false;
 
-  // An idle thread has one of three parts. The leader waits for the next job to be due, the standby for one
-  // to be kept waiting, and the rest for a call to stand by.
-  std::condition_variable leader_bell_;
-  std::condition_variable standby_bell_;
-  std::condition_variable spare_bell_;
-  std::optional<std::int64_t> leader_wakes_ns_;  // none if no thread has that part
-  std::optional<std::int64_t> standby_wakes_ns_;
+  // An idle thread has one of three roles. The leader waits until a job is due. The standby waits until a job
+  // that is due has been kept waiting, and takes it over. Spares wait to become the standby, or else end.
+  std::condition_variable wake_leader_;
+  std::condition_variable wake_standby_;
+  std::condition_variable wake_spare_;
+  std::optional<std::int64_t> leader_wakes_ns_;   // nothing while no thread leads
+  std::optional<std::int64_t> standby_wakes_ns_;  // nothing while no thread stands by
   bool standby_is_coming_ = false;
   int spares_ = 0;
 };

@@ -173,6 +173,7 @@ void discover_file(DiscoveryContext& context) {
   for (const FileSettings& entry : context.settings.files) {
     context.plans.push_back({.name = "file." + entry.name,
                              .probe = std::make_unique<ConfiguredFile>(entry, context),
+                             .warns = true,
                              .sampling = entry.sampling,
                              .judges_its_files = true});
   }

@@ -139,7 +139,8 @@ class Registers : public Probe {
 
 }  // namespace
 
-// A path that is not there may be a card that has yet to come. Any other refusal will not mend itself.
+// A missing path may be a card that has yet to appear, so the engine starts. Any other failure to map would
+// last, so it is refused.
 void verify_mmio(const Settings& settings) {
   for (const MmioSettings& block : settings.mmio) {
     try {
@@ -152,6 +153,16 @@ void verify_mmio(const Settings& settings) {
   }
 }
 
+// A block's period counts while its file is missing, since its registers may appear at any time.
+Duration fastest_mmio_period(const Settings& settings) {
+  Duration fastest = Duration::max();
+  for (const MmioSettings& block : settings.mmio) {
+    if (!hides_privileged(settings, block.sampling))
+      fastest = std::min(fastest, block.sampling.period.value_or(settings.period()));
+  }
+  return fastest;
+}
+
 void discover_mmio(DiscoveryContext& context) {
   context.absence = "the configuration has no [[mmio]] section";
   for (const MmioSettings& block : context.settings.mmio) {
@@ -161,7 +172,8 @@ void discover_mmio(DiscoveryContext& context) {
       context.warnings.push_back(context.absence);
       continue;
     }
-    // A mapping outlives its file's name, and would go on showing the old numbers.
+    // A mapping outlives its file's name, and would go on showing the old numbers. So the fingerprint names
+    // the file itself, and the probe is replaced along with it.
     struct stat status {};
     const bool there = stat(block.path.c_str(), &status) == 0;
     const bool cut =
@@ -175,6 +187,7 @@ void discover_mmio(DiscoveryContext& context) {
          .blocking = !there || pages_may_block(block.path) ? Blocking::in_sample : Blocking::never,
          .minimum_period = 1us,
          .cost = std::ssize(block.registers) * (is_memory ? Duration(10) : kDeviceLoadTime),
+         .warns = true,
          .sampling = block.sampling});
   }
 }

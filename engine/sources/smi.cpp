@@ -35,6 +35,8 @@ class Smi : public Probe {
 
 }  // namespace
 
+void open_smi_counter(const Root& root, unsigned cpu) { SmiCounter::of_process(root, cpu); }
+
 void discover_smi(DiscoveryContext& context) {
   if (hides_privileged(context.settings, context.section.sampling)) {
     context.absence =

@@ -1,5 +1,7 @@
 #include "engine/sources/table.hpp"
 
+#include <array>
+
 namespace hwtap::engine {
 
 using Discover = void(DiscoveryContext&);
@@ -9,11 +11,13 @@ Discover discover_cpu, discover_memory, discover_vmstat, discover_net, discover_
     discover_cpufreq, discover_thermal, discover_hwmon, discover_powercap, discover_infiniband,
     discover_ethtool, discover_mlx5, discover_amdgpu, discover_nvidia, discover_xrt, discover_file,
     discover_mmio;
+void open_smi_counter(const Root& root, unsigned cpu);
 void verify_mmio(const Settings& settings);
+Duration fastest_mmio_period(const Settings& settings);
 
 std::span<const Source> all_sources() {
-  using enum Source::Finds;
-  using enum Source::From;
+  using enum Source::Rediscovery;
+  using enum Source::Origin;
   using enum Source::Values;
   constexpr Source::Values kPublic = as_open_as_its_files;
   constexpr const char* kMountProc = "mount procfs there";
@@ -33,7 +37,11 @@ std::span<const Source> all_sources() {
       {"cpufreq", discover_cpufreq, repeatedly, "on real hardware, load a cpufreq driver", kPublic},
       {"cpuidle", discover_cpuidle, rarely, "it takes an idle driver, and no idle=poll at boot", kPublic},
       {"thermal_throttle", discover_thermal_throttle, rarely, "only real Intel CPUs have them", kPublic},
-      {"smi", discover_smi, once, "", privileged, live_kernel},
+      {.name = "smi",
+       .discover = discover_smi,
+       .rediscovery = once,
+       .origin = live_kernel,
+       .open_while_privileged = open_smi_counter},
       {"tuning", discover_tuning, rarely, "mount sysfs", kPublic},
       {"thermal", discover_thermal, repeatedly, "on real hardware, load the thermal module", kPublic},
       {"hwmon", discover_hwmon, repeatedly, "on real hardware, sensors-detect names the modules to load",
@@ -50,30 +58,15 @@ std::span<const Source> all_sources() {
        "nvidia[0-9c]*"},
       {"xrt", discover_xrt, repeatedly, "if there is a card, install XRT", kPublic},
       {"file", discover_file, once, "add one with --config", kPublic, configuration},
-      {"mmio", discover_mmio, often, "add one with --config", privileged, configuration, nullptr,
-       verify_mmio},
+      {.name = "mmio",
+       .discover = discover_mmio,
+       .rediscovery = often,
+       .remedy = "add one with --config",
+       .origin = configuration,
+       .verify = verify_mmio,
+       .pinned_period = fastest_mmio_period},
   });
   return kSources;
-}
-
-std::string why_off(const Source& source, const Settings& settings, const Root& root) {
-  const std::string name(source.name);
-  if (settings.sources) {
-    return settings.sources->contains(name) ? ""
-                                            : name + " is not among the sources that the engine was given";
-  }
-  if (source.from == Source::From::live_kernel && !root.live()) {
-    return name + " asks the running kernel, so --root turns it off; name it in --sources to have it";
-  }
-  const auto section = settings.sections.find(name);
-  const bool enabled = section == settings.sections.end() || section->second.enabled;
-  return enabled ? "" : "[source." + name + "] says enabled = false";
-}
-
-std::vector<std::string> source_names() {
-  std::vector<std::string> names;
-  for (const Source& source : all_sources()) names.emplace_back(source.name);
-  return names;
 }
 
 }  // namespace hwtap::engine

@@ -39,7 +39,8 @@ void words(std::string_view text) {
 void configuration(std::string_view text) {
   // The header is the next target's, and an input must not name this machine's files.
   if (lower_case(text).find("header") != std::string::npos) return;
-  may_refuse<UsageError>([&] { read_config(scratch().write("a.toml", std::string(text)), source_names()); });
+  may_refuse<UsageError>(
+      [&] { read_config(scratch().write("a.toml", std::string(text)), names_of(all_sources())); });
 }
 
 void header(std::string_view text) {

@@ -76,7 +76,7 @@ class Machine : AccessObserver {
     settings_.files.push_back({.name = "f", .path = scratch() / "configured"});
     present_one = this;
     for (const Source& source : all_sources()) {
-      if (source.from != Source::From::live_kernel) sample(*(reading_ = &source), [] {});
+      if (source.origin != Source::Origin::live_kernel) sample(*(reading_ = &source), [] {});
     }
     present_one = nullptr;
     readers_[scratch() / "proc/cpuinfo"];
@@ -113,15 +113,15 @@ class Machine : AccessObserver {
     std::map<std::string, std::string> notes;
     std::any kept;
     const SourceSettings section;
-    DiscoveryContext survey{root_, settings_, section, notes, kept};
-    may_refuse<std::exception>([&] { source.discover(survey); });
+    DiscoveryContext context{root_, settings_, section, notes, kept};
+    may_refuse<std::exception>([&] { source.discover(context); });
     Warnings warnings;
     Publisher publisher({.path = scratch() / "segment", .capacity_bytes = 16 << 20}, {}, warnings);
     std::deque<Task> tasks;
-    for (Plan& plan : survey.plans) {
+    for (Plan& plan : context.plans) {
       tasks.emplace_back(plan.name, publisher, Pace{.period = std::chrono::seconds(1)})
           .start(std::move(plan.probe));
-      tasks.back().try_once();
+      tasks.back().take_first_sample();
     }
     change();
     // Far enough ahead that no file is still backing off.

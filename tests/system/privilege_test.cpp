@@ -7,7 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "engine/sources/privilege.hpp"
+#include "engine/probe/privilege.hpp"
 #include "tests/support/fake_gpus.hpp"
 #include "tests/support/fpga_tree.hpp"
 #include "tests/support/running_engine.hpp"
@@ -311,10 +311,10 @@ TEST(PrivilegeUnflagged, AClosedSegmentsMetricsGoByTheirSource) {
 
 TEST(PrivilegeUnflagged, ASourceThatSaysNothingIsPrivileged) {
   struct Quiet : engine::Probe {
-    void sample(engine::MetricSink& /*sheet*/) override {}
+    void sample(engine::MetricSink& /*sink*/) override {}
   };
-  const engine::Source source{"new", [](engine::DiscoveryContext& survey) {
-                                survey.plans.push_back({.name = "new", .probe = std::make_unique<Quiet>()});
+  const engine::Source source{"new", [](engine::DiscoveryContext& context) {
+                                context.plans.push_back({.name = "new", .probe = std::make_unique<Quiet>()});
                               }};
   const auto verdict = [&](mode_t readers, bool is_public) {
     const engine::Root root;
@@ -322,9 +322,11 @@ TEST(PrivilegeUnflagged, ASourceThatSaysNothingIsPrivileged) {
     const engine::SourceSettings section{.sampling = {.is_public = is_public}};
     std::map<std::string, std::string> notes;
     std::any kept;
-    engine::DiscoveryContext survey{root, settings, section, notes, kept};
-    engine::discover_with_privilege(source, survey);
-    return std::string(survey.plans.empty() ? "left out" : survey.plans[0].privileged ? "flagged" : "public");
+    engine::DiscoveryContext context{root, settings, section, notes, kept};
+    engine::discover_with_privilege(source, context);
+    return std::string(context.plans.empty()         ? "left out"
+                       : context.plans[0].privileged ? "flagged"
+                                                     : "public");
   };
   EXPECT_EQ(verdict(0600, false), "flagged");
   EXPECT_EQ(verdict(0644, false), "left out");

@@ -14,9 +14,9 @@ class Steered : public Probe {
  public:
   explicit Steered(const Reading& reading) : reading_(reading) {}
 
-  void sample(MetricSink& sheet) override {
+  void sample(MetricSink& sink) override {
     const Field field{{.name = "test.count", .kind = Kind::counter}, {Wrap::Rule::cleared}};
-    sheet.declare("test", {&field, 1}, MetricSink::Scope::device)[0].set(reading_);
+    sink.declare("test", {&field, 1}, MetricSink::Scope::device)[0].set(reading_);
   }
 
  private:
@@ -27,7 +27,7 @@ class Tasks : public testing::Test {
  protected:
   Tasks() {
     task_.start(std::make_unique<Steered>(reading_));
-    task_.try_once();
+    task_.take_first_sample();
     publisher_.keep_alive_until(monotonic_ns() + std::chrono::nanoseconds(1h).count());
     publisher_.reveal();
   }

@@ -1,4 +1,4 @@
-#include "engine/sources/privilege.hpp"
+#include "engine/probe/privilege.hpp"
 
 #include <algorithm>
 
@@ -15,8 +15,9 @@ bool reads_a_file_in(const Plan& plan, const std::string& directory) {
                              [&](const std::string& path) { return path.starts_with(directory); });
 }
 
-// Where privileged values are hidden, a closed file fails to read instead, as it would in an ordinary user's
-// engine, so that the probe's other files still give their values.
+// Whether the plan would take values from a file that ordinary users cannot read. Where privileged values are
+// hidden, such a file is made to fail instead, as it would in an ordinary user's engine, so that the probe's
+// other files still give their values.
 bool reads_a_closed_file(Plan& plan, DiscoveryContext& context) {
   if (!std::ranges::all_of(plan.other_files,
                            [&](const std::string& path) { return context.exposure.is_open(path); }))
@@ -34,13 +35,14 @@ bool reads_a_closed_file(Plan& plan, DiscoveryContext& context) {
 }
 
 bool devices_are_open(const Source& source, DiscoveryContext& context) {
-  return source.devices == nullptr ||
-         std::ranges::all_of(list(context.root / "dev", source.devices),
+  return source.device_nodes == nullptr ||
+         std::ranges::all_of(list(context.root / "dev", source.device_nodes),
                              [&](const Path& node) { return context.exposure.is_open(node); });
 }
 
-// Text describes the plans that read files beside it. If there are none, it may be in any plan's labels.
-void mark_those_described_by(const Path& text, std::vector<Plan>& plans) {
+// Discovery has read the closed file `text`, which may have gone into labels. The plans that read files in
+// its directory become privileged. If no plan does, the text may be in any plan's labels, so all become so.
+void mark_plans_described_by(const Path& text, std::vector<Plan>& plans) {
   const std::string directory = text.parent_path().native() + '/';
   bool claimed = false;
   for (Plan& plan : plans) {
@@ -74,10 +76,10 @@ void discover_with_privilege(const Source& source, DiscoveryContext& context) {
                       (is_closed || reads_a_closed_file(plan, context));
   }
   if (texts) {
-    for (const Path& text : texts->admitted()) mark_those_described_by(text, context.plans);
+    for (const Path& text : texts->admitted()) mark_plans_described_by(text, context.plans);
   }
   if (is_for_everyone) return leave_out_privileged(source, context);
-  // So that a probe is replaced when its files are closed or opened.
+  // The fingerprint changes when a plan's files are closed or opened, so that its probe is replaced.
   for (Plan& plan : context.plans) plan.fingerprint += plan.privileged ? " privileged" : "";
 }
 

@@ -1,5 +1,5 @@
-// What systemd is told, by the protocol of sd_notify(3). libsystemd would bring six more libraries into the
-// engine.
+// Tells systemd that the engine is ready and alive, by the protocol of sd_notify(3). libsystemd would bring
+// six more libraries into the engine.
 #pragma once
 
 #include <sys/socket.h>

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <list>
+#include <memory>
+#include <mutex>
 
 #include "engine/access/file_ring.hpp"
 #include "engine/schedule/cpu_set.hpp"
@@ -10,19 +12,20 @@
 
 namespace hwtap::engine {
 
-class RingLane {
+class IoUringLane {
  public:
-  RingLane(const CpuSet& cpus, WorkerPool& workers) : cpus_(cpus), workers_(workers) {}
+  IoUringLane(const CpuSet& cpus, WorkerPool& workers) : cpus_(cpus), workers_(workers) {}
 
-  // False where there is no io_uring. The first call starts the thread.
+  // Samples the task until it ends. Returns false where there is no io_uring. The first call starts the
+  // thread.
   bool adopt(const std::shared_ptr<Task>& task);
 
  private:
   struct Job {
     std::shared_ptr<Task> task;
-    KeptFile* reading = nullptr;  // the one request outstanding is this file's
+    KeptFile* reading = nullptr;  // the file whose request is outstanding; null between samples
     std::size_t next_file = 0;
-    bool leaving = false;  // for the worker pool
+    bool leaving = false;  // a file proved not to suit io_uring, so the task goes to the worker pool
   };
 
   [[noreturn]] void run();

@@ -1,7 +1,8 @@
-// The one way to survey a source. It decides which plans are privileged, so that no source can forget to.
+// The one way to run a source's discovery. It decides which plans are privileged, so that no source can
+// forget to.
 #pragma once
 
-#include "engine/sources/table.hpp"
+#include "engine/probe/source.hpp"
 #include "shm/hardware.hpp"
 
 namespace hwtap::engine {

@@ -1,5 +1,6 @@
-#include "engine/schedule/ring_lane.hpp"
+#include "engine/schedule/io_uring_lane.hpp"
 
+#include <algorithm>
 #include <future>
 
 #include "engine/schedule/threads.hpp"
@@ -12,11 +13,12 @@ constexpr std::int64_t kLongestWaitNs = 60'000'000'000;
 
 }  // namespace
 
-bool RingLane::adopt(const std::shared_ptr<Task>& task) {
+bool IoUringLane::adopt(const std::shared_ptr<Task>& task) {
   std::call_once(started_, [this] {
     std::promise<void> promise;
     const std::future<void> tried = promise.get_future();
-    // Workers belong to the thread that submits, so that thread must be the one to set their limits.
+    // io_uring's kernel workers belong to the thread that submits, so that thread must be the one to set
+    // their limits.
     try {
       start_thread("hwtap-io_uring", [this, done = std::move(promise)]() mutable {
         ring_ = FileRing::create(cpus_.mask());
@@ -35,7 +37,7 @@ bool RingLane::adopt(const std::shared_ptr<Task>& task) {
 }
 
 // Queues the job's next request, or finishes its sample.
-void RingLane::advance(Job& job, std::int64_t now_ns) noexcept {
+void IoUringLane::advance(Job& job, std::int64_t now_ns) noexcept {
   while (job.reading == nullptr || job.reading->done()) {
     job.reading = job.task->file(job.next_file++);
     if (job.reading == nullptr) {
@@ -51,7 +53,7 @@ void RingLane::advance(Job& job, std::int64_t now_ns) noexcept {
   next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
 }
 
-void RingLane::start_due_jobs(std::int64_t now_ns) {
+void IoUringLane::start_due_jobs(std::int64_t now_ns) {
   next_due_ns_ = now_ns + kLongestWaitNs;
   for (auto place = jobs_.begin(); place != jobs_.end();) {
     Job& job = *place++;
@@ -71,7 +73,7 @@ void RingLane::start_due_jobs(std::int64_t now_ns) {
   }
 }
 
-void RingLane::run() {
+void IoUringLane::run() {
   for (;;) {
     if (inbox_.waiting()) {
       for (std::shared_ptr<Task>& task : inbox_.take()) {

@@ -1,0 +1,145 @@
+#include "engine/daemon/serve.hpp"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "base/error.hpp"
+#include "base/inherited.hpp"
+#include "engine/daemon/engine_lock.hpp"
+#include "engine/daemon/parent_link.hpp"
+#include "engine/daemon/service_manager.hpp"
+#include "engine/daemon/sys_admin.hpp"
+#include "engine/probe/privilege.hpp"
+#include "engine/schedule/engine.hpp"
+#include "engine/schedule/threads.hpp"
+#include "shm/clock.hpp"
+#include "shm/names.hpp"
+
+namespace hwtap::engine {
+namespace {
+
+constexpr Duration kRound = std::chrono::milliseconds(500);
+constexpr int kRoundsPerWatchdogReport = 4;
+
+// New threads inherit these settings, so this comes before the first. Returns a descriptor that is readable
+// when a signal asks the engine to end, or none if signals are ignored.
+Descriptor prepare_process(bool ignores_signals) {
+  // The usual 50 us of slack would make every deadline that late.
+  prctl(PR_SET_TIMERSLACK, 1UL);
+  // Threads allocate only while they start, and an arena for each would stay resident.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  // A write that fails must be an error that we can report, and must not kill the process.
+  for (const int number : {SIGPIPE, SIGXFSZ}) (void)std::signal(number, SIG_IGN);
+  sigset_t endings;
+  if (ignores_signals) {
+    sigfillset(&endings);
+    pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+    return {};
+  }
+  sigemptyset(&endings);
+  sigaddset(&endings, SIGTERM);
+  sigaddset(&endings, SIGINT);
+  // nohup ignores SIGHUP, and a blocked signal would arrive even so.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) sigaddset(&endings, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  Descriptor signals(signalfd(-1, &endings, SFD_CLOEXEC));
+  if (!signals)
+    throw std::runtime_error("cannot wait for signals: " +
+                             error_text(errno, "check the limits of this process"));
+  return signals;
+}
+
+void print_warnings(Engine& engine) {
+  for (const std::string& warning : engine.warnings().take()) std::cerr << "hwtapd: " + warning + '\n';
+}
+
+std::string segment_path(const Settings& settings) {
+  return shm::segment_path(settings.segment.empty() ? shm::default_name(geteuid()) : settings.segment);
+}
+
+// A warning, if descriptors are about to run out. A discovery that cannot open a directory finds no devices,
+// and cannot tell that from a machine that has none.
+std::string lack_of_descriptors() {
+  constexpr rlim_t kForDiscovery = 8;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  // The kernel always gives out the lowest free number, so one this high is in use only when few are left.
+  if (files.rlim_cur > kForDiscovery && fcntl(static_cast<int>(files.rlim_cur - kForDiscovery), F_GETFD) < 0)
+    return {};
+  return "few file descriptors are left, so devices may be missing; raise ulimit -n";
+}
+
+// Puts back the lock file and the segment if they were removed. A failure is returned as a warning and not
+// thrown, since readers that are attached can carry on.
+std::string restore_names(EngineLock& lock, Engine& engine) {
+  try {
+    lock.renew();
+    engine.renew_segment_if_needed();
+    return lack_of_descriptors();
+  } catch (const AlreadyRunning&) {
+    throw std::runtime_error("this engine's lock file was removed, and another engine has taken its name");
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+void check_start(const Settings& settings, std::span<const Source> sources) {
+  const Root root(settings.root);
+  if (!settings.segment.empty()) EngineLock::check_place(segment_path(settings));
+  const CpuChoice cpus = choose_cpus(settings, root);
+  drop_sys_admin_if_asked(sources, settings, root, *cpus.background.begin());
+  verify_settings(enabled_sources(sources, settings, root), settings);
+}
+
+void serve(const ServeCommand& command, std::span<const Source> sources) {
+  const Settings& settings = command.settings;
+  if (settings.is_private) close_inherited_streams(STDERR_FILENO);
+  const Root root(settings.root);
+  const std::string path = segment_path(settings);
+  const ServiceManager manager(settings.is_private);
+  const Descriptor signals = prepare_process(command.ignores_signals);
+  ParentLink parent(settings, root, path);
+  const CpuChoice cpus = choose_cpus(settings, root);
+  parent.started_on(cpus);
+  drop_sys_admin_if_asked(sources, settings, root, *cpus.background.begin());
+  const shm::Hardware hardware = describe_for_readers(root, settings);
+  EngineLock lock(path);
+  const auto retire = [](Engine* engine) { engine->retire(); };
+  const std::unique_ptr<Engine, decltype(retire)> engine(
+      new Engine(sources, settings, root, cpus, hardware, path));
+  engine->start();
+  std::string trouble = lack_of_descriptors();
+  if (!trouble.empty()) engine->warnings().add(trouble);
+  print_warnings(*engine);
+  std::cout << "ready" << std::endl;
+  manager.tell("READY=1");
+
+  // A private engine ends with its standard input, and so with its parent.
+  std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
+  for (std::uint64_t round = 1;; ++round) {
+    const timespec pause = to_timespec(time_to_chores(kRound).count());
+    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0 &&
+        (endings[0].revents != 0 || !parent.read_orders()))
+      return print_warnings(*engine);
+    const std::string earlier = std::exchange(trouble, restore_names(lock, *engine));
+    parent.reapply_cpus();
+    if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);
+    print_warnings(*engine);
+    if (round % kRoundsPerWatchdogReport == 0 && engine->has_heartbeat()) manager.tell("WATCHDOG=1");
+  }
+}
+
+}  // namespace hwtap::engine
