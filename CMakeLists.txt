@@ -75,6 +75,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd>=1.4)
 pkg_check_modules(drm REQUIRED libdrm)
 pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
+add_subdirectory(nvml)
 add_subdirectory(engine)
 add_subdirectory(consumers)
 add_subdirectory(examples)

@@ -3,7 +3,7 @@ hwtap_layer(hwtap_compare consumers/compare USES hwtap_analysis fmt::fmt nlohman
 hwtap_layer(hwtap_job consumers/job USES hwtap_analysis fmt::fmt nlohmann_json::nlohmann_json)
 hwtap_layer(hwtap_recording consumers/recording USES hwtap_job PkgConfig::zstd)
 include(recording/assets.cmake)
-hwtap_layer(hwtap_mpi_helper consumers/mpi/helper USES hwtap_launch hwtap_recording ${CMAKE_DL_LIBS})
+hwtap_layer(hwtap_mpi_helper consumers/mpi/helper USES hwtap_launch hwtap_recording hwtap_nvml)
 hwtap_layer(hwtap_top consumers/top USES hwtap_display fmt::fmt PkgConfig::ncurses)
 hwtap_layer(hwtap_doctor consumers/doctor USES hwtap_display fmt::fmt)
 hwtap_layer(hwtap_cli consumers/cli EXCEPT main.cpp

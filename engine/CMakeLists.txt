@@ -1,10 +1,10 @@
-hwtap_layer(hwtap_access engine/access USES hwtap_shm fmt::fmt PkgConfig::uring ${CMAKE_DL_LIBS})
+hwtap_layer(hwtap_access engine/access USES hwtap_shm fmt::fmt PkgConfig::uring)
 target_include_directories(hwtap_access SYSTEM PRIVATE ${drm_INCLUDE_DIRS})
 hwtap_layer(hwtap_decode engine/decode USES hwtap_shm)
 hwtap_layer(hwtap_config engine/config USES hwtap_decode fmt::fmt tomlplusplus::tomlplusplus)
 hwtap_layer(hwtap_hardware engine/hardware USES hwtap_access hwtap_decode PkgConfig::hwloc)
 hwtap_layer(hwtap_probe engine/probe USES hwtap_config hwtap_hardware)
-hwtap_layer(hwtap_sources engine/sources USES hwtap_probe)
+hwtap_layer(hwtap_sources engine/sources USES hwtap_probe hwtap_nvml)
 hwtap_layer(hwtap_publish engine/publish USES hwtap_probe)
 hwtap_layer(hwtap_schedule engine/schedule USES hwtap_publish)
 # The shared libarchive loads libxml2 and ICU, which would add a third to every engine's memory.

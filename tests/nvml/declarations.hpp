@@ -1,4 +1,4 @@
-// Compiles only if each declaration of base/nvml_abi.hpp agrees with NVIDIA's nvml.h. The test that
+// Compiles only if each declaration of nvml/abi.hpp agrees with NVIDIA's nvml.h. The test that
 // compiles it names the driver that the header came with, as DRIVER_MAJOR and DRIVER_MINOR.
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "base/nvml_abi.hpp"
+#include "nvml/abi.hpp"
 
 namespace hwtap::nvml {
 

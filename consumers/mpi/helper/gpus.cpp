@@ -11,36 +11,27 @@
 #include <thread>
 
 #include "base/device_ids.hpp"
-#include "base/nvml_abi.hpp"
 #include "base/text.hpp"
+#include "nvml/library.hpp"
 
 namespace hwtap::mpi {
 namespace {
 
 std::optional<Gpus> ask_nvml() {
-  void* library = dlopen(nvml::kLibraryName, RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return std::nullopt;
-  const auto has = nvml::Functions::in(library);
-  const auto works = [](auto function, auto... arguments) {
-    return nvml::call(function, arguments...) == nvml::Status::ok;
-  };
-  unsigned count = 0;
-  if (!works(has.nvmlInit_v2) || !works(has.nvmlDeviceGetCount_v2, &count)) return std::nullopt;
-  Gpus gpus;
-  for (unsigned i = 0; i < count; ++i) {
-    nvml::Device device = nullptr;
-    nvml::Text uuid{};
-    nvml::PciInfo pci{};
-    if (works(has.nvmlDeviceGetHandleByIndex_v2, i, &device) &&
-        works(has.nvmlDeviceGetUUID, device, uuid.data(), nvml::kTextBytes) &&
-        works(nvml::newer_or(has.nvmlDeviceGetPciInfo_v3, has.nvmlDeviceGetPciInfo_v2), device, &pci)) {
-      uuid.back() = pci.id.back() = pci.legacy_id.back() = '\0';
-      gpus.push_back({bare_uuid(uuid.data()),
-                      pci_address(pci.id.data()).value_or(pci_address(pci.legacy_id.data()).value_or(""))});
+  try {
+    const Nvml library;
+    unsigned count = 0;
+    if (library.count(count) != Nvml::Status::ok) return std::nullopt;
+    Gpus gpus;
+    for (unsigned i = 0; i < count; ++i) {
+      Nvml::Device device = nullptr;
+      if (Nvml::About about; library.open(i, device, about) == Nvml::Status::ok && !about.uuid.empty())
+        gpus.push_back({bare_uuid(about.uuid), about.pci});
     }
+    return gpus;
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // there is no driver, or it does not start
   }
-  works(has.nvmlShutdown);
-  return gpus;
 }
 
 const char* first_set(std::initializer_list<const char*> names) {
@@ -79,7 +70,7 @@ std::optional<Gpus> amd_gpus_seen(const std::string& topology) {
 }
 
 Gpus chosen_by(const char* variable_text, const Gpus& seen) {
-  // An instance does not say which GPU it is part of.
+  // A MIG instance's UUID does not say which GPU it is part of.
   if (variable_text == nullptr || std::string_view(variable_text).starts_with("MIG-")) return seen;
   Gpus chosen;
   std::istringstream items(variable_text);

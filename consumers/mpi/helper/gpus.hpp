@@ -8,7 +8,7 @@
 namespace hwtap::mpi {
 
 struct Gpu {
-  std::string uuid;  // bare; it may be empty
+  std::string uuid;  // as bare_uuid() gives it, or empty if it is not known
   std::string pci;
 
   bool is(const Gpu& other) const {
@@ -17,19 +17,19 @@ struct Gpu {
 };
 using Gpus = std::vector<Gpu>;
 
-// Those that this process's cgroup lets it see, as its runtime numbers them. Nothing if the driver does not
-// say.
+// The GPUs that this process's cgroup lets it see, in the order that its runtime numbers them. Nothing if the
+// driver does not say.
 std::optional<Gpus> nvidia_gpus_seen();
 std::optional<Gpus> amd_gpus_seen(const std::string& topology = "/sys/class/kfd/kfd/topology/nodes");
 
-// As CUDA_VISIBLE_DEVICES and its like choose: by number or by the start of a UUID, up to the first that is
-// neither.
+// The GPUs that a variable such as CUDA_VISIBLE_DEVICES chooses. Each item of its list is a number or the
+// start of a UUID, and the list ends at the first item that names no GPU.
 Gpus chosen_by(const char* variable_text, const Gpus& seen);
 
 // The AMD GPUs that this process's environment leaves to a HIP program.
 Gpus chosen_by_hip(const Gpus& seen);
 
-// The rank's own, of both vendors. Where a driver does not say, it sees those that the engine does.
+// The rank's GPUs of both vendors. Where a driver does not say, the rank is taken to see the engine's GPUs.
 Gpus own_gpus(const Gpus& engines_nvidia, const Gpus& engines_amd);
 
 }  // namespace hwtap::mpi

@@ -3,9 +3,9 @@
 
 #include <variant>
 
-#include "engine/access/nvml.hpp"
 #include "engine/probe/discovery_context.hpp"
 #include "engine/sources/gpu.hpp"
+#include "nvml/library.hpp"
 
 namespace hwtap::engine::nvidia {
 

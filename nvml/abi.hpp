@@ -1,8 +1,6 @@
-// All that hwtap assumes of NVIDIA's management library, so that it builds with no SDK. The engine and the
-// MPI helper both load the library. tests/nvml holds each declaration here against NVIDIA's own header.
+// All that hwtap assumes of NVIDIA's management library, so that it builds with no SDK.
+// tests/nvml holds each declaration here against NVIDIA's own header.
 #pragma once
-
-#include <dlfcn.h>
 
 #include <array>
 #include <cstdint>
@@ -15,7 +13,7 @@ inline constexpr const char* kLibraryName = "libnvidia-ml.so.1";
 
 using Device = struct OpaqueDevice*;
 
-// There are others.
+// The library has more statuses than these.
 enum class Status : int {
   ok = 0,
   uninitialized = 1,
@@ -37,7 +35,7 @@ enum class EccError : int { corrected = 0, uncorrected = 1 };
 enum class EccSpan : int { since_driver_load = 0 };
 enum class ValueType : int { f64 = 0, u32 = 1, unsigned_long = 2, u64 = 3, i64 = 4, i32 = 5, u16 = 6 };
 
-// Why the clocks are not at their highest: the number of each bit.
+// Reasons that the clocks are not at their highest. Each is the number of a bit in the driver's mask.
 enum class Reason : int {
   idle = 0,
   applications_clocks = 1,
@@ -65,7 +63,8 @@ enum class FieldId : std::uint32_t {
   pcie_bytes_received = 198,
 };
 
-// Fields of the time spent in a slowdown. They have changed places with those for power smoothing.
+// The fields that count time spent in a slowdown. Their ids depend on the driver, since they have changed
+// places with the fields for power smoothing.
 enum class Slowdown : std::uint32_t { sw_thermal = 0, hw_thermal = 1, hw_power_brake = 2 };
 
 struct DriverVersion {
@@ -75,7 +74,8 @@ struct DriverVersion {
   auto operator<=>(const DriverVersion&) const = default;
 };
 
-// Nothing for a driver that lacks the field, or that no header speaks for: a wrong id reads as another field.
+// Returns nothing for a driver that lacks the field, or whose header we have not seen, since a wrong id would
+// read another field.
 constexpr std::optional<FieldId> field_of(Slowdown which, DriverVersion driver) {
   const auto place = static_cast<std::uint32_t>(which);
   if (driver >= DriverVersion{580, 82}) return FieldId{269 + place};
@@ -87,7 +87,7 @@ constexpr std::optional<FieldId> field_of(Slowdown which, DriverVersion driver) 
 inline constexpr unsigned kTextBytes = 96;
 using Text = std::array<char, kTextBytes>;
 
-// Its earlier version begins alike, and is shorter.
+// As nvmlDeviceGetPciInfo_v3 fills it. The _v2 call fills only the start.
 struct PciInfo {
   std::array<char, 16> legacy_id;
   std::uint32_t domain, bus, device, device_id, subsystem_id;
@@ -161,32 +161,13 @@ struct FieldValue {
   F(nvmlDeviceGetTotalEccErrors, Status, Device, EccError, EccSpan, unsigned long long*) \
   F(nvmlDeviceGetFieldValues, Status, Device, int, FieldValue*)
 
-// Drivers differ in which functions they have, and those that one lacks are null.
+// Drivers differ in which functions they have, and a function that this driver lacks is null.
 struct Functions {
   // NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming): these are NVIDIA's names
 #define HWTAP_NVML_POINTER(name, Result, ...) Result (*name)(__VA_ARGS__) = nullptr;
   HWTAP_NVML_FUNCTIONS(HWTAP_NVML_POINTER)
 #undef HWTAP_NVML_POINTER
-
-  // `library` is from dlopen.
-  static Functions in(void* library) {
-    Functions found;
-#define HWTAP_NVML_FIND(name, ...) found.name = reinterpret_cast<decltype(name)>(dlsym(library, #name));
-    HWTAP_NVML_FUNCTIONS(HWTAP_NVML_FIND)
-#undef HWTAP_NVML_FIND
-    return found;
-  }
   // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
 };
-
-template <class Function>
-Function* newer_or(Function* newer, Function* older) {
-  return newer != nullptr ? newer : older;
-}
-
-template <class... Parameters, class... Arguments>
-Status call(Status (*function)(Parameters...), Arguments... arguments) noexcept {
-  return function == nullptr ? Status::function_not_found : function(arguments...);
-}
 
 }  // namespace hwtap::nvml

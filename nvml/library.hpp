@@ -1,14 +1,14 @@
-// NVIDIA's management library, loaded at run time. It only reads. Any call may hang, and any thread may make
-// one.
+// The one binding of NVIDIA's management library, for the engine and the MPI helper. It loads the library at
+// run time, and makes only calls that read. Any call may hang, and any thread may make one.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <string>
 
-#include "base/nvml_abi.hpp"
+#include "nvml/abi.hpp"
 
-namespace hwtap::engine {
+namespace hwtap {
 
 class Nvml {
  public:
@@ -17,18 +17,18 @@ class Nvml {
   using FieldValue = nvml::FieldValue;
 
   enum class Query {
-    sm_clock,
+    sm_clock,  // the three clocks are in megahertz
     memory_clock,
-    sm_clock_max,  // in megahertz
+    sm_clock_max,
     link_gen,
     link_width,
     link_gen_max,
     link_width_max,
     throttle_reasons,
-    power_usage,
+    power_usage,  // the three powers are in milliwatts
     power_limit,
-    power_limit_default,  // in milliwatts
-    energy,               // in millijoules
+    power_limit_default,
+    energy,  // in millijoules
     temperature,
     fan_speed,
     utilization,
@@ -39,13 +39,14 @@ class Nvml {
     ecc_uncorrected,
   };
 
+  // What names a GPU. A member is empty if the driver does not support asking for it.
   struct About {
     std::string pci;
     std::string uuid;
     std::string name;
   };
 
-  // Throws std::runtime_error, with the cause and the remedy.
+  // Loads and starts the library. Throws std::runtime_error, with the cause and the remedy.
   Nvml();
   Nvml(const Nvml&) = delete;
   Nvml& operator=(const Nvml&) = delete;
@@ -54,15 +55,15 @@ class Nvml {
   Status count(unsigned& devices) const noexcept;
   Status open(unsigned index, Device& device, About& about) const;
 
-  // A negative number is in two's complement, and all ones is none.
+  // A negative `value` is in two's complement. All ones means that the driver gave no number.
   Status read(Device device, Query query, std::uint64_t& value) const noexcept;
 
-  // Gives each value a status, whatever becomes of the call.
+  // Reads the fields that `values` name. Each gets a status, even if the whole call fails.
   void read(Device device, std::span<FieldValue> values) const noexcept;
 
   std::string explain(Status status) const;
 
-  // Zeros if the driver does not say.
+  // The driver's version, or zeros if it does not say.
   nvml::DriverVersion driver() const noexcept { return driver_; }
 
  private:
@@ -74,7 +75,11 @@ class Nvml {
   nvml::DriverVersion driver_;
 };
 
-// All ones, like a negative number, is none.
-std::uint64_t number_in(const nvml::FieldValue& field) noexcept;
+namespace nvml {
 
-}  // namespace hwtap::engine
+// A field's value, whatever its type. All ones if the value is negative or the driver gave none.
+std::uint64_t number_in(const FieldValue& field) noexcept;
+
+}  // namespace nvml
+
+}  // namespace hwtap

@@ -1,4 +1,6 @@
-#include "engine/access/nvml.hpp"
+#include "nvml/library.hpp"
+
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <bit>
@@ -8,18 +10,34 @@
 
 #include "base/device_ids.hpp"
 
-namespace hwtap::engine {
+namespace hwtap {
 namespace {
 
-using nvml::call;
-using nvml::newer_or;
+nvml::Functions functions_in(void* library) {
+  nvml::Functions found;
+  // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
+#define HWTAP_NVML_FIND(name, ...) found.name = reinterpret_cast<decltype(found.name)>(dlsym(library, #name));
+  HWTAP_NVML_FUNCTIONS(HWTAP_NVML_FIND)
+#undef HWTAP_NVML_FIND
+  return found;
+}
+
+template <class Function>
+Function* newer_or(Function* newer, Function* older) {
+  return newer != nullptr ? newer : older;
+}
+
+template <class... Parameters, class... Arguments>
+nvml::Status call(nvml::Status (*function)(Parameters...), Arguments... arguments) noexcept {
+  return function == nullptr ? nvml::Status::function_not_found : function(arguments...);
+}
 
 template <std::size_t kSize>
 std::string text_in(const std::array<char, kSize>& text) {
   return {text.begin(), std::ranges::find(text, '\0')};
 }
 
-// From "580.65.06".
+// Parses a version such as "580.65.06". Anything else gives zeros.
 nvml::DriverVersion driver_version_in(const nvml::Text& text) {
   nvml::DriverVersion version;
   const char* last = &text.back();
@@ -29,11 +47,12 @@ nvml::DriverVersion driver_version_in(const nvml::Text& text) {
   return whole ? version : nvml::DriverVersion{};
 }
 
-// After these, the older form of a call may still work.
+// After these statuses, the older form of a call may still work.
 bool lacks_newer_form(nvml::Status status) {
   return status == nvml::Status::function_not_found || status == nvml::Status::version_unsupported;
 }
 
+// Keeps all ones, which is NVML's way to say that there is no value.
 std::uint64_t widened(std::uint32_t number) { return number == UINT32_MAX ? UINT64_MAX : number; }
 
 }  // namespace
@@ -43,11 +62,11 @@ Nvml::Nvml() : library_(dlopen(nvml::kLibraryName, RTLD_NOW | RTLD_LOCAL)) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread
     throw std::runtime_error(std::string("NVIDIA's driver is not installed: ") + dlerror());
   }
-  functions_ = nvml::Functions::in(library_);
+  functions_ = functions_in(library_);
   if (const Status status = call(newer_or(functions_.nvmlInit_v2, functions_.nvmlInit));
       status != Status::ok) {
     const std::string message = "NVML does not start: " + explain(status);
-    // So that the next try loads a library that has been upgraded.
+    // Unloading lets the next try load a library that has been upgraded meanwhile.
     dlclose(library_);
     throw std::runtime_error(message);
   }
@@ -84,8 +103,8 @@ Nvml::Status Nvml::open(unsigned index, Device& device, About& about) const {
   for (const Status status :
        {call(newer_or(has.nvmlDeviceGetPciInfo_v3, has.nvmlDeviceGetPciInfo_v2), device, &pci),
         call(has.nvmlDeviceGetUUID, device, uuid.data(), nvml::kTextBytes)}) {
-    const bool for_good = status == Status::not_supported || status == Status::function_not_found;
-    if (status != Status::ok && !for_good) return status;
+    const bool is_lasting = status == Status::not_supported || status == Status::function_not_found;
+    if (status != Status::ok && !is_lasting) return status;
   }
   about = {pci_address(text_in(pci.id)).value_or(pci_address(text_in(pci.legacy_id)).value_or("")),
            text_in(uuid), text_in(name)};
@@ -189,8 +208,7 @@ void Nvml::read(Device device, std::span<FieldValue> values) const noexcept {
   for (FieldValue& value : values) value.status = status;
 }
 
-std::uint64_t number_in(const nvml::FieldValue& field) noexcept {
-  using nvml::ValueType;
+std::uint64_t nvml::number_in(const FieldValue& field) noexcept {
   const auto narrow = static_cast<std::uint32_t>(field.value);
   switch (field.type) {
     case ValueType::f64: {
@@ -213,4 +231,4 @@ std::uint64_t number_in(const nvml::FieldValue& field) noexcept {
   return UINT64_MAX;
 }
 
-}  // namespace hwtap::engine
+}  // namespace hwtap
