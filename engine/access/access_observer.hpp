@@ -1,4 +1,4 @@
-// For a capture: hears of each path that is looked at or read.
+// Lets `hwtapd capture` learn each path that a source looks at or reads.
 #pragma once
 
 #include <optional>
@@ -9,15 +9,17 @@ namespace hwtap::engine {
 
 class AccessObserver {
  public:
-  // Null but in a capture, which sets it before there is a second thread.
-  static inline AccessObserver* present_one = nullptr;
+  // Set only by `hwtapd capture`, before any thread starts, so reading it needs no lock.
+  static inline AccessObserver* active = nullptr;
 
   static void tell(const std::string& path, std::optional<std::string_view> content = std::nullopt) {
-    if (present_one != nullptr) [[unlikely]]
-      present_one->saw(path, content);
+    if (active != nullptr) [[unlikely]]
+      active->saw(path, content);
   }
 
   virtual ~AccessObserver() = default;
+
+  // `content` is nothing if the path was only looked at. Any thread may call this.
   virtual void saw(const std::string& path, std::optional<std::string_view> content) = 0;
 };
 

@@ -1,4 +1,5 @@
-// The AMDGPU_INFO ioctl. Opening the node and each call wake the GPU, so ask only one that is awake.
+// An AMD GPU's sensors, through the AMDGPU_INFO ioctl. Opening the node wakes the GPU, and so does each call,
+// so ask only a GPU that is awake.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace hwtap::engine {
 class AmdgpuInfo {
  public:
   enum class Sensor {
-    gfx_clock,  // in megahertz
+    gfx_clock,  // both clocks are in megahertz
     memory_clock,
     temperature,  // in thousandths of a degree
     load,         // in percent

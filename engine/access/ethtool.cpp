@@ -35,8 +35,8 @@ unsigned Ethtool::index() const noexcept {
   return ioctl(socket_.get(), SIOCGIFINDEX, &request) == 0 ? request.ifr_ifindex : 0;
 }
 
-// Older kernels copy out as many as there are now, whatever was asked for. A last page that cannot be
-// written turns such an overrun into EFAULT.
+// Older kernels copy out as many statistics as the driver has now, whatever was asked for. So the buffer ends
+// in a guard page, which turns such an overrun into EFAULT.
 bool Ethtool::reserve(std::size_t bytes) noexcept {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   bytes = shm::round_up(bytes, page) + page;
@@ -82,7 +82,7 @@ int Ethtool::values(std::span<const std::uint64_t>& values) noexcept {
   if (pages_ == nullptr || count_ == 0 || count_ > kMostStatistics) return EAGAIN;
   auto* statistics = static_cast<ethtool_stats*>(pages_);
   statistics->cmd = ETHTOOL_GSTATS;
-  // The kernel overwrites this. Newer ones answer a wrong count with success and no data.
+  // The kernel overwrites this count. Newer kernels answer a wrong count with success and no data.
   statistics->n_stats = count_;
   const int error = request(statistics);
   if (error != 0 && error != EFAULT && error != EOPNOTSUPP) return error;

@@ -1,6 +1,7 @@
-// An interface's statistics through SIOCETHTOOL. These three requests only read, and no other can be made.
+// An interface's statistics through SIOCETHTOOL. The class makes only requests that read.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,13 +20,13 @@ class Ethtool {
   Ethtool& operator=(const Ethtool&) = delete;
   ~Ethtool();
 
-  // 0 if there is no such interface.
+  // The interface's index, or 0 if there is no such interface.
   unsigned index() const noexcept;
 
   int count(std::uint32_t& count) const noexcept;
   int names(std::vector<std::string>& names);
 
-  // As many as the last names(). They last until the next call.
+  // One value for each name from the last names(). The span is valid until the next call.
   int values(std::span<const std::uint64_t>& values) noexcept;
 
  private:
@@ -36,7 +37,7 @@ class Ethtool {
   Descriptor socket_;
   std::uint32_t count_ = 0;
   void* pages_ = nullptr;
-  std::size_t bytes_ = 0;  // with the guard page
+  std::size_t bytes_ = 0;  // of the mapping, including its guard page
 };
 
 }  // namespace hwtap::engine

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kMostLinksFollowed = 40;  // the kernel's own limit
 
-thread_local ClosedTexts* listening_texts = nullptr;
+thread_local ClosedTextGuard* innermost_guard = nullptr;
 
 }  // namespace
 
@@ -29,7 +29,7 @@ Exposure ExposureJudge::of(const Path& file) {
   const Place place =
       locate(file.is_absolute() ? file : std::filesystem::absolute(file, ignored), links_left);
   if (place.way_is_closed) return Exposure::closed_way;
-  // Drivers' libraries open a device for writing too, even to ask it something.
+  // A device node must be writable too, since drivers' libraries open it so even for a query.
   const mode_t needed = S_ISCHR(place.mode) ? S_IROTH | S_IWOTH : S_ISDIR(place.mode) ? S_IXOTH : S_IROTH;
   return (place.mode & needed) == needed ? Exposure::open : Exposure::closed_file;
 }
@@ -60,7 +60,7 @@ ExposureJudge::Place ExposureJudge::enter(const Place& directory, const std::str
   if (S_ISLNK(status.st_mode)) {
     std::error_code error;
     const std::string target = std::filesystem::read_symlink(place.real, error);
-    // A process's root, cwd and descriptors lead on only for those who may trace it, whatever their mode.
+    // A process's links (root, cwd, descriptors) work only for users who may trace it, whatever their mode.
     if (error || --links_left < 0 || directory.is_of_a_process) return {.way_is_closed = true};
     return locate(target.starts_with('/') ? target : directory.real + '/' + target, links_left);
   }
@@ -75,16 +75,16 @@ ExposureJudge::Place ExposureJudge::enter(const Place& directory, const std::str
 }
 // NOLINTEND(misc-no-recursion)
 
-ClosedTexts::ClosedTexts(ExposureJudge& judge, bool withholds)
-    : judge_(judge), withholds_(withholds), outer_(std::exchange(listening_texts, this)) {}
+ClosedTextGuard::ClosedTextGuard(ExposureJudge& judge, bool withholds)
+    : judge_(judge), withholds_(withholds), outer_(std::exchange(innermost_guard, this)) {}
 
-ClosedTexts::~ClosedTexts() { listening_texts = outer_; }
+ClosedTextGuard::~ClosedTextGuard() { innermost_guard = outer_; }
 
-bool ClosedTexts::admit(const Path& file) {
-  ClosedTexts* const listener = listening_texts;
-  if (listener == nullptr || listener->judge_.is_open(file)) return true;
-  if (!listener->withholds_) listener->admitted_.push_back(file);
-  return !listener->withholds_;
+bool ClosedTextGuard::admit(const Path& file) {
+  ClosedTextGuard* const guard = innermost_guard;
+  if (guard == nullptr || guard->judge_.is_open(file)) return true;
+  if (!guard->withholds_) guard->admitted_.push_back(file);
+  return !guard->withholds_;
 }
 
 }  // namespace hwtap::engine

@@ -1,24 +1,27 @@
-// Whether the kernel lets every user read a file. Nothing here is for a steady sample.
+// Whether the kernel lets every user read a file. Finding out takes system calls, so do it in
+// discovery and not in every sample.
 #pragma once
 
 #include <sys/types.h>
 
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "engine/access/root.hpp"
 
 namespace hwtap::engine {
 
 enum class Exposure {
-  open,         // so is a file that is not there, in a directory that is open
-  closed_file,  // by its own mode
-  closed_way,   // by a directory, a link or a file system on the way to it
+  open,         // everyone may read it, or it is missing from a directory that is open
+  closed_file,  // its own mode keeps others out
+  closed_way,   // a directory, a link or a file system on the way to it keeps others out
 };
 
-// It remembers each directory, so it is for one look at the machine.
+// A judge remembers each directory's mode, so make a new one for each discovery.
 class ExposureJudge {
  public:
-  // `top` stands for the machine's root directory, so it and those above it keep nobody out.
+  // `top` stands for the machine's root directory, so its mode and its parents' modes do not count.
   explicit ExposureJudge(const Path& top = "/");
 
   Exposure of(const Path& file);
@@ -26,12 +29,12 @@ class ExposureJudge {
 
  private:
   struct Place {
-    std::string real;  // with every link followed; empty for /
+    std::string real;  // the path with every link followed; empty for /
     mode_t mode = 0777;
     dev_t device = 0;
     bool way_is_closed = false;
     bool is_procfs = false;
-    bool is_of_a_process = false;
+    bool is_of_a_process = false;  // in or below /proc/PID
   };
 
   Place locate(const std::string& path, int& links_left);
@@ -41,24 +44,25 @@ class ExposureJudge {
   std::unordered_map<std::string, Place> directories_;
 };
 
-// While one of these lives, it hears of each closed file that text_of() reads on its thread, since such text
-// goes into labels and descriptions.
-class ClosedTexts {
+// While a guard exists, it withholds or records each closed file that text_of() reads on its thread. Such
+// text goes into labels and descriptions, which could otherwise leak it.
+class ClosedTextGuard {
  public:
-  ClosedTexts(ExposureJudge& judge, bool withholds);
-  ClosedTexts(const ClosedTexts&) = delete;
-  ClosedTexts& operator=(const ClosedTexts&) = delete;
-  ~ClosedTexts();
+  ClosedTextGuard(ExposureJudge& judge, bool withholds);
+  ClosedTextGuard(const ClosedTextGuard&) = delete;
+  ClosedTextGuard& operator=(const ClosedTextGuard&) = delete;
+  ~ClosedTextGuard();
 
-  // False if the file is to read as empty, as it would to an ordinary user.
+  // For text_of(). Returns false if the file must read as empty, as it would to an ordinary user.
   static bool admit(const Path& file);
 
+  // The closed files that were read. None are, if the guard withholds.
   const std::vector<Path>& admitted() const { return admitted_; }
 
  private:
   ExposureJudge& judge_;
   bool withholds_;
-  ClosedTexts* outer_;
+  ClosedTextGuard* outer_;
   std::vector<Path> admitted_;
 };
 

@@ -75,7 +75,8 @@ int Fwctl::read(CounterGroup which, Counters& counters) const noexcept {
   // The ioctl succeeds whatever the firmware says.
   if (be32toh(reply[0]) >> 24 != 0) return EREMOTEIO;
   if (rpc.out_bytes < sizeof reply) return EMSGSIZE;
-  // Padding is zeros in a real answer. Narrow counters would otherwise pass for saturated.
+  // A real answer has zeros in its padding, so all ones is a failure. Its narrow counters would otherwise
+  // pass for saturated.
   const auto is_all_ones = [](std::uint32_t dword) { return dword == UINT32_MAX; };
   if (std::all_of(reply.begin() + kFirstCounter, reply.end(), is_all_ones)) return EIO;
   std::copy(reply.begin() + kFirstCounter, reply.end(), counters.begin());

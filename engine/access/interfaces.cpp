@@ -14,7 +14,7 @@ Interfaces::Interfaces() : news_(socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SO
   if (news_ && bind(news_.get(), reinterpret_cast<const sockaddr*>(&links), sizeof links) != 0) news_ = {};
 }
 
-// An overflow, or having no socket, counts as news.
+// After an overflow, or with no socket, a change may have been missed, so both count as news.
 bool Interfaces::has_news() const noexcept {
   bool any = false;
   while (recv(news_.get(), nullptr, 0, 0) >= 0) any = true;

@@ -20,8 +20,8 @@ class Interfaces {
 
   const std::vector<Interface>& list();
 
-  // For one who wants only the announcements. The descriptor is readable when there are some, and is -1 where
-  // netlink is forbidden. Asking takes them, so that list() misses them.
+  // For a caller that wants only the kernel's announcements of changes. The descriptor is readable when there
+  // are some, and is -1 where netlink is forbidden. has_news() consumes them, so list() would miss them.
   int news_descriptor() const noexcept { return news_.get(); }
   bool has_news() const noexcept;
 

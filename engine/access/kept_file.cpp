@@ -42,7 +42,8 @@ long perform(const KeptFile::Request& request) noexcept {
 
 }  // namespace
 
-// No O_NONBLOCK: it bounds no driver's read, and makes io_uring refuse to wait. FIFOs are never opened.
+// O_NONBLOCK is left out, since it bounds no driver's read and makes io_uring refuse to wait. FIFOs are never
+// opened.
 const int KeptFile::kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOCTTY;
 
 KeptFile::KeptFile(std::string path, FileRules rules) : path_(std::move(path)), rules_(rules) {
@@ -53,40 +54,41 @@ void KeptFile::read(std::int64_t now_ns) noexcept {
   for (begin(now_ns); !done();) {
     const long result = perform(request());
     complete(result < 0 ? -errno : result);
-    if (step_ == Step::read && system_ == System::unknown) identify_system();
+    if (step_ == Step::read && file_system_ == FileSystem::unknown) identify_file_system();
   }
-  // One that fails is kept as an empty file.
+  // A capture keeps a file that failed to read as an empty one.
   AccessObserver::tell(path_, text());
 }
 
-void KeptFile::identify_system() noexcept {
+void KeptFile::identify_file_system() noexcept {
   struct statfs about {};
   if (fstatfs(file_.get(), &about) != 0) return;
   switch (about.f_type) {
     case PROC_SUPER_MAGIC:
-      system_ = System::procfs;
+      file_system_ = FileSystem::procfs;
       break;
     case SYSFS_MAGIC:
-      system_ = System::sysfs;
+      file_system_ = FileSystem::sysfs;
       break;
     case CGROUP_SUPER_MAGIC:
     case CGROUP2_SUPER_MAGIC:
     case RDTGROUP_SUPER_MAGIC:
     case SECURITYFS_MAGIC:
     case kNfsdMagic:
-      system_ = System::other_kernel;
+      file_system_ = FileSystem::other_kernel;
       break;
     case DEBUGFS_MAGIC:
     case TRACEFS_MAGIC:
-      system_ = System::root_only_kernel;
+      file_system_ = FileSystem::root_only_kernel;
       break;
     case kFuseMagic:
-      system_ = System::fuse;
+      file_system_ = FileSystem::fuse;
       break;
     default:
-      system_ = System::ordinary;
+      file_system_ = FileSystem::ordinary;
   }
-  if (rules_.world_readable_only && system_ == System::root_only_kernel) stop(Cause::hidden, kPathPauseNs);
+  if (rules_.world_readable_only && file_system_ == FileSystem::root_only_kernel)
+    stop(Cause::hidden, kPathPauseNs);
 }
 
 void KeptFile::begin(std::int64_t now_ns) noexcept {
@@ -130,11 +132,11 @@ void KeptFile::complete(long result) noexcept {
 void KeptFile::after_stat() noexcept {
   const std::uint64_t device = std::uint64_t{status_.stx_dev_major} << 32 | status_.stx_dev_minor;
   if (step_ == Step::stat_open) {
-    if (device != device_) system_ = System::unknown;
+    if (device != device_) file_system_ = FileSystem::unknown;
     device_ = device;
     inode_ = status_.stx_ino;
   }
-  const bool privileged = (status_.stx_mode & S_IROTH) == 0 || system_ == System::root_only_kernel;
+  const bool privileged = (status_.stx_mode & S_IROTH) == 0 || file_system_ == FileSystem::root_only_kernel;
   if (!S_ISREG(status_.stx_mode)) {
     fail(S_ISDIR(status_.stx_mode) ? EISDIR : ESPIPE);
   } else if (rules_.world_readable_only && privileged) {
@@ -149,14 +151,14 @@ void KeptFile::after_stat() noexcept {
   }
 }
 
-// Of a read that did not fill the buffer.
+// Whether a read of this many bytes, which did not fill the buffer, reached the end of the file.
 bool KeptFile::was_the_end(std::size_t bytes) const noexcept {
   using Pieces = FileRules::Pieces;
-  if (bytes == 0 || system_ == System::ordinary) return true;
-  // A seq_file of many records may stop after any of them, so for those only an empty read is the end.
-  if (rules_.pieces == Pieces::record && system_ == System::procfs) return true;
-  return bytes < kSmallestPage &&
-         (rules_.pieces == Pieces::one || (rules_.pieces != Pieces::pages && system_ == System::sysfs));
+  if (bytes == 0 || file_system_ == FileSystem::ordinary) return true;
+  // A seq_file of many records may stop after any of them, so for such a file only an empty read is the end.
+  if (rules_.pieces == Pieces::record && file_system_ == FileSystem::procfs) return true;
+  return bytes < kSmallestPage && (rules_.pieces == Pieces::one ||
+                                   (rules_.pieces != Pieces::pages && file_system_ == FileSystem::sysfs));
 }
 
 void KeptFile::after_read(std::size_t bytes) noexcept {
@@ -164,7 +166,7 @@ void KeptFile::after_read(std::size_t bytes) noexcept {
   if (size_ > rules_.limit_bytes) return stop(Cause::too_large, kPathPauseNs);
   if (size_ == buffer_.size()) {
     // Start again with more room, so that a file being rewritten gives no mix of old and new.
-    if (system_ == System::ordinary) {
+    if (file_system_ == FileSystem::ordinary) {
       buffer_.resize(std::min(2 * size_, rules_.limit_bytes + 1));
       size_ = 0;
     }

@@ -72,7 +72,7 @@ void MappedRange::on_bus_error(int signal) {
   (void)raise(signal);
 }
 
-MappedRange::MappedRange(Range range) : range_(std::move(range)) {
+MappedRange::MappedRange(FileRange range) : range_(std::move(range)) {
   // The handler never returns, so the signal must not be blocked while it runs.
   struct sigaction action {};
   action.sa_handler = on_bus_error;

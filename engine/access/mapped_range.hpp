@@ -10,14 +10,14 @@
 
 namespace hwtap::engine {
 
-struct Range {
+struct FileRange {
   std::string path;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
-  unsigned uio_map = 0;
+  unsigned uio_map = 0;  // which of a UIO device's maps
 };
 
-// The message has the cause and the remedy.
+// A failure to map. Its message has the cause and the remedy.
 class MapError : public std::runtime_error {
  public:
   MapError(shm::Cause cause, const std::string& message) : std::runtime_error(message), cause_(cause) {}
@@ -29,19 +29,21 @@ class MapError : public std::runtime_error {
 
 class MappedRange {
  public:
-  // Throws MapError. A plain file may be too short for now: see check_size().
-  explicit MappedRange(Range range);
+  // Throws MapError. A plain file that is too short is mapped all the same, since it may grow.
+  explicit MappedRange(FileRange range);
   MappedRange(const MappedRange&) = delete;
   MappedRange& operator=(const MappedRange&) = delete;
   ~MappedRange();
 
   bool is_plain_file() const noexcept { return plain_; }
 
-  // Both make a system call. The second throws MapError.
+  // Whether a plain file is long enough for the range; check_size() throws MapError if it is not. Both make a
+  // system call.
   bool is_whole() const noexcept;
   void check_size() const;
 
-  // Calls read(base). False if that is, or if the memory has been taken away, as when a device is removed.
+  // Calls read(base), and returns its result. Returns false if a load faults because the memory has been
+  // taken away, as when a device is removed.
   template <class Read>
   bool guarded(Read read) const noexcept {
     sigjmp_buf here;
@@ -57,9 +59,10 @@ class MappedRange {
   static void on_bus_error(int signal);
   [[noreturn]] void refuse_size(std::uint64_t size, const char* what) const;
 
+  // Where SIGBUS returns to, while this thread is in guarded().
   static constinit thread_local sigjmp_buf* volatile escape_;
 
-  Range range_;
+  FileRange range_;
   Descriptor file_;
   bool plain_ = false;
   void* pages_ = nullptr;

@@ -59,7 +59,7 @@ bool present(const Path& path) {
 std::string text_of(const Path& file) {
   KeptFile reader(file, {.limit_bytes = 65536});
   reader.read(0);
-  return reader.text().empty() || !ClosedTexts::admit(file) ? "" : std::string(trim(reader.text()));
+  return reader.text().empty() || !ClosedTextGuard::admit(file) ? "" : std::string(trim(reader.text()));
 }
 
 Path resolve(const Path& path) {

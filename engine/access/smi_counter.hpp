@@ -12,7 +12,7 @@ namespace hwtap::engine {
 
 class SmiCounter {
  public:
-  // The first call that succeeds opens the counter, and later ones need no privilege. Throws
+  // The first call that succeeds opens the counter, and later calls share it and need no privilege. Throws
   // std::runtime_error, with the cause and the remedy.
   static const SmiCounter& of_process(const Root& root, unsigned cpu);
 
@@ -22,7 +22,7 @@ class SmiCounter {
   SmiCounter(const Root& root, unsigned cpu);
 
   Descriptor file_;
-  bool is_register_ = true;
+  bool is_register_ = true;  // the file is the msr driver's, and not a perf event
 };
 
 }  // namespace hwtap::engine

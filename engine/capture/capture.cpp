@@ -20,7 +20,7 @@ namespace {
 constexpr auto kPatience = std::chrono::seconds(5);
 
 // What a source, or its section, says of who may have its values. Where several sources read one file, the
-// latest of these holds.
+// last of these in the list holds.
 enum class Audience { ordinary, privileged, published };
 
 // Each source is sampled on a thread of its own, which tells the recorder whose file it sees.
@@ -142,7 +142,7 @@ std::string capture(std::span<const Source> sources, const Settings& settings, c
   const Root root(settings.root);
   Archive output(archive, stem_of(archive));
   static auto* const recorder = new FileRecorder;
-  AccessObserver::present_one = recorder;
+  AccessObserver::active = recorder;
   describe_hardware(root);
   for (const Path& glob : topology_files()) {
     for (const Path& file : expand(root / "", glob)) text_of(file);

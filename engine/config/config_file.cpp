@@ -13,8 +13,8 @@ namespace {
 constexpr std::size_t kMostBytes = std::size_t{1} << 20;
 constexpr std::size_t kMostFiles = 1024;
 
-// toml++ recurses for each part of a dotted key, with no limit of its own. Values nest up to 256 deep, and so
-// add up the keys of as many lines.
+// Refuses a file that could overflow the stack. toml++ recurses for each part of a dotted key, with no limit
+// of its own. It lets values nest 256 deep, so the keys of that many lines can add up.
 void require_shallow_keys(std::string_view text, const std::string& path) {
   constexpr std::ptrdiff_t kHarmlessDotsInLine = 16;
   constexpr std::ptrdiff_t kMostOtherDots = 8000;

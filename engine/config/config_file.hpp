@@ -1,3 +1,4 @@
+// Reads hwtapd's TOML configuration file.
 #pragma once
 
 #include "engine/config/values.hpp"

@@ -94,7 +94,7 @@ void add_struct(const Section& section, const std::string& name, Headers& header
   }
 }
 
-// Each different load of a register that reads clear would take counts from the others.
+// A load clears a clear-on-read register, so two different loads of its bytes would take each other's counts.
 void refuse_second_loads(const Section& section, const MmioSettings& block) {
   const auto start = [](const Load& load) {
     return load.width >= Width::split ? std::min(load.offset, load.low_offset) : load.offset;

@@ -12,7 +12,7 @@ std::string place_of(const toml::source_region& region) {
 }
 
 Section::Section(const toml::table& table, const Names& known, std::string_view what) : table_(&table) {
-  // In the file's order, so that the first mistake is the one reported.
+  // Keys are checked in the file's order, so that the first mistake is the one reported.
   std::multimap<toml::source_index, std::pair<const toml::key*, const toml::node*>> lines;
   for (const auto& [key, node] : table) lines.emplace(key.source().begin.line, std::pair(&key, &node));
   for (const auto& [line, entry] : lines) {

@@ -18,6 +18,7 @@ class Section {
 
   bool has(const std::string& key) const { return nodes_.contains(key); }
 
+  // Each of these returns nothing if the key is absent, and throws UsageError if its value is wrong.
   std::optional<std::string> text(const std::string& key) const;
   std::optional<bool> flag(const std::string& key) const;
   std::optional<double> number(const std::string& key) const;
@@ -25,14 +26,14 @@ class Section {
   std::optional<Names> texts(const std::string& key) const;  // one string, or an array of them
   std::optional<std::string> choice(const std::string& key, const Names& known) const;
 
-  // A relative one counts from the configuration file's directory.
+  // A relative path counts from the configuration file's directory.
   std::optional<std::filesystem::path> path(const std::string& key) const;
 
   std::optional<Section> table(const std::string& key, const Names& known,
                                std::string_view what = "key") const;
   std::vector<Section> tables(const std::string& key, const Names& known, std::size_t most) const;
 
-  // `parse` takes the text. A bare number reaches it too, so that it can say which unit is missing.
+  // Returns parse(text). A bare number is passed as text too, so that `parse` can say which unit is missing.
   template <class Parse>
   auto parsed(const std::string& key, Parse parse) const -> std::optional<decltype(parse(std::string()))> {
     if (!has(key)) return std::nullopt;
@@ -50,6 +51,7 @@ class Section {
     return std::move(*value);
   }
 
+  // These throw UsageError, with the line of the key or of the section.
   [[noreturn]] void refuse(const std::string& key, const std::string& why) const;
   [[noreturn]] void refuse(const std::string& why) const { refuse_at(*table_, why); }
 
@@ -61,10 +63,10 @@ class Section {
   std::map<std::string, const toml::node*> nodes_;
 };
 
-// "FILE, line N: "
+// The start of a message: "FILE, line N: ".
 std::string place_of(const toml::source_region& region);
 
-// The keys of Sampling, after a section's own.
+// A section's own keys, followed by those that read_sampling() reads.
 Names with_sampling_keys(Names own);
 Sampling read_sampling(const Section& section, const Sampling& defaults = {});
 

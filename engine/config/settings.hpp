@@ -17,6 +17,7 @@ namespace hwtap::engine {
 
 using Duration = std::chrono::nanoseconds;
 
+// Who may read the segment: its file's mode and group.
 struct Readers {
   mode_t mode = 0600;
   std::optional<gid_t> group;
@@ -24,13 +25,14 @@ struct Readers {
   bool everyone() const { return mode == 0644; }
 };
 
-// What any section may say.
+// The keys that [source.NAME], [[file]] and [[mmio]] sections share.
 struct Sampling {
   std::optional<Duration> period;
   std::optional<Duration> history;
   bool is_public = false;
 };
 
+// A [source.NAME] section.
 struct SourceSettings {
   Sampling sampling;
   bool enabled = true;
@@ -39,6 +41,7 @@ struct SourceSettings {
   std::vector<std::string> exclude;
 };
 
+// A [[file]] section.
 struct FileSettings {
   std::string name;
   std::string path;
@@ -52,6 +55,7 @@ struct FileSettings {
   std::optional<bool> is_signed;
 };
 
+// One register of an [[mmio]] section, or one field of its struct.
 struct RegisterSettings {
   Register where;
   shm::Metric metric;
@@ -59,13 +63,14 @@ struct RegisterSettings {
   bool saturates = false;
 };
 
+// An [[mmio]] section.
 struct MmioSettings {
   std::string name;
   std::string path;
   std::uint64_t offset = 0;
   unsigned map = 0;
   Sampling sampling;
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  // to map, from the offset
   std::vector<RegisterSettings> registers;
 };
 
@@ -75,13 +80,13 @@ struct Settings {
   Readers readers;
   bool is_private = false;  // started by hwtap, which explains missing values itself
   bool spin = false;
-  std::optional<Duration> given_period;
+  std::optional<Duration> given_period;  // nothing unless the user set one
   Duration history = std::chrono::seconds(10);
   std::uint64_t capacity_bytes = std::uint64_t{256} << 20;
   std::optional<unsigned> cpu;
   std::set<unsigned> background_cpus;
-  std::optional<std::set<std::string>> sources;
-  std::map<std::string, SourceSettings> sections;
+  std::optional<std::set<std::string>> sources;    // nothing unless the user named some
+  std::map<std::string, SourceSettings> sections;  // by the source's name
   std::vector<FileSettings> files;
   std::vector<MmioSettings> mmio;
 

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr int kMostLinks = 40;  // the kernel's own limit
 
-// Root of a user namespace has no more power than the user who made it, unless it has a system of its own.
+// Root of a user namespace has no more power than the user who made it. It counts as real only if it owns /,
+// as in a container.
 bool is_real_root() {
   std::uint64_t inside = 0;
   std::uint64_t outside = 0;
@@ -28,7 +29,7 @@ bool is_real_root() {
   return geteuid() == 0 && (!is_mapped || (stat("/", &top) == 0 && top.st_uid == 0));
 }
 
-// Empty if only root can change it.
+// How a user other than root could change the file. Empty if none could.
 std::string weakness(const struct stat& status) {
   if (S_ISCHR(status.st_mode)) return {};  // /dev/null, or the terminal
   if (status.st_uid != 0) return "belongs to user " + std::to_string(status.st_uid);

@@ -1,4 +1,5 @@
-// Values that both an option and a key can give. Each throws UsageError, and the caller adds where it stood.
+// Parsers for the values that both an option and a key can give. Each throws UsageError, and the caller adds
+// the option's name or the key's line.
 #pragma once
 
 #include <string_view>
@@ -17,7 +18,7 @@ std::string parse_name(std::string_view typed);
 // The member of `known` that `word` spells, in any letter case. `what` is a noun for the message.
 std::string choose(std::string_view word, const Names& known, std::string_view what);
 
-// Each item may itself be a list with commas.
+// The sources that `items` name. Each item may itself be a list with commas.
 std::set<std::string> parse_sources(const Names& items, const Names& known);
 
 }  // namespace hwtap::engine

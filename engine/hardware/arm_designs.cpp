@@ -9,7 +9,7 @@ namespace {
 
 using Designs = std::map<unsigned, std::uint64_t>;
 
-// The register's other fields are the revision, which may differ between like cores.
+// The register's other fields are the revision, which may differ between cores of one design.
 constexpr int kImplementerShift = 24;
 constexpr int kPartShift = 4;
 constexpr std::uint64_t kImplementerAndPart = 0xff00fff0;
@@ -45,7 +45,7 @@ Designs designs_in_cpuinfo(const Root& root) {
 
 Designs arm_designs(const Root& root, const std::vector<unsigned>& cpus) {
 #if defined(__x86_64__)
-  // Reading /proc/cpuinfo here may interrupt every CPU.
+  // A live x86 machine has no Arm cores, and reading its /proc/cpuinfo may interrupt every CPU.
   if (root.has_sysfs()) return {};
 #endif
   const auto is_whole = [&](const Designs& designs) {

@@ -1,4 +1,4 @@
-// Who made the CPU, from /proc/cpuinfo. The first CPU listed speaks for all.
+// Who made the CPU, from /proc/cpuinfo. The first CPU listed is taken to describe them all.
 #include <algorithm>
 #include <map>
 
@@ -19,7 +19,7 @@ struct Vendor {
   std::string_view name;
 };
 
-// PAPI's. For Arm, the code is the implementer's.
+// PAPI's codes and names for vendors. An Arm vendor's code is its implementer number.
 constexpr auto kVendors = std::to_array<Vendor>({{1, "GenuineIntel"},
                                                  {2, "AuthenticAMD"},
                                                  {3, "IBM"},
@@ -33,7 +33,7 @@ constexpr auto kVendors = std::to_array<Vendor>({{1, "GenuineIntel"},
                                                  {0x50, "ARM_APM"},
                                                  {0x51, "ARM_QUALCOMM"}});
 
-Rows first_of_each(std::string_view text) {
+Rows first_value_of_each_key(std::string_view text) {
   Rows rows;
   while (!text.empty()) {
     const std::string_view line = take_line(text);
@@ -79,7 +79,7 @@ void read_power(Rows& rows, Hardware& hardware) {
 void read_cpuinfo(const Root& root, Hardware& hardware) {
   KeptFile file(root / "proc/cpuinfo");
   file.read(0);
-  Rows rows = first_of_each(file.text());
+  Rows rows = first_value_of_each_key(file.text());
   hardware.model_string = rows["model name"];
   if (rows.contains("vendor_id")) {
     read_x86(rows, hardware);

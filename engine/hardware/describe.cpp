@@ -30,8 +30,8 @@ std::set<unsigned> cpus_in(const Root& root, const char* file) {
   return parse_cpu_list(text_of(root / "sys/devices/system/cpu" / file));
 }
 
-// CPUID describes the core that it runs on, so this moves to one of the fastest kind. It stays among the CPUs
-// that it may use.
+// CPUID describes the core that it runs on, so this process moves to a core of the fastest kind, among the
+// CPUs that it may use.
 void ask_cpuid([[maybe_unused]] Hardware& hardware) {
 #if defined(__x86_64__)
   const Cpuid ask = [](std::uint32_t leaf, std::uint32_t subleaf) {
@@ -52,8 +52,9 @@ void ask_cpuid([[maybe_unused]] Hardware& hardware) {
 #endif
 }
 
-// In a child, so that the engine keeps none of hwloc's memory, and outlives its crash or hang.
-Hardware topology_apart(const Root& root) {
+// hwloc runs in a child process, so that the engine keeps none of its memory, and survives if it crashes or
+// hangs.
+Hardware topology_from_child(const Root& root) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   const Descriptor from(ends[0]);
@@ -82,7 +83,8 @@ Hardware topology_apart(const Root& root) {
   return shm::decode_hardware(bytes).value_or(Hardware{});
 }
 
-// hwloc refuses some trees, and leaves out a CPU that has no topology. What depends on those is then unknown.
+// hwloc refuses some trees, and leaves out a CPU that has no topology. This adds such CPUs, and marks
+// the counts that depend on them as unknown.
 void add_missing_cpus(const Root& root, Hardware& hardware) {
   std::set<unsigned> cpus = cpus_in(root, "online");
   KeptFile stat(root / "proc/stat");
@@ -101,8 +103,9 @@ void add_missing_cpus(const Root& root, Hardware& hardware) {
   for (Hardware::CoreKind& kind : hardware.core_kinds) kind.cores = kind.cpus = kUnknown;
 }
 
-// Where hwloc finds no node it makes one up, which is right only for a live kernel built without NUMA.
-void settle_nodes(const Root& root, Hardware& hardware) {
+// Where hwloc finds no NUMA node it makes one up, which is right only for a live kernel built without NUMA.
+// Otherwise the nodes are taken from sysfs, or left unknown.
+void correct_nodes(const Root& root, Hardware& hardware) {
   const std::vector<Path> nodes = list(root / "sys/devices/system/node", "node[0-9]*");
   const auto has_map = [](const Path& node) { return present(node / "cpumap"); };
   if (hardware.nnodes != kUnknown && (nodes.empty() ? root.live() : std::ranges::all_of(nodes, has_map)))
@@ -134,7 +137,7 @@ void read_each_cpu(const Root& root, Hardware& hardware) {
   }
 }
 
-// Xen says who it is, on any architecture.
+// Xen names itself in sysfs, which works where there is no CPUID to ask.
 void read_hypervisor(const Root& root, Hardware& hardware) {
   const Path directory = root / "sys/hypervisor";
   if (const std::string type = text_of(directory / "type");
@@ -151,9 +154,9 @@ void read_hypervisor(const Root& root, Hardware& hardware) {
 }  // namespace
 
 Hardware describe_hardware(const Root& root) {
-  Hardware hardware = topology_apart(root);
+  Hardware hardware = topology_from_child(root);
   add_missing_cpus(root, hardware);
-  settle_nodes(root, hardware);
+  correct_nodes(root, hardware);
   read_each_cpu(root, hardware);
   read_cpuinfo(root, hardware);
   read_hypervisor(root, hardware);

@@ -1,4 +1,4 @@
-// Makes the description of a machine, from its parts in this directory.
+// Describes a machine's CPUs, caches, NUMA nodes and devices.
 #pragma once
 
 #include <set>
@@ -11,7 +11,7 @@ namespace hwtap::engine {
 // What cannot be learned is left unknown. It forks, so call it before there is a second thread.
 shm::Hardware describe_hardware(const Root& root);
 
-// As /proc/cpuinfo names it: "AuthenticAMD". Empty if it does not say.
+// The CPU's vendor as /proc/cpuinfo names it, such as "AuthenticAMD". Empty if the file does not say.
 std::string cpu_vendor(const Root& root);
 
 // The isolated and nohz_full CPUs.
@@ -20,7 +20,8 @@ std::set<unsigned> isolated_cpus(const Root& root);
 // These CPUs, and those that share a core with one of them.
 std::set<unsigned> cores_of(const Root& root, const std::set<unsigned>& cpus);
 
-// Globs of the files that hwloc reads for it, apart from any that hold a serial number.
+// Globs of the files that hwloc reads for the description, which a capture must keep. Files that hold a
+// serial number are left out.
 std::vector<Path> topology_files();
 
 }  // namespace hwtap::engine

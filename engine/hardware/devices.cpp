@@ -1,4 +1,4 @@
-// The GPUs, NICs and FPGAs on the PCI bus. Only what the kernel has cached is read, so none is woken.
+// The GPUs, NICs and FPGAs on the PCI bus. Only what the kernel has cached is read, so no device is woken.
 #include <map>
 
 #include "base/device_ids.hpp"
@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::int64_t kAmd = 0x1002, kNvidia = 0x10de, kIntel = 0x8086, kXilinx = 0x10ee;
 
-// Empty for any other device, such as the display of a server's management controller.
+// Returns "gpu", "nic" or "fpga". Empty for any other device, such as the display of a server's management
+// controller.
 std::string kind_of(const Path& device) {
   const auto whole_class = number_or_unknown(text_of(device / "class"));
   const auto base = whole_class >> 16;
@@ -23,7 +24,8 @@ std::string kind_of(const Path& device) {
   return vendor == kAmd || vendor == kNvidia || (vendor == kIntel && base == kDisplay) ? "gpu" : "";
 }
 
-std::string names_of(const Path& device) {
+// The names of the device's interfaces, RDMA devices and DRM cards.
+std::string kernel_names_of(const Path& device) {
   std::vector<Path> classes{device / "net", device / "infiniband", device / "drm"};
   for (const Path& virtio : list(device, "virtio*")) classes.push_back(virtio / "net");
   std::vector<std::string> names;
@@ -34,7 +36,7 @@ std::string names_of(const Path& device) {
   return join(names, " ");
 }
 
-// Where firmware names no node, the CPUs that are local to the device may all be of one.
+// Where firmware names no node, the CPUs that are local to the device may still all be on one node.
 std::int64_t node_of(const Path& device, const shm::Hardware& hardware) {
   if (const auto named = number_or_unknown(text_of(device / "numa_node")); named != shm::kUnknown)
     return named;
@@ -65,7 +67,8 @@ void list_devices(const Root& root, shm::Hardware& hardware) {
       found.try_emplace(*address, "gpu", card / "device");
   }
   for (const auto& [address, what] : found) {
-    hardware.devices.push_back({what.first, address, names_of(what.second), node_of(what.second, hardware)});
+    hardware.devices.push_back(
+        {what.first, address, kernel_names_of(what.second), node_of(what.second, hardware)});
   }
 }
 

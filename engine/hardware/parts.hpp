@@ -1,3 +1,4 @@
+// The parts of describe_hardware(), and the helpers that they share.
 #pragma once
 
 #include <map>
@@ -9,10 +10,10 @@
 namespace hwtap::engine {
 
 // The CPUs, their kinds, the caches and the counts of cores, sockets and nodes, by hwloc. It changes the
-// environment, and hwloc may abort on a damaged tree, so it is for a process of its own.
+// environment, and hwloc may abort on a damaged tree, so call it in a child process.
 shm::Hardware load_topology(const Root& root);
 
-// These each fill in their own members.
+// The first fills in the CPU's vendor, model and clock, and the second the list of devices.
 void read_cpuinfo(const Root& root, shm::Hardware& hardware);
 void list_devices(const Root& root, shm::Hardware& hardware);
 

@@ -1,3 +1,4 @@
+// The CPUs, their kinds and their caches, from hwloc.
 #include <hwloc.h>
 
 #include <algorithm>
@@ -44,7 +45,7 @@ class Topology {
 
   Number count(hwloc_obj_type_t type) const { return known_if_positive(std::ssize(all(type))); }
 
-  // On a machine whose parts differ, that of the fullest.
+  // The most objects of type `inner` that any one `outer` holds. Sockets and cores need not be alike.
   Number most(hwloc_obj_type_t inner, hwloc_obj_type_t outer) const {
     int most = 0;
     for (hwloc_obj_t one : all(outer)) {
@@ -61,7 +62,7 @@ class Topology {
     return above(cpu, type) == nullptr ? kUnknown : above(cpu, type)->logical_index;
   }
 
-  // 0 is the fastest.
+  // hwloc's rank of the CPU's kind, with 0 for the fastest.
   int rank_of(hwloc_obj_t cpu) const {
     return hwloc_cpukinds_get_nr(topology_, 0) - 1 - hwloc_cpukinds_get_by_cpuset(topology_, cpu->cpuset, 0);
   }
@@ -70,7 +71,8 @@ class Topology {
   hwloc_topology_t topology_;
 };
 
-// Memory with no CPUs of its own is attached beside some, so the kernel's link decides where there is one.
+// hwloc gives a node of memory alone the CPUs that are near it, so a CPU may be in several nodes. The
+// kernel's link from the CPU to its node decides, or else the lowest number.
 Number node_of(const Root& root, const std::vector<hwloc_obj_t>& nodes, hwloc_obj_t cpu) {
   Number found = kUnknown;
   for (hwloc_obj_t node : nodes) {
@@ -93,7 +95,7 @@ struct CoreTraits {
   std::uint64_t l2_bytes;
 };
 
-// The fastest come first.
+// Each CPU's traits, with the fastest CPUs first.
 std::vector<CoreTraits> traits_of(const Root& root, const Topology& topology,
                                   const std::vector<hwloc_obj_t>& cpus) {
   std::vector<unsigned> numbers(cpus.size());
@@ -114,7 +116,7 @@ std::vector<CoreTraits> traits_of(const Root& root, const Topology& topology,
   return all;
 }
 
-// hwloc also tells apart like cores of which some boost a little higher. Those are one kind here.
+// hwloc also separates cores of one design when some boost a little higher. Here such cores are one kind.
 bool is_of_kind(const CoreTraits& core, const CoreTraits& fastest) {
   if (std::tie(core.design, core.l1_bytes, core.l2_bytes) !=
       std::tie(fastest.design, fastest.l1_bytes, fastest.l2_bytes))
@@ -125,7 +127,7 @@ bool is_of_kind(const CoreTraits& core, const CoreTraits& fastest) {
   return core.mhz > 0 ? 100 * core.mhz > 85 * fastest.mhz : has_capacities;
 }
 
-// Leaves `cpus` with the fastest first.
+// Fills in the hardware's CPUs and kinds of core, and sorts `cpus` with the fastest first.
 void sort_into_kinds(const Root& root, const Topology& topology, std::vector<hwloc_obj_t>& cpus,
                      Hardware& hardware) {
   const std::vector<hwloc_obj_t> nodes = topology.all(HWLOC_OBJ_NUMANODE);
@@ -168,7 +170,7 @@ Hardware::Cache cache_of(const hwloc_obj_attr_u::hwloc_cache_attr_s& cache) {
           .instances = 0};
 }
 
-// `cpus` has the fastest first, and so has each level.
+// `cpus` has the fastest first, so within each level the fastest cores' caches come first.
 void list_caches(const std::vector<hwloc_obj_t>& cpus, std::vector<Hardware::Cache>& caches) {
   std::set<hwloc_obj_t> seen;
   const auto form = [](const Hardware::Cache& one) {
@@ -195,7 +197,7 @@ Hardware load_topology(const Root& root) {
   if (hwloc_topology_init(&loaded) != 0) return hardware;
   const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner(loaded,
                                                                                  hwloc_topology_destroy);
-  // The machine, and not this process's share of it.
+  // Describe the whole machine, and not only this process's cpuset.
   hwloc_topology_set_flags(loaded, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   hwloc_topology_set_icache_types_filter(loaded, HWLOC_TYPE_FILTER_KEEP_ALL);
   if (hwloc_topology_load(loaded) != 0) return hardware;

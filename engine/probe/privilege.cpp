@@ -65,8 +65,9 @@ void leave_out_privileged(const Source& source, DiscoveryContext& context) {
 void discover_with_privilege(const Source& source, DiscoveryContext& context) {
   const bool goes_by_files = source.values == Source::Values::as_open_as_its_files;
   const bool is_for_everyone = context.settings.readers.everyone();
-  std::optional<ClosedTexts> texts;
-  if (goes_by_files && !context.section.sampling.is_public) texts.emplace(context.exposure, is_for_everyone);
+  std::optional<ClosedTextGuard> closed_texts;
+  if (goes_by_files && !context.section.sampling.is_public)
+    closed_texts.emplace(context.exposure, is_for_everyone);
   source.discover(context);
   if (context.plans.empty()) return;
 
@@ -75,8 +76,8 @@ void discover_with_privilege(const Source& source, DiscoveryContext& context) {
     plan.privileged = !plan.sampling.value_or(context.section.sampling).is_public &&
                       (is_closed || reads_a_closed_file(plan, context));
   }
-  if (texts) {
-    for (const Path& text : texts->admitted()) mark_plans_described_by(text, context.plans);
+  if (closed_texts) {
+    for (const Path& text : closed_texts->admitted()) mark_plans_described_by(text, context.plans);
   }
   if (is_for_everyone) return leave_out_privileged(source, context);
   // The fingerprint changes when a plan's files are closed or opened, so that its probe is replaced.
@@ -86,7 +87,7 @@ void discover_with_privilege(const Source& source, DiscoveryContext& context) {
 shm::Hardware describe_for_readers(const Root& root, const Settings& settings) {
   if (!settings.readers.everyone()) return describe_hardware(root);
   ExposureJudge judge(root / "");
-  const ClosedTexts withheld(judge, true);
+  const ClosedTextGuard withholding(judge, true);
   return describe_hardware(root);
 }
 

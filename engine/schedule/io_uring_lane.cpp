@@ -21,7 +21,7 @@ bool IoUringLane::adopt(const std::shared_ptr<Task>& task) {
     // their limits.
     try {
       start_thread("hwtap-io_uring", [this, done = std::move(promise)]() mutable {
-        ring_ = FileRing::create(cpus_.mask());
+        ring_ = IoUringReader::create(cpus_.mask());
         done.set_value();
         if (ring_) run();
       });

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "engine/access/file_ring.hpp"
+#include "engine/access/io_uring_reader.hpp"
 #include "engine/schedule/cpu_set.hpp"
 #include "engine/schedule/inbox.hpp"
 #include "engine/schedule/worker_pool.hpp"
@@ -35,7 +35,7 @@ class IoUringLane {
   CpuSet cpus_;
   WorkerPool& workers_;
   std::once_flag started_;
-  std::unique_ptr<FileRing> ring_;
+  std::unique_ptr<IoUringReader> ring_;
   std::list<Job> jobs_;
   std::int64_t next_due_ns_ = 0;
   Inbox inbox_;

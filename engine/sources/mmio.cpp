@@ -12,10 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// After a fault, the mapping is tried again this much later.
 constexpr std::int64_t kRetryNs = 1'000'000;
+
+// Estimates of what one register's load takes, for the choice of a lane.
+constexpr Duration kMemoryLoadTime = 10ns;
 constexpr Duration kDeviceLoadTime = 1us;
 
-Range range_of(const MmioSettings& block) { return {block.path, block.offset, block.bytes, block.map}; }
+FileRange range_of(const MmioSettings& block) { return {block.path, block.offset, block.bytes, block.map}; }
 
 Field field_of(const RegisterSettings& one) {
   Field field{one.metric};
@@ -65,17 +69,19 @@ class Registers : public Probe {
   std::string problem() const override { return problem_; }
 
  private:
+  // One load from the mapping, which may hold several registers.
   struct Word {
     std::uint64_t all_ones;
     std::uint64_t last = all_ones;
     bool newly_ones = false;
   };
 
+  // One register, and so one metric.
   struct Item {
     Cell cell;
     const RegisterSettings* settings;
     const Word* word;
-    bool plain;  // its bits are its value
+    bool plain;  // neither signed nor saturating, so its bits are its value
   };
 
   void set_up(MetricSink& sink) {
@@ -101,6 +107,7 @@ class Registers : public Probe {
     }
   }
 
+  // Whether the last byte that is loaded reads as zero.
   bool ends_in_zero(const RegisterReader& reader) const noexcept {
     const Load& load = reader.loads()[last_word_];
     const std::uint64_t word = reader.words()[last_word_];
@@ -186,7 +193,7 @@ void discover_mmio(DiscoveryContext& context) {
          .probe = std::make_unique<Registers>(block),
          .blocking = !there || pages_may_block(block.path) ? Blocking::in_sample : Blocking::never,
          .minimum_period = 1us,
-         .cost = std::ssize(block.registers) * (is_memory ? Duration(10) : kDeviceLoadTime),
+         .cost = std::ssize(block.registers) * (is_memory ? kMemoryLoadTime : kDeviceLoadTime),
          .warns = true,
          .sampling = block.sampling});
   }

@@ -74,11 +74,11 @@ class Machine : AccessObserver {
     test::add_busy_fpga(scratch(), "0000:05:00", 2023);
     settings_.is_private = true;
     settings_.files.push_back({.name = "f", .path = scratch() / "configured"});
-    present_one = this;
+    active = this;
     for (const Source& source : all_sources()) {
       if (source.origin != Source::Origin::live_kernel) sample(*(reading_ = &source), [] {});
     }
-    present_one = nullptr;
+    active = nullptr;
     readers_[scratch() / "proc/cpuinfo"];
   }
 

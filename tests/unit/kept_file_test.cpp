@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "engine/access/file_ring.hpp"
+#include "engine/access/io_uring_reader.hpp"
 #include "engine/probe/rows.hpp"
 #include "shm/clock.hpp"
 #include "tests/support/scratch.hpp"
@@ -23,7 +23,7 @@ class KeptFiles : public testing::TestWithParam<bool> {
   void SetUp() override {
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
-    if (GetParam()) ring_ = FileRing::create({&cpus, 1});
+    if (GetParam()) ring_ = IoUringReader::create({&cpus, 1});
     if (GetParam() && !ring_) GTEST_SKIP() << "io_uring is not allowed here";
   }
 
@@ -34,7 +34,7 @@ class KeptFiles : public testing::TestWithParam<bool> {
     if (ring_) file.begin(now_ns_);
     while (!file.done()) {
       ring_->queue(file.request(), &file);
-      std::optional<FileRing::Completion> completion;
+      std::optional<IoUringReader::Completion> completion;
       for (; !completion; completion = ring_->next_completion()) ring_->wait(monotonic_ns() + 1'000'000'000);
       file.complete(completion->result);
     }
@@ -44,7 +44,7 @@ class KeptFiles : public testing::TestWithParam<bool> {
   test::Scratch scratch_;
 
  private:
-  std::unique_ptr<FileRing> ring_;
+  std::unique_ptr<IoUringReader> ring_;
   std::int64_t now_ns_ = 0;
 };
 

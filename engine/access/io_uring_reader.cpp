@@ -1,4 +1,4 @@
-#include "engine/access/file_ring.hpp"
+#include "engine/access/io_uring_reader.hpp"
 
 #include <fcntl.h>
 #include <liburing.h>
@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "shm/clock.hpp"
 
@@ -23,30 +24,30 @@ io_uring_sqe* next_entry(io_uring* ring) noexcept {
 
 }  // namespace
 
-std::unique_ptr<FileRing> FileRing::create(std::span<const cpu_set_t> worker_cpus) {
-  Descriptor bell(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+std::unique_ptr<IoUringReader> IoUringReader::create(std::span<const cpu_set_t> worker_cpus) {
+  Descriptor wake_event(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   auto ring = std::make_unique<io_uring>();
-  if (!bell || io_uring_queue_init(kEntries, ring.get(), 0) != 0) return nullptr;
-  std::unique_ptr<FileRing> created(new FileRing(std::move(ring), std::move(bell)));
-  // A filter may allow the set-up and forbid the rest, so try each call once.
-  created->listen();
+  if (!wake_event || io_uring_queue_init(kEntries, ring.get(), 0) != 0) return nullptr;
+  std::unique_ptr<IoUringReader> created(new IoUringReader(std::move(ring), std::move(wake_event)));
+  // A seccomp filter may allow the set-up and forbid the rest, so try each call once.
+  created->poll_wake_event();
   if (io_uring_submit(created->ring_.get()) != 1 || !created->allow_workers(0)) return nullptr;
   io_uring_register_iowq_aff(created->ring_.get(), worker_cpus.size_bytes(), worker_cpus.data());
   return created;
 }
 
-FileRing::FileRing(std::unique_ptr<io_uring> ring, Descriptor bell)
-    : ring_(std::move(ring)), bell_(std::move(bell)) {}
+IoUringReader::IoUringReader(std::unique_ptr<io_uring> ring, Descriptor wake_event)
+    : ring_(std::move(ring)), wake_event_(std::move(wake_event)) {}
 
-FileRing::~FileRing() { io_uring_queue_exit(ring_.get()); }
+IoUringReader::~IoUringReader() { io_uring_queue_exit(ring_.get()); }
 
-bool FileRing::allow_workers(std::size_t outstanding) noexcept {
+bool IoUringReader::allow_workers(std::size_t outstanding) noexcept {
   const auto most = static_cast<unsigned>(outstanding) + kSpareWorkers;
   std::array<unsigned, 2> bounded_and_not{most, most};
   return io_uring_register_iowq_max_workers(ring_.get(), bounded_and_not.data()) == 0;
 }
 
-void FileRing::queue(const KeptFile::Request& request, void* owner) noexcept {
+void IoUringReader::queue(const KeptFile::Request& request, void* owner) noexcept {
   using Step = KeptFile::Step;
   io_uring_sqe* entry = next_entry(ring_.get());
   switch (request.step) {
@@ -70,34 +71,34 @@ void FileRing::queue(const KeptFile::Request& request, void* owner) noexcept {
   io_uring_sqe_set_data(entry, owner);
 }
 
-void FileRing::listen() noexcept {
+void IoUringReader::poll_wake_event() noexcept {
   io_uring_sqe* entry = next_entry(ring_.get());
-  io_uring_prep_poll_add(entry, bell_.get(), POLLIN);
+  io_uring_prep_poll_add(entry, wake_event_.get(), POLLIN);
   io_uring_sqe_set_data(entry, nullptr);
 }
 
-void FileRing::wait(std::int64_t deadline_ns) noexcept {
+void IoUringReader::wait(std::int64_t deadline_ns) noexcept {
   io_uring_submit(ring_.get());
   if (io_uring_cq_ready(ring_.get()) > 0) return;
   // The kernel counts a wait inside io_uring as I/O wait and I/O pressure, which would falsify both for the
-  // node.
+  // node. So the wait is a poll of the ring's descriptor.
   const timespec left = to_timespec(std::max<std::int64_t>(deadline_ns - monotonic_ns(), 0));
   pollfd completed{ring_->ring_fd, POLLIN};
   ppoll(&completed, 1, &left, nullptr);
 }
 
-std::optional<FileRing::Completion> FileRing::next_completion() noexcept {
+std::optional<IoUringReader::Completion> IoUringReader::next_completion() noexcept {
   for (io_uring_cqe* entry = nullptr; io_uring_peek_cqe(ring_.get(), &entry) == 0;) {
     const Completion completion{io_uring_cqe_get_data(entry), entry->res};
     io_uring_cqe_seen(ring_.get(), entry);
     if (completion.owner != nullptr) return completion;
-    eventfd_t rings = 0;
-    eventfd_read(bell_.get(), &rings);
-    listen();
+    eventfd_t wakes = 0;
+    eventfd_read(wake_event_.get(), &wakes);
+    poll_wake_event();
   }
   return std::nullopt;
 }
 
-void FileRing::wake() const noexcept { eventfd_write(bell_.get(), 1); }
+void IoUringReader::wake() const noexcept { eventfd_write(wake_event_.get(), 1); }
 
 }  // namespace hwtap::engine

@@ -13,19 +13,20 @@ struct io_uring;
 
 namespace hwtap::engine {
 
-// One thread creates and uses it. Any may call wake().
-class FileRing {
+// One thread creates the reader and uses it. Any thread may call wake().
+class IoUringReader {
  public:
   struct Completion {
-    void* owner;
-    long result;
+    void* owner;  // as given to queue()
+    long result;  // a negative errno on failure
   };
 
-  // Null where io_uring is forbidden, or too old (before Linux 5.15) to be told how many workers to keep.
-  static std::unique_ptr<FileRing> create(std::span<const cpu_set_t> worker_cpus);
-  FileRing(const FileRing&) = delete;
-  FileRing& operator=(const FileRing&) = delete;
-  ~FileRing();
+  // Returns null where io_uring is forbidden, or too old (before Linux 5.15) to be told how many workers to
+  // keep.
+  static std::unique_ptr<IoUringReader> create(std::span<const cpu_set_t> worker_cpus);
+  IoUringReader(const IoUringReader&) = delete;
+  IoUringReader& operator=(const IoUringReader&) = delete;
+  ~IoUringReader();
 
   // Hung reads each hold a worker, so there must be more workers than reads that can be outstanding.
   bool allow_workers(std::size_t outstanding) noexcept;
@@ -39,11 +40,11 @@ class FileRing {
   void wake() const noexcept;
 
  private:
-  FileRing(std::unique_ptr<io_uring> ring, Descriptor bell);
-  void listen() noexcept;
+  IoUringReader(std::unique_ptr<io_uring> ring, Descriptor wake_event);
+  void poll_wake_event() noexcept;
 
   std::unique_ptr<io_uring> ring_;
-  Descriptor bell_;
+  Descriptor wake_event_;
 };
 
 }  // namespace hwtap::engine
