@@ -34,7 +34,7 @@ TEST(Layouts, EveryMlx5StructHasTheOffsetsThatTheCompilerGives) {
       if (!name.starts_with("mlx5_ifc_")) continue;
       checked += type.place.starts_with(header) ? 1 : 0;
       const std::string tag = (type.is_union ? "union " : "struct ") + name;
-      const prm::RecordingIndex outline = prm::index_recording(*types, name);
+      const prm::Outline outline = prm::outline_of(*types, name);
       program << "_Static_assert(sizeof(" << tag << ") == " << outline.bits << ", \"\");\n";
       for (const prm::Leaf& leaf : outline.leaves) {
         program << "_Static_assert(__builtin_offsetof(" << tag << ", " << leaf.name << ") == " << leaf.offset
@@ -70,7 +70,7 @@ TEST(Layouts, ThoseBuiltInAgreeWithTheVendorsHeaders) {
   }
   EXPECT_EQ(expected.size(), 14U);
   for (const auto& [type, theirs] : expected) {
-    const prm::RecordingIndex outline = prm::index_recording(prm::builtin_types(), type);
+    const prm::Outline outline = prm::outline_of(prm::builtin_types(), type);
     Fields ours;
     for (const prm::Leaf& leaf : outline.leaves) {
       if (!leaf.name.starts_with("counter_set.")) ours.emplace_back(leaf.name, leaf.offset, leaf.width);
