@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "engine/publish/group_sink.hpp"
-#include "engine/sources/amdgpu/tables.hpp"
+#include "engine/sources/gpu/amdgpu/tables.hpp"
 #include "harness.hpp"
 #include "tests/support/fake_gpus.hpp"
 

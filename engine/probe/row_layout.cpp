@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "engine/probe/rows.hpp"
+#include "engine/probe/row_reader.hpp"
 
 namespace hwtap::engine {
 

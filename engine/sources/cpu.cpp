@@ -5,7 +5,7 @@
 
 #include "engine/decode/cpu_list.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/rows.hpp"
+#include "engine/probe/row_reader.hpp"
 
 namespace hwtap::engine {
 namespace {

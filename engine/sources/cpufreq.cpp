@@ -1,6 +1,6 @@
 // Each CPU's clock, in kHz in the files. CPUs may share a policy, and so the same files.
 #include "engine/probe/attributes.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 namespace {

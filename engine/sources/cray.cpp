@@ -4,7 +4,7 @@
 
 #include "engine/decode/names.hpp"
 #include "engine/probe/discovery_context.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {

@@ -1,6 +1,6 @@
 // Memory errors, for each controller and each of its modules or rows. A write to reset_counters zeroes them.
 #include "engine/probe/attributes.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 namespace {

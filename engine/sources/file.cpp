@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "engine/probe/rows.hpp"
-#include "engine/sources/configured.hpp"
+#include "engine/probe/row_reader.hpp"
+#include "engine/probe/configured_field.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -8,7 +8,7 @@
 #include "engine/probe/discovery_context.hpp"
 #include "engine/probe/dynamic_group.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {

@@ -1,7 +1,7 @@
 // /proc/meminfo. Its "kB" is 1024 bytes, and the HugePages_ rows are plain counts.
 #include "engine/decode/names.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/rows.hpp"
+#include "engine/probe/row_reader.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "engine/access/mapped_range.hpp"
 #include "engine/probe/discovery_context.hpp"
-#include "engine/sources/configured.hpp"
+#include "engine/probe/configured_field.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {

@@ -1,7 +1,7 @@
 // Each NUMA node's page allocations and memory. Node numbers have gaps.
 #include "engine/decode/names.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/rows.hpp"
+#include "engine/probe/row_reader.hpp"
 
 namespace hwtap::engine {
 namespace {

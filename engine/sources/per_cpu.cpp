@@ -3,7 +3,7 @@
 
 #include "engine/decode/names.hpp"
 #include "engine/probe/attributes.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "engine/hardware/describe.hpp"
 #include "engine/probe/attributes.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 namespace {

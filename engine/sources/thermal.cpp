@@ -1,6 +1,6 @@
 // Kernel thermal zones. A zone's number changes between boots, so its type is a label too.
 #include "engine/probe/attributes.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -1,6 +1,6 @@
 // Settings that decide how steady a machine is, and that may be changed while it runs.
 #include "engine/probe/attributes.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 

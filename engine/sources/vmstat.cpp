@@ -3,7 +3,7 @@
 
 #include "engine/decode/names.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/rows.hpp"
+#include "engine/probe/row_reader.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -5,7 +5,7 @@
 #include "engine/decode/gpu_metrics/shape.hpp"
 #include "engine/decode/xrt.hpp"
 #include "engine/publish/group_sink.hpp"
-#include "engine/sources/amdgpu/tables.hpp"
+#include "engine/sources/gpu/amdgpu/tables.hpp"
 #include "tests/support/fpga_tree.hpp"
 #include "tests/support/gpu_tables.hpp"
 #include "tests/support/running_engine.hpp"

@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "engine/access/io_uring_reader.hpp"
-#include "engine/probe/rows.hpp"
+#include "engine/probe/row_reader.hpp"
 #include "shm/clock.hpp"
 #include "tests/support/scratch.hpp"
 

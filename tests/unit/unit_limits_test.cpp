@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/sources/configured.hpp"
+#include "engine/probe/configured_field.hpp"
 
 namespace hwtap::engine {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "engine/probe/dynamic_group.hpp"
 #include "engine/sources/cgroup/kills_below.hpp"
-#include "engine/sources/possible.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine::cgroup {
 namespace {

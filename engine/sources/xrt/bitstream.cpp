@@ -1,6 +1,6 @@
 #include "engine/sources/xrt/bitstream.hpp"
 
-#include "engine/sources/gpu.hpp"
+#include "engine/sources/gpu/portable.hpp"
 
 namespace hwtap::engine::xrt {
 namespace {

@@ -1,0 +1,154 @@
+#include "engine/sources/gpu/amdgpu/portable_metrics.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hwtap::engine::amdgpu {
+namespace {
+
+constexpr std::uint64_t bits(int first, int last) {
+  return (std::uint64_t{2} << last) - (std::uint64_t{1} << first);
+}
+
+// No RDNA 3 or 4 card is limited by a hotspot that is cooler than this.
+constexpr std::uint64_t kCoolDegrees = 85;
+constexpr std::uint64_t kHotspotBit = bits(36, 36);
+
+constexpr std::array<std::pair<std::uint64_t, std::uint64_t>, 5> kReasonOfBits{{
+    {bits(0, 15), kByPower},
+    {bits(16, 31), kByCurrent},
+    {bits(32, 45), kByHeat},
+    {bits(46, 47), kByExternalSignal},
+    {bits(48, 63), kByOther},
+}};
+
+bool is_whole_device(const shm::Metric& metric) {
+  return std::ranges::count(metric.labels, "xcp", &shm::Label::key) == 0;
+}
+
+// The driver gives a module's second die no power and a cap of 0. Reading the cap needs the GPU awake.
+bool is_second_die(const Card& card, bool gives_power) {
+  if (!card.has_twin) return false;
+  const Reading cap =
+      card.hwmon.empty() ? Reading{0, Cause::missing} : parse_number(text_of(card.hwmon / "power1_cap"));
+  return cap.ok() ? cap.raw == 0 : !gives_power;
+}
+
+}  // namespace
+
+Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields)
+    : first_cell_(fields.size()),
+      overstates_hotspot_(card.chip.overstates_hotspot()),
+      shares_numbering_(revision == gpu_metrics::Revision{2, 1}) {
+  // The first of the names that the GPU has. With no scale, the raw number.
+  std::uint16_t inherited = shm::kNoFlags;
+  const auto input = [&](std::initializer_list<std::string> names, double scale = 0) {
+    Input found;
+    for (auto name = names.begin(); name != names.end() && found.places.empty(); ++name) {
+      for (std::size_t i = 0; i < first_cell_; ++i) {
+        if (fields[i].metric.name != "amdgpu." + *name || !is_whole_device(fields[i].metric)) continue;
+        found.places.push_back(i);
+        if ((fields[i].metric.flags & shm::kPrivileged) != 0) inherited = shm::kPrivileged;
+        if (scale != 0) found.factor = fields[i].metric.scale / scale;
+      }
+    }
+    return found;
+  };
+  power_ = input({"curr_socket_power", "average_socket_power"}, 1e-3);
+  busy_ = input({"average_gfx_activity", "gpu_busy_percent"}, 0.01);
+  clock_ = input({"current_gfxclk", "average_gfxclk_frequency"}, 1e6);
+  temperature_ = input({"temperature_edge", "temperature_gfx", "temperature_hotspot"}, 0.01);
+  hotspot_ = input({"temperature_hotspot"}, 1);
+  energy_ = input({"energy_accumulator"});
+  if (!energy_.places.empty() && fields[energy_.places[0]].metric.unit != "joules") energy_ = {};
+  independent_bits_ = input({"indep_throttle_status"});
+  own_bits_ = input({"throttle_status"});
+  tick_ = input({"accumulation_counter", "elapsed_ticks"});
+  for (std::size_t i = 0; i < first_cell_; ++i) {
+    const auto says = [&](const char* word) { return fields[i].metric.name.find(word) != std::string::npos; };
+    if (!says("residency") || says("thm_core")) continue;
+    residencies_.push_back({i, says("prochot") ? kByExternalSignal : says("thm") ? kByHeat : kByPower});
+  }
+
+  const bool has_energy = !energy_.places.empty();
+  const bool was_read = revision != gpu_metrics::Revision{};
+  // An APU's power overlaps that of the CPU's own counters, and a second die's is in the first's.
+  const bool counted_elsewhere = card.chip.has_cpus(revision) ||
+                                 (was_read && !has_energy && is_second_die(card, !power_.places.empty()));
+  const std::uint16_t part = counted_elsewhere ? shm::kNoFlags : shm::kEnergyPart;
+  fields.push_back(portable_field(Portable::power, card.identity, has_energy ? shm::kNoFlags : part));
+  fields.push_back(portable_field(Portable::energy, card.identity, has_energy ? part : shm::kNoFlags));
+  fields.back().metric.scale = 0x1p-16;
+  using enum Portable;
+  for (const Portable which : {busy, clock, temperature, throttle_reasons, throttled}) {
+    fields.push_back(portable_field(which, card.identity));
+  }
+  for (Field& field : std::span(fields).subspan(first_cell_)) field.metric.flags |= inherited;
+}
+
+Reading Summary::Input::mean(std::span<const Cell> cells) const noexcept {
+  if (places.size() == 1 && factor == 1) return cells[places[0]].reading();
+  double sum = 0;
+  int count = 0;
+  Cause cause = Cause::unsupported;
+  for (const std::size_t place : places) {
+    if (cells[place].reading().ok()) {
+      sum += static_cast<double>(static_cast<std::int64_t>(cells[place].reading().raw));
+      ++count;
+    } else {
+      cause = cells[place].reading().cause;
+    }
+  }
+  if (count == 0) return {0, cause};
+  return {static_cast<std::uint64_t>(std::llround(sum / count * factor))};
+}
+
+Reading Summary::reasons_from_bits(std::span<const Cell> cells) const noexcept {
+  Reading status = independent_bits_.mean(cells);
+  if (!status.ok()) {
+    status = own_bits_.mean(cells);
+    if (!status.ok() || !shares_numbering_) return times(is_any(status), kByOther);
+    status.raw = gpu_metrics::independent_bits(status.raw);
+  }
+  const Reading hotspot = hotspot_.mean(cells);
+  if (overstates_hotspot_ && hotspot.ok() && hotspot.raw < kCoolDegrees) status.raw &= ~kHotspotBit;
+  std::uint64_t found = 0;
+  for (const auto& [mask, reason] : kReasonOfBits) found |= (status.raw & mask) != 0 ? reason : 0;
+  return {found};
+}
+
+// Those limits whose time has grown since the last table that was another.
+Reading Summary::reasons_from_residency(std::span<const Cell> cells) noexcept {
+  const Reading tick = tick_.mean(cells);
+  if (!tick.ok()) return tick;
+  if (last_tick_ == tick.raw) return last_reasons_;
+  const bool follows = last_tick_ && tick.raw > *last_tick_;
+  const std::uint64_t ticks = tick.raw - std::exchange(last_tick_, tick.raw).value_or(0);
+  last_reasons_ = {0, follows ? Cause::ok : Cause::too_soon};
+  for (Residency& one : residencies_) {
+    const Reading before = std::exchange(one.last, cells[one.place].reading());
+    if (!follows || !before.ok() || !one.last.ok()) continue;
+    // A fall, or a rise far beyond the ticks that have passed, is a glitch and no time spent limited.
+    const auto rise = static_cast<std::uint32_t>(one.last.raw - before.raw);
+    if (rise != 0 && rise / 1000 <= ticks) last_reasons_.raw |= one.reason;
+  }
+  return last_reasons_;
+}
+
+Reading Summary::reasons(std::span<const Cell> cells) noexcept {
+  Reading found = residencies_.empty() ? reasons_from_bits(cells) : reasons_from_residency(cells);
+  // With no work, nothing is held back.
+  if (busy_.mean(cells) == Reading{0}) found.raw = 0;
+  return found;
+}
+
+void Summary::fill(std::span<const Cell> cells) noexcept {
+  auto cell = cells.begin() + static_cast<std::ptrdiff_t>(first_cell_);
+  for (const Input* input : {&power_, &energy_, &busy_, &clock_, &temperature_})
+    cell++->set(input->mean(cells));
+  const Reading why = reasons(cells);
+  cell++->set(why);
+  cell->set(is_any(why));
+}
+
+}  // namespace hwtap::engine::amdgpu

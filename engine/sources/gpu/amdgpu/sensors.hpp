@@ -1,0 +1,39 @@
+// The few values of a GPU that has no table, under a table's names: each from its text file, or else by
+// ioctl.
+#pragma once
+
+#include <deque>
+
+#include "engine/access/amdgpu_info.hpp"
+#include "engine/sources/gpu/amdgpu/portable_metrics.hpp"
+
+namespace hwtap::engine::amdgpu {
+
+class Sensors {
+ public:
+  Sensors(const Card& card, MetricSink& sink);
+
+  // Reads, and may hang.
+  void publish(std::int64_t now_ns);
+
+ private:
+  struct Item {
+    std::optional<KeptFile> file;
+    AmdgpuInfo::Sensor sensor{};
+    bool is_signed = false;
+    bool zero_is_absent = false;
+    std::uint64_t ioctl_factor = 1;
+  };
+
+  Reading read(Item& item, std::int64_t now_ns);
+
+  AmdgpuInfo info_;
+  std::deque<Item> items_;
+  std::vector<Cell> cells_;
+  std::optional<Summary> summary_;
+};
+
+// Why one of the driver's files gave nothing.
+Cause cause_of(const KeptFile& file) noexcept;
+
+}  // namespace hwtap::engine::amdgpu

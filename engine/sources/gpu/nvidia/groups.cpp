@@ -1,0 +1,204 @@
+// What is read of an NVIDIA GPU, in three groups by what the calls cost.
+#include "engine/sources/gpu/nvidia/groups.hpp"
+
+#include "engine/sources/gpu/nvidia/link_width.hpp"
+#include "engine/sources/gpu/nvidia/pcie_bytes.hpp"
+
+namespace hwtap::engine::nvidia {
+namespace {
+
+using namespace std::chrono_literals;
+using nvml::FieldId;
+using Query = Nvml::Query;
+
+constexpr std::uint32_t kAllLinks = UINT32_MAX;
+constexpr double kMostLanes = 32;
+constexpr double kMostGenerations = 10;
+
+// The fifth generation's eighteen links carry 0.9 TB a second each way.
+constexpr double kMostNvlinkBytesPerSecond = 10e12;
+
+template <std::size_t kSize>
+consteval std::size_t row_of(const std::array<Row, kSize>& rows, std::string_view name) {
+  std::size_t row = 0;
+  while (rows.at(row).name != name) ++row;
+  return row;
+}
+
+// The first five are CUPTI's speed record. Each of these calls takes microseconds.
+constexpr auto kSpeed = std::to_array<Row>({
+    {Query::sm_clock, "sm_clock", "hertz", 1e6, "Clock of the multiprocessors"},
+    {Query::memory_clock, "memory_clock", "hertz", 1e6, "Clock of the memory"},
+    Row{Query::link_gen, "pcie_link_gen", "", 1, "PCIe generation in use; an idle GPU may lower it"}.within(
+        1, kMostGenerations),
+    Row{Query::link_width, "pcie_link_width", "", 1, "PCIe lanes in use"}.within(1, kMostLanes),
+    {Query::throttle_reasons, "throttle_reasons", "", 1, "Why the clocks are not at their highest",
+     Kind::bits},
+    {ScopedField{FieldId::power_instant}, "power", "watts", 1e-3, "Power at this instant"},
+    {ScopedField{FieldId::power_average}, "power_average", "watts", 1e-3, "Power, averaged over a second"},
+    {Query::power_usage, "power_usage", "watts", 1e-3,
+     "Power: a second's average since Ampere, but for the A100"},
+    {Query::temperature, "temperature", "celsius", 1, "Temperature of the chip", Kind::gauge, shm::kSigned},
+    {Query::utilization, "utilization", "percent", 1, "Share of time with a kernel running"},
+    {Query::memory_utilization, "memory_utilization", "percent", 1,
+     "Share of time that memory is read or written"},
+    {Query::memory_used, "memory_used", "bytes", 1, "Device memory in use"},
+});
+
+class Speed : public GpuProbe {
+ public:
+  explicit Speed(const Gpu& gpu) : GpuProbe(gpu, kSpeed) {}
+
+ private:
+  void amend(std::vector<Field>& fields, const GpuIdentity& identity) override {
+    fields[row_of(kSpeed, "throttle_reasons")].metric.bit_names = {
+        "idle",       "applications_clocks", "sw_power_cap",   "hw_slowdown",  "sync_boost",
+        "sw_thermal", "hw_thermal",          "hw_power_brake", "display_clock"};
+    // Where there is a counter of energy, that is the part.
+    const bool has_energy = ask(Query::energy).cause != Cause::unsupported;
+    using enum Portable;
+    fields.push_back(portable_field(power, identity, has_energy ? shm::kNoFlags : shm::kEnergyPart));
+    for (const Portable which : {busy, clock, temperature, memory_used, throttle_reasons, throttled}) {
+      fields.push_back(portable_field(which, identity));
+    }
+  }
+
+  Reading reasons() const noexcept {
+    const Reading bits = reading(row_of(kSpeed, "throttle_reasons"));
+    const auto has = [&](auto... any) { return (bits.raw & (nvml::bit_of(any) | ...)) != 0; };
+    using enum nvml::Reason;
+    std::uint64_t found = has(sw_power_cap) && !has(idle) ? kByPower : 0;
+    if (has(sw_thermal, hw_thermal)) found |= kByHeat;
+    if (has(hw_power_brake)) found |= kByExternalSignal;
+    if (has(hw_slowdown) && !has(hw_thermal, hw_power_brake)) found |= kByOther;
+    return {found, bits.cause};
+  }
+
+  void finish(std::span<const Cell> cells) override {
+    const Reading instant = reading(row_of(kSpeed, "power"));
+    auto cell = cells.begin() + kSpeed.size();
+    for (const Reading portable :
+         {instant.cause == Cause::unsupported ? reading(row_of(kSpeed, "power_usage")) : instant,
+          times(reading(row_of(kSpeed, "utilization")), 100), reading(row_of(kSpeed, "sm_clock")),
+          times(reading(row_of(kSpeed, "temperature")), 100), reading(row_of(kSpeed, "memory_used")),
+          reasons(), is_any(reasons())}) {
+      cell++->set(portable);
+    }
+  }
+};
+
+// The bound is well over a second, since the driver may book a stretch of time late.
+constexpr Row held_back(decltype(Row::what) field, const char* reason) {
+  return Row{field,
+             "throttle_time",
+             "seconds",
+             1e-9,
+             "Time that this held the clocks down; reasons overlap",
+             Kind::counter,
+             shm::kNoFlags,
+             "reason",
+             reason}
+      .rising_at_most(10);
+}
+
+// A stuck bit is counted each time that it is read, so the bound is a high one.
+constexpr Row ecc_errors(Query query, const char* type) {
+  return Row{query,         "ecc_errors",      "",     1,   "Memory errors since the driver loaded",
+             Kind::counter, shm::kDisturbance, "type", type}
+      .rising_at_most(1e7);
+}
+
+// Energy alone takes milliseconds.
+constexpr auto kTotals = std::to_array<Row>({
+    Row{Query::energy, "energy", "joules", 1e-3, "Energy used since the driver loaded", Kind::counter}
+        .rising_at_most(kMostAcceleratorWatts),
+    Row{Query::power_limit, "power_limit", "watts", 1e-3, "The power limit in force"}.within(
+        1, kMostAcceleratorWatts),
+    Row{Query::power_limit_default, "power_limit_default", "watts", 1e-3,
+        "The power limit that the card starts with"}
+        .within(1, kMostAcceleratorWatts),
+    {ScopedField{FieldId::memory_temperature}, "memory_temperature", "celsius", 1,
+     "Temperature of the memory"},
+    Row{Query::fan_speed, "fan_speed", "percent", 1, "The fan's intended speed, which may pass 100"}.within(
+        0, 200),
+    {Query::memory_total, "memory_total", "bytes", 1, "Device memory"},
+    {Query::sm_clock_max, "sm_clock_max", "hertz", 1e6, "The highest clock of the multiprocessors"},
+    Row{Query::link_gen_max, "pcie_link_gen_max", "", 1,
+        "The highest PCIe generation of this card in this slot"}
+        .within(1, kMostGenerations),
+    Row{Query::link_width_max, "pcie_link_width_max", "", 1, "The most PCIe lanes of this card in this slot"}
+        .within(1, kMostLanes),
+    ecc_errors(Query::ecc_corrected, "corrected"),
+    ecc_errors(Query::ecc_uncorrected, "uncorrected"),
+    Row{ScopedField{FieldId::nvlink_data_sent, kAllLinks}, "nvlink_tx_bytes", "bytes", 1024,
+        "Data sent on all NVLinks", Kind::counter}
+        .rising_at_most(kMostNvlinkBytesPerSecond),
+    Row{ScopedField{FieldId::nvlink_data_received, kAllLinks}, "nvlink_rx_bytes", "bytes", 1024,
+        "Data received on all NVLinks", Kind::counter}
+        .rising_at_most(kMostNvlinkBytesPerSecond),
+    held_back(ScopedField{FieldId::power_cap_time}, "power"),
+    held_back(ScopedField{FieldId::thermal_time}, "thermal"),
+    held_back(nvml::Slowdown::sw_thermal, "sw_thermal"),
+    held_back(nvml::Slowdown::hw_thermal, "hw_thermal"),
+    held_back(nvml::Slowdown::hw_power_brake, "hw_power_brake"),
+});
+
+class Totals : public GpuProbe {
+ public:
+  explicit Totals(const Gpu& gpu) : GpuProbe(gpu, kTotals) {}
+
+ private:
+  void amend(std::vector<Field>& fields, const GpuIdentity& identity) override {
+    const bool has_energy = reading(row_of(kTotals, "energy")).cause != Cause::unsupported;
+    using enum Portable;
+    fields.push_back(portable_field(energy, identity, has_energy ? shm::kEnergyPart : shm::kNoFlags));
+    for (const Portable which : {power_limit, power_limit_default}) {
+      fields.push_back(portable_field(which, identity));
+      fields.back().possible = kTotals[row_of(kTotals, "power_limit")].possible;
+    }
+    for (const Portable which : {memory_total, info}) fields.push_back(portable_field(which, identity));
+    widest_link_ = WidestLink(identity.product, pci_device());
+  }
+
+  void finish(std::span<const Cell> cells) override {
+    auto cell = cells.begin() + kTotals.size();
+    for (const Reading portable :
+         {reading(row_of(kTotals, "energy")), times(reading(row_of(kTotals, "power_limit")), 1000),
+          times(reading(row_of(kTotals, "power_limit_default")), 1000),
+          reading(row_of(kTotals, "memory_total")), Reading{1}}) {
+      cell++->set(portable);
+    }
+    // A card with no sensor on its memory may answer 0.
+    constexpr std::size_t kMemory = row_of(kTotals, "memory_temperature");
+    if (reading(kMemory) == Reading{0}) cells[kMemory].fail(Cause::unsupported);
+    constexpr std::size_t kWidest = row_of(kTotals, "pcie_link_width_max");
+    if (!reading(kWidest).ok()) return;
+    if (widest_link_.may_widen(reading(kWidest).raw)) widest_link_.saw(ask(Query::link_width));
+    cells[kWidest].set(widest_link_.lanes(reading(kWidest).raw));
+  }
+
+  WidestLink widest_link_;
+};
+
+template <class Kind>
+Plan plan(Gpu gpu, const char* suffix, Duration minimum_period) {
+  gpu.group += suffix;
+  return {.name = gpu.group,
+          .probe = std::make_unique<Kind>(gpu),
+          .blocking = Blocking::in_sample,
+          .minimum_period = minimum_period};
+}
+
+}  // namespace
+
+std::vector<Plan> plan_groups(const Gpu& gpu, unsigned link_generation) {
+  std::vector<Plan> plans;
+  // The driver has new clocks and power about twenty times a second.
+  plans.push_back(plan<Speed>(gpu, "", 20ms));
+  plans.back().warns = true;
+  plans.push_back(plan<Totals>(gpu, ".totals", 1s));
+  plans.push_back(plan_pcie_bytes(gpu, link_generation));
+  return plans;
+}
+
+}  // namespace hwtap::engine::nvidia

@@ -1,0 +1,94 @@
+// What the probes of an NVIDIA GPU share: finding it, leaving it asleep, and asking only what it can answer.
+#pragma once
+
+#include <variant>
+
+#include "engine/probe/discovery_context.hpp"
+#include "nvml/library.hpp"
+#include "engine/sources/gpu/portable.hpp"
+
+namespace hwtap::engine::nvidia {
+
+struct Gpu {
+  std::shared_ptr<const Nvml> nvml;
+  unsigned index;
+  std::string group;
+  Filter filter;
+  Path pci_devices;
+};
+
+struct ScopedField {
+  nvml::FieldId id;
+  std::uint32_t scope = 0;
+};
+
+struct Row {
+  std::variant<Nvml::Query, ScopedField, nvml::Slowdown> what;
+  const char* name;
+  const char* unit;
+  double scale;
+  const char* help;
+  Kind kind = Kind::gauge;
+  std::uint16_t flags = shm::kNoFlags;
+  const char* label_key = nullptr;
+  const char* label_value = nullptr;
+  double most_per_second = 0;          // of a counter
+  std::optional<ValueRange> possible;  // of a gauge, in place of its unit's range
+
+  constexpr Row rising_at_most(double per_second) const {
+    Row row = *this;
+    row.most_per_second = per_second;
+    return row;
+  }
+
+  constexpr Row within(double least, double most) const {
+    Row row = *this;
+    row.possible = ValueRange{least, most};
+    return row;
+  }
+};
+
+class GpuProbe : public Probe {
+ public:
+  GpuProbe(Gpu gpu, std::span<const Row> rows);
+
+  void sample(MetricSink& sink) final;
+  std::string problem() const final { return problem_; }
+
+ protected:
+  // After the first readings: adjusts the rows' fields, and appends any others.
+  virtual void amend(std::vector<Field>& fields, const GpuIdentity& identity) = 0;
+
+  // The rows' own cells have been set. These are they, then those that amend() added.
+  virtual void finish(std::span<const Cell> cells) = 0;
+
+  Reading reading(std::size_t row) const noexcept { return readings_[row]; }
+  std::int64_t began_ns() const noexcept { return began_ns_; }  // no reading of this sample is older
+  Reading ask(Nvml::Query query) const noexcept;
+  Path pci_device() const { return gpu_.pci_devices / identity_.pci; }
+  std::span<const Nvml::FieldValue> field_values() const noexcept { return values_; }
+
+ private:
+  bool attach();
+  bool asleep();
+  Cause read_rows();
+  void declare(MetricSink& sink);
+
+  Gpu gpu_;
+  std::span<const Row> rows_;
+  std::vector<std::optional<ScopedField>> fields_;  // for each row, in this driver
+  std::vector<Reading> readings_;
+  std::vector<Nvml::FieldValue> values_;
+  Nvml::Device device_ = nullptr;
+  bool attached_ = false;
+  GpuIdentity identity_;
+  std::optional<KeptFile> power_state_;
+  std::vector<Cell> cells_;
+  bool follows_ = false;
+  Cause failure_ = Cause::gone;
+  std::int64_t began_ns_ = 0;
+  std::int64_t retry_ns_ = 0;
+  std::string problem_;
+};
+
+}  // namespace hwtap::engine::nvidia
