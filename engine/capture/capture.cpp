@@ -55,19 +55,14 @@ class FileRecorder : public AccessObserver {
 // Takes a probe's values and publishes none, since a capture wants only the files that the probe reads.
 class NullSink : public MetricSink {
  public:
-  std::vector<Cell> declare(const std::string& /*group*/, std::span<const Field> fields,
-                            Scope /*scope*/) override {
-    auto& [raws, causes] = groups_.emplace_back(fields.size(), fields.size());
-    std::vector<Cell> cells;
-    cells.reserve(fields.size());
-    for (std::size_t i = 0; i < fields.size(); ++i) cells.emplace_back(&raws[i], &causes[i]);
+  Cells declare(const std::string& /*group*/, std::span<const Field> fields, Scope /*scope*/) override {
+    const auto block = std::make_shared<CellBlock>(fields.size());
+    Cells cells;
+    for (std::size_t i = 0; i < fields.size(); ++i) cells.push_back(block, i);
     return cells;
   }
   void fail(Cause /*cause*/) noexcept override {}
   bool held_a_counter() const noexcept override { return false; }
-
- private:
-  std::deque<std::pair<std::vector<std::uint64_t>, std::vector<Cause>>> groups_;
 };
 
 // The sources themselves do the reading, so a capture wakes and disturbs no more than sampling does.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "shm/clock.hpp"
 
@@ -15,13 +16,16 @@ bool says_fault(std::string_view text) {
   return text == "1" || text == "Sensor Not Present" || text == "Data Not Available";
 }
 
-class Attributes : public Probe {
+class AttributeProbe : public Probe {
  public:
-  Attributes(AttributeGroup group, FileRules rules, bool is_public) : name_(std::move(group.name)) {
+  AttributeProbe(AttributeGroup group, FileRules rules, bool is_public)
+      : name_(std::move(group.name)), scope_(group.scope), speed_bound_(std::move(group.speed_bound)) {
     if (!group.power_state.empty()) power_state_ = &files_.emplace_back(group.power_state, rules);
     for (Attribute& attribute : group.attributes) {
-      Item& item = items_.emplace_back(Item{.attribute = std::move(attribute)});
-      // A file that is closed after the survey gives no value until the next survey has flagged it.
+      Item& item = (attribute.text_label.empty() ? numbers_ : texts_).emplace_back();
+      item.attribute = std::move(attribute);
+      // A file that is closed to ordinary users after discovery gives no value until the next discovery has
+      // flagged its metric as privileged.
       FileRules own = rules;
       own.world_readable_only = !is_public && (item.attribute.field.metric.flags & shm::kPrivileged) == 0;
       item.file = &files_.emplace_back(item.attribute.path, own);
@@ -34,25 +38,21 @@ class Attributes : public Probe {
   }
 
   void declare_unread(MetricSink& sink) override {
-    if (std::exchange(declared_, true)) return;
-    std::vector<Field> fields;
-    for (const Item& item : items_) {
-      if (item.attribute.text_label.empty()) fields.push_back(item.attribute.field);
-    }
-    const std::vector<Cell> cells = sink.declare(name_, fields, MetricSink::Scope::mixed);
-    auto next = cells.begin();
-    for (Item& item : items_) {
-      if (item.attribute.text_label.empty()) item.cell = *next++;
-    }
+    if (!std::exchange(declared_, true)) declare_numbers(sink);
   }
 
   void sample(MetricSink& sink) override {
     declare_unread(sink);
-    if (asleep()) return sink.fail(Cause::asleep);
-    for (Item& item : items_) {
-      if (!item.attribute.text_label.empty()) follow_text(item, sink);
-      if (item.cell) item.cell->set(reading_of(item));
+    if (asleep()) {
+      sink.fail(Cause::asleep);
+    } else {
+      for (std::size_t i = 0; i < numbers_.size(); ++i) cells_.set(i, reading_of(numbers_[i]));
+      for (Item& item : texts_) publish_text(item, sink);
     }
+    // Declaring the same metrics again keeps their cells and their totals, and changes only their bounds.
+    if (const std::uint64_t speed = speed_bound_ ? speed_bound_->speed() : 0;
+        std::exchange(declared_speed_, speed) != speed)
+      declare_numbers(sink);
   }
 
  private:
@@ -60,36 +60,51 @@ class Attributes : public Probe {
     Attribute attribute;
     const KeptFile* file = nullptr;
     const KeptFile* fault = nullptr;
-    std::optional<Cell> cell;
-    std::string text;
+
+    // For a counter with a longest gap: when it was last read, and how long the machine had been suspended.
     std::int64_t last_ns = 0;
     std::int64_t suspended_ns = 0;
+
+    // For an info metric: the text that it was declared with, and its one cell.
+    std::string text;
+    Cells text_cell;
   };
 
   bool asleep() const noexcept { return power_state_ != nullptr && is_asleep(power_state_->text()); }
 
-  // An info metric is a new one each time that its text changes.
-  void follow_text(Item& item, MetricSink& sink) const {
+  void declare_numbers(MetricSink& sink) {
+    std::vector<Field> fields;
+    for (const Item& item : numbers_) {
+      Field& field = fields.emplace_back(item.attribute.field);
+      if (speed_bound_ && declared_speed_ != 0 && field.wrap.most_per_second == 0)
+        field.wrap.most_per_second = speed_bound_->most_per_second(field, declared_speed_);
+    }
+    cells_ = sink.declare(name_, fields, scope_);
+  }
+
+  // The text is a label, so each new text makes a new metric.
+  void publish_text(Item& item, MetricSink& sink) const {
     const std::string_view text = trim(item.file->text()).substr(0, kLongestText);
-    if (text.empty() || text == item.text) return;
-    item.text = text;
-    Field field = item.attribute.field;
-    field.metric.labels.push_back({item.attribute.text_label, item.text});
-    item.cell = sink.declare(name_, {&field, 1}, MetricSink::Scope::mixed).front();
+    if (!text.empty() && text != item.text) {
+      item.text = text;
+      Field field = item.attribute.field;
+      field.metric.labels.push_back({item.attribute.text_label, item.text});
+      item.text_cell = sink.declare_one(name_, field);
+    }
+    if (!item.text_cell.empty()) item.text_cell.set(0, {1, item.file->cause()});
   }
 
   static Reading reading_of(Item& item) {
     const Attribute& attribute = item.attribute;
     if (item.file->cause() != Cause::ok) return {0, item.file->cause()};
-    if (!attribute.text_label.empty()) return {1};
     if (item.fault != nullptr && says_fault(trim(item.fault->text()))) return {0, Cause::failed};
     const bool is_signed = (attribute.field.metric.flags & shm::kSigned) != 0;
     const Reading reading = attribute.decode ? attribute.decode(item.file->text())
                                              : parse_number(item.file->text(), {.is_signed = is_signed});
-    return reading.ok() && lost_track(item) ? Reading{0, Cause::gap} : reading;
+    return reading.ok() && may_have_missed_a_wrap(item) ? Reading{0, Cause::gap} : reading;
   }
 
-  static bool lost_track(Item& item) noexcept {
+  static bool may_have_missed_a_wrap(Item& item) noexcept {
     if (item.attribute.longest_gap == Duration::max()) return false;
     constexpr std::int64_t kShortestSuspendNs = 1'000'000'000;
     // BOOTTIME runs on while the machine is suspended, and MONOTONIC does not.
@@ -103,9 +118,14 @@ class Attributes : public Probe {
   }
 
   std::string name_;
+  MetricSink::Scope scope_;
+  std::optional<SpeedBound> speed_bound_;
+  std::uint64_t declared_speed_ = 0;
   std::deque<KeptFile> files_;
   const KeptFile* power_state_ = nullptr;
-  std::vector<Item> items_;
+  std::vector<Item> numbers_;
+  Cells cells_;  // one for each of `numbers_`
+  std::vector<Item> texts_;
   bool declared_ = false;
 };
 
@@ -148,7 +168,7 @@ void plan_attributes(DiscoveryContext& context, AttributeGroup group) {
   const FileRules rules{
       .limit_bytes = 65536,
       .follow = group.files_come_and_go ? FileRules::Follow::errors : FileRules::Follow::descriptor};
-  plan.probe = std::make_unique<Attributes>(std::move(group), rules, is_public);
+  plan.probe = std::make_unique<AttributeProbe>(std::move(group), rules, is_public);
   context.plans.push_back(std::move(plan));
 }
 

@@ -1,126 +1,49 @@
-// What a source hands the engine, and what it writes its values to. Neither side knows the other's insides.
+// The most general way to write a source: a bare probe, which declares its metrics to a sink and writes their
+// cells. attributes.hpp and text_table.hpp are the two other ways, and are built on this one.
 #pragma once
 
-#include <cstring>
-#include <limits>
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "engine/access/kept_file.hpp"
 #include "engine/config/settings.hpp"
-#include "engine/decode/numbers.hpp"
-#include "shm/metric.hpp"
+#include "engine/probe/cells.hpp"
+#include "engine/probe/field.hpp"
 
 namespace hwtap::engine {
 
-using shm::Cause;
-using shm::Kind;
-
-// What a source knows of a counter. From this, one rule tells a wrap from a glitch or a reset.
-struct Wrap {
-  enum class Rule : std::uint8_t {
-    never,      // it is too wide to wrap, or it stops at its maximum
-    plausibly,  // it may be as narrow as the modulus, and can also be reset
-    always,     // it is that narrow, and may go most of a turn between two readings
-    in_parts,   // it is a wide sum of counts that each wrap at the modulus
-    cleared,    // each read clears it, so readings add up
-  };
-
-  Rule rule = Rule::never;
-  std::uint64_t modulus = 0;  // 0 is 2^64
-
-  // The most that it can rise in a second, in the metric's base unit. With 0, its unit gives a generous
-  // bound. With infinity, it has none.
-  double most_per_second = 0;
-
-  static constexpr Wrap at_bits(Rule rule, int bits) {
-    return {rule, bits == 64 ? 0 : std::uint64_t{1} << bits};
-  }
-
-  constexpr Wrap at_most(double per_second) const { return {rule, modulus, per_second}; }
-};
-
-// For a counter that is, or may be, 32 bits wide, and that can also be reset.
-inline constexpr Wrap kMayWrap32 = Wrap::at_bits(Wrap::Rule::plausibly, 32);
-
-// For a 64-bit sum of 32-bit counts, such as one for each CPU.
-inline constexpr Wrap kSumOf32 = Wrap::at_bits(Wrap::Rule::in_parts, 32);
-
-// The values that a gauge can have, in its base unit. Any other reading is no value.
-struct ValueRange {
-  double least = -std::numeric_limits<double>::infinity();
-  double most = std::numeric_limits<double>::infinity();
-};
-
-struct Field {
-  shm::Metric metric;
-  Wrap wrap;
-  std::optional<ValueRange> possible;  // for a gauge, in place of the range that its unit allows
-};
-
-// Where one metric's next reading goes.
-class Cell {
- public:
-  // Codes that never reach a segment.
-  static constexpr Cause kRenewed{0xfe};
-  static constexpr Cause kUnwritten{0xff};
-
-  Cell(std::uint64_t* raw, Cause* cause) noexcept : raw_(raw), cause_(cause) {}
-
-  void set(Reading reading) const noexcept {
-    *raw_ = reading.raw;
-    *cause_ = reading.cause;
-  }
-  void fail(Cause cause) const noexcept { set({0, cause}); }
-
-  // After set(): the reading is from another device of the same name, so a counter takes it as its baseline.
-  void renew() const noexcept { *cause_ = *cause_ == Cause::ok ? kRenewed : Cause::gap; }
-
-  // For cells that lie side by side, as those of one declaration mostly do.
-  void set_from_here(std::span<const std::uint64_t> raws) const noexcept {
-    std::memcpy(raw_, raws.data(), raws.size_bytes());
-    std::memset(cause_, static_cast<int>(Cause::ok), raws.size());
-  }
-  Cell operator+(std::size_t distance) const noexcept { return {raw_ + distance, cause_ + distance}; }
-  bool operator==(const Cell&) const = default;
-
-  // What this sample has set.
-  Reading reading() const noexcept { return {*raw_, *cause_}; }
-
- private:
-  std::uint64_t* raw_;
-  Cause* cause_;
-};
-
-// Those that have no value keep their reason.
-inline void renew(std::span<const Cell> cells) noexcept {
-  for (const Cell& cell : cells) {
-    if (cell.reading().ok()) cell.renew();
-  }
-}
-
-// All that one probe publishes. A cell that a sample leaves unwritten reads as gone, and must be declared
-// again before it is next written.
+// Takes all that one probe publishes. A cell that a sample leaves unwritten reads as gone.
 class MetricSink {
  public:
-  // With `device`, all the counters restart together: when one is plainly reset, no other has wrapped.
+  // Whether a group's counters are all one device's. If so they restart together: when one is plainly reset,
+  // no other has wrapped.
   enum class Scope { device, mixed };
 
   virtual ~MetricSink() = default;
 
-  // A cell for each field. A metric that is known, with the same kind, scale and sign, keeps its cell and its
-  // history. The rest make a new group; if any field has a divisor, all join it. No field may be there twice.
-  virtual std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) = 0;
+  // Returns a cell for each field. A metric that is known, with the same kind, scale and sign, keeps its cell
+  // and its history. The rest make a new group; if any field has a divisor, all join it. No field may be
+  // there twice.
+  virtual Cells declare(const std::string& group, std::span<const Field> fields, Scope scope) = 0;
 
-  // Writes every cell in use.
+  Cells declare_one(const std::string& group, const Field& field) {
+    return declare(group, {&field, 1}, Scope::mixed);
+  }
+
+  // Fails every cell of the groups that the last sample wrote, or that have been declared since.
   virtual void fail(Cause cause) noexcept = 0;
 
-  // Whether a counter of a device fell in the last sample, so that the device may be another of the same
-  // name.
+  // Whether a counter in a group of Scope::device fell in the last sample. The device may then be a new one
+  // with the old one's name.
   virtual bool held_a_counter() const noexcept = 0;
 };
 
-// One reading of one thing, at one period. One thread at a time calls it.
+// Reads one thing, at one period. One thread at a time calls a probe.
 class Probe {
  public:
   virtual ~Probe() = default;
@@ -141,6 +64,27 @@ class Probe {
   virtual void declare_unread(MetricSink& /*sink*/) {}
 };
 
+// A bare probe that reads one file.
+class FileProbe : public Probe {
+ public:
+  explicit FileProbe(std::string path, FileRules rules = {}) : file_(std::move(path), rules) {}
+
+  KeptFile* file(std::size_t index) noexcept final { return index == 0 ? &file_ : nullptr; }
+
+ protected:
+  // The limit for a table that grows with the number of CPUs, or with its square.
+  static constexpr FileRules kLargeTable{.limit_bytes = std::size_t{64} << 20};
+
+  const KeptFile& kept_file() const noexcept { return file_; }
+
+  // Why a metric that this sample does not find in the file has no value.
+  Cause cause_of_absence() const noexcept { return file_.cause() == Cause::ok ? Cause::gone : file_.cause(); }
+
+ private:
+  KeptFile file_;
+};
+
+// Where a probe may block, which decides the lanes that can run it.
 enum class Blocking {
   never,     // memory, or procfs tables that take no device's lock
   in_files,  // reading file() may hang

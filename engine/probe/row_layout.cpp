@@ -66,12 +66,13 @@ bool RowReader::place_row(const Line& line, const Row* known, NewRows& added) {
   }
   // A row that was first seen short gains its other columns, or its unit.
   const bool gains_unit = plan && row.suffix == "" && plan->suffix != row.suffix;
-  // One that was too long for a moment goes back. In any other narrower row, any column may be the lost one.
+  // A row that was too long for a moment goes back to its first width. In any other row that has become
+  // narrower, there is no telling which column was lost.
   const bool goes_back = plan && plan->fields.size() < row.cells.size() &&
                          (row.first_words == 0 || row.first_words == line.words);
   if (row.first_words == 0 && is_only_numbers(line.numbers)) row.first_words = line.words;
   if (plan && (revised || gains_unit || goes_back || plan->fields.size() > row.cells.size())) {
-    row.cells.clear();
+    row.cells = {};
     row.suffix = plan->suffix;
     row.format = plan->format;
     row.revision = revision;
@@ -128,7 +129,7 @@ void RowReader::lay_out(std::string_view text, MetricSink& sink) {
     if (row.is_repeat) row.renewed = false;
     identify(row);
   }
-  cut_stencil();
+  build_layout_cache();
 }
 
 void RowReader::remember_departed(const std::vector<Row>& old_rows) {
@@ -140,29 +141,28 @@ void RowReader::remember_departed(const std::vector<Row>& old_rows) {
   }
 }
 
-void RowReader::cut_stencil() {
-  stencil_ = {};
+void RowReader::build_layout_cache() {
+  layout_cache_ = {};
   runs_.clear();
   const auto is_irregular = [](const Row& row) {
     return row.format || (!row.cells.empty() && (row.is_repeat || row.words < row.cells.size())) ||
            (row.cells.size() > 1 && row.words > TableLayoutCache::kMostNumbers);
   };
-  // An empty stencil matches nothing.
+  // An empty cache matches no text, so an irregular table always takes the slower way.
   if (std::ranges::any_of(rows_, is_irregular)) return;
   for (const Row& row : rows_) {
     // Columns that have no cell are still counted, so that a change in their number is noticed.
     const bool has_columns = row.cells.size() > 1;
     const std::size_t unused = has_columns && !row.suffix ? row.words - row.cells.size() : 0;
-    stencil_.add_text(row.lead);
-    stencil_.add_numbers(row.cells.size() + unused);
-    for (const Cell& cell : row.cells) {
-      if (runs_.empty() || runs_.back().unused != 0 || runs_.back().first + runs_.back().count != cell)
-        runs_.push_back({cell, 0});
-      ++runs_.back().count;
+    layout_cache_.add_text(row.lead);
+    layout_cache_.add_numbers(row.cells.size() + unused);
+    for (std::size_t i = 0; i < row.cells.size(); ++i) {
+      if (runs_.empty() || runs_.back().unused != 0 || !runs_.back().cells.extend(row.cells, i))
+        runs_.push_back({CellRun(row.cells, i)});
     }
-    if (unused != 0) runs_.back().unused = static_cast<std::uint32_t>(unused);
-    if (!row.whole_line && !row.suffix && !has_columns) stencil_.skip_to_newline();
-    stencil_.add_text(row.suffix && !row.suffix->empty() ? ' ' + *row.suffix + '\n' : "\n");
+    if (unused != 0) runs_.back().unused = unused;
+    if (!row.whole_line && !row.suffix && !has_columns) layout_cache_.skip_to_newline();
+    layout_cache_.add_text(row.suffix && !row.suffix->empty() ? ' ' + *row.suffix + '\n' : "\n");
   }
 }
 
@@ -176,11 +176,12 @@ void RowReader::declare(NewRows& added, MetricSink& sink) {
       fields.insert(fields.end(), added[i].second.fields.begin(), added[i].second.fields.end());
     }
     if (fields.empty()) continue;
-    const std::vector<Cell> cells = sink.declare(first.group, fields, first.scope);
-    auto next = cells.begin();
+    const Cells cells = sink.declare(first.group, fields, first.scope);
+    std::size_t next = 0;
     for (const std::size_t i : group) {
-      const auto end = next + std::ssize(added[i].second.fields);
-      rows_[added[i].first].cells.assign(std::exchange(next, end), end);
+      const std::size_t count = added[i].second.fields.size();
+      rows_[added[i].first].cells = cells.slice(next, count);
+      next += count;
     }
   }
 }

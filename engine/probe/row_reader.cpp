@@ -1,8 +1,9 @@
 #include "engine/probe/row_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "engine/probe/kernel_limits.hpp"
+#include "engine/decode/table_text.hpp"
 
 namespace hwtap::engine {
 
@@ -13,9 +14,9 @@ Cause RowReader::read_rows(std::string_view text, MetricSink& sink) {
   if (sink.held_a_counter()) [[unlikely]] {
     for (Row& row : rows_) renewed |= identify(row);
   }
-  if (state_ != Cause::ok || !((!renewed && fill_through_stencil(text)) || fill(text))) {
+  if (state_ != Cause::ok || !((!renewed && fill_from_cache(text)) || fill(text))) {
     // The first try may have written rows that are no longer there.
-    sink.fail(Cell::kUnwritten);
+    sink.fail(CellBlock::kUnwritten);
     lay_out(text, sink);
     if (state_ == Cause::ok) fill(text);
   }
@@ -27,12 +28,12 @@ std::string_view RowReader::key_of(std::string_view line) const {
   return word.substr(0, word.find(':'));
 }
 
-bool RowReader::fill_through_stencil(std::string_view text) {
-  if (!stencil_.match(text)) return false;
-  std::span<const std::uint64_t> numbers = stencil_.numbers();
+bool RowReader::fill_from_cache(std::string_view text) {
+  if (!layout_cache_.match(text)) return false;
+  std::span<const std::uint64_t> numbers = layout_cache_.numbers();
   for (const Run& run : runs_) {
-    run.first.set_from_here(numbers.first(run.count));
-    numbers = numbers.subspan(run.count + run.unused);
+    run.cells.set_values(numbers);
+    numbers = numbers.subspan(run.cells.size() + run.unused);
   }
   return true;
 }
@@ -46,6 +47,7 @@ bool RowReader::is_cut(std::string_view text) const noexcept {
          !is_blank(text.back());
 }
 
+// The slower way to write the cells, a row at a time. False if the table has changed shape.
 bool RowReader::fill(std::string_view text) noexcept {
   const bool cut = is_cut(text);
   bool any_renewed = false;
@@ -60,8 +62,7 @@ bool RowReader::fill(std::string_view text) noexcept {
   if (!text.empty()) return false;
   if (!any_renewed) return true;
   for (Row& row : rows_) {
-    if (!std::exchange(row.renewed, false)) continue;
-    for (const Cell& cell : row.cells) cell.renew();
+    if (std::exchange(row.renewed, false)) row.cells.renew_even_if_failed();
   }
   return true;
 }
@@ -69,63 +70,36 @@ bool RowReader::fill(std::string_view text) noexcept {
 // True if the row has just the words that its plan expects.
 bool RowReader::fill_row(const Row& row, std::string_view numbers, bool is_cut) noexcept {
   if (row.is_repeat) {
-    // It was made later, so it replaces the earlier row, unless it is damaged or a placeholder of zeros.
     const bool fits =
         row.suffix ? row.words == row.cells.size() + count_words(*row.suffix) : row.words >= row.cells.size();
-    if (!fits || is_cut || numbers.find_first_of("123456789") == std::string_view::npos) return false;
+    if (!repeat_replaces_earlier(numbers, !fits || is_cut)) return false;
   }
   bool complete = true;
   bool any_garbled = false;
-  for (const Cell& cell : row.cells) {
+  for (std::size_t i = 0; i < row.cells.size(); ++i) {
     const Reading reading = parse_number(take_word(numbers), row.format.value_or(NumberFormat{}));
-    cell.set(reading);
+    row.cells.set(i, reading);
     complete = reading.cause != Cause::empty;
     any_garbled |= reading.cause == Cause::garbled;
   }
-  if (is_cut && numbers.empty()) row.cells.back().fail(Cause::garbled);
+  if (is_cut && numbers.empty()) row.cells.fail(row.cells.size() - 1, Cause::garbled);
   const std::string_view rest = trim(numbers);
   if (complete && (row.suffix ? rest == *row.suffix : rest.empty())) return true;
   // Later kernels add columns at the end. Anything else there may be the next row, run into this one.
   if (complete && !row.suffix && !any_garbled && (row.cells.size() == 1 || is_only_numbers(rest)))
     return row.cells.size() == 1;
   // With a column missing or too many, there is no telling which number is which.
-  for (const Cell& cell : row.cells) cell.fail(Cause::garbled);
+  row.cells.fail_all(Cause::garbled);
   return false;
 }
 
+// Notes which device the row is about now. True if that is another than before.
 bool RowReader::identify(Row& row) {
   const std::uint64_t identity = row.cells.empty() || row.is_repeat ? 0 : identity_of(row.key, row.lead);
   if (identity == 0) return false;
   row.renewed |= row.identity != 0 && row.identity != identity;
   row.identity = identity;
   return row.renewed;
-}
-
-void Table::sample(MetricSink& sink) {
-  const Cause cause = file_.cause() == Cause::ok ? read_rows(file_.text(), sink) : file_.cause();
-  if (cause != Cause::ok) sink.fail(cause);
-}
-
-RowPlan plan_device(const std::string& source, const std::string& device, std::span<const Column> columns,
-                    Standing standing) {
-  RowPlan plan{.group = source + '.' + device, .scope = MetricSink::Scope::device};
-  for (const Column& column : columns) {
-    std::uint16_t flags = column.flags;
-    if (!standing.is_headline) flags &= ~shm::kHeadline;
-    if (standing.is_repeated) flags |= shm::kRepeated;
-    ValueRange possible = std::string_view(column.unit) == "seconds" ? kKernelSeconds : kKernelCounts;
-    if (column.kind == Kind::gauge) possible = kNonNegativeInt;
-    plan.fields.push_back({{.name = source + '.' + column.name,
-                            .labels = {{"device", device}},
-                            .kind = column.kind,
-                            .unit = column.unit,
-                            .scale = column.scale,
-                            .flags = flags,
-                            .help = column.help},
-                           column.wrap,
-                           possible});
-  }
-  return plan;
 }
 
 }  // namespace hwtap::engine

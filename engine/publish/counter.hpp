@@ -3,7 +3,12 @@
 // rule as a table.
 #pragma once
 
-#include "engine/probe/probe.hpp"
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "engine/decode/numbers.hpp"
+#include "engine/probe/field.hpp"
 
 namespace hwtap::engine {
 

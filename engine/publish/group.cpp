@@ -1,6 +1,7 @@
 #include "engine/publish/group.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace hwtap::engine {
 namespace {
@@ -17,8 +18,9 @@ constexpr bool is_failure(Cause cause) {
 Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields, MetricSink::Scope scope)
     : request_(std::move(request)),
       scope_(scope),
-      raws_(fields.size()),
-      causes_(shm::round_up(fields.size(), 8)) {
+      block_(std::make_shared<CellBlock>(fields.size())),
+      raws_(block_->raws),
+      causes_(block_->causes) {
   for (std::uint32_t i = 0; i < fields.size(); ++i) {
     request_->group.metrics.push_back(fields[i].metric);
     if (fields[i].metric.kind == Kind::counter) {
@@ -33,7 +35,7 @@ Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields
     }
   }
   unusual_.reserve(counters_.size());
-  fail(Cell::kUnwritten);
+  fail(CellBlock::kUnwritten);
 }
 
 void Group::warm() const noexcept {
@@ -75,12 +77,24 @@ void Group::displace() noexcept {
   next_try_ns_ = 0;
 }
 
+void Group::drop_superseded() noexcept {
+  for (const std::uint32_t index : superseded_) causes_[index] = CellBlock::kUnwritten;
+}
+
+bool Group::was_written() noexcept {
+  drop_superseded();
+  return std::ranges::any_of(causes_.first(raws_.size()),
+                             [](Cause cause) { return cause != CellBlock::kUnwritten; });
+}
+
 bool Group::all_ok() const noexcept {
   std::uint64_t any = 0;
   for (std::size_t i = 0; i < causes_.size(); i += 8) any |= eight_causes(i);
   return any == 0;
 }
 
+// Turns the cells' marks into causes that readers know, and tells each counter's rule of a break in its
+// readings. True if a value failed to read.
 bool Group::settle_causes() noexcept {
   std::size_t unwritten = 0;
   bool failed = false;
@@ -92,13 +106,13 @@ bool Group::settle_causes() noexcept {
       Cause& cause = causes_[i];
       if (tracked != counters_.end() && tracked->index == i) {
         CounterRule& rule = rules_[tracked - counters_.begin()];
-        if (cause == Cell::kRenewed || cause == Cause::gap) rule.forget(*tracked);
-        if (cause != Cell::kRenewed && cause > Cause::saturated) rule.interrupt(*tracked);
+        if (cause == CellBlock::kRenewed || cause == Cause::gap) rule.forget(*tracked);
+        if (cause != CellBlock::kRenewed && cause > Cause::saturated) rule.interrupt(*tracked);
         ++tracked;
       }
-      unwritten += cause == Cell::kUnwritten;
-      if (cause == Cell::kUnwritten) cause = Cause::gone;
-      if (cause == Cell::kRenewed) cause = Cause::ok;
+      unwritten += cause == CellBlock::kUnwritten;
+      if (cause == CellBlock::kUnwritten) cause = Cause::gone;
+      if (cause == CellBlock::kRenewed) cause = Cause::ok;
       if (cause > Cause::saturated) raws_[i] = 0;
       failed |= is_failure(cause);
     }
@@ -107,23 +121,24 @@ bool Group::settle_causes() noexcept {
   return failed;
 }
 
-// True if there was one.
+// Takes the value from each gauge that is outside its range. True if any was.
 bool Group::refuse_impossible_gauges() noexcept {
   bool refused = false;
   for (const GaugeRun& run : gauges_) {
     for (std::size_t i = run.first; i < run.first + run.count; ++i) {
       if (run.range.holds(raws_[i]) || causes_[i] > Cause::saturated) [[likely]]
         continue;
-      cell(i).fail(Cause::impossible);
+      raws_[i] = 0;
+      causes_[i] = Cause::impossible;
       refused = true;
     }
   }
   return refused;
 }
 
-// Turns the counters' readings into totals. True if one was not believed.
+// Turns the counters' readings into totals. True if a reading was not believed.
 bool Group::widen(ReadingTime time) noexcept {
-  // Copies, which the stores below cannot change.
+  // Copied, or the compiler would load them again after every store.
   const std::span<std::uint64_t> raws = raws_;
   const std::span<const Cause> causes = causes_;
   unusual_.clear();
@@ -133,23 +148,26 @@ bool Group::widen(ReadingTime time) noexcept {
     unusual_.push_back(static_cast<std::uint32_t>(&line - counters_.data()));
   }
   bool device_fell = false;
-  held_ = false;
+  held_a_counter_ = false;
   for (const std::uint32_t i : unusual_) {
     const std::uint64_t reading = raws[counters_[i].index];
     if (scope_ != MetricSink::Scope::device || reading >= counters_[i].last) continue;
-    held_ = true;
+    held_a_counter_ = true;
     device_fell |= rules_[i].is_plain_fall(counters_[i], reading, time);
   }
   bool refused = false;
   for (const std::uint32_t i : unusual_) {
-    const Cell one = cell(counters_[i].index);
-    one.set(rules_[i].judge(counters_[i], one.reading(), time, device_fell));
-    refused |= one.reading().cause > Cause::saturated;
+    const std::uint32_t index = counters_[i].index;
+    const Reading total = rules_[i].judge(counters_[i], {raws_[index], causes_[index]}, time, device_fell);
+    raws_[index] = total.raw;
+    causes_[index] = total.cause;
+    refused |= total.cause > Cause::saturated;
   }
   return refused;
 }
 
-// False if the sample has more to say than its values, which are then taken out of it.
+// Decides whether an overdue sample can be left out. It cannot if readers must learn that the device has gone
+// or that counts were lost. In the second case it is published with no values.
 bool Group::withhold() noexcept {
   if (dormant()) return false;
   if (std::ranges::count(causes_, Cause::gap) == 0) return true;
@@ -159,6 +177,7 @@ bool Group::withhold() noexcept {
 }
 
 bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) noexcept {
+  drop_superseded();
   bool failed = false;
   if (!all_ok()) {
     failed = settle_causes();
@@ -171,7 +190,7 @@ bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) 
     place(publisher, times.end_ns);
   }
   if (placement_ && !(overdue && withhold())) placement_->ring.publish(times, raws_, causes_);
-  fail(Cell::kUnwritten);
+  fail(CellBlock::kUnwritten);
   return failed;
 }
 

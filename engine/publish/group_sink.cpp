@@ -1,12 +1,14 @@
 #include "engine/publish/group_sink.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
 namespace {
 
+// Whether a metric that is declared again can keep its history.
 bool same_meaning(const shm::Metric& a, const shm::Metric& b) {
   return a.kind == b.kind && a.scale == b.scale && a.unit == b.unit &&
          ((a.flags ^ b.flags) & (shm::kSigned | shm::kEnergyPart | shm::kRepeated | shm::kPrivileged)) == 0;
@@ -21,11 +23,19 @@ Group& GroupSink::add_group(const std::string& name, std::span<const Field> fiel
   request->history = pace_.history;
   request->history_is_own = pace_.history_is_own;
   Group& group = *groups_.emplace_back(std::make_unique<Group>(std::move(request), fields, scope));
+  // Room for every group in either list, so that publish() never allocates.
+  awake_.reserve(groups_.capacity());
+  watched_.reserve(groups_.capacity());
   awake_.push_back(&group);
   return group;
 }
 
-std::vector<Cell> GroupSink::declare(const std::string& group, std::span<const Field> fields, Scope scope) {
+void GroupSink::wake(Group& group) noexcept {
+  group.wake();
+  awake_.push_back(&group);
+}
+
+Cells GroupSink::declare(const std::string& group, std::span<const Field> fields, Scope scope) {
   std::vector<Field> flagged;
   if (privileged) {
     flagged.assign(fields.begin(), fields.end());
@@ -38,7 +48,10 @@ std::vector<Cell> GroupSink::declare(const std::string& group, std::span<const F
   bool scattered = false;
   for (const Field& field : fields) {
     Place& place = *places.emplace_back(&places_[shm::identity(field.metric.name, field.metric.labels)]);
-    if (place.group != nullptr && !same_meaning(place.group->metric(place.index), field.metric)) place = {};
+    if (place.group != nullptr && !same_meaning(place.group->metric(place.index), field.metric)) {
+      place.group->supersede(place.index);
+      place = {};
+    }
     has_divisors |= field.metric.divisor != shm::kNoDivisor;
     scattered |= place.group == nullptr || place.group != places.front()->group;
   }
@@ -51,19 +64,22 @@ std::vector<Cell> GroupSink::declare(const std::string& group, std::span<const F
     if (moves(places[i])) moving.push_back(fields[i]);
   }
   Group* added = moving.empty() ? nullptr : &add_group(group, moving, scope);
-  std::vector<Cell> cells;
+  Cells cells;
   std::size_t next = 0;
   for (Place* place : places) {
     // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): there is a group if any place moves
     if (moves(place)) {
-      if (place->group != nullptr) added->inherit(next, *place->group, place->index);
+      if (place->group != nullptr) {
+        added->inherit(next, *place->group, place->index);
+        place->group->supersede(place->index);
+      }
       *place = {added, next++};
     } else if (place->group->dormant()) {
-      place->group->wake();
-      awake_.push_back(place->group);
+      std::erase(watched_, place->group);
+      wake(*place->group);
     }
     place->group->learn(place->index, fields[cells.size()]);
-    cells.push_back(place->group->cell(place->index));
+    cells.push_back(place->group->block(), place->index);
     // NOLINTEND(clang-analyzer-core.CallAndMessage)
   }
   return cells;
@@ -78,19 +94,30 @@ void GroupSink::fail(Cause cause) noexcept {
   for (Group* group : awake_) group->fail(cause);
 }
 
+void GroupSink::wake_written_groups() noexcept {
+  for (Group* group : watched_) {
+    if (group->was_written()) wake(*group);
+  }
+  std::erase_if(watched_, [](const Group* group) { return !group->dormant() || !group->is_held(); });
+}
+
 // Readers take a new segment as a new run, so the totals of vanished devices can go too.
 void GroupSink::follow_segment() noexcept {
   generation_ = publisher_.generation();
-  std::erase_if(places_, [](const auto& entry) { return entry.second.group->dormant(); });
-  std::erase_if(groups_, [](const auto& group) { return group->dormant(); });
+  const auto is_finished = [](const Group& group) { return group.dormant() && !group.is_held(); };
+  std::erase_if(places_, [&](const auto& entry) { return is_finished(*entry.second.group); });
+  std::erase_if(groups_, [&](const auto& group) { return is_finished(*group); });
   names_ = {};
-  for (Group* group : awake_) {
+  for (const auto& group : groups_) {
     group->displace();
     names_.next(group->name());
   }
 }
 
 bool GroupSink::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
+  if (!watched_.empty()) [[unlikely]] {
+    wake_written_groups();
+  }
   if (generation_ != publisher_.generation()) [[unlikely]] {
     follow_segment();
   }
@@ -102,11 +129,12 @@ bool GroupSink::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
   overdue_ = end_ns - begin_ns > lifetime_ns + 2 * std::exchange(last_read_ns_, end_ns - begin_ns);
   bool failed = false;
   bool any_dormant = false;
-  held_ = false;
+  held_a_counter_ = false;
   for (Group* group : awake_) {
     failed |= group->publish(publisher_, times, overdue_);
     any_dormant |= group->dormant();
-    held_ |= group->held_a_counter();
+    if (group->dormant() && group->is_held()) watched_.push_back(group);
+    held_a_counter_ |= group->held_a_counter();
   }
   if (any_dormant) std::erase_if(awake_, [](const Group* group) { return group->dormant(); });
   return failed;

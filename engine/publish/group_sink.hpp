@@ -1,26 +1,34 @@
-// The groups that one probe has declared. They outlast the probe, for a device that returns.
+// The MetricSink that publishes to the segment. It keeps the groups that one probe has declared, and they
+// outlast the probe, so that a device that returns gets its history back.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "engine/decode/names.hpp"
 #include "engine/publish/group.hpp"
 
 namespace hwtap::engine {
 
+// How often a probe's groups are sampled, and how far back their rings reach.
 struct Pace {
   Duration period{};
   Duration history{};
-  bool history_is_own = false;
+  bool history_is_own = false;  // the source's own section set it
 };
 
 class GroupSink final : public MetricSink {
  public:
   GroupSink(Publisher& publisher, Pace pace) : publisher_(publisher), pace_(pace) {}
 
-  std::vector<Cell> declare(const std::string& group, std::span<const Field> fields, Scope scope) override;
+  Cells declare(const std::string& group, std::span<const Field> fields, Scope scope) override;
   void fail(Cause cause) noexcept override;
-  bool held_a_counter() const noexcept override { return held_; }
+  bool held_a_counter() const noexcept override { return held_a_counter_; }
 
   void warm() const noexcept;
 
@@ -33,31 +41,35 @@ class GroupSink final : public MetricSink {
   // Puts groups in the catalogue without a sample.
   void announce() noexcept;
 
-  // Any thread may ask.
+  // Whether nothing has been declared yet. Any thread may ask.
   bool empty() const noexcept { return empty_.load(std::memory_order_relaxed); }
 
-  // Whether to flag all that is declared from here on.
+  // While this is set, every metric that is declared is flagged as privileged.
   std::atomic<bool> privileged{false};
 
  private:
+  // Where a metric's cell is.
   struct Place {
     Group* group = nullptr;
     std::size_t index = 0;
   };
 
   Group& add_group(const std::string& name, std::span<const Field> fields, Scope scope);
+  void wake(Group& group) noexcept;
+  void wake_written_groups() noexcept;
   void follow_segment() noexcept;
 
   Publisher& publisher_;
   Pace pace_;
   std::uint32_t generation_ = publisher_.generation();
   std::vector<Group*> awake_;
+  std::vector<Group*> watched_;  // dormant, but the probe has cells of theirs and may write again
   std::vector<std::unique_ptr<Group>> groups_;
-  std::unordered_map<std::string, Place> places_;
+  std::unordered_map<std::string, Place> places_;  // by the metric's identity
   UniqueNames names_;
   std::int64_t last_read_ns_ = 0;
   bool overdue_ = false;
-  bool held_ = false;
+  bool held_a_counter_ = false;
   std::atomic<bool> empty_{true};
 };
 

@@ -1,7 +1,10 @@
 #include "engine/publish/unit_limits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
+#include <string_view>
 
 namespace hwtap::engine {
 namespace {

@@ -2,7 +2,10 @@
 // machine.
 #pragma once
 
-#include "engine/probe/probe.hpp"
+#include <cstdint>
+#include <optional>
+
+#include "engine/probe/field.hpp"
 
 namespace hwtap::engine {
 

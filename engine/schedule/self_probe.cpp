@@ -40,9 +40,9 @@ class SelfProbe : public Probe {
                          .unit = "seconds",
                          .scale = 1e-9,
                          .help = "CPU time of all the engine's threads"}};
-      cpu_time_ = sink.declare("engine", {&field, 1}, MetricSink::Scope::mixed);
+      cpu_time_ = sink.declare_one("engine", field);
     }
-    cpu_time_[0].set({static_cast<std::uint64_t>(clock_ns(CLOCK_PROCESS_CPUTIME_ID))});
+    cpu_time_.set(0, {static_cast<std::uint64_t>(clock_ns(CLOCK_PROCESS_CPUTIME_ID))});
     if (const auto tasks = lanes_.running(version_)) follow(*tasks);
     for (Row& row : rows_) report(row, sink);
   }
@@ -50,18 +50,18 @@ class SelfProbe : public Probe {
  private:
   struct Row {
     std::shared_ptr<Task> task;
-    std::vector<Cell> cells;  // the figures, the period, then the lane
+    Cells cells;  // the figures, the period, then the lane
   };
 
   // Makes a row for each task. A task that had one keeps its cells.
   void follow(const Tasks& tasks) {
-    std::map<const Task*, std::vector<Cell>> known;
+    std::map<const Task*, Cells> known;
     for (Row& row : rows_) known[row.task.get()] = std::move(row.cells);
     rows_.clear();
     for (const auto& task : tasks) rows_.push_back({task, std::move(known[task.get()])});
   }
 
-  static std::vector<Cell> declare(const Task& task, MetricSink& sink) {
+  static Cells declare(const Task& task, MetricSink& sink) {
     const shm::Labels labels{{"group", task.name()}};
     std::vector<Field> fields;
     for (const Figure& figure : kFigures) {
@@ -91,22 +91,25 @@ class SelfProbe : public Probe {
 
   static void report(Row& row, MetricSink& sink) {
     const Lane lane = row.task->lane();
-    if (lane == Lane::ended) return row.cells.clear();
+    if (lane == Lane::ended) {
+      row.cells = {};
+      return;
+    }
     if (row.cells.empty()) row.cells = declare(*row.task, sink);
-    auto cell = row.cells.begin();
+    std::size_t next = 0;
     for (const Figure& figure : kFigures) {
       Costs::Figure& value = row.task->costs().*figure.member;
       constexpr auto relaxed = std::memory_order_relaxed;
-      cell++->set({figure.kind == Kind::gauge ? value.exchange(0, relaxed) : value.load(relaxed)});
+      row.cells.set(next++, {figure.kind == Kind::gauge ? value.exchange(0, relaxed) : value.load(relaxed)});
     }
-    cell++->set({static_cast<std::uint64_t>(row.task->period().count())});
-    cell->set({std::uint64_t{1} << static_cast<int>(lane)});
+    row.cells.set(next++, {static_cast<std::uint64_t>(row.task->period().count())});
+    row.cells.set(next, {std::uint64_t{1} << static_cast<int>(lane)});
   }
 
   Lanes& lanes_;
   std::uint64_t version_ = 0;
   std::vector<Row> rows_;
-  std::vector<Cell> cpu_time_;
+  Cells cpu_time_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "engine/decode/cpu_list.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -64,10 +64,10 @@ Field time_field(const std::string& cpu, std::size_t column, double cpus) {
   return {metric, Wrap{}.at_most(mode == "steal" ? kStealLumps * cpus : cpus), ValueRange{0, most_seconds}};
 }
 
-class CpuTable : public Table {
+class CpuTable : public TextTable {
  public:
   CpuTable(const Path& path, DiscoveryContext& context)
-      : Table(path, FileRules::Pieces::record), filter_(context.filter()), cpus_(context.cpu_count()) {}
+      : TextTable(path, FileRules::Pieces::record), filter_(context.filter()), cpus_(context.cpu_count()) {}
 
  private:
   static bool is_one_cpu(std::string_view key) {

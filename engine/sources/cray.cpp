@@ -51,10 +51,10 @@ class Counters : public Probe {
   void sample(MetricSink& sink) override {
     if (cells_.empty()) cells_ = sink.declare("cray", fields_, MetricSink::Scope::device);
     if (const Cause cause = read_one_update(); cause != Cause::ok) return sink.fail(cause);
-    for (std::size_t i = 0; i < items_.size(); ++i) cells_[i].set(reading_of(items_[i]));
+    for (std::size_t i = 0; i < items_.size(); ++i) cells_.set(i, reading_of(items_[i]));
     // The controller has restarted.
     const Reading startup = parse_number(startup_.text());
-    if (startup.ok() && std::exchange(last_startup_, startup) != startup) renew(cells_);
+    if (startup.ok() && std::exchange(last_startup_, startup) != startup) cells_.renew();
   }
 
  private:
@@ -98,7 +98,7 @@ class Counters : public Probe {
   std::deque<Item> items_;
   UniqueNames names_;
   std::vector<Field> fields_;
-  std::vector<Cell> cells_;
+  Cells cells_;
   Reading last_startup_{0, Cause::empty};
   Reading last_updates_{0, Cause::empty};
   bool has_moved_;  // in a capture it never does

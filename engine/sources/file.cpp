@@ -2,8 +2,9 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "engine/probe/row_reader.hpp"
 #include "engine/probe/configured_field.hpp"
+#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/row_reader.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -35,7 +36,7 @@ class FileMetrics : RowReader {
       return;
     }
     // Until the file shows what it holds, there is one metric, which says what is wrong.
-    if (shape_ == Shape::unknown && !single_) declare_single(sink, format_for(""));
+    if (shape_ == Shape::unknown && single_.empty()) declare_single(sink, format_for(""));
     sink.fail(cause == Cause::ok ? Cause::gone : cause);
   }
 
@@ -70,13 +71,13 @@ class FileMetrics : RowReader {
         reading = again;
       }
     }
-    if (single_) single_->set(reading);
+    single_.set(0, reading);
   }
 
   void declare_single(MetricSink& sink, NumberFormat format) {
     format_ = format;
     const Field field = field_for(format_);
-    single_ = sink.declare(field.metric.name, {&field, 1}, MetricSink::Scope::mixed).front();
+    single_ = sink.declare_one(field.metric.name, field);
   }
 
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view numbers) override {
@@ -102,7 +103,7 @@ class FileMetrics : RowReader {
   Shape shape_ = Shape::unknown;
   bool wanted_row_seen_ = false;
   NumberFormat format_;
-  std::optional<Cell> single_;
+  Cells single_;  // the one cell of a file that is a number, or that has yet to show its shape
 };
 
 // It judges its file after reading it, and not in the survey, where one file that hangs would hold up the

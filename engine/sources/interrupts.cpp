@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "engine/decode/cpu_list.hpp"
+#include "engine/decode/table_text.hpp"
 #include "engine/probe/discovery_context.hpp"
-#include "engine/probe/dynamic_group.hpp"
 #include "engine/probe/kernel_limits.hpp"
 #include "engine/probe/sensor_limits.hpp"
 #include "shm/clock.hpp"
@@ -49,10 +49,16 @@ bool has_more_counts(std::string_view rest) {
   return next != "Edge" && next != "Level";
 }
 
-class CpuColumns : public LedgerFile {
+class InterruptTable : public FileProbe {
  public:
-  CpuColumns(const std::string& source, const Path& path, const Filter& filter, std::set<unsigned> online)
-      : LedgerFile(source, path), source_(source), filter_(filter), online_(std::move(online)) {}
+  InterruptTable(const std::string& source, const Path& path, const Filter& filter, std::set<unsigned> online)
+      : FileProbe(path, kLargeTable), source_(source), filter_(filter), online_(std::move(online)) {}
+
+  void sample(MetricSink& sink) override {
+    cells_.fail_all(cause_of_absence());
+    if (kept_file().cause() == Cause::ok) parse(whole_lines(kept_file().text()));
+    cells_.declare_added(sink, source_);
+  }
 
  private:
   struct Row;
@@ -69,13 +75,13 @@ class CpuColumns : public LedgerFile {
     bool wanted = false;
     bool repeats = false;
     Tally* tally = nullptr;
-    std::vector<DynamicGroup::Entry> entries;  // by CPU
+    std::vector<std::uint32_t> cells;  // by CPU
   };
 
   // A plain sum, so that the engine's rule for counters sees each wrap, glitch and reset of its parts.
   struct Total {
     std::uint64_t count = 0;
-    DynamicGroup::Entry entry = DynamicGroup::kNone;
+    std::uint32_t cell = Cells::kNone;
   };
 
   bool read_heading(std::string_view line) {
@@ -92,16 +98,17 @@ class CpuColumns : public LedgerFile {
     return true;
   }
 
-  Field field(const char* name, unsigned cpu, const char* help) const {
+  Field field(const char* name, Role role, unsigned cpu, const char* help) const {
     return {{.name = source_ + name,
              .labels = {{"cpu", std::to_string(cpu)}},
              .kind = Kind::counter,
-             .help = help},
+             .help = help,
+             .role = role},
             kMayWrap32.at_most(kMostInterruptsPerCpu)};
   }
 
   Field count_field(unsigned cpu, std::string_view key, std::string_view name, bool repeats) const {
-    Field made = field(".count", cpu, "Interrupts of one kind that a CPU has served");
+    Field made = field(".count", Role::interrupts, cpu, "Interrupts of one kind that a CPU has served");
     made.metric.labels.push_back({"irq", std::string(key)});
     if (!name.empty()) made.metric.labels.push_back({"name", std::string(name)});
     if (repeats) made.metric.flags = shm::kRepeated;
@@ -170,20 +177,19 @@ class CpuColumns : public LedgerFile {
     const std::string_view name = handlers_in(rest);
     Row* row = find_row(key, name);
     if (row == nullptr) return false;
-    // A repeat replaces the earlier row, unless it is a placeholder of zeros.
-    if (row->tally->sample == sample_ && std::ranges::count(numbers_, Reading{}) == std::ssize(numbers_))
-      return true;
+    const std::string_view counts = line.substr(colon + 1, line.size() - rest.size() - colon - 1);
+    if (row->tally->sample == sample_ && !repeat_replaces_earlier(counts)) return true;
     const bool is_numbered = is_digit(key.front());
     add_to_totals(*row, is_numbered);
-    row->entries.resize(totals_.size(), DynamicGroup::kNone);
+    row->cells.resize(totals_.size(), Cells::kNone);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const unsigned cpu = columns_[i];
-      DynamicGroup::Entry& entry = row->entries[cpu];
+      std::uint32_t& cell = row->cells[cpu];
       const bool is_due = numbers_[i].raw != 0 || (!is_numbered && is_there(cpu));
-      if (entry == DynamicGroup::kNone && is_due && row->wanted && ledger_.size() < kMostMetrics) {
-        entry = ledger_.add(count_field(cpu, key, name, row->repeats));
+      if (cell == Cells::kNone && is_due && row->wanted && cells_.size() < kMostMetrics) {
+        cell = cells_.add(count_field(cpu, key, name, row->repeats));
       }
-      if (entry != DynamicGroup::kNone) ledger_.set(entry, numbers_[i]);
+      if (cell != Cells::kNone) cells_.set(cell, numbers_[i]);
     }
     return true;
   }
@@ -204,26 +210,28 @@ class CpuColumns : public LedgerFile {
     return false;
   }
 
-  void parse(std::string_view text) override {
-    if (!read_heading(take_line(text)) || text.empty()) return ledger_.fail(Cause::garbled);
+  void parse(std::string_view text) {
+    if (!read_heading(take_line(text)) || text.empty()) return cells_.fail_all(Cause::garbled);
     ++sample_;
     named_rows_ = 0;
-    bool whole = !lost_a_row(file(0)->text());
+    bool whole = !lost_a_row(kept_file().text());
     while (!text.empty()) whole &= read_row(take_line(text));
     const Cause cause = !misses_a_named_row() && whole ? Cause::ok : Cause::garbled;
     for (const unsigned cpu : columns_) {
       Total& total = totals_[cpu];
-      if (total.entry == DynamicGroup::kNone && is_there(cpu)) {
-        Field made = field(".total", cpu, "Interrupts of all kinds that a CPU has served");
+      if (total.cell == Cells::kNone && is_there(cpu)) {
+        Field made =
+            field(".total", Role::interrupts_summed, cpu, "Interrupts of all kinds that a CPU has served");
         made.wrap = kSumOf32.at_most(kMostInterruptsPerCpu);
-        total.entry = ledger_.add(std::move(made));
+        total.cell = cells_.add(std::move(made));
       }
-      if (total.entry != DynamicGroup::kNone) ledger_.set(total.entry, {total.count, cause});
+      if (total.cell != Cells::kNone) cells_.set(total.cell, {total.count, cause});
     }
   }
 
   std::string source_;
   Filter filter_;
+  Cells cells_;
   std::set<unsigned> online_;      // at the start
   std::vector<unsigned> columns_;  // their CPUs
   std::vector<Reading> numbers_;
@@ -241,11 +249,12 @@ class CpuColumns : public LedgerFile {
 void plan(DiscoveryContext& context, const char* source, Duration (*period_for)(std::int64_t cpus)) {
   for (const Path& path : context.look_in("proc", source)) {
     const std::set<unsigned> online = parse_cpu_list(text_of(context.root / "sys/devices/system/cpu/online"));
-    context.plans.push_back({.name = source,
-                             .probe = std::make_unique<CpuColumns>(source, path, context.filter(), online),
-                             .blocking = Blocking::never,
-                             .minimum_period = std::max<Duration>(10ms, period_for(context.cpu_count())),
-                             .leisurely = true});
+    context.plans.push_back(
+        {.name = source,
+         .probe = std::make_unique<InterruptTable>(source, path, context.filter(), online),
+         .blocking = Blocking::never,
+         .minimum_period = std::max<Duration>(10ms, period_for(context.cpu_count())),
+         .leisurely = true});
   }
 }
 

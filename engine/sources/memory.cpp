@@ -1,15 +1,15 @@
 // /proc/meminfo. Its "kB" is 1024 bytes, and the HugePages_ rows are plain counts.
 #include "engine/decode/names.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 
 namespace hwtap::engine {
 namespace {
 
-class MemoryTable : public Table {
+class MemoryTable : public TextTable {
  public:
   MemoryTable(const Path& path, const DiscoveryContext& context)
-      : Table(path, FileRules::Pieces::record), filter_(context.filter()) {}
+      : TextTable(path, FileRules::Pieces::record), filter_(context.filter()) {}
 
  private:
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {

@@ -3,8 +3,8 @@
 
 #include "base/error.hpp"
 #include "engine/access/mapped_range.hpp"
-#include "engine/probe/discovery_context.hpp"
 #include "engine/probe/configured_field.hpp"
+#include "engine/probe/discovery_context.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -63,7 +63,7 @@ class Registers : public Probe {
     was_gone_ = ones == words.size();
     if (was_gone_) return sink.fail(Cause::gone);
     for (std::size_t i = 0; i < items_.size(); ++i)
-      items_[i].cell.set(reading_of(items_[i], reader.value(i), ones > 0));
+      cells_.set(i, reading_of(items_[i], reader.value(i), ones > 0));
   }
 
   std::string problem() const override { return problem_; }
@@ -78,7 +78,6 @@ class Registers : public Probe {
 
   // One register, and so one metric.
   struct Item {
-    Cell cell;
     const RegisterSettings* settings;
     const Word* word;
     bool plain;  // neither signed nor saturating, so its bits are its value
@@ -94,10 +93,10 @@ class Registers : public Probe {
     const RegisterReader& reader = reader_.emplace(registers);
     for (const Load& load : reader.loads()) words_.push_back({load.all_ones()});
     last_word_ = std::ranges::max_element(reader.loads(), {}, &Load::end) - reader.loads().begin();
-    for (const Cell& cell : sink.declare(block_.name, fields, MetricSink::Scope::device)) {
-      const RegisterSettings& one = block_.registers[items_.size()];
+    cells_ = sink.declare(block_.name, fields, MetricSink::Scope::device);
+    for (const RegisterSettings& one : block_.registers) {
       const bool plain = !one.saturates && (one.metric.flags & shm::kSigned) == 0;
-      items_.push_back({cell, &one, &words_[reader.word_of(items_.size())], plain});
+      items_.push_back({&one, &words_[reader.word_of(items_.size())], plain});
     }
     try {
       retry_ns_ = range_.emplace(range_of(block_)).is_whole() ? 0 : 1;
@@ -137,6 +136,7 @@ class Registers : public Probe {
   std::optional<MappedRange> range_;
   std::vector<Word> words_;
   std::vector<Item> items_;
+  Cells cells_;  // one for each item
   std::size_t last_word_ = 0;
   std::int64_t retry_ns_ = 0;
   bool was_gone_ = false;

@@ -1,17 +1,17 @@
 // Each NUMA node's page allocations and memory. Node numbers have gaps.
 #include "engine/decode/names.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 
 namespace hwtap::engine {
 namespace {
 
 using namespace std::chrono_literals;
 
-class NodeTable : public Table {
+class NodeTable : public TextTable {
  public:
   NodeTable(const Path& path, std::string group, std::string node)
-      : Table(path, FileRules::Pieces::record),
+      : TextTable(path, FileRules::Pieces::record),
         group_(std::move(group)),
         node_(std::move(node)),
         is_memory_(path.filename() == "meminfo") {}

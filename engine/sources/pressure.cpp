@@ -2,6 +2,7 @@
 // total=0"
 #include <algorithm>
 
+#include "engine/decode/table_text.hpp"
 #include "engine/probe/discovery_context.hpp"
 #include "engine/probe/kernel_limits.hpp"
 
@@ -30,6 +31,12 @@ Field field_of(const std::string& resource, std::string_view share, std::string_
   return {metric, {}, ValueRange{0, 100}};
 }
 
+// The text of a row's total, or nothing if the row was cut before it.
+std::string_view total_in(std::string_view line) {
+  const std::size_t start = line.rfind("total=");
+  return start == std::string_view::npos ? "" : line.substr(start);
+}
+
 class Pressure : public Probe {
  public:
   explicit Pressure(const std::vector<Path>& paths) {
@@ -44,9 +51,7 @@ class Pressure : public Probe {
   void sample(MetricSink& sink) override {
     for (Resource& resource : resources_) {
       const Cause cause = resource.file.cause() == Cause::ok ? Cause::garbled : resource.file.cause();
-      for (const std::vector<Cell>& row : resource.rows) {
-        for (const Cell& cell : row) cell.fail(cause);
-      }
+      for (const Cells& row : resource.rows) row.fail_all(cause);
       std::string_view text = resource.file.text();
       // In a file that has ended in a newline, a last word with nothing after it may have lost digits.
       resource.expects_newline |= text.ends_with('\n');
@@ -59,15 +64,15 @@ class Pressure : public Probe {
   struct Resource {
     KeptFile file;
     std::string name;
-    std::array<std::vector<Cell>, kShares.size()>
-        rows;  // irq has no "some", and an old kernel's cpu no "full"
+    // Each row is declared when it is first seen, since irq has no "some", and an old kernel's cpu no "full".
+    std::array<Cells, kShares.size()> rows;
     bool expects_newline = false;
   };
 
   static void read_row(Resource& resource, std::string_view line, MetricSink& sink) {
     const auto* share = std::ranges::find(kShares, take_word(line));
     if (share == kShares.end()) return;
-    std::vector<Cell>& cells = resource.rows.at(share - kShares.begin());
+    Cells& cells = resource.rows.at(share - kShares.begin());
     if (cells.empty()) {
       std::vector<Field> fields;
       fields.reserve(kItems.size());
@@ -75,8 +80,9 @@ class Pressure : public Probe {
       cells = sink.declare("pressure." + resource.name + '.' + std::string(*share), fields,
                            MetricSink::Scope::mixed);
     }
-    // A repeat replaces the earlier row, unless it is a placeholder of zeros.
-    if (cells.back().reading().ok() && trim(line).ends_with("total=0")) return;
+    if (const bool is_repeat = cells.reading(kItems.size() - 1).ok();
+        is_repeat && !repeat_replaces_earlier(total_in(line)))
+      return;
     for (std::string_view word; !(word = take_word(line)).empty();) {
       const std::size_t equals = word.find('=');
       // Any other word may begin the next row, run into this one.
@@ -84,7 +90,7 @@ class Pressure : public Probe {
       const auto* item = std::ranges::find(kItems, word.substr(0, equals));
       if (item == kItems.end()) continue;
       const Reading reading = parse_number(word.substr(equals + 1), {.decimals = *item == "total" ? 0 : 2});
-      cells[item - kItems.begin()].set(reading);
+      cells.set(item - kItems.begin(), reading);
       if (reading.cause == Cause::garbled && word.ends_with("full")) return;
     }
   }

@@ -1,7 +1,11 @@
 // /proc/schedstat. A CPU's row ends with three totals. The six numbers before them move only with
 // kernel.sched_schedstats on, so they are left out.
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "engine/decode/table_text.hpp"
 #include "engine/probe/discovery_context.hpp"
-#include "engine/probe/dynamic_group.hpp"
 #include "engine/probe/kernel_limits.hpp"
 
 namespace hwtap::engine {
@@ -10,33 +14,40 @@ namespace {
 constexpr std::uint64_t kOldestVersion = 15;
 constexpr std::size_t kNumbers = 9;
 
-// In seconds. A run or a wait is added when it ends, and a task can keep a CPU for weeks.
+// The most seconds that a time can gain at once. A run or a wait is added when it ends, and a task can keep a
+// CPU for weeks.
 constexpr double kLongestLump = 1e7;
 
-class Schedstat : public LedgerFile {
+class Schedstat : public FileProbe {
  public:
-  Schedstat(const Path& path, const Filter& filter) : LedgerFile("schedstat", path), filter_(filter) {}
+  Schedstat(const Path& path, const Filter& filter) : FileProbe(path, kLargeTable), filter_(filter) {}
+
+  void sample(MetricSink& sink) override {
+    cells_.fail_all(cause_of_absence());
+    if (kept_file().cause() == Cause::ok) parse(whole_lines(kept_file().text()));
+    cells_.declare_added(sink, "schedstat");
+  }
 
  private:
   struct Row {
-    DynamicGroup::Entry first = DynamicGroup::kNone;
-    std::uint64_t sample = 0;  // the last that had it
+    std::uint32_t first = Cells::kNone;  // the index of the first of its three cells
+    std::uint64_t sample = 0;            // the number of the last sample that had the row
   };
 
-  DynamicGroup::Entry add_cpu(const std::string& cpu) {
-    if (!filter_.wants({cpu, "cpu" + cpu})) return DynamicGroup::kNone;
+  std::uint32_t add_cpu(const std::string& cpu) {
+    if (!filter_.wants({cpu, "cpu" + cpu})) return Cells::kNone;
     const auto add = [&](const char* name, bool is_time, std::uint16_t flags, const char* help) {
-      return ledger_.add({{.name = name,
-                           .labels = {{"cpu", cpu}},
-                           .kind = Kind::counter,
-                           .unit = is_time ? "seconds" : "",
-                           .scale = is_time ? 1e-9 : 1,
-                           .flags = flags,
-                           .help = help},
-                          Wrap{}.at_most(is_time ? kLongestLump : 0),
-                          is_time ? kKernelSeconds : kKernelCounts});
+      return cells_.add({{.name = name,
+                          .labels = {{"cpu", cpu}},
+                          .kind = Kind::counter,
+                          .unit = is_time ? "seconds" : "",
+                          .scale = is_time ? 1e-9 : 1,
+                          .flags = flags,
+                          .help = help},
+                         Wrap{}.at_most(is_time ? kLongestLump : 0),
+                         is_time ? kKernelSeconds : kKernelCounts});
     };
-    const DynamicGroup::Entry first =
+    const std::uint32_t first =
         add("schedstat.run_time", true, shm::kNoFlags, "Time that tasks ran on a CPU");
     add("schedstat.wait_time", true, shm::kDisturbance,
         "Time that tasks waited in a CPU's run queue, summed");
@@ -44,10 +55,10 @@ class Schedstat : public LedgerFile {
     return first;
   }
 
-  void parse(std::string_view text) override {
+  void parse(std::string_view text) {
     std::string_view heading = take_line(text);
     if (take_word(heading) != "version" || take_unsigned(heading).raw < kOldestVersion) {
-      return ledger_.fail(Cause::unknown_revision);
+      return cells_.fail_all(Cause::unknown_revision);
     }
     ++sample_;
     while (!text.empty()) {
@@ -58,18 +69,18 @@ class Schedstat : public LedgerFile {
       const auto [known, added] = rows_.try_emplace(cpu.raw);
       Row& row = known->second;
       if (added) row.first = add_cpu(std::to_string(cpu.raw));
-      if (row.first == DynamicGroup::kNone) continue;
+      if (row.first == Cells::kNone) continue;
       const bool whole = count_words(line) == kNumbers;
-      // A repeat replaces the earlier row, unless it is damaged or a placeholder of zeros.
       const bool is_repeat = std::exchange(row.sample, sample_) == sample_;
-      if (is_repeat && (!whole || line.find_first_of("123456789") == std::string_view::npos)) continue;
+      if (is_repeat && !repeat_replaces_earlier(line, !whole)) continue;
       for (std::size_t skipped = 0; skipped < kNumbers - 3; ++skipped) take_word(line);
-      for (DynamicGroup::Entry i = 0; i < 3; ++i)
-        ledger_.set(row.first + i, whole ? take_unsigned(line) : Reading{0, Cause::garbled});
+      for (std::uint32_t i = 0; i < 3; ++i)
+        cells_.set(row.first + i, whole ? take_unsigned(line) : Reading{0, Cause::garbled});
     }
   }
 
   Filter filter_;
+  Cells cells_;
   std::map<std::uint64_t, Row> rows_;  // by CPU
   std::uint64_t sample_ = 0;
 };

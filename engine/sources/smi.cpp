@@ -20,17 +20,18 @@ class Smi : public Probe {
       const Field field{{.name = "smi.count",
                          .kind = Kind::counter,
                          .flags = shm::kDisturbance,
-                         .help = "Times that firmware has stopped the CPUs"},
+                         .help = "Times that firmware has stopped the CPUs",
+                         .role = Role::firmware_interrupts},
                         kMayWrap32.at_most(kMostSmisPerSecond)};
-      cells_ = sink.declare("smi", {&field, 1}, MetricSink::Scope::mixed);
+      cells_ = sink.declare_one("smi", field);
     }
     const std::optional<std::uint64_t> count = counter_.read();
-    cells_[0].set(count ? Reading{*count} : Reading{0, Cause::failed});
+    cells_.set(0, count ? Reading{*count} : Reading{0, Cause::failed});
   }
 
  private:
   const SmiCounter& counter_;
-  std::vector<Cell> cells_;
+  Cells cells_;
 };
 
 }  // namespace

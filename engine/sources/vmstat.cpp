@@ -3,7 +3,7 @@
 
 #include "engine/decode/names.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -27,9 +27,10 @@ std::uint16_t flags_of(const std::string& key) {
   return stall ? shm::kDisturbance : 0;
 }
 
-class VmstatTable : public Table {
+class VmstatTable : public TextTable {
  public:
-  VmstatTable(const Path& path, const DiscoveryContext& context) : Table(path), filter_(context.filter()) {}
+  VmstatTable(const Path& path, const DiscoveryContext& context)
+      : TextTable(path), filter_(context.filter()) {}
 
  private:
   std::optional<RowPlan> plan_row(const std::string& key, std::string_view /*numbers*/) override {

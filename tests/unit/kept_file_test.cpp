@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "engine/access/io_uring_reader.hpp"
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 #include "shm/clock.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -74,8 +74,8 @@ TEST_P(KeptFiles, ReadAFileOfOneRecordWhole) {
 // A disk and all its partitions are one record of /proc/diskstats. A mapping with a long path stands in for
 // that.
 TEST_P(KeptFiles, ReadATablePastAShortReadThatALongRecordCaused) {
-  struct AnyTable : Table {
-    using Table::Table;
+  struct AnyTable : TextTable {
+    using TextTable::TextTable;
     std::optional<RowPlan> plan_row(const std::string& /*key*/, std::string_view /*numbers*/) override {
       return {};
     }

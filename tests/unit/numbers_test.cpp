@@ -68,20 +68,20 @@ TEST(Numbers, RandomRowsComeBackAsWritten) {
 }
 
 TEST(TableLayoutCache, MatchesOnlyTextWhoseNumbersItReadsRight) {
-  TableLayoutCache stencil;
-  stencil.add_text("MemAvailable:");
-  stencil.add_numbers(1);
-  stencil.add_text(" kB\nintr ");
-  stencil.add_numbers(2);
-  stencil.skip_to_newline();
-  stencil.add_text("\n");
+  TableLayoutCache cache;
+  cache.add_text("MemAvailable:");
+  cache.add_numbers(1);
+  cache.add_text(" kB\nintr ");
+  cache.add_numbers(2);
+  cache.skip_to_newline();
+  cache.add_text("\n");
   const std::regex shape("MemAvailable: *([0-9]+) kB\nintr  *([0-9]+) +([0-9]+)( [^\n]*)?\n");
   std::mt19937 random(6);
   int matches = 0;
   const std::string first = "MemAvailable:  123 kB\nintr 45  678 9 10\n";
   std::string last = first;
   for (int round = 0; round < 20000; ++round) {
-    ASSERT_TRUE(stencil.match(last));
+    ASSERT_TRUE(cache.match(last));
     // Most changes keep the length, and are made to the text that matched last.
     std::string text = round % 50 == 0 ? first : last;
     for (int changes = 1 + round % 3; changes > 0; --changes) {
@@ -90,16 +90,16 @@ TEST(TableLayoutCache, MatchesOnlyTextWhoseNumbersItReadsRight) {
                    "  \n0199x-"[random() % 9]);
     }
     const std::vector<char> exact_size(text.begin(), text.end());
-    const bool matched = stencil.match({exact_size.data(), exact_size.size()});
+    const bool matched = cache.match({exact_size.data(), exact_size.size()});
     std::smatch parts;
     ASSERT_EQ(matched, std::regex_match(text, parts, shape)) << text;
     for (std::size_t i = 0; matched && i < 3; ++i)
-      ASSERT_EQ(stencil.numbers()[i], std::stoull(parts[i + 1])) << text;
+      ASSERT_EQ(cache.numbers()[i], std::stoull(parts[i + 1])) << text;
     matches += matched ? 1 : 0;
     if (matched) last = text;
   }
   EXPECT_GT(matches, 1000);
-  EXPECT_FALSE(stencil.match("MemAvailable: 18446744073709551616 kB\nintr 1 2\n"));
+  EXPECT_FALSE(cache.match("MemAvailable: 18446744073709551616 kB\nintr 1 2\n"));
 }
 
 TEST(Names, AreSanitizedAndRepeatsNumbered) {

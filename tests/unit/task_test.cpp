@@ -16,7 +16,7 @@ class Steered : public Probe {
 
   void sample(MetricSink& sink) override {
     const Field field{{.name = "test.count", .kind = Kind::counter}, {Wrap::Rule::cleared}};
-    sink.declare("test", {&field, 1}, MetricSink::Scope::device)[0].set(reading_);
+    sink.declare("test", {&field, 1}, MetricSink::Scope::device).set(0, reading_);
   }
 
  private:

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "engine/probe/dynamic_group.hpp"
-#include "engine/sources/cgroup/kills_below.hpp"
 #include "engine/probe/sensor_limits.hpp"
+#include "engine/sources/cgroup/kills_below.hpp"
 
 namespace hwtap::engine::cgroup {
 namespace {
@@ -114,9 +113,9 @@ std::optional<Reading> number_in(std::string_view text, std::string_view key) {
   return std::nullopt;
 }
 
-class Group : public Probe {
+class GroupProbe : public Probe {
  public:
-  Group(const std::string& name, FileRules rules) : ledger_(name), rules_(rules) {}
+  GroupProbe(const std::string& name, FileRules rules) : name_(name), rules_(rules) {}
 
   void add(const Path& file, std::string_view key, Field field) {
     auto kept = std::ranges::find(files_, file.native(), &KeptFile::path);
@@ -138,15 +137,15 @@ class Group : public Probe {
     for (Item& item : items_) {
       std::optional<Reading> reading =
           item.file->cause() == Cause::ok ? number_in(item.file->text(), item.key) : std::nullopt;
-      if (reading && item.entry == DynamicGroup::kNone) item.entry = ledger_.add(item.field);
+      if (reading && item.cell == Cells::kNone) item.cell = cells_.add(item.field);
       if (reading && item.field.metric.kind == Kind::gauge && reading->raw >= kNoLimitFrom)
         reading = {0, Cause::unset};
       if (reading) reading = possible_count(*reading);
       if (reading && reading->ok() && item.below) reading->raw += item.below->count();
       const Cause otherwise = item.file->cause() == Cause::ok ? Cause::gone : item.file->cause();
-      if (item.entry != DynamicGroup::kNone) ledger_.set(item.entry, reading.value_or(Reading{0, otherwise}));
+      if (item.cell != Cells::kNone) cells_.set(item.cell, reading.value_or(Reading{0, otherwise}));
     }
-    ledger_.declare_new(sink);
+    cells_.declare_added(sink, name_);
   }
 
  private:
@@ -154,11 +153,12 @@ class Group : public Probe {
     const KeptFile* file;
     std::string_view key;
     Field field;
-    DynamicGroup::Entry entry = DynamicGroup::kNone;
+    std::uint32_t cell = Cells::kNone;
     std::unique_ptr<KillsBelow> below;
   };
 
-  DynamicGroup ledger_;
+  std::string name_;
+  Cells cells_;
   FileRules rules_;
   std::deque<KeptFile> files_;
   std::vector<Item> items_;
@@ -171,7 +171,7 @@ class GroupPlan {
       : context_(context),
         directories_(directories),
         plan_(std::move(plan)),
-        group_(std::make_unique<Group>(
+        probe_(std::make_unique<GroupProbe>(
             plan_.name,
             FileRules{.limit_bytes = 65536,
                       .follow = FileRules::Follow::descriptor,
@@ -184,16 +184,16 @@ class GroupPlan {
     if (found == directories_.end() || !present(found->second / place.file)) return false;
     const Path& directory = found->second;
     field.metric.scale = place.scale;
-    group_->add(directory / place.file, place.key, std::move(field));
+    probe_->add(directory / place.file, place.key, std::move(field));
     plan_.fingerprint += context_.fingerprint(directory / place.file);
     // Only the top of a hierarchy has a release agent. Below that are all the node's jobs, and not one.
     if (std::string_view(place.file) == "memory.oom_control" && !present(directory / "release_agent"))
-      group_->add_kills_below(context_.root, directory);
+      probe_->add_kills_below(context_.root, directory);
     return true;
   }
 
   void finish() {
-    plan_.probe = std::move(group_);
+    plan_.probe = std::move(probe_);
     if (!plan_.fingerprint.empty()) context_.plans.push_back(std::move(plan_));
   }
 
@@ -201,7 +201,7 @@ class GroupPlan {
   DiscoveryContext& context_;
   const Directories& directories_;
   Plan plan_;
-  std::unique_ptr<Group> group_;
+  std::unique_ptr<GroupProbe> probe_;
 };
 
 }  // namespace

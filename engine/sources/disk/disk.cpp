@@ -1,7 +1,7 @@
 // /proc/diskstats: major, minor, name, then 11, 15 or 17 numbers. A sector is 512 bytes on every device.
 #include <algorithm>
 
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 #include "engine/sources/disk/disk_stack.hpp"
 
 namespace hwtap::engine {
@@ -17,16 +17,16 @@ constexpr double kMostDisksInOne = 64;
 // Times are 32 bits of milliseconds on every kernel. Each request in a deep queue adds its own.
 constexpr Wrap kSummedTime = kMayWrap32.at_most(65536);
 
-constexpr std::array<Column, 17> kDiskColumns{{
+constexpr std::array<DeviceColumn, 17> kDiskColumns{{
     {"reads", "Reads completed", "", 1, 0, kRequests},
     {"reads_merged", "Reads merged with a neighbour", "", 1, 0, kRequests},
-    {"read_bytes", "Bytes read", "bytes", 512, shm::kHeadline, kSectors},
+    {"read_bytes", "Bytes read", "bytes", 512, shm::kHeadline, kSectors, Role::bytes_read},
     {"read_time", "Time that reads took, summed", "seconds", 1e-3, 0, kSummedTime},
     {"writes", "Writes completed", "", 1, 0, kRequests},
     {"writes_merged", "Writes merged with a neighbour", "", 1, 0, kRequests},
-    {"write_bytes", "Bytes written", "bytes", 512, shm::kHeadline, kSectors},
+    {"write_bytes", "Bytes written", "bytes", 512, shm::kHeadline, kSectors, Role::bytes_written},
     {"write_time", "Time that writes took, summed", "seconds", 1e-3, 0, kSummedTime},
-    {"in_flight", "Requests in progress", "", 1, 0, {}, Kind::gauge},
+    {"in_flight", "Requests in progress", "", 1, 0, {}, Role::none, Kind::gauge},
     {"io_time", "Time with a request in progress", "seconds", 1e-3, 0, kMayWrap32.at_most(1)},
     {"io_time_weighted", "Time that all requests took, summed", "seconds", 1e-3, 0, kSummedTime},
     {"discards", "Discards completed", "", 1, 0, kRequests},
@@ -40,10 +40,10 @@ constexpr std::array<Column, 17> kDiskColumns{{
 // Kernels only add columns, and in whole sets. What a part of a set holds is unknown.
 std::size_t known_columns(std::size_t found) { return found >= 17 ? 17 : found >= 15 ? 15 : 11; }
 
-class DiskTable : public Table {
+class DiskTable : public TextTable {
  public:
   DiskTable(const Path& path, const DiscoveryContext& context)
-      : Table(path),
+      : TextTable(path),
         filter_(context.filter()),
         stack_(context.root / "sys"),
         has_wide_counts_(context.root.has_sysfs() && sizeof(long) == sizeof(std::uint64_t)) {}
@@ -69,9 +69,12 @@ class DiskTable : public Table {
     using Place = DiskStack::Place;
     if (!filter_.wants({key})) return RowPlan{};
     const Place place = stack_.place_of(key);
-    RowPlan plan =
-        plan_device("disk", key, std::span(kDiskColumns).first(known_columns(count_words(numbers))),
-                    {.is_headline = place != Place::above, .is_repeated = place != Place::bottom});
+    RowPlan plan = plan_device_row("disk",
+                                   {.kind = DeviceKind::disk,
+                                    .name = key,
+                                    .is_headline = place != Place::above,
+                                    .is_repeated = place != Place::bottom},
+                                   std::span(kDiskColumns).first(known_columns(count_words(numbers))));
     for (Field& field : plan.fields) {
       if (field.metric.kind == Kind::gauge || field.metric.unit == "seconds") continue;
       if (has_wide_counts_) field.wrap = Wrap{}.at_most(field.wrap.most_per_second);

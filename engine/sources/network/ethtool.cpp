@@ -47,11 +47,8 @@ class Statistics : public Probe {
     if (error == 0 && ethtool_->index() != index_) error = ENODEV;
     samples_ = error == 0 ? samples_ + 1 : 0;
     if (error != 0) return sink.fail(error == ENODEV ? Cause::gone : Cause::failed);
-    const bool renewed = std::exchange(renewed_, false);
-    for (std::size_t i = 0; i < cells_.size(); ++i) {
-      cells_[i].set(checked_statistic({values[i]}));
-      if (renewed) cells_[i].renew();
-    }
+    for (std::size_t i = 0; i < cells_.size(); ++i) cells_.set(i, checked_statistic({values[i]}));
+    if (std::exchange(renewed_, false)) cells_.renew_even_if_failed();
   }
 
  private:
@@ -79,7 +76,7 @@ class Statistics : public Probe {
   std::optional<KeptFile> power_state_;
   std::optional<Ethtool> ethtool_;
   std::vector<std::string> names_;
-  std::vector<Cell> cells_;
+  Cells cells_;
   std::uint64_t samples_ = 0;
   bool renewed_ = false;
   bool wide_ = false;

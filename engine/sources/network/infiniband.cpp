@@ -151,7 +151,11 @@ void plan_port(DiscoveryContext& context, const std::string& device, const Path&
   if (!speed) speed = std::make_shared<PortSpeed>();
   const auto noted_rate = [speed](std::string_view text) { return speed->note(bytes_each_second(text)); };
   constexpr double kHighestState = 15;  // the field has four bits
-  AttributeGroup standard{.name = name, .minimum_period = 1s, .power_state = power_state};
+  AttributeGroup standard{.name = name,
+                          .scope = MetricSink::Scope::device,
+                          .minimum_period = 1s,
+                          .power_state = power_state,
+                          .speed_bound = speed_bound_of(speed)};
   AttributeGroup own = standard;
   own.name += ".hw";
   standard.attributes = {
@@ -161,8 +165,8 @@ void plan_port(DiscoveryContext& context, const std::string& device, const Path&
       gauge("rate", "bytes_per_second", "The link's speed, each way", PortSpeed::kFastest, noted_rate)};
   add_standard(standard, port, labels, names);
   add_drivers_own(own, port, labels, names);
-  plan_port_attributes(context, std::move(standard), speed);
-  plan_port_attributes(context, std::move(own), speed);
+  plan_attributes(context, std::move(standard));
+  plan_attributes(context, std::move(own));
 }
 
 }  // namespace

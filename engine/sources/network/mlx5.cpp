@@ -61,8 +61,7 @@ class Adapter : public Probe {
       } else {
         read(set, sink);
       }
-      if (set.cause == Cause::ok) continue;
-      for (const Cell& cell : set.cells) cell.fail(set.cause);
+      if (set.cause != Cause::ok) set.cells.fail_all(set.cause);
     }
   }
 
@@ -73,7 +72,7 @@ class Adapter : public Probe {
     const Choice* choice;
     CounterGroup group;
     std::unique_ptr<RegisterReader> reader;  // once the firmware has answered for it
-    std::vector<Cell> cells;
+    Cells cells;
     std::vector<Reading> all_ones;  // each field's highest value, and what that means
     Cause cause = Cause::ok;
     int pause = 0;
@@ -95,7 +94,7 @@ class Adapter : public Probe {
     reader.read(reinterpret_cast<const std::byte*>(counters.data()));
     for (std::size_t i = 0; i < set.cells.size(); ++i) {
       const Reading& all_ones = set.all_ones[i];
-      set.cells[i].set(reader.value(i) == all_ones.raw ? all_ones : unless_negative({reader.value(i)}));
+      set.cells.set(i, reader.value(i) == all_ones.raw ? all_ones : unless_negative({reader.value(i)}));
     }
   }
 

@@ -5,27 +5,27 @@
 
 #include <algorithm>
 
-#include "engine/probe/row_reader.hpp"
+#include "engine/probe/text_table.hpp"
 #include "engine/sources/network/link_watch.hpp"
 
 namespace hwtap::engine {
 namespace {
 
 // The kernel prints 64 bits, but some drivers keep 32.
-constexpr std::array<Column, 16> kNetColumns{{
-    {"rx_bytes", "Bytes received", "bytes", 1, shm::kHeadline, kMayWrap32},
-    {"rx_packets", "Packets received", "", 1, 0, kMayWrap32},
-    {"rx_errors", "Bad packets received", "", 1, shm::kDisturbance, kMayWrap32},
+constexpr std::array<DeviceColumn, 16> kNetColumns{{
+    {"rx_bytes", "Bytes received", "bytes", 1, shm::kHeadline, kMayWrap32, Role::bytes_received},
+    {"rx_packets", "Packets received", "", 1, 0, kMayWrap32, Role::packets_received},
+    {"rx_errors", "Bad packets received", "", 1, shm::kDisturbance, kMayWrap32, Role::link_errors},
     {"rx_dropped", "Packets received and dropped, or missed by the card", "", 1, shm::kDisturbance,
-     kMayWrap32},
+     kMayWrap32, Role::drops},
     {"rx_fifo_errors", "Overruns of the receive queue", "", 1, 0, kMayWrap32},
     {"rx_frame_errors", "Length, overrun, checksum and alignment errors", "", 1, 0, kMayWrap32},
     {"rx_compressed", "Compressed packets received", "", 1, 0, kMayWrap32},
     {"multicast", "Multicast packets received", "", 1, 0, kMayWrap32},
-    {"tx_bytes", "Bytes sent", "bytes", 1, shm::kHeadline, kMayWrap32},
-    {"tx_packets", "Packets sent", "", 1, 0, kMayWrap32},
-    {"tx_errors", "Packets that could not be sent", "", 1, shm::kDisturbance, kMayWrap32},
-    {"tx_dropped", "Packets dropped on their way out", "", 1, shm::kDisturbance, kMayWrap32},
+    {"tx_bytes", "Bytes sent", "bytes", 1, shm::kHeadline, kMayWrap32, Role::bytes_sent},
+    {"tx_packets", "Packets sent", "", 1, 0, kMayWrap32, Role::packets_sent},
+    {"tx_errors", "Packets that could not be sent", "", 1, shm::kDisturbance, kMayWrap32, Role::link_errors},
+    {"tx_dropped", "Packets dropped on their way out", "", 1, shm::kDisturbance, kMayWrap32, Role::drops},
     {"tx_fifo_errors", "Underruns of the send queue", "", 1, 0, kMayWrap32},
     {"collisions", "Collisions while sending", "", 1, 0, kMayWrap32},
     {"tx_carrier_errors", "Carrier, abort, window and heartbeat errors", "", 1, 0, kMayWrap32},
@@ -44,15 +44,15 @@ Wrap wrap_on(const NetLink& link, const Field& field) {
   if (field.metric.unit == "bytes") return field.wrap.at_most(most_bytes);
   const double most_frames = most_bytes / kShortestFrameBytes;
   const bool crossed_the_link =
-      field.metric.name == "net.rx_packets" || field.metric.name == "net.tx_packets";
+      field.metric.role == Role::packets_received || field.metric.role == Role::packets_sent;
   return field.wrap.at_most(crossed_the_link || link.megabits == 0 ? most_frames
                                                                    : most_frames + kMostDropsInSoftware);
 }
 
-class NetTable : public Table {
+class NetTable : public TextTable {
  public:
   NetTable(const Path& path, const DiscoveryContext& context)
-      : Table(path),
+      : TextTable(path),
         filter_(context.filter()),
         socket_(context.root.live() ? socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1),
         links_(context.root) {}
@@ -60,7 +60,7 @@ class NetTable : public Table {
   void sample(MetricSink& sink) override {
     if (links_.take_change()) [[unlikely]]
       check_revisions();
-    Table::sample(sink);
+    TextTable::sample(sink);
   }
 
  private:
@@ -94,7 +94,9 @@ class NetTable : public Table {
     const auto found = known_.find(key);
     if (found == known_.end()) return RowPlan{};
     const NetLink& link = found->second;
-    RowPlan plan = plan_device("net", key, kNetColumns, {.is_repeated = link.depth > outermost_});
+    RowPlan plan = plan_device_row(
+        "net", {.kind = DeviceKind::interface, .name = key, .is_repeated = link.depth > outermost_},
+        kNetColumns);
     for (Field& field : plan.fields) field.wrap = wrap_on(link, field);
     plan.suffix = "";
     return plan;

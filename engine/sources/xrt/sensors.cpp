@@ -91,16 +91,15 @@ class Sensors : public BitstreamProbe {
       }
       cells_ = sink.declare(card().group + ".sensors", fields, MetricSink::Scope::mixed);
     }
-    auto cell = cells_.begin();
-    cell++->set(power());
-    for (const Bank& bank : banks()) cell++->set(temperature(bank));
+    cells_.set(0, power());
+    for (std::size_t i = 0; i < banks().size(); ++i) cells_.set(1 + i, temperature(banks()[i]));
   }
 
   const KeptFile* temperatures_ = nullptr;
   std::array<const KeptFile*, kDimms> dimms_{};
   const KeptFile* total_ = nullptr;
   std::vector<Rail> rails_;
-  std::vector<Cell> cells_;
+  Cells cells_;
 };
 
 }  // namespace

@@ -42,10 +42,10 @@ class Usage : public BitstreamProbe {
 
   void publish(MetricSink& sink, bool reloaded, bool follows) override {
     if (reloaded) declare_banks(sink);
-    for (const Cell& cell : info_) cell.set({1});
+    for (std::size_t i = 0; i < info_.size(); ++i) info_.set(i, {1});
     fill_banks();
     fill_dma(sink);
-    if (!follows) renew(channels_);
+    if (!follows) channels_.renew();
     fill_units(sink, reloaded);
   }
 
@@ -63,7 +63,7 @@ class Usage : public BitstreamProbe {
       if (uuid.find_first_not_of("0-") == uuid.npos || !loaded.insert(uuid).second) continue;
       fields.push_back(info("xclbin", "An xclbin that is loaded", {"uuid", std::string(uuid)}));
     }
-    const auto infos = std::ssize(fields);
+    const std::size_t infos = fields.size();
     const auto add_usage = [&](const Bank& bank) {
       fields.push_back(
           bank_field(bank, "memory_used", "bytes", 1, "Memory in use, of a bank or a group of banks"));
@@ -80,15 +80,15 @@ class Usage : public BitstreamProbe {
       fields.push_back(bank_field(group, "group_size", "bytes", 1024, "Size of a group of banks"));
       add_usage(group);
     }
-    const std::vector<Cell> cells = sink.declare(card().group, fields, MetricSink::Scope::mixed);
-    info_.assign(cells.begin(), cells.begin() + infos);
-    banks_.assign(cells.begin() + infos, cells.end());
+    const Cells cells = sink.declare(card().group, fields, MetricSink::Scope::mixed);
+    info_ = cells.slice(0, infos);
+    banks_ = cells.slice(infos, cells.size() - infos);
   }
 
   void fill_banks() const {
     std::string_view rest = text(memory_);
     unsigned next_line = 0;
-    auto cell = banks_.begin();
+    std::size_t next_cell = 0;
     // `unlisted`: why there is no value, where the file has no line for it.
     const auto fill = [&](const Bank& bank, Cause unlisted) {
       std::string_view line;
@@ -99,9 +99,10 @@ class Usage : public BitstreamProbe {
       }
       const Cause failure = cause(memory_) == Cause::ok ? unlisted : cause(memory_);
       const bool has_line = !trim(line).empty();
-      cell++->set(bank.size_kib > kMostBankKib ? Reading{0, Cause::impossible} : Reading{bank.size_kib});
-      cell++->set(has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
-      cell++->set(has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
+      banks_.set(next_cell++,
+                 bank.size_kib > kMostBankKib ? Reading{0, Cause::impossible} : Reading{bank.size_kib});
+      banks_.set(next_cell++, has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
+      banks_.set(next_cell++, has_line ? unless_all_ones(take_unsigned(line)) : Reading{0, failure});
     };
     for (const Bank& bank : banks()) fill(bank, Cause::truncated);
     // Not every release of the driver lists the groups.
@@ -126,8 +127,9 @@ class Usage : public BitstreamProbe {
     }
     for (std::size_t i = 0; i < channels_.size(); i += 2) {
       std::string_view line = take_line(rest);
-      for (const Cell& cell : {channels_[i], channels_[i + 1]}) {
-        cell.set(cause(dma_) == Cause::ok ? unless_minus_one(take_unsigned(line)) : Reading{0, cause(dma_)});
+      for (const std::size_t cell : {i, i + 1}) {
+        channels_.set(
+            cell, cause(dma_) == Cause::ok ? unless_minus_one(take_unsigned(line)) : Reading{0, cause(dma_)});
       }
     }
   }
@@ -175,7 +177,7 @@ class Usage : public BitstreamProbe {
 
   void fill_units(MetricSink& sink, bool reloaded) {
     if (!reloaded && cause(units_file_) != Cause::ok) {
-      for (const Cell& cell : unit_cells_) cell.fail(cause(units_file_));
+      unit_cells_.fail_all(cause(units_file_));
       return;
     }
     std::size_t next = 0;
@@ -186,20 +188,20 @@ class Usage : public BitstreamProbe {
     });
     if (!same || next != units_.size()) declare_units(sink);
     auto unit = units_.begin();
-    for_each_unit([&](const UnitLine& line) { unit_cells_[unit++->cell].set(unless_minus_one(line.usage)); });
+    for_each_unit([&](const UnitLine& line) { unit_cells_.set(unit++->cell, unless_minus_one(line.usage)); });
     // An xclbin that has been here before starts at zero again, and its metrics go on from where they were.
-    if (reloaded) renew(unit_cells_);
+    if (reloaded) unit_cells_.renew();
   }
 
   const KeptFile* layout_;
   const KeptFile* memory_;
   const KeptFile* dma_;
   const KeptFile* units_file_;
-  std::vector<Cell> info_;
-  std::vector<Cell> banks_;
-  std::vector<Cell> channels_;
+  Cells info_;
+  Cells banks_;
+  Cells channels_;
   std::vector<Unit> units_;  // one for each line
-  std::vector<Cell> unit_cells_;
+  Cells unit_cells_;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ bool is_second_die(const Card& card, bool gives_power) {
 
 }  // namespace
 
-Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields)
+PortableMetrics::PortableMetrics(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields)
     : first_cell_(fields.size()),
       overstates_hotspot_(card.chip.overstates_hotspot()),
       shares_numbering_(revision == gpu_metrics::Revision{2, 1}) {
@@ -86,24 +86,24 @@ Summary::Summary(const Card& card, gpu_metrics::Revision revision, std::vector<F
   for (Field& field : std::span(fields).subspan(first_cell_)) field.metric.flags |= inherited;
 }
 
-Reading Summary::Input::mean(std::span<const Cell> cells) const noexcept {
-  if (places.size() == 1 && factor == 1) return cells[places[0]].reading();
+Reading PortableMetrics::Input::mean(const Cells& cells) const noexcept {
+  if (places.size() == 1 && factor == 1) return cells.reading(places[0]);
   double sum = 0;
   int count = 0;
   Cause cause = Cause::unsupported;
   for (const std::size_t place : places) {
-    if (cells[place].reading().ok()) {
-      sum += static_cast<double>(static_cast<std::int64_t>(cells[place].reading().raw));
+    if (cells.reading(place).ok()) {
+      sum += static_cast<double>(static_cast<std::int64_t>(cells.reading(place).raw));
       ++count;
     } else {
-      cause = cells[place].reading().cause;
+      cause = cells.reading(place).cause;
     }
   }
   if (count == 0) return {0, cause};
   return {static_cast<std::uint64_t>(std::llround(sum / count * factor))};
 }
 
-Reading Summary::reasons_from_bits(std::span<const Cell> cells) const noexcept {
+Reading PortableMetrics::reasons_from_bits(const Cells& cells) const noexcept {
   Reading status = independent_bits_.mean(cells);
   if (!status.ok()) {
     status = own_bits_.mean(cells);
@@ -118,7 +118,7 @@ Reading Summary::reasons_from_bits(std::span<const Cell> cells) const noexcept {
 }
 
 // Those limits whose time has grown since the last table that was another.
-Reading Summary::reasons_from_residency(std::span<const Cell> cells) noexcept {
+Reading PortableMetrics::reasons_from_residency(const Cells& cells) noexcept {
   const Reading tick = tick_.mean(cells);
   if (!tick.ok()) return tick;
   if (last_tick_ == tick.raw) return last_reasons_;
@@ -126,7 +126,7 @@ Reading Summary::reasons_from_residency(std::span<const Cell> cells) noexcept {
   const std::uint64_t ticks = tick.raw - std::exchange(last_tick_, tick.raw).value_or(0);
   last_reasons_ = {0, follows ? Cause::ok : Cause::too_soon};
   for (Residency& one : residencies_) {
-    const Reading before = std::exchange(one.last, cells[one.place].reading());
+    const Reading before = std::exchange(one.last, cells.reading(one.place));
     if (!follows || !before.ok() || !one.last.ok()) continue;
     // A fall, or a rise far beyond the ticks that have passed, is a glitch and no time spent limited.
     const auto rise = static_cast<std::uint32_t>(one.last.raw - before.raw);
@@ -135,20 +135,17 @@ Reading Summary::reasons_from_residency(std::span<const Cell> cells) noexcept {
   return last_reasons_;
 }
 
-Reading Summary::reasons(std::span<const Cell> cells) noexcept {
+Reading PortableMetrics::reasons(const Cells& cells) noexcept {
   Reading found = residencies_.empty() ? reasons_from_bits(cells) : reasons_from_residency(cells);
   // With no work, nothing is held back.
   if (busy_.mean(cells) == Reading{0}) found.raw = 0;
   return found;
 }
 
-void Summary::fill(std::span<const Cell> cells) noexcept {
-  auto cell = cells.begin() + static_cast<std::ptrdiff_t>(first_cell_);
-  for (const Input* input : {&power_, &energy_, &busy_, &clock_, &temperature_})
-    cell++->set(input->mean(cells));
+void PortableMetrics::fill(const Cells& cells) noexcept {
   const Reading why = reasons(cells);
-  cell++->set(why);
-  cell->set(is_any(why));
+  cells.set_from(first_cell_, {power_.mean(cells), energy_.mean(cells), busy_.mean(cells), clock_.mean(cells),
+                               temperature_.mean(cells), why, is_any(why)});
 }
 
 }  // namespace hwtap::engine::amdgpu

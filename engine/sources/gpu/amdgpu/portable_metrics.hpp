@@ -5,13 +5,13 @@
 
 namespace hwtap::engine::amdgpu {
 
-class Summary {
+class PortableMetrics {
  public:
   // Appends its own fields. The rest are the GPU's. `revision` is 0.0 while nothing has been read.
-  Summary(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields);
+  PortableMetrics(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields);
 
   // `cells` are those of all the fields, and the GPU's own have been set.
-  void fill(std::span<const Cell> cells) noexcept;
+  void fill(const Cells& cells) noexcept;
 
  private:
   // The elements of one metric, and what turns their mean into the portable unit.
@@ -19,7 +19,7 @@ class Summary {
     std::vector<std::size_t> places;
     double factor = 1;
 
-    Reading mean(std::span<const Cell> cells) const noexcept;
+    Reading mean(const Cells& cells) const noexcept;
   };
 
   struct Residency {
@@ -28,9 +28,9 @@ class Summary {
     Reading last;
   };
 
-  Reading reasons(std::span<const Cell> cells) noexcept;
-  Reading reasons_from_bits(std::span<const Cell> cells) const noexcept;
-  Reading reasons_from_residency(std::span<const Cell> cells) noexcept;
+  Reading reasons(const Cells& cells) noexcept;
+  Reading reasons_from_bits(const Cells& cells) const noexcept;
+  Reading reasons_from_residency(const Cells& cells) noexcept;
 
   std::size_t first_cell_;
   bool overstates_hotspot_;

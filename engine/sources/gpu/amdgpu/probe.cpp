@@ -38,7 +38,7 @@ class CardProbe : public Probe {
                                 .labels = card_.identity.labels(),
                                 .unit = "percent",
                                 .help = "Share of time busy"}}};
-    const Summary summary(card_, {}, fields);
+    const PortableMetrics portable(card_, {}, fields);
     sink.declare(card_.group(), fields, MetricSink::Scope::device);
   }
 

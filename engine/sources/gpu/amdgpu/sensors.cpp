@@ -67,7 +67,7 @@ Sensors::Sensors(const Card& card, MetricSink& sink) : info_(card.render_node) {
   }
   // Only an APU has a northbridge voltage.
   const bool is_apu = !card.hwmon.empty() && text_of(card.hwmon / "in1_label") == "vddnb";
-  summary_.emplace(card, gpu_metrics::Revision{static_cast<std::uint8_t>(is_apu ? 2 : 1), 0}, fields);
+  portable_.emplace(card, gpu_metrics::Revision{static_cast<std::uint8_t>(is_apu ? 2 : 1), 0}, fields);
   cells_ = sink.declare(card.group(), fields, MetricSink::Scope::mixed);
 }
 
@@ -86,10 +86,10 @@ Reading Sensors::read(Item& item, std::int64_t now_ns) {
 void Sensors::publish(std::int64_t now_ns) {
   for (std::size_t i = 0; i < items_.size(); ++i) {
     const Reading reading = read(items_[i], now_ns);
-    cells_[i].set(items_[i].zero_is_absent && reading == Reading{0} ? Reading{0, Cause::unsupported}
-                                                                    : reading);
+    cells_.set(i,
+               items_[i].zero_is_absent && reading == Reading{0} ? Reading{0, Cause::unsupported} : reading);
   }
-  summary_->fill(cells_);
+  portable_->fill(cells_);
 }
 
 }  // namespace hwtap::engine::amdgpu

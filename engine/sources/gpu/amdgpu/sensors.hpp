@@ -29,8 +29,8 @@ class Sensors {
 
   AmdgpuInfo info_;
   std::deque<Item> items_;
-  std::vector<Cell> cells_;
-  std::optional<Summary> summary_;
+  Cells cells_;
+  std::optional<PortableMetrics> portable_;
 };
 
 // Why one of the driver's files gave nothing.

@@ -36,7 +36,7 @@ Field table_field(gpu_metrics::Meaning meaning) {
   const Wrap wrap = (meaning.wraps_at_32 ? kMayWrap32 : Wrap{})
                         .at_most(metric.unit == "joules" ? kMostAcceleratorWatts : meaning.most_per_second);
   auto possible = metric.kind == Kind::gauge ? possible_on_accelerator(metric.unit) : std::nullopt;
-  // After rule_out_junk(), its wire lets nothing else through, so the engine need not look again.
+  // After rule_out_junk(), its run lets nothing else through, so the engine need not look again.
   if (possible && (metric.flags & shm::kSigned) == 0) possible = ValueRange();
   return {std::move(meaning.metric), wrap, possible};
 }
@@ -67,8 +67,8 @@ void Tables::declare(MetricSink& sink) {
         fields.push_back({std::move(metric)});
       }
     }
-    for (const gpu_metrics::Element& element : part.wired.elements()) {
-      gpu_metrics::Meaning meaning = meaning_of(element, part.wired.revision(), card_.chip);
+    for (const gpu_metrics::Element& element : part.declared_shape.elements()) {
+      gpu_metrics::Meaning meaning = meaning_of(element, part.declared_shape.revision(), card_.chip);
       shm::Labels& labels = meaning.metric.labels = card_.identity.labels();
       if (const auto xcp = part.xcp ? part.xcp : element.xcp) labels.push_back({"xcp", std::to_string(*xcp)});
       if (element.index) labels.push_back({"index", std::to_string(*element.index)});
@@ -76,25 +76,25 @@ void Tables::declare(MetricSink& sink) {
       // A partition's own table repeats its slot in the device's.
       if (seen.contains(identity)) continue;
       rule_out_junk(meaning);
-      const Wire wire(element, meaning, fields.size());
-      if (wire.has_value(part.padded)) known_.insert(identity);
+      const ElementRun run(element, meaning, fields.size());
+      if (run.has_value(part.padded)) known_.insert(identity);
       if (!known_.contains(identity)) {
-        part.never_set.push_back(wire);
+        part.never_set.push_back(run);
         continue;
       }
       seen.insert(identity);
-      part.declared.push_back(wire);
+      part.declared.push_back(run);
       if (meaning.per_tick) per_tick.push_back(fields.size());
       fields.push_back(table_field(std::move(meaning)));
     }
   }
   add_divisors(fields, per_tick);
   timestamp_ = place_of(fields, "amdgpu.firmware_timestamp", "").value_or(kUndeclared);
-  summary_.emplace(card_, revision(), fields);
+  portable_.emplace(card_, revision(), fields);
   cells_ = sink.declare(card_.group(), fields, MetricSink::Scope::device);
   for (Part& part : parts_) {
-    Wire::join(part.declared, cells_);
-    Wire::join(part.never_set, {});
+    ElementRun::join(part.declared, cells_);
+    ElementRun::join(part.never_set, {});
   }
 }
 
@@ -122,26 +122,26 @@ void Tables::add_divisors(std::vector<Field>& fields, const std::vector<std::siz
 
 // A timestamp that has never moved may be one that this chip does not keep.
 bool Tables::is_frozen() noexcept {
-  if (!card_.live || timestamp_ == kUndeclared || !cells_[timestamp_].reading().ok()) return false;
-  const Reading before = std::exchange(last_timestamp_, cells_[timestamp_].reading());
+  if (!card_.live || timestamp_ == kUndeclared || !cells_.reading(timestamp_).ok()) return false;
+  const Reading before = std::exchange(last_timestamp_, cells_.reading(timestamp_));
   if (before.ok() && before != last_timestamp_) moved_ns_ = shm::coarse_ns();
   return moved_ns_ != 0 && shm::coarse_ns() - moved_ns_ > kFrozenAfterNs;
 }
 
 // True if there is something new to declare.
 bool Tables::take(Part& part, const Content& content) {
-  const bool reshaped = content.cause == Cause::ok && !part.wired.fits(content.bytes);
+  const bool reshaped = content.cause == Cause::ok && !part.declared_shape.fits(content.bytes);
   if (reshaped) part.latest = gpu_metrics::Shape(part.file, content.bytes);
   const Cause before = std::exchange(part.cause, reshaped ? part.latest.cause() : content.cause);
   if (part.cause != Cause::ok) return part.cause != before && part.padded.empty();
-  part.padded.assign(content.bytes).append(Wire::kPadding, '\0');
+  part.padded.assign(content.bytes).append(ElementRun::kPadding, '\0');
   if (reshaped) {
-    part.wired = part.latest;
+    part.declared_shape = part.latest;
     forget();  // it may have been partitioned anew
   }
   const std::string_view table = part.padded;
   return reshaped ||
-         std::ranges::any_of(part.never_set, [&](const Wire& wire) { return wire.has_value(table); });
+         std::ranges::any_of(part.never_set, [&](const ElementRun& run) { return run.has_value(table); });
 }
 
 Cause Tables::publish(std::span<const Content> contents, MetricSink& sink) {
@@ -151,18 +151,17 @@ Cause Tables::publish(std::span<const Content> contents, MetricSink& sink) {
     if (parts_.front().cause != Cause::ok) return parts_.front().cause;
   }
   if (has_news || !follows_) declare(sink);
-  const std::span<const Cell> cells = cells_;
   for (const Part& part : parts_) {
-    for (const Wire& wire : part.declared) wire.copy(part.padded, part.cause, cells);
-    if (part.stand_in) cells[*part.stand_in].fail(part.cause);
+    for (const ElementRun& run : part.declared) run.copy(part.padded, part.cause);
+    if (part.stand_in) cells_.fail(*part.stand_in, part.cause);
   }
   if (clock_ != kUndeclared) {
-    const Reading clock = cells[clock_].reading();
-    cells[elapsed_].set({clock.raw / clock_in_tick_, clock.cause});
+    const Reading clock = cells_.reading(clock_);
+    cells_.set(elapsed_, {clock.raw / clock_in_tick_, clock.cause});
   }
-  summary_->fill(cells);
+  portable_->fill(cells_);
   if (is_frozen()) return Cause::frozen;
-  if (!std::exchange(follows_, true)) renew(cells);
+  if (!std::exchange(follows_, true)) cells_.renew();
   return Cause::ok;
 }
 

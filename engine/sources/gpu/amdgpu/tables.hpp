@@ -1,8 +1,8 @@
 // Publishes a GPU's gpu_metrics and its partitions' xcp_metrics, as one sample.
 #pragma once
 
-#include "engine/sources/gpu/amdgpu/portable_metrics.hpp"
 #include "engine/sources/gpu/amdgpu/element_run.hpp"
+#include "engine/sources/gpu/amdgpu/portable_metrics.hpp"
 
 namespace hwtap::engine::amdgpu {
 
@@ -33,10 +33,11 @@ class Tables {
     Cause cause = Cause::empty;
     std::string padded;  // the last table that was whole
     gpu_metrics::Shape latest;
-    gpu_metrics::Shape wired;
+    gpu_metrics::Shape declared_shape;
     std::optional<std::size_t> stand_in;  // a cell that says why, while no table has been whole
-    std::vector<Wire> declared;
-    std::vector<Wire> never_set;  // most of a table is, so a metric is declared when it first has a value
+    std::vector<ElementRun> declared;
+    std::vector<ElementRun>
+        never_set;  // most of a table is, so a metric is declared when it first has a value
   };
 
   static constexpr std::uint32_t kUndeclared = UINT32_MAX;
@@ -49,8 +50,8 @@ class Tables {
   Card card_;
   std::vector<Part> parts_;
   std::set<std::string> known_;
-  std::vector<Cell> cells_;
-  std::optional<Summary> summary_;
+  Cells cells_;
+  std::optional<PortableMetrics> portable_;
   bool follows_ = false;
 
   // For tables with no tick counter of their own: the clock that stands in, and its units in a millisecond.

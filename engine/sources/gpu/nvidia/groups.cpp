@@ -74,16 +74,13 @@ class Speed : public GpuProbe {
     return {found, bits.cause};
   }
 
-  void finish(std::span<const Cell> cells) override {
+  void finish(const Cells& cells) override {
     const Reading instant = reading(row_of(kSpeed, "power"));
-    auto cell = cells.begin() + kSpeed.size();
-    for (const Reading portable :
-         {instant.cause == Cause::unsupported ? reading(row_of(kSpeed, "power_usage")) : instant,
-          times(reading(row_of(kSpeed, "utilization")), 100), reading(row_of(kSpeed, "sm_clock")),
-          times(reading(row_of(kSpeed, "temperature")), 100), reading(row_of(kSpeed, "memory_used")),
-          reasons(), is_any(reasons())}) {
-      cell++->set(portable);
-    }
+    cells.set_from(kSpeed.size(),
+                   {instant.cause == Cause::unsupported ? reading(row_of(kSpeed, "power_usage")) : instant,
+                    times(reading(row_of(kSpeed, "utilization")), 100), reading(row_of(kSpeed, "sm_clock")),
+                    times(reading(row_of(kSpeed, "temperature")), 100),
+                    reading(row_of(kSpeed, "memory_used")), reasons(), is_any(reasons())});
   }
 };
 
@@ -160,21 +157,18 @@ class Totals : public GpuProbe {
     widest_link_ = WidestLink(identity.product, pci_device());
   }
 
-  void finish(std::span<const Cell> cells) override {
-    auto cell = cells.begin() + kTotals.size();
-    for (const Reading portable :
-         {reading(row_of(kTotals, "energy")), times(reading(row_of(kTotals, "power_limit")), 1000),
-          times(reading(row_of(kTotals, "power_limit_default")), 1000),
-          reading(row_of(kTotals, "memory_total")), Reading{1}}) {
-      cell++->set(portable);
-    }
+  void finish(const Cells& cells) override {
+    cells.set_from(kTotals.size(),
+                   {reading(row_of(kTotals, "energy")), times(reading(row_of(kTotals, "power_limit")), 1000),
+                    times(reading(row_of(kTotals, "power_limit_default")), 1000),
+                    reading(row_of(kTotals, "memory_total")), Reading{1}});
     // A card with no sensor on its memory may answer 0.
     constexpr std::size_t kMemory = row_of(kTotals, "memory_temperature");
-    if (reading(kMemory) == Reading{0}) cells[kMemory].fail(Cause::unsupported);
+    if (reading(kMemory) == Reading{0}) cells.fail(kMemory, Cause::unsupported);
     constexpr std::size_t kWidest = row_of(kTotals, "pcie_link_width_max");
     if (!reading(kWidest).ok()) return;
     if (widest_link_.may_widen(reading(kWidest).raw)) widest_link_.saw(ask(Query::link_width));
-    cells[kWidest].set(widest_link_.lanes(reading(kWidest).raw));
+    cells.set(kWidest, widest_link_.lanes(reading(kWidest).raw));
   }
 
   WidestLink widest_link_;

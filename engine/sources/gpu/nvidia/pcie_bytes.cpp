@@ -77,7 +77,7 @@ class PcieBytes : public GpuProbe {
     return !may_hide_a_turn && !is_too_fast;
   }
 
-  void finish(std::span<const Cell> cells) override {
+  void finish(const Cells& cells) override {
     const std::int64_t now_ns = monotonic_ns();
     for (std::size_t i = 0; i < last_.size(); ++i) {
       if (!reading(i).ok()) continue;
@@ -85,11 +85,11 @@ class PcieBytes : public GpuProbe {
       const std::uint64_t raw = reading(i).raw;
       if (raw == 0 && last.raw != 0) {
         // Under heavy traffic, a driver's moment of zeros would pass for a wrap.
-        if (!std::exchange(last.zero_since, true)) cells[i].fail(Cause::doubted);
+        if (!std::exchange(last.zero_since, true)) cells.fail(i, Cause::doubted);
         continue;
       }
       is_wide_ |= std::min(last.raw, raw) >= kTurnBytes;
-      if (!is_certain(last, raw, now_ns)) cells[i].fail(Cause::gap);
+      if (!is_certain(last, raw, now_ns)) cells.fail(i, Cause::gap);
       const bool changed = last.read_ns != 0 && raw != last.raw;
       last = {raw, began_ns(), changed ? began_ns() : last.changed_ns};
     }

@@ -79,7 +79,7 @@ bool GpuProbe::attach() {
   // Under WSL there may be no address, and consumers tell GPUs apart by this label.
   if (about.pci.empty()) about.pci = "nvidia" + std::to_string(gpu_.index);
   const GpuIdentity found{"nvidia", std::to_string(gpu_.index), about.pci, about.uuid, about.name};
-  if (found.pci != identity_.pci || found.uuid != identity_.uuid) cells_.clear();
+  if (found.pci != identity_.pci || found.uuid != identity_.uuid) cells_ = {};
   identity_ = found;
   if (!gpu_.filter.wants({found.number, found.pci, found.uuid})) {
     problem_.clear();
@@ -165,9 +165,9 @@ void GpuProbe::sample(MetricSink& sink) {
     follows_ = false;
     return sink.fail(cause);
   }
-  for (std::size_t i = 0; i < rows_.size(); ++i) cells_[i].set(readings_[i]);
+  for (std::size_t i = 0; i < rows_.size(); ++i) cells_.set(i, readings_[i]);
   finish(cells_);
-  if (!std::exchange(follows_, true)) renew(cells_);
+  if (!std::exchange(follows_, true)) cells_.renew();
 }
 
 }  // namespace hwtap::engine::nvidia

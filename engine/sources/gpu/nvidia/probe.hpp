@@ -4,8 +4,8 @@
 #include <variant>
 
 #include "engine/probe/discovery_context.hpp"
-#include "nvml/library.hpp"
 #include "engine/sources/gpu/portable.hpp"
+#include "nvml/library.hpp"
 
 namespace hwtap::engine::nvidia {
 
@@ -60,7 +60,7 @@ class GpuProbe : public Probe {
   virtual void amend(std::vector<Field>& fields, const GpuIdentity& identity) = 0;
 
   // The rows' own cells have been set. These are they, then those that amend() added.
-  virtual void finish(std::span<const Cell> cells) = 0;
+  virtual void finish(const Cells& cells) = 0;
 
   Reading reading(std::size_t row) const noexcept { return readings_[row]; }
   std::int64_t began_ns() const noexcept { return began_ns_; }  // no reading of this sample is older
@@ -83,7 +83,7 @@ class GpuProbe : public Probe {
   bool attached_ = false;
   GpuIdentity identity_;
   std::optional<KeptFile> power_state_;
-  std::vector<Cell> cells_;
+  Cells cells_;
   bool follows_ = false;
   Cause failure_ = Cause::gone;
   std::int64_t began_ns_ = 0;
