@@ -33,15 +33,15 @@ void decode_and_publish_the_largest_gpu_table(benchmark::State& state) {
   engine::Publisher publisher({.path = scratch / "segment"}, {}, warnings);
   publisher.reveal();
   publisher.keep_alive_until(shm::kNeverExpires / 2);
-  engine::GroupSink sheet(publisher, {100ms, 10s});
+  engine::GroupSink sink("amdgpu", publisher, {100ms, 10s});
   engine::amdgpu::Tables tables({.live = true});
   std::string table = largest_table();
   const engine::amdgpu::Tables::Content content{table};
   std::uint64_t timestamp = 1;
   const auto sample = [&] {
     std::memcpy(&table[288], &++timestamp, sizeof timestamp);
-    if (tables.publish({&content, 1}, sheet) != shm::Cause::ok) std::abort();
-    sheet.publish(0, 0);
+    if (tables.publish({&content, 1}, sink) != shm::Cause::ok) std::abort();
+    sink.publish(0, 0);
   };
   sample();
   const std::size_t values = Reader(scratch / "segment").list().size();

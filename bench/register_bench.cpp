@@ -168,7 +168,7 @@ void parse_all_of_mlx5_ifc(benchmark::State& state) {
   state.SetLabel(headers.back());
   while (state.KeepRunning()) {
     const auto types = engine::load_types(headers.back());
-    for (const auto& [name, type] : *types) benchmark::DoNotOptimize(engine::prm::outline_of(*types, name));
+    for (const auto& [name, type] : *types) benchmark::DoNotOptimize(engine::prm::flatten(*types, name));
     state.counters["types"] = static_cast<double>(types->size());
   }
 }

@@ -1,3 +1,4 @@
+// Reads numbers out of binary files.
 #pragma once
 
 #include <cstring>
@@ -5,7 +6,7 @@
 
 namespace hwtap::engine {
 
-// A little-endian number at any alignment. The caller has checked that it lies inside.
+// Loads a little-endian number at any alignment. The caller must have checked that it lies inside `bytes`.
 template <class Number>
 Number load(std::string_view bytes, std::size_t offset) noexcept {
   Number number;

@@ -1,3 +1,4 @@
+// Parses the two forms in which the kernel prints a set of CPUs.
 #pragma once
 
 #include <set>
@@ -7,11 +8,11 @@
 
 namespace hwtap::engine {
 
-// The most that the kernel can be built for.
+// The most CPUs that the kernel can be built for.
 inline constexpr unsigned kMostCpus = 8192;
 
-// "0-3,8" as sysfs writes it, or "0 1 2" as cpufreq does. What is no CPU's number, such as "(null)", is
-// skipped.
+// Parses "0-3,8" as sysfs writes it, or "0 1 2" as cpufreq does. A word that is no CPU's number, such as
+// "(null)", is skipped.
 inline std::set<unsigned> parse_cpu_list(std::string_view text) {
   std::set<unsigned> cpus;
   while (!text.empty()) {
@@ -26,7 +27,7 @@ inline std::set<unsigned> parse_cpu_list(std::string_view text) {
   return cpus;
 }
 
-// "0000,0000ffff"
+// Parses a mask such as "0000,0000ffff".
 inline std::set<unsigned> parse_cpu_mask(std::string_view text) {
   std::set<unsigned> cpus;
   for (unsigned first = 0; !text.empty() && first < kMostCpus; text.remove_suffix(1)) {

@@ -62,12 +62,12 @@ void add_amd(Tlbs& tlbs, const Cpuid& ask) {
   for (Tlb& tlb : tlbs) tlb.num_entries *= tlb.level == 2 ? 32 : 1;
 }
 
-// Ice Lake and later.
+// Ice Lake and later describe their TLBs in leaf 0x18.
 void add_intel_leaf_18(Tlbs& tlbs, const Cpuid& ask) {
   constexpr std::uint32_t kMostSubleaves = 32;
   for (std::uint32_t subleaf = 0; subleaf <= std::min(ask(0x18, 0).eax, kMostSubleaves); ++subleaf) {
     const CpuidAnswer tlb = ask(0x18, subleaf);
-    // 4 and 5 are for loads and for stores.
+    // Types 4 and 5 are data TLBs, for loads and for stores.
     const std::uint32_t type = tlb.edx & 0x1f;
     if (type == 0 || type > 5) continue;
     const std::int64_t ways = tlb.ebx >> 16;
@@ -86,7 +86,7 @@ struct Descriptor {
   std::int64_t entries, ways;
 };
 
-// Those of Nehalem to Cascade Lake.
+// The one-byte TLB descriptors that Nehalem to Cascade Lake give in leaf 2.
 constexpr auto kDescriptors = std::to_array<Descriptor>({
     {0x01, 1, kInstructions, k4K, 32, 4},
     {0x03, 1, kData, k4K, 64, 4},

@@ -1,4 +1,4 @@
-// Names that kernels and vendors chose, as parts of a metric's name.
+// Turns the names that kernels and vendors chose into parts of a metric's name.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +30,7 @@ class UniqueNames {
     }
   }
 
-  // The same answer each time for the same text.
+  // A sanitized, unique name for some text. The same text always gets the same name.
   const std::string& for_text(std::string_view text) {
     const auto [place, added] = by_text_.try_emplace(std::string(text));
     if (added) place->second = next(sanitized(text));

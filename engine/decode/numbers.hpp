@@ -1,6 +1,7 @@
-// Numbers in kernel text. Nothing here allocates, and nothing that is not wholly a number becomes one.
+// Parses numbers in kernel text. Nothing here allocates, and nothing that is not wholly a number becomes one.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -10,6 +11,7 @@
 
 namespace hwtap::engine {
 
+// A raw number, or the reason why there is none.
 struct Reading {
   std::uint64_t raw = 0;
   shm::Cause cause = shm::Cause::ok;
@@ -25,11 +27,11 @@ struct NumberFormat {
 
 inline constexpr int kMostDecimals = 9;
 
-// One number with blanks around it: a sign, then decimal digits with a fraction, or 0x and hexadecimal.
-// `max`, a cgroup's word for no limit, is Cause::unset.
+// Parses one number with blanks around it: a sign, then decimal digits with a fraction, or 0x and
+// hexadecimal. `max`, a cgroup's word for no limit, is Cause::unset.
 Reading parse_number(std::string_view text, NumberFormat format = {}) noexcept;
 
-// The least format that holds this text, if it is a number.
+// The narrowest format that holds this text, if it is a number.
 std::optional<NumberFormat> format_of(std::string_view text) noexcept;
 
 // Cuts the first line, or the first blank-separated word, off the front of `text`.
@@ -54,7 +56,7 @@ inline std::size_t count_words(std::string_view text) noexcept {
   return count;
 }
 
-// From a device's uevent file, whose lines are KEY=VALUE. Empty if there is no such key.
+// Finds a value in a device's uevent file, whose lines are KEY=VALUE. Empty if there is no such key.
 inline std::string_view uevent_value(std::string_view text, std::string_view key) noexcept {
   while (!text.empty()) {
     const std::string_view line = take_line(text);
@@ -64,13 +66,13 @@ inline std::string_view uevent_value(std::string_view text, std::string_view key
   return {};
 }
 
-// No word is Cause::empty.
+// Cuts the first word off `text` and parses it. If no word is left, the cause is Cause::empty.
 inline Reading take_unsigned(std::string_view& text) noexcept { return parse_number(take_word(text)); }
 
-// 0.001 from "-3". Nothing unless it is from -9 to 9.
+// Turns a power of ten into a scale: 0.001 from "-3". Returns nothing unless the power is from -9 to 9.
 std::optional<double> scale_of_exponent(std::string_view text) noexcept;
 
-// That is how an accelerator's driver says that it has no value.
+// Refuses all ones in 32 or 64 bits, which is how many drivers say that they have no value.
 inline Reading unless_all_ones(Reading reading) noexcept {
   return reading.raw == UINT32_MAX || reading.raw == UINT64_MAX ? Reading{0, shm::Cause::unsupported}
                                                                 : reading;

@@ -10,13 +10,13 @@ namespace {
 
 using Width = Load::Width;
 
-// The first three are all that a PRM structure has.
+// Which loop loads a word. A PRM structure needs only the first three, which are the fast ones.
 enum class Loop { cut_dwords, whole_dwords, splits, any };
 
 struct Word {
   Load load;
-  std::vector<std::size_t> wholes;  // positions among the registers
-  std::vector<std::size_t> parts;
+  std::vector<std::size_t> wholes;  // the positions of the registers that are the whole word
+  std::vector<std::size_t> parts;   // and of those that are some of its bits
   Loop loop = Loop::any;
 };
 

@@ -1,5 +1,5 @@
-// Values out of registers, or out of a copy of their bytes, with aligned loads of those registers and no
-// others.
+// Reads values out of registers, or out of a copy of their bytes, with aligned loads of those registers and
+// no others.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 
 namespace hwtap::engine {
 
+// How to load one word.
 struct Load {
   enum class Width : std::uint8_t {
     byte,
@@ -22,7 +23,7 @@ struct Load {
 
   Width width = Width::dword;
   bool big_endian = true;
-  std::uint32_t offset = 0;  // of the high dword, if it is split
+  std::uint32_t offset = 0;  // the high dword's, if the word is split
   std::uint32_t low_offset = 0;
 
   std::uint64_t all_ones() const noexcept;
@@ -30,6 +31,7 @@ struct Load {
   auto operator<=>(const Load&) const = default;
 };
 
+// A value: some bits of a word.
 struct Register {
   Load load;
   int shift = 0;
@@ -38,7 +40,7 @@ struct Register {
   std::uint64_t mask() const noexcept { return UINT64_MAX >> (64 - bits); }
 };
 
-// Up to four narrow values of one word.
+// How to cut up to four narrow values out of one word, which one vector instruction does at once.
 struct Cuts {
   static constexpr std::size_t kCount = 4;
 
@@ -48,7 +50,7 @@ struct Cuts {
 
 // Some loads of one kind, and where their results go.
 struct Pass {
-  // False if a split register carried meanwhile.
+  // Returns false if a split register carried between its two loads.
   using Run = bool (*)(const volatile std::byte* base, const Pass& pass) noexcept;
 
   Run run;
@@ -58,14 +60,15 @@ struct Pass {
   std::uint64_t* parts;
 };
 
-// Each word is loaded once, however many registers lie in it.
+// Reads a fixed set of registers. Each word is loaded once, however many registers lie in it.
 class RegisterReader {
  public:
   explicit RegisterReader(std::span<const Register> registers);
   RegisterReader(const RegisterReader&) = delete;
   RegisterReader& operator=(const RegisterReader&) = delete;
 
-  // False if a split register would not hold still. `base` is aligned to the widest load.
+  // Loads every word. False if a split register would not hold still. `base` must be aligned to the widest
+  // load.
   bool read(const volatile std::byte* base) noexcept {
     if (only_.run != nullptr) return only_.run(base, only_);
     for (const Pass& pass : passes_) {
@@ -74,7 +77,7 @@ class RegisterReader {
     return true;
   }
 
-  // By a register's position as given.
+  // `index` is a register's position in the constructor's list.
   std::uint64_t value(std::size_t index) const noexcept { return values_[places_[index].value]; }
   std::size_t word_of(std::size_t index) const noexcept { return places_[index].word; }
 
@@ -89,7 +92,7 @@ class RegisterReader {
 
   [[gnu::cold]] static bool run_again(const volatile std::byte* base, const Pass& pass) noexcept;
 
-  Pass only_{};  // if there is one pass, and it cannot fail
+  Pass only_{};  // a shortcut, set if there is just one pass and it cannot fail
   std::vector<Pass> passes_;
   std::vector<Load> loads_;
   std::vector<Cuts> cuts_;

@@ -66,14 +66,14 @@ bool TableLayoutCache::match(std::string_view text) {
   return matched;
 }
 
-// False unless every difference leaves each hole where it was.
+// Parses only the holes whose text has changed. False unless every hole is still where it was.
 bool TableLayoutCache::parse_changes(std::string_view text) noexcept {
   auto hole = holes_.begin();
   for (std::size_t at = 0; (at = next_difference(text, last_.data(), at)) < text.size(); at = hole->end) {
     while (hole != holes_.end() && hole->end <= at) ++hole;
     if (hole == holes_.end() || at < hole->start) return false;
     const std::string_view field = text.substr(hole->start, hole->end - hole->start);
-    // A blank may be all that parts it from the number before.
+    // A leading blank may be all that parts this number from the one before.
     if ((field.front() == ' ') != (last_[hole->start] == ' ')) return false;
     if (hole->number == Hole::kSkipped) {
       if (field.find('\n') != std::string_view::npos) return false;

@@ -1,6 +1,6 @@
-// The text of a table with holes for its numbers. Kernel tables keep their shape from one read to the next,
-// and most of their numbers too. So a usual read compares the text with the last, and parses only what
-// differs.
+// Remembers a table's layout, as fixed text with holes for the numbers. Kernel tables keep their shape from
+// one read to the next, and most of their numbers too. So a usual read compares the text with the last, and
+// parses only what differs.
 #pragma once
 
 #include <cstdint>
@@ -14,28 +14,29 @@ class TableLayoutCache {
  public:
   static constexpr std::size_t kMostNumbers = UINT16_MAX;  // in one row
 
+  // These three describe the layout, from the start of the table to its end.
   void add_text(std::string_view text);
 
-  // Both come after add_text().
-  void add_numbers(std::size_t count);
+  void add_numbers(std::size_t count);  // after add_text()
   void skip_to_newline() { steps_.back().skips = true; }
 
-  // False if the text differs in any way outside the holes, even a harmless one.
+  // Parses the table's numbers. False if the text differs in any way outside the holes, even a harmless one.
   bool match(std::string_view text);
 
-  // Of each hole, after a match.
+  // The table's numbers in file order. Valid after `match()` returns true.
   std::span<const std::uint64_t> numbers() const noexcept { return numbers_; }
 
   void warm() const noexcept;
 
  private:
+  // Some fixed text, then some numbers, then perhaps the rest of the line.
   struct Step {
     std::uint32_t text_bytes = 0;
     std::uint16_t numbers = 0;
     bool skips = false;
   };
 
-  // Where a number, with the blanks before it, lay in the last text. Or the skipped end of a line.
+  // Where a number with the blanks before it, or the skipped end of a line, lay in the last text.
   struct Hole {
     static constexpr std::uint32_t kSkipped = UINT32_MAX;
 
@@ -49,7 +50,7 @@ class TableLayoutCache {
 
   std::string text_;
   std::vector<Step> steps_;
-  std::string last_;  // empty unless it matched
+  std::string last_;  // the last text, if it matched
   std::vector<Hole> holes_;
   std::vector<std::uint64_t> numbers_;
 };

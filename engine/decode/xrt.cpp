@@ -21,6 +21,7 @@ constexpr std::array kTypes{
 constexpr unsigned kStream = 3;
 constexpr unsigned kStreamConnection = 9;
 
+// Splits a section of an xclbin, which is a count and then entries of one size.
 Cause split(std::string_view section, std::size_t entry_bytes, std::vector<std::string_view>& entries) {
   if (section.empty()) return Cause::ok;
   if (section.size() < sizeof(std::int32_t)) return Cause::truncated;
@@ -119,7 +120,8 @@ std::vector<Kernel> decode_kernels(std::string_view layout) {
   return kernels;
 }
 
-// A line for each slot, which may begin with the slot's number. Where none does, a lone line is any slot's.
+// The file has a line for each slot, which may begin with the slot's number. A lone line with no number
+// applies to every slot.
 std::string_view uuid_in_slot(std::string_view text, std::uint64_t slot) noexcept {
   constexpr std::size_t kUuidLength = 36;
   text = trim(text);

@@ -1,7 +1,10 @@
-// The files of Xilinx's xocl driver, in the forms of every release.
+// Decodes the files of Xilinx's xocl driver, in the forms of every release.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "engine/decode/numbers.hpp"
@@ -32,20 +35,20 @@ shm::Cause decode_groups(std::string_view topology, std::string_view group_topol
 // The kernels of an ip_layout that have an address, lowest first. None if it is damaged.
 std::vector<Kernel> decode_kernels(std::string_view layout);
 
-// From xclbinuuid. Empty if the slot has none.
+// Finds a slot's UUID in the text of xclbinuuid. Empty if the slot has none.
 std::string_view uuid_in_slot(std::string_view text, std::uint64_t slot) noexcept;
 
 // One line of kds_custat or kds_custat_raw.
 struct UnitLine {
   std::optional<std::uint64_t> address;
-  std::uint64_t index = 0;  // where it has no address
+  std::uint64_t index = 0;  // stands in where the line has no address
   std::uint64_t slot = 0;
   std::string_view name;
   Reading usage;
   bool is_32_bits = false;
 };
 
-// Nothing for any other line.
+// Returns nothing for a line that is about no compute unit.
 std::optional<UnitLine> decode_unit(std::string_view line) noexcept;
 
 }  // namespace hwtap::engine::xrt

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kLongestText = 100;
 
-// The words are those of Xilinx's hwmon_sdm.
+// Whether a fault file says that its sensor has failed. Xilinx's hwmon_sdm says so in words.
 bool says_fault(std::string_view text) {
   return text == "1" || text == "Sensor Not Present" || text == "Data Not Available";
 }
@@ -129,7 +129,8 @@ class AttributeProbe : public Probe {
   bool declared_ = false;
 };
 
-// Each file is judged alone, since drivers close some of a device's files and leave the rest open.
+// Flags or removes the attributes that ordinary users cannot read. Each file is judged alone, since drivers
+// close some of a device's files and leave the rest open.
 void judge_attributes(DiscoveryContext& context, AttributeGroup& group, Plan& plan) {
   const auto is_closed = [&](const Path& path) { return !path.empty() && !context.exposure.is_open(path); };
   const bool hides = hides_privileged(context.settings, context.section.sampling);

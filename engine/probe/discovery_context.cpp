@@ -34,7 +34,7 @@ std::set<unsigned> DiscoveryContext::cpus_to_spare() const {
 }
 
 std::vector<Path> DiscoveryContext::look_in(const Path& directory, const char* glob) {
-  // Listing /proc costs as much as there are processes.
+  // A plain name is looked up directly, since the cost of listing /proc grows with the number of processes.
   const bool is_one_name = std::string_view(glob).find_first_of("*?[") == std::string_view::npos;
   std::vector<Path> found = is_one_name ? std::vector{root / directory / glob} : list(root / directory, glob);
   if (is_one_name && !present(found[0])) found.clear();

@@ -1,21 +1,29 @@
-// One look at the machine by one source.
+// What a source's discover function is given: the machine to look at, its settings, and a list for the plans
+// that it makes. The engine calls that function again from time to time, with a new context.
 #pragma once
 
 #include <any>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
 #include <set>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "engine/access/exposure.hpp"
 #include "engine/probe/probe.hpp"
 
 namespace hwtap::engine {
 
-// A section's `include` and `exclude`.
+// Applies a section's `include` and `exclude` globs.
 class Filter {
  public:
   explicit Filter(const SourceSettings& section) : include_(section.include), exclude_(section.exclude) {}
 
-  // `names` are all those of one device.
+  // Whether to sample a device that goes by any of these names.
   bool wants(std::initializer_list<std::string> names) const;
+  // Whether `include` has this very name, and not just a glob that matches it.
   bool asks_for(const std::string& name) const;
 
  private:
@@ -28,9 +36,9 @@ inline bool hides_privileged(const Settings& settings, const Sampling& sampling)
   return settings.readers.everyone() && !sampling.is_public;
 }
 
-// For a probe that finds its files after the survey. It flags the metrics of those that are privileged, or
-// leaves them out if they are to be hidden.
-struct FileStanding {
+// Lets a probe that finds its files after discovery tell which are privileged. The probe must then flag their
+// metrics, or leave them out if `hides` is set.
+struct FilePrivilege {
   Path root;
   bool is_public = false;
   bool hides = true;
@@ -38,7 +46,7 @@ struct FileStanding {
   bool is_privileged(const Path& file) const { return !is_public && !ExposureJudge(root).is_open(file); }
 };
 
-// From the text of a device's power/runtime_status.
+// Whether the text of a device's power/runtime_status says that it is suspended, or about to be.
 inline bool is_asleep(std::string_view power_state) { return power_state.starts_with("suspend"); }
 
 struct DiscoveryContext {
@@ -46,42 +54,45 @@ struct DiscoveryContext {
   const Settings& settings;
   const SourceSettings& section;
 
-  // Whatever the source wants to keep from one survey to the next.
+  // Whatever the source wants to keep from one discovery to the next: text by key, and see keep().
   std::map<std::string, std::string>& notes;
   std::any& kept;
 
   std::vector<Plan> plans;
   std::vector<std::string> warnings;
-  std::string absence;  // why, if there are no plans
+  std::string absence;  // what to tell the user if there are no plans
   std::int64_t counted_cpus = 0;
   ExposureJudge exposure{root / ""};
 
+  // The source's own state, made at the first call and kept between discoveries.
   template <class State>
   State& keep() {
     return kept.has_value() ? std::any_cast<State&>(kept) : kept.emplace<State>();
   }
 
-  // Online or not, since the cost of most reads goes by all. At least 1.
+  // The number of CPUs, at least 1. Offline CPUs count, since most reads cost as much for them.
   std::int64_t cpu_count();
 
   Filter filter() const { return Filter(section); }
 
-  FileStanding file_standing() const {
+  FilePrivilege file_privilege() const {
     return {root / "", section.sampling.is_public, hides_privileged(settings, section.sampling)};
   }
 
-  // The isolated and nohz_full CPUs, unless the section allows reads that interrupt them.
-  // Reading a capture interrupts none.
+  // The CPUs that no read may interrupt: the isolated and nohz_full ones. Empty if the section allows such
+  // reads, or if the root is a capture.
   std::set<unsigned> cpus_to_spare() const;
 
-  // The entries that match, with `absence` set in case nothing comes of them.
+  // Lists the entries of a directory under the root that match a glob. Sets `absence` too, in case no plan
+  // comes of them.
   std::vector<Path> look_in(const Path& directory, const char* glob);
 
-  // Numbers devices in the order that it first hears of them. Each keeps its own, whichever others come and
-  // go.
+  // Numbers devices in the order in which they are first found. Each keeps its number, whichever others come
+  // and go. It uses keep(), so the source cannot.
   std::string number(const std::string& pci_address);
 
-  // Differs when the kernel has made a file again, which leaves the old descriptors dead.
+  // Text for Plan::fingerprint that changes when the kernel makes the file again, which leaves the old
+  // descriptors dead.
   std::string fingerprint(const Path& file) const;
 };
 

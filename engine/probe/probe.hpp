@@ -48,16 +48,17 @@ class Probe {
  public:
   virtual ~Probe() = default;
 
-  // The files to read before sample(), in order, then null. The answer may depend on the earlier files' text.
+  // The files that the engine reads before each sample(), in order, and then null. The answer may depend on
+  // the earlier files' text.
   virtual KeptFile* file(std::size_t /*index*/) noexcept { return nullptr; }
 
-  // Prefetches what sample() will use, which then arrives while the kernel makes the files.
+  // Prefetches the memory that sample() will use, so that it arrives while the kernel makes the files' text.
   virtual void warm() const noexcept {}
 
-  // Allocates only when it has something new to declare.
+  // Writes one reading to each cell. It may allocate only when it has something new to declare.
   virtual void sample(MetricSink& sink) = 0;
 
-  // After a first sample that went wrong other than in a file: the cause and the remedy.
+  // The cause and the remedy, if the first sample went wrong other than in reading one of the files.
   virtual std::string problem() const { return ""; }
 
   // Called while a first read hangs in one of the files, so that readers see stale metrics rather than none.
@@ -88,26 +89,30 @@ class FileProbe : public Probe {
 enum class Blocking {
   never,     // memory, or procfs tables that take no device's lock
   in_files,  // reading file() may hang
-  in_sample  // sample() itself may
+  in_sample  // sample() itself may hang
 };
 
+// A probe, and how the engine should run it.
 struct Plan {
   std::string name;         // unique in the engine
-  std::string fingerprint;  // when rediscovery finds another, this probe replaces the running one
+  std::string fingerprint;  // when a later discovery gives another, its probe replaces the running one
   std::unique_ptr<Probe> probe;
   Blocking blocking = Blocking::in_files;
   Duration minimum_period = std::chrono::milliseconds(1);
-  bool leisurely =
-      false;  // unless a period is given, it is read at ten times its minimum, and a second or more
-  Duration maximum_period = Duration::max();
-  Duration cost{};                   // an estimate for sample(), where that is more than parsing
-  bool warns = false;                // its problem() is worth a warning at start-up
-  int slowdown = 1;                  // for settings that rarely change, a multiple of the source's period
-  std::optional<Sampling> sampling;  // of an entry in the configuration, in place of its source's
 
-  std::vector<std::string> other_files;  // that it reads, and that the probe's file() does not give at first
-  bool judges_its_files = false;         // and flags the metrics of those that ordinary users cannot read
-  bool privileged = true;                // decided by discover_with_privilege()
+  // Unless the user gives a period, a leisurely probe is read at ten times its minimum, and a second or more.
+  bool leisurely = false;
+
+  Duration maximum_period = Duration::max();
+  Duration cost{};                   // an estimate for sample(), where that does more than parse
+  bool warns = false;                // the probe's problem() is worth a warning at start-up
+  int slowdown = 1;                  // a multiple of the source's period, for settings that rarely change
+  std::optional<Sampling> sampling;  // replaces the source's, for an entry in the configuration
+
+  // Files that the probe will read, but that its file() does not give at first. They count for privilege.
+  std::vector<std::string> other_files;
+  bool judges_its_files = false;  // the source itself flags the metrics that ordinary users may not read
+  bool privileged = true;         // set by discover_with_privilege()
 };
 
 }  // namespace hwtap::engine

@@ -38,7 +38,8 @@ constexpr std::uint64_t kFirstErrorCode = UINT32_MAX - 132;
 // Up to this width a counter is often seen at zero, and may lap between any two readings.
 constexpr std::uint64_t kTinyTop = 0xfffe;
 
-// Far more than the counter has ever risen in one sample. Until it has a pace, only a vast step is that.
+// Whether a step is far more than the counter has ever risen in one sample. Until the counter has a pace,
+// only a vast step counts as one.
 bool is_surge(const CounterLine& line, std::uint64_t step) {
   return step > (line.changes < kChangesForAPace ? INT32_MAX : kFewCounts) && step / 256 > line.largest_step;
 }
@@ -63,7 +64,7 @@ bool CounterRule::can_rise(std::uint64_t step, std::int64_t since_ns, ReadingTim
 }
 
 bool CounterRule::can_rise(const CounterLine& line, std::uint64_t step, ReadingTime time) const noexcept {
-  // Nothing is known of a counter with no bound until it has a pace, but that it is not negative.
+  // Until a counter with no bound has a pace, any step is possible that is not a negative number.
   if (is_unbounded_ && line.changes < kChangesForAPace) return step <= INT64_MAX;
   return can_rise(step, line.changed_ns - (line.changes == 0 ? kFirstLumpNs : 0), time);
 }
@@ -98,9 +99,9 @@ std::optional<std::uint64_t> CounterRule::step_if_wrapped(std::uint64_t last,
   return top() - (depth - 1) % modulus_;
 }
 
-// The same, but only if a wrap is the likely cause. A wrap that is refused is told as lost counts, while a
-// reset that passes for one adds counts that nobody can tell from true ones. So doubt counts against the
-// wrap.
+// As step_if_wrapped(), but only if a wrap is the likely cause. A wrap that is refused is reported as lost
+// counts, while a reset that passes for one adds counts that nobody can tell from true ones. So doubt counts
+// against the wrap.
 std::optional<std::uint64_t> CounterRule::wrap_step(const CounterLine& line, std::uint64_t reading,
                                                     ReadingTime time) const noexcept {
   const std::optional<std::uint64_t> wrapped = step_if_wrapped(line.last, reading);
@@ -123,7 +124,7 @@ std::optional<std::uint64_t> CounterRule::wrap_step(const CounterLine& line, std
     if (has_own_bound_ && most < static_cast<double>(top()) / 2 && static_cast<double>(step) <= most)
       return true;
     if (in_pace || far_from_pace) return in_pace;
-    // One that has a pace has shown its lumps, so the bound need not leave room for them.
+    // A counter that has a pace has shown its lumps, so the bound need not leave room for them.
     const std::int64_t still_ns = time.now_ns - line.changed_ns;
     if (has_own_bound_ && line.changes >= kChangesForAPace &&
         static_cast<double>(step) > 1.25 * most_per_second_ * static_cast<double>(still_ns) * 1e-9)
@@ -167,8 +168,8 @@ void CounterRule::remember(const CounterLine& line, std::int64_t now_ns) noexcep
   former_[former_[0].left_ns == 0 ? 0 : 1] = {line.last, line.total(), now_ns};
 }
 
-// A glitch that lasted, or that kept moving, has become a line of its own. Its end is a leap back to the old
-// one.
+// Checks whether the reading ends a glitch. One that lasted, or that kept moving, has become a line of its
+// own, and ends with a leap back to the old line. Returns nothing if the reading is no such leap.
 std::optional<Reading> CounterRule::return_to_former(CounterLine& line, std::uint64_t reading,
                                                      ReadingTime time) noexcept {
   for (FormerLine& former : former_) {
@@ -196,8 +197,8 @@ std::optional<Reading> CounterRule::return_to_former(CounterLine& line, std::uin
     if (!can_rise(gain, former.left_ns - kLongDoubtNs, time)) continue;
     is_wide_ &= former.last > top();
     former_[1] = former = {};
-    // What is added now belongs to the whole glitch, and would make a false rate. A few counts may as well be
-    // new.
+    // What is added now belongs to the whole glitch and would make a false rate, so this sample has no value.
+    // A step of a few counts may as well be new counts, so it is reported as a gap.
     const bool may_be_new = reading >= line.last && reading - line.last <= kFewCounts;
     accept(line, reading, uncounted, time.now_ns);
     return Reading{0, may_be_new ? Cause::gap : Cause::doubted};
@@ -205,10 +206,13 @@ std::optional<Reading> CounterRule::return_to_former(CounterLine& line, std::uin
   return std::nullopt;
 }
 
+// Judges a reading while earlier ones are in doubt: the counter has returned to its line, has wrapped, has
+// started a new line, or is still in doubt.
 Reading CounterRule::resolve_doubt(CounterLine& line, std::uint64_t reading, ReadingTime time,
                                    bool device_fell) noexcept {
   ++doubt_.samples;
-  // As time passes, a leap becomes possible. It is no more true for that.
+  // Given enough time any leap is within the bound, so a reading that stays high is not believed for that
+  // reason.
   const bool stays_high = doubt_.first > line.last && reading >= doubt_.last;
   if (!stays_high && can_reach(line, reading, time))
     return accept(line, reading, reading - line.last, time.now_ns);
@@ -222,7 +226,7 @@ Reading CounterRule::resolve_doubt(CounterLine& line, std::uint64_t reading, Rea
   if (doubt_.is_jitter && is_jitter(line, reading)) {
     doubt_.first = std::min(doubt_.first, reading);
     doubt_.last = reading;
-    // While it stands still, the hold hides nothing.
+    // While the reading stands still, repeating the old total hides no counts.
     if (!has_moved || time.now_ns - doubt_.since_ns < kLongDoubtNs) return {line.total()};
     return restart(line, reading, reading - doubt_.first, time.now_ns);
   }
@@ -232,12 +236,13 @@ Reading CounterRule::resolve_doubt(CounterLine& line, std::uint64_t reading, Rea
     return {0, Cause::doubted};
   }
   const bool counts_as_usual = has_moved && (reading - doubt_.last) / 4 <= line.largest_step;
-  // It may be a part of the climb back, and so is no gain.
+  // A surge may be a part of the climb back to the old line, and so adds nothing.
   if (is_surge(line, reading - doubt_.last)) doubt_.first += reading - doubt_.last;
   doubt_.last = reading;
   const std::int64_t patience_ns = reading == 0 || reading > line.last ? kLongDoubtNs : kShortDoubtNs;
   if (!counts_as_usual && time.now_ns - doubt_.since_ns < patience_ns) return {0, Cause::doubted};
-  // A climb of an ordinary step or two could not be told from counting.
+  // The old line is remembered only if it is far off. A climb of a step or two could not be told from
+  // counting.
   if (doubt_.first > line.last || (line.last - doubt_.first) / 2 > line.largest_step)
     remember(line, time.now_ns);
   return restart(line, reading, reading - doubt_.first, time.now_ns);
@@ -258,7 +263,7 @@ Reading CounterRule::decide(CounterLine& line, std::uint64_t reading, ReadingTim
   if (doubt_.samples > 0) return resolve_doubt(line, reading, time, device_fell);
 
   const auto take_step = [&](std::uint64_t step) {
-    // A step across samples with no value says nothing of one sample's.
+    // A step across samples with no value says nothing of how far the counter moves in one.
     if (!interrupted_) line.largest_step = std::max(line.largest_step, step);
     line.changes += step != 0;
     is_wide_ |= step != 0 && reading > top();
@@ -279,7 +284,7 @@ Reading CounterRule::decide(CounterLine& line, std::uint64_t reading, ReadingTim
 Reading CounterRule::judge(CounterLine& line, Reading reading, ReadingTime time, bool device_fell) noexcept {
   // The first reading becomes the total, and there is no line yet to show that it is junk.
   if (!started_ && reading.raw > most_at_first_) return {0, Cause::impossible};
-  // Only a reading that fits can be followed round.
+  // A reading beyond the counter's width cannot be followed through a wrap.
   if (rule_ == Rule::always && reading.raw > top()) {
     interrupt(line);
     return {0, Cause::out_of_range};
@@ -296,7 +301,7 @@ Reading CounterRule::judge(CounterLine& line, Reading reading, ReadingTime time,
                         former_[1].left_ns == 0;
   const std::uint64_t below_overflow =
       line.last + std::min(UINT64_MAX - line.total(), UINT64_MAX - line.last);
-  // The first reading past the modulus must be seen here, for it shows that the counter is wider.
+  // The first reading past the modulus must come to this rule, since it shows that the counter is wider.
   const bool may_be_narrow = rule_ != Rule::never && rule_ != Rule::in_parts && !is_wide_;
   line.plain_below = is_plain ? std::min(below_overflow, may_be_narrow ? top() : UINT64_MAX) : 0;
   return total;

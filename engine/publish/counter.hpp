@@ -12,15 +12,15 @@
 
 namespace hwtap::engine {
 
-// The line that a counter's readings are following: all that an ordinary tick touches.
+// The line that a counter's readings are following. An ordinary sample touches nothing else of the counter's.
 struct CounterLine {
   std::uint64_t last = 0;          // the last reading that was believed
   std::uint64_t offset = 0;        // the total less the reading, modulo 2^64
-  std::uint64_t largest_step = 0;  // of all so far, so any step up to this is possible
+  std::uint64_t largest_step = 0;  // the largest rise in one sample so far, so any up to it is possible
   std::uint64_t plain_below = 0;   // readings from here up need the whole rule; 0 while all do
   std::int64_t changed_ns = 0;     // when `last` was first read
-  std::uint32_t changes = 0;
-  std::uint32_t index = 0;  // of its metric in the group
+  std::uint32_t changes = 0;       // how many samples have seen the reading move
+  std::uint32_t index = 0;         // the position of its metric in the group
 
   std::uint64_t total() const noexcept { return last + offset; }
 
@@ -44,7 +44,7 @@ struct ReadingTime {
   std::int64_t interval_ns = 0;
 };
 
-// Decides what a reading means that is not an ordinary rise. It neither allocates nor reads a clock.
+// Decides the meaning of any reading that is not an ordinary rise. It neither allocates nor reads a clock.
 class CounterRule {
  public:
   explicit CounterRule(const Field& field) noexcept { learn(field); }
@@ -55,15 +55,15 @@ class CounterRule {
   // Whether the reading is a fall that neither a wrap nor jitter explains.
   bool is_plain_fall(const CounterLine& line, std::uint64_t reading, ReadingTime time) const noexcept;
 
-  // The total, or Cause::doubted while the reading is not believed, or Cause::gap if counts were lost since
-  // the last value. `device_fell`: another counter of the same device has plainly fallen, so this one has not
-  // wrapped.
+  // Returns the total, or Cause::doubted while the reading is not believed, or Cause::gap if counts were lost
+  // since the last value. `device_fell` says that another counter of the same device has plainly fallen, so
+  // this one has not wrapped.
   Reading judge(CounterLine& line, Reading reading, ReadingTime time, bool device_fell = false) noexcept;
 
-  // A sample had no value. The device may have been away, and have started again.
+  // Notes that a sample had no value. The device may have been away, and have started again.
   void interrupt(CounterLine& line) noexcept;
 
-  // The next reading is only a baseline, unless it is the first.
+  // Makes the next reading only a baseline, unless it is the counter's first.
   void forget(CounterLine& line) noexcept;
 
  private:
@@ -71,16 +71,17 @@ class CounterRule {
   struct Doubt {
     std::uint64_t first = 0;
     std::uint64_t last = 0;
-    std::int64_t since_ns = 0;  // of `first`
-    std::uint32_t samples = 0;  // since the line was left; 0 if it has not been
+    std::int64_t since_ns = 0;  // when `first` was read
+    std::uint32_t samples = 0;  // how many since the line was left; 0 if it has not been
     bool is_jitter = false;
     bool may_wrap = false;
   };
 
+  // A line that the readings left, and may yet return to.
   struct FormerLine {
     std::uint64_t last = 0;
     std::uint64_t total = 0;
-    std::int64_t left_ns = 0;  // 0 for none
+    std::int64_t left_ns = 0;  // when it was left; 0 if there is no such line
   };
 
   Reading decide(CounterLine& line, std::uint64_t reading, ReadingTime time, bool device_fell) noexcept;
@@ -105,7 +106,7 @@ class CounterRule {
   std::uint64_t top() const noexcept { return modulus_ - 1; }
 
   std::uint64_t modulus_ = 0;
-  double most_per_second_ = 0;  // raw
+  double most_per_second_ = 0;  // in raw units
   std::uint64_t most_at_first_ = UINT64_MAX;
   Doubt doubt_;
   std::array<FormerLine, 2> former_;  // the earliest that is still remembered, and the latest
@@ -117,8 +118,8 @@ class CounterRule {
   bool started_ = false;
   bool forgotten_ = false;
   bool interrupted_ = false;
-  bool is_wide_ = false;  // it has been seen to count past the modulus
-  bool full_ = false;
+  bool is_wide_ = false;  // the counter has been seen to count past the modulus
+  bool full_ = false;     // the total has reached 2^64 - 1, where it stays
 };
 
 }  // namespace hwtap::engine

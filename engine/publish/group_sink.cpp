@@ -19,7 +19,7 @@ bool same_meaning(const shm::Metric& a, const shm::Metric& b) {
 Group& GroupSink::add_group(const std::string& name, std::span<const Field> fields, Scope scope) {
   empty_.store(false, std::memory_order_relaxed);
   auto request = std::make_shared<RingRequest>();
-  request->group = {names_.next(name), pace_.period};
+  request->group = {.name = names_.next(name), .period = pace_.period, .source = source_};
   request->history = pace_.history;
   request->history_is_own = pace_.history_is_own;
   Group& group = *groups_.emplace_back(std::make_unique<Group>(std::move(request), fields, scope));

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "engine/decode/names.hpp"
@@ -24,7 +25,9 @@ struct Pace {
 
 class GroupSink final : public MetricSink {
  public:
-  GroupSink(Publisher& publisher, Pace pace) : publisher_(publisher), pace_(pace) {}
+  // `source` names the source that the probe belongs to, which each group records.
+  GroupSink(std::string source, Publisher& publisher, Pace pace)
+      : source_(std::move(source)), publisher_(publisher), pace_(pace) {}
 
   Cells declare(const std::string& group, std::span<const Field> fields, Scope scope) override;
   void fail(Cause cause) noexcept override;
@@ -59,6 +62,7 @@ class GroupSink final : public MetricSink {
   void wake_written_groups() noexcept;
   void follow_segment() noexcept;
 
+  std::string source_;
   Publisher& publisher_;
   Pace pace_;
   std::uint32_t generation_ = publisher_.generation();

@@ -9,7 +9,7 @@
 namespace hwtap::engine {
 namespace {
 
-// In raw units, for any counter: at this rate, 64 bits would last under five hours.
+// No counter rises by more raw units in a second. At this rate, 64 bits would last under five hours.
 constexpr double kFastestRaw = 0x1p50;
 
 // An unsigned reading from here up is a negative number, printed without its sign.
@@ -38,7 +38,7 @@ constexpr std::array<UnitRange, 8> kUnitRanges{{{"amperes", {-1e5, 1e5}},
                                                 {"volts", {-1e4, 1e4}},
                                                 {"watts", {-1e6, 1e6}}}};
 
-// The nearest that a raw value of this type can be.
+// Clamps a number to what a raw value of this type can hold.
 template <class Raw>
 std::uint64_t nearest_raw(double value) noexcept {
   using Limits = std::numeric_limits<Raw>;
@@ -67,7 +67,8 @@ RawRange possible_range(const Field& gauge) noexcept {
   const auto [low, high] = std::minmax({range.least / metric.scale, range.most / metric.scale});
   const bool is_signed = (metric.flags & shm::kSigned) != 0;
   const auto raw_of = is_signed ? nearest_raw<std::int64_t> : nearest_raw<std::uint64_t>;
-  // The quotients are inexact, and a limit itself is possible.
+  // The range is widened a little, since the quotients are inexact and a reading at the very limit is
+  // possible.
   const std::uint64_t least = raw_of(std::ceil(low - std::abs(low) * 1e-12));
   std::uint64_t most = raw_of(std::floor(high + std::abs(high) * 1e-12));
   if (!is_signed && !gauge.possible) most = std::min(most, kFirstNegative - 1);

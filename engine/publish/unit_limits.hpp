@@ -1,5 +1,5 @@
-// What is possible for a metric whose source has said nothing narrower. Each limit is far beyond any real
-// machine.
+// The limits that a metric's unit sets on its readings, where its source has given none narrower. Each limit
+// is far beyond any real machine.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,10 @@
 
 namespace hwtap::engine {
 
-// The most that a counter can rise in a second, in raw units: as its source says, and as its unit allows.
+// The most that a counter can rise in a second, in raw units, if its source has said so.
 std::optional<double> own_bound(const Field& counter) noexcept;
+
+// The same for a counter whose source has not, going by its unit.
 double generous_bound(const Field& counter) noexcept;
 
 // A raw value is possible if `raw - least <= span`, modulo 2^64, which serves signed and unsigned values

@@ -48,7 +48,7 @@ std::vector<std::string> Reconciler::reconcile(const std::string& source, std::s
     switch (change.action) {
       case start: {
         Plan& plan = plans[change.plan];
-        auto task = std::make_shared<Task>(plan.name, publisher_, pace_of(plan, section, settings_));
+        auto task = std::make_shared<Task>(plan.name, source, publisher_, pace_of(plan, section, settings_));
         launch(tasks.records[change.name] = {.task = std::move(task)}, plan, failures);
         break;
       }

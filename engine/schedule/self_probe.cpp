@@ -39,7 +39,8 @@ class SelfProbe : public Probe {
                          .kind = Kind::counter,
                          .unit = "seconds",
                          .scale = 1e-9,
-                         .help = "CPU time of all the engine's threads"}};
+                         .help = "CPU time of all the engine's threads",
+                         .role = Role::engine_cpu_time}};
       cpu_time_ = sink.declare_one("engine", field);
     }
     cpu_time_.set(0, {static_cast<std::uint64_t>(clock_ns(CLOCK_PROCESS_CPUTIME_ID))});

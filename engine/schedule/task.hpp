@@ -30,8 +30,8 @@ enum class Lane { starting, pinned, io_uring, worker, ended };
 
 class Task {
  public:
-  Task(std::string name, Publisher& publisher, Pace pace)
-      : name_(std::move(name)), period_(pace.period), sink_(publisher, pace) {}
+  Task(std::string name, std::string source, Publisher& publisher, Pace pace)
+      : name_(std::move(name)), period_(pace.period), sink_(std::move(source), publisher, pace) {}
 
   // Any thread may call the functions of this block.
   const std::string& name() const noexcept { return name_; }

@@ -12,27 +12,32 @@ using namespace std::chrono_literals;
 constexpr std::uint64_t kCpusInGroup = 16;
 constexpr Duration kPeriodForEachCpu = 10ms;
 
-Attribute frequency(const Path& policy, const std::string& cpu, const std::string& file, const char* help) {
+Attribute frequency(const Path& policy, const std::string& cpu, const std::string& file, const char* help,
+                    Role role = Role::none) {
   // A driver that cannot tell the clock gives 0, or all ones.
   return {policy / file,
           {.metric = {.name = "cpufreq." + file,
                       .labels = {{"cpu", cpu}},
                       .unit = "hertz",
                       .scale = 1000,
-                      .help = help},
+                      .help = help,
+                      .role = role,
+                      .device = {DeviceKind::cpu, "cpu"}},
            .possible = ValueRange{1, kMostHertz}}};
 }
 
 std::vector<Attribute> limits_of(const Path& policy, const std::string& cpu) {
   return {frequency(policy, cpu, "scaling_min_freq", "The lowest clock that the governor may choose"),
-          frequency(policy, cpu, "scaling_max_freq", "The highest clock that the governor may choose"),
+          frequency(policy, cpu, "scaling_max_freq", "The highest clock that the governor may choose",
+                    Role::clock_limit),
           frequency(policy, cpu, "cpuinfo_min_freq", "The hardware's lowest clock"),
           frequency(policy, cpu, "cpuinfo_max_freq", "The hardware's highest clock"),
           {.path = policy / "scaling_governor",
            .field = {{.name = "cpufreq.scaling_governor",
                       .labels = {{"cpu", cpu}},
                       .kind = Kind::info,
-                      .help = "The governor in use"}},
+                      .help = "The governor in use",
+                      .device = {DeviceKind::cpu, "cpu"}}},
            .text_label = "governor"}};
 }
 
@@ -53,7 +58,7 @@ void discover_cpufreq(DiscoveryContext& context) {
     auto& [clocks, limits] = groups[number.raw / kCpusInGroup];
     if (!spared.contains(static_cast<unsigned>(number.raw))) {
       clocks.attributes.push_back(
-          frequency(policy, cpu, "scaling_cur_freq", "The clock, as the kernel last knew it"));
+          frequency(policy, cpu, "scaling_cur_freq", "The clock, as the kernel last knew it", Role::clock));
     }
     for (Attribute& limit : limits_of(policy, cpu)) limits.attributes.push_back(std::move(limit));
   }

@@ -1,5 +1,5 @@
-// Cray's pm_counters, which the blade's controller writes about ten times a second: "27725 J 1571230862955436
-// us".
+// Cray's pm_counters, which the blade's controller writes about ten times a second. A file reads
+// "27725 J 1571230862955436 us".
 #include <deque>
 
 #include "engine/decode/names.hpp"
@@ -28,9 +28,9 @@ constexpr auto kCounterTypes = std::to_array<CounterType>({
     {"temp", "C", "celsius", kPossibleCelsius, "Temperature"},
 });
 
-class Counters : public Probe {
+class PmCounters : public Probe {
  public:
-  Counters(const Path& directory, bool live)
+  PmCounters(const Path& directory, bool live)
       : freshness_(directory / "freshness"), startup_(directory / "startup"), has_moved_(live) {}
 
   void add(const Path& file, const CounterType& type, bool is_privileged, bool hides) {
@@ -40,7 +40,8 @@ class Counters : public Probe {
                         .kind = type.name_end == "energy" ? Kind::counter : Kind::gauge,
                         .unit = type.unit,
                         .flags = name == "power" ? shm::kHeadline : shm::kNoFlags,
-                        .help = type.help},
+                        .help = type.help,
+                        .role = name == "power" ? Role::power : Role::none},
                        Wrap{}.at_most(kMostNodeWatts),
                        type.possible});
     if (is_privileged && !hides) fields_.back().metric.flags |= shm::kPrivileged;
@@ -52,7 +53,7 @@ class Counters : public Probe {
     if (cells_.empty()) cells_ = sink.declare("cray", fields_, MetricSink::Scope::device);
     if (const Cause cause = read_one_update(); cause != Cause::ok) return sink.fail(cause);
     for (std::size_t i = 0; i < items_.size(); ++i) cells_.set(i, reading_of(items_[i]));
-    // The controller has restarted.
+    // This number changes when the controller restarts, which resets its counters.
     const Reading startup = parse_number(startup_.text());
     if (startup.ok() && std::exchange(last_startup_, startup) != startup) cells_.renew();
   }
@@ -101,7 +102,7 @@ class Counters : public Probe {
   Cells cells_;
   Reading last_startup_{0, Cause::empty};
   Reading last_updates_{0, Cause::empty};
-  bool has_moved_;  // in a capture it never does
+  bool has_moved_;  // whether the count of updates is known to advance; in a capture it never does
   std::int64_t moved_ns_ = 0;
 };
 
@@ -109,16 +110,16 @@ class Counters : public Probe {
 
 void discover_cray(DiscoveryContext& context) {
   const Path directory = "sys/cray/pm_counters";
-  auto probe = std::make_unique<Counters>(context.root / directory, context.root.has_sysfs());
-  const FileStanding standing = context.file_standing();
+  auto probe = std::make_unique<PmCounters>(context.root / directory, context.root.has_sysfs());
+  const FilePrivilege privilege = context.file_privilege();
   std::string fingerprint;
   for (const Path& file : context.look_in(directory, "*")) {
     for (const CounterType& type : kCounterTypes) {
       if (!file.native().ends_with(type.name_end) || !context.filter().wants({file.filename()})) continue;
-      const bool is_privileged = standing.is_privileged(file);
+      const bool is_privileged = privilege.is_privileged(file);
       // KeptFile can tell only a file's own mode.
-      if (is_privileged && standing.hides && context.exposure.of(file) == Exposure::closed_way) continue;
-      probe->add(file, type, is_privileged, standing.hides);
+      if (is_privileged && privilege.hides && context.exposure.of(file) == Exposure::closed_way) continue;
+      probe->add(file, type, is_privileged, privilege.hides);
       fingerprint += file.filename().native() + (is_privileged ? " closed " : "");
     }
   }

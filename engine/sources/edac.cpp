@@ -13,8 +13,10 @@ Reading error_count(std::string_view text) { return possible_count(parse_number(
 
 void add_counts(AttributeGroup& group, const Path& directory, const std::string& file_prefix,
                 const std::string& name_prefix, const std::string& suffix, const shm::Labels& labels) {
-  // Modules and rows repeat their controller's counts.
+  // Modules and rows repeat their controller's counts, and the controller's own include those in no known
+  // module. So only the controller's own have a role.
   const std::uint16_t flags = name_prefix.empty() ? shm::kDisturbance : shm::kNoFlags;
+  const Role role = name_prefix.empty() && suffix == "_count" ? Role::memory_errors : Role::none;
   for (const std::string kind : {"ce", "ue"}) {
     group.attributes.push_back(
         {directory / (file_prefix + kind + suffix),
@@ -23,7 +25,8 @@ void add_counts(AttributeGroup& group, const Path& directory, const std::string&
            .kind = Kind::counter,
            .flags = flags,
            .help = std::string(kind == "ce" ? "Corrected" : "Uncorrected") + " memory errors" +
-                   (suffix == "_count" ? "" : " in no known module")},
+                   (suffix == "_count" ? "" : " in no known module"),
+           .role = role},
           kErrorCount},
          error_count});
   }

@@ -43,7 +43,7 @@ class FileMetrics : RowReader {
  private:
   enum class Shape { unknown, number, rows };
 
-  // What the section leaves open, the number decides.
+  // The sign and the decimals come from the section, or else from how this number is written.
   NumberFormat format_for(std::string_view number) const {
     const bool huge = parse_number(number).raw > INT64_MAX;
     return {.is_signed = entry_.is_signed.value_or(entry_.kind == Kind::gauge && !huge),
@@ -106,8 +106,8 @@ class FileMetrics : RowReader {
   Cells single_;  // the one cell of a file that is a number, or that has yet to show its shape
 };
 
-// It judges its file after reading it, and not in the survey, where one file that hangs would hold up the
-// rest.
+// Reads one [[file]]. It judges whether the file is privileged after reading it, and not during discovery,
+// where one file that hangs would hold up the rest.
 class ConfiguredFile : public Probe {
  public:
   ConfiguredFile(const FileSettings& entry, const DiscoveryContext& context)
@@ -136,8 +136,8 @@ class ConfiguredFile : public Probe {
   }
 
  private:
-  // Judging takes system calls, so it is done only for another file or mode. One that has been away may be in
-  // a new directory, under its old inode number.
+  // Judging takes system calls, so it is done only when the file or its mode has changed. A file that was
+  // missing is judged too, since it may be back in a new directory under its old inode number.
   bool is_due_for_judging() noexcept {
     const bool is_missing = file_.cause() == Cause::missing;
     const bool is_back = std::exchange(was_missing_, is_missing) && !is_missing;
@@ -151,7 +151,8 @@ class ConfiguredFile : public Probe {
     const bool is_closed = read_a_closed_file || !ExposureJudge().is_open(entry_.path);
     hidden_ = is_closed && hides_;
     if (!is_closed || hides_) return;
-    // For good, or a writer that renames a file and then sets its mode would start a new history each time.
+    // The metrics stay privileged from now on. Otherwise a writer that renames a file and then sets its mode
+    // would start a new history each time.
     metrics_ = std::make_unique<FileMetrics>(entry_, filter_, shm::kHeadline | shm::kPrivileged);
     judges_ = false;
   }

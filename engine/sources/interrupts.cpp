@@ -23,13 +23,13 @@ constexpr std::size_t kLongestName = 100;
 
 bool is_count(std::string_view word) { return !word.empty() && std::ranges::all_of(word, is_digit); }
 
-// These have one number for the whole machine.
+// Whether the row has one number for the whole machine, and none for each CPU.
 bool is_machine_wide(std::string_view key) {
   return key == "ERR" || key == "Err" || key == "MIS" || key == "BAD";
 }
 
-// The rows that the kernel leaves out of its own sum. On x86 a shootdown arrives as a function call, and s390
-// lists each class and then its parts.
+// Whether the kernel leaves the row out of its own sum. On x86 a shootdown arrives as a function call, and
+// s390 lists each class and then its parts.
 bool repeats_another_row(std::string_view key, std::string_view name) {
   return key == "TLB" || name.starts_with("[EXT]") || name.starts_with("[I/O]") || name.starts_with("[AIO]");
 }
@@ -41,8 +41,8 @@ std::string_view handlers_in(std::string_view rest) {
   return rest.substr(gap == rest.npos ? 0 : gap + 2, kLongestName);
 }
 
-// Of the text after a row's counts. A controller with no name leaves its line's number first, before the
-// trigger.
+// Whether the text after a row's counts begins with one count too many. A number before the trigger is no
+// count: it is the line's own, on a controller that has no name.
 bool has_more_counts(std::string_view rest) {
   if (!is_count(take_word(rest))) return false;
   const std::string_view next = take_word(rest);
@@ -67,8 +67,8 @@ class InterruptTable : public FileProbe {
   // handler joins or leaves, which makes another row.
   struct Tally {
     std::vector<std::uint64_t> counts;  // by CPU
-    const Row* row = nullptr;           // the last that had it
-    std::uint64_t sample = 0;           // in which that was
+    const Row* row = nullptr;           // the last row that added to this tally
+    std::uint64_t sample = 0;           // the number of the sample in which it did
   };
 
   struct Row {
@@ -78,7 +78,8 @@ class InterruptTable : public FileProbe {
     std::vector<std::uint32_t> cells;  // by CPU
   };
 
-  // A plain sum, so that the engine's rule for counters sees each wrap, glitch and reset of its parts.
+  // One CPU's total. It is a plain sum of the rows, so that the engine's rule for counters sees each wrap,
+  // glitch and reset of its parts.
   struct Total {
     std::uint64_t count = 0;
     std::uint32_t cell = Cells::kNone;
@@ -103,7 +104,8 @@ class InterruptTable : public FileProbe {
              .labels = {{"cpu", std::to_string(cpu)}},
              .kind = Kind::counter,
              .help = help,
-             .role = role},
+             .role = role,
+             .device = {DeviceKind::cpu, "cpu"}},
             kMayWrap32.at_most(kMostInterruptsPerCpu)};
   }
 
@@ -121,16 +123,16 @@ class InterruptTable : public FileProbe {
     return !rest.empty() && !is_machine_wide(rest.substr(0, rest.find(':')));
   }
 
-  // Of a row that lacks a count: whether it is of a kind that never has one for each CPU.
+  // Whether a row that lacks a count is of a kind that never has one for each CPU, and so is not damaged.
   bool has_no_columns(std::string_view key, std::string_view rest) const {
     if (source_ != "interrupts" || tally_by_key_.contains(std::string(key))) return false;
     if (is_count(take_word(rest))) return !is_digit(key.front()) && trim(rest).empty();
     return !is_count(take_word(rest));
   }
 
-  // Null if there are too many.
+  // Finds or makes the state of a row. Null if there are too many rows.
   Row* find_row(std::string_view key, std::string_view name) {
-    // A number that goes to another device is another row.
+    // An interrupt number that is given to another device makes another row.
     identity_.assign(key).append(1, ' ').append(name);
     auto found = rows_.find(identity_);
     if (found == rows_.end()) {
@@ -194,13 +196,13 @@ class InterruptTable : public FileProbe {
     return true;
   }
 
-  // softirqs has a column for every CPU that could ever be added.
+  // Whether the CPU exists. /proc/softirqs has a column for every CPU that could ever be added.
   bool is_there(unsigned cpu) const {
     return online_.empty() || online_.contains(cpu) || totals_[cpu].count != 0;
   }
 
-  // Devices' interrupts come and go, and the kernel's own only come. One that stays away was never a true
-  // row.
+  // Whether the table lacks one of the kernel's own interrupts, which unlike devices' never go away. A named
+  // row that stays away for some seconds was never a true row, and is then no longer expected.
   bool misses_a_named_row() {
     constexpr std::int64_t kPatienceNs = 3'000'000'000;
     const std::int64_t now_ns = shm::coarse_ns();
@@ -232,8 +234,8 @@ class InterruptTable : public FileProbe {
   std::string source_;
   Filter filter_;
   Cells cells_;
-  std::set<unsigned> online_;      // at the start
-  std::vector<unsigned> columns_;  // their CPUs
+  std::set<unsigned> online_;      // the CPUs that were online at discovery
+  std::vector<unsigned> columns_;  // the CPU of each column
   std::vector<Reading> numbers_;
   std::string identity_;
   std::unordered_map<std::string, Row> rows_;
@@ -260,7 +262,7 @@ void plan(DiscoveryContext& context, const char* source, Duration (*period_for)(
 
 }  // namespace
 
-// Devices have queues for each CPU, so the rows grow with the columns.
+// Devices have a queue for each CPU, so the table's size goes by the square of the number of CPUs.
 void discover_interrupts(DiscoveryContext& context) {
   plan(context, "interrupts", [](std::int64_t cpus) -> Duration { return 1ms * cpus * cpus / 64; });
 }

@@ -6,6 +6,12 @@
 namespace hwtap::engine {
 namespace {
 
+Role role_of_meminfo(std::string_view key) {
+  if (key == "MemTotal") return Role::memory_total;
+  if (key == "MemAvailable") return Role::memory_available;
+  return key == "MemFree" ? Role::memory_free : Role::memory_statistic;
+}
+
 class MemoryTable : public TextTable {
  public:
   MemoryTable(const Path& path, const DiscoveryContext& context)
@@ -27,7 +33,8 @@ class MemoryTable : public TextTable {
                                 .unit = count ? "" : "bytes",
                                 .scale = count ? 1.0 : 1024.0,
                                 .flags = headline ? shm::kHeadline : shm::kNoFlags,
-                                .help = key + " in /proc/meminfo"},
+                                .help = key + " in /proc/meminfo",
+                                .role = role_of_meminfo(key)},
                                {},
                                possible}},
                    .suffix = count ? "" : "kB"};

@@ -35,7 +35,9 @@ class NodeTable : public TextTable {
                      .scale = in_kib ? 1024.0 : 1.0,
                      .flags = key == "numa_miss" ? shm::kDisturbance : shm::kNoFlags,
                      .help =
-                         key + (is_memory_ ? " in the node's meminfo" : ": pages allocated, not accesses")},
+                         key + (is_memory_ ? " in the node's meminfo" : ": pages allocated, not accesses"),
+                     .role = is_memory_ ? Role::memory_statistic : Role::none,
+                     .device = {DeviceKind::numa_node, "node"}},
                     {},
                     in_kib ? std::nullopt : std::optional(is_memory_ ? kPageCounts : kKernelCounts)}},
         .suffix = in_kib ? "kB" : ""};

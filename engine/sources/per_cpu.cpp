@@ -12,20 +12,22 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kCpusReadTogether = 16;
 
-// A stay is added to its time only when it ends, and an isolated CPU may be idle for months.
+// A stay in an idle state is added to the state's time only when it ends, and an isolated CPU may be idle for
+// months.
 constexpr double kLongestStaySeconds = 1e7;
 constexpr double kMostEntriesPerSecond = 1e8;
 
-struct Known {
+// What earlier discoveries have found.
+struct KnownCpus {
   std::set<Path> cpus;
   std::vector<AttributeGroup> groups;
 };
 
-// A group keeps its CPUs for good, and CPUs that are new make new groups. So one that goes offline, or comes
-// online, costs no other a sample.
+// A group keeps its CPUs for good, and CPUs that are new make new groups. So a CPU that goes offline or
+// online costs no other CPU a sample.
 void plan_per_cpu(DiscoveryContext& context, const std::string& source, Duration period_for_each,
                   std::vector<Attribute> (*attributes_of)(const Path& directory, const std::string& cpu)) {
-  Known& known = context.keep<Known>();
+  auto& known = context.keep<KnownCpus>();
   std::size_t room = 0;
   for (const Path& directory : context.look_in("sys/devices/system/cpu", "cpu[0-9]*")) {
     const std::string cpu = directory.filename().native().substr(3);
@@ -49,8 +51,9 @@ void plan_per_cpu(DiscoveryContext& context, const std::string& source, Duration
   for (const AttributeGroup& group : known.groups) plan_attributes(context, group);
 }
 
+// `seconds` is the length of one raw unit, or 0 for a count of events.
 Attribute counter(const Path& file, const std::string& name, const shm::Labels& labels, double seconds,
-                  std::uint16_t flags, const char* help) {
+                  std::uint16_t flags, const char* help, Role role = Role::none) {
   return {file,
           {{.name = name,
             .labels = labels,
@@ -58,7 +61,9 @@ Attribute counter(const Path& file, const std::string& name, const shm::Labels& 
             .unit = seconds != 0 ? "seconds" : "",
             .scale = seconds != 0 ? seconds : 1,
             .flags = flags,
-            .help = help},
+            .help = help,
+            .role = role,
+            .device = {DeviceKind::cpu, "cpu"}},
            Wrap{}.at_most(seconds != 0 ? kLongestStaySeconds : kMostEntriesPerSecond)},
           decode_count};
 }
@@ -81,12 +86,21 @@ std::vector<Attribute> idle_states(const Path& directory, const std::string& cpu
 std::vector<Attribute> throttle_counts(const Path& directory, const std::string& cpu) {
   std::vector<Attribute> attributes;
   if (!present(directory)) return attributes;
-  for (const std::string part : {"core_throttle_", "package_throttle_"}) {
+  struct Part {
+    std::string prefix;
+    Role count;
+    Role time;
+  };
+  for (const auto& [part, count, time] :
+       {Part{"core_throttle_", Role::core_throttles, Role::core_throttled_time},
+        Part{"package_throttle_", Role::package_throttles, Role::package_throttled_time}}) {
     const std::string stem = "thermal_throttle." + part;
     attributes.push_back(counter(directory / (part + "count"), stem + "count", {{"cpu", cpu}}, 0,
-                                 shm::kDisturbance, "Times that heat slowed this CPU's core or package"));
+                                 shm::kDisturbance, "Times that heat slowed this CPU's core or package",
+                                 count));
     attributes.push_back(counter(directory / (part + "total_time_ms"), stem + "time", {{"cpu", cpu}}, 1e-3, 0,
-                                 "Time that heat slowed this CPU's core or package, counted when it ends"));
+                                 "Time that heat slowed this CPU's core or package, counted when it ends",
+                                 time));
   }
   return attributes;
 }

@@ -8,8 +8,8 @@
 namespace hwtap::engine {
 namespace {
 
-// No package or its memory draws this much, so in less time than half a turn takes at this power, no wrap
-// goes unseen.
+// No package or its memory draws this much. So no wrap goes unseen between readings that are closer together
+// than half a turn takes at this power.
 constexpr double kMostWatts = 2000;
 
 // Chooses the zones that add up to the node's energy: the first to show each package, die or DRAM counter.
@@ -56,7 +56,9 @@ Attribute energy_of(const Path& zone, const std::string& name, std::uint16_t fla
                               .unit = "joules",
                               .scale = 1e-6,
                               .flags = flags,
-                              .help = "Energy that a power zone has used; zones overlap"}},
+                              .help = "Energy that a power zone has used; zones overlap",
+                              .role = Role::energy,
+                              .device = {name.empty() ? DeviceKind::none : DeviceKind::other, "zone"}}},
                    .decode = decode_count};
   // The counter wraps at this value, which is no power of two.
   if (const Reading range = parse_number(text_of(zone / "max_energy_range_uj"));

@@ -1,5 +1,5 @@
-// /proc/pressure: time that some tasks, or all, were stalled. "some avg10=0.00 avg60=0.00 avg300=0.00
-// total=0"
+// /proc/pressure: the time that some tasks, or all, were stalled on each resource. A row reads
+// "some avg10=0.00 avg60=0.00 avg300=0.00 total=0".
 #include <algorithm>
 
 #include "engine/decode/table_text.hpp"
@@ -12,6 +12,12 @@ namespace {
 constexpr std::array<std::string_view, 2> kShares{"some", "full"};
 constexpr std::array<std::string_view, 4> kItems{"avg10", "avg60", "avg300", "total"};
 
+Role role_of_stall(std::string_view resource) {
+  if (resource == "cpu") return Role::stall_on_cpu;
+  if (resource == "memory") return Role::stall_on_memory;
+  return resource == "io" ? Role::stall_on_io : Role::none;
+}
+
 Field field_of(const std::string& resource, std::string_view share, std::string_view item) {
   const std::string who = share == "some" ? "at least one task was" : "all busy tasks were";
   shm::Metric metric{.name = "pressure." + std::string(item),
@@ -22,6 +28,7 @@ Field field_of(const std::string& resource, std::string_view share, std::string_
     metric.scale = 1e-6;
     metric.flags = share == "some" ? shm::kHeadline | shm::kDisturbance : shm::kDisturbance;
     metric.help = "Time that " + who + " stalled";
+    if (share == "some") metric.role = role_of_stall(resource);
   } else {
     metric.unit = "percent";
     metric.scale = 0.01;
@@ -85,7 +92,7 @@ class Pressure : public Probe {
       return;
     for (std::string_view word; !(word = take_word(line)).empty();) {
       const std::size_t equals = word.find('=');
-      // Any other word may begin the next row, run into this one.
+      // A word with no = may be the start of the next row, run into this one.
       if (equals == std::string_view::npos) return;
       const auto* item = std::ranges::find(kItems, word.substr(0, equals));
       if (item == kItems.end()) continue;

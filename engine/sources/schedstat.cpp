@@ -43,7 +43,8 @@ class Schedstat : public FileProbe {
                           .unit = is_time ? "seconds" : "",
                           .scale = is_time ? 1e-9 : 1,
                           .flags = flags,
-                          .help = help},
+                          .help = help,
+                          .device = {DeviceKind::cpu, "cpu"}},
                          Wrap{}.at_most(is_time ? kLongestLump : 0),
                          is_time ? kKernelSeconds : kKernelCounts});
     };

@@ -24,7 +24,8 @@ void discover_thermal(DiscoveryContext& context) {
                              .unit = "celsius",
                              .scale = 1e-3,
                              .flags = shm::kSigned | shm::kHeadline,
-                             .help = "Temperature of a thermal zone"};
+                             .help = "Temperature of a thermal zone",
+                             .device = {DeviceKind::other, "zone"}};
     // A read may run ACPI code or ask an embedded controller.
     plan_attributes(context,
                     {.name = "thermal." + index,

@@ -12,7 +12,7 @@ bool is_among(std::string_view key, std::initializer_list<std::string_view> keys
   return std::ranges::count(keys, key) > 0;
 }
 
-// Rows named nr_ are amounts, but for these few. All others count events, but for one.
+// Whether a row is a counter. Rows named nr_ are mostly amounts, and the others mostly count events.
 bool counts_up(const std::string& key) {
   if (!key.starts_with("nr_")) return key != "workingset_nodes";
   return key.starts_with("nr_foll_pin_") || key.starts_with("nr_tlb_") ||
@@ -25,6 +25,13 @@ std::uint16_t flags_of(const std::string& key) {
   const bool stall = key.starts_with("allocstall") ||
                      is_among(key, {"pswpin", "pswpout", "pgmajfault", "compact_stall", "oom_kill"});
   return stall ? shm::kDisturbance : 0;
+}
+
+Role role_of_vmstat(const std::string& key) {
+  if (key == "pswpin") return Role::pages_swapped_in;
+  if (key == "pswpout") return Role::pages_swapped_out;
+  if (key == "oom_kill") return Role::oom_kills;
+  return counts_up(key) ? Role::none : Role::memory_statistic;
 }
 
 class VmstatTable : public TextTable {
@@ -43,7 +50,8 @@ class VmstatTable : public TextTable {
                                 .unit = kibibytes ? "bytes" : "",
                                 .scale = kibibytes ? 1024.0 : 1.0,
                                 .flags = flags_of(key),
-                                .help = key + " in /proc/vmstat" + (kibibytes ? "" : ": pages or events")},
+                                .help = key + " in /proc/vmstat" + (kibibytes ? "" : ": pages or events"),
+                                .role = role_of_vmstat(key)},
                                {},
                                counts_up(key) ? kKernelCounts : kPageCounts}},
                    .suffix = ""};

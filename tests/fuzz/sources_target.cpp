@@ -119,7 +119,9 @@ class Machine : AccessObserver {
     Publisher publisher({.path = scratch() / "segment", .capacity_bytes = 16 << 20}, {}, warnings);
     std::deque<Task> tasks;
     for (Plan& plan : context.plans) {
-      tasks.emplace_back(plan.name, publisher, Pace{.period = std::chrono::seconds(1)})
+      tasks
+          .emplace_back(plan.name, std::string(source.name), publisher,
+                        Pace{.period = std::chrono::seconds(1)})
           .start(std::move(plan.probe));
       tasks.back().take_first_sample();
     }

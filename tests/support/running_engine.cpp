@@ -6,6 +6,7 @@
 
 #include "consumers/api/attachment.hpp"
 #include "shm/clock.hpp"
+#include "tests/support/declared_roles.hpp"
 
 namespace hwtap::test {
 
@@ -14,8 +15,8 @@ using ::testing::AssertionResult;
 using ::testing::AssertionSuccess;
 
 RunningEngine::RunningEngine(const Words& options, const std::string& config, std::function<void()> prepare,
-                             Await until)
-    : words_(Words{HWTAPD, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
+                             Await until, const char* program)
+    : words_(Words{program, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
              options),
       prepare_(std::move(prepare)),
       until_(until) {
@@ -37,6 +38,7 @@ void RunningEngine::start() {
 }
 
 Outcome RunningEngine::stop(int signal) {
+  EXPECT_TRUE(declares_the_released_roles(segment_));
   process_->signal(signal);
   process_->signal(SIGCONT);
   Outcome outcome = process_->wait();

@@ -20,7 +20,8 @@ class RunningEngine {
   enum class Await { first_reads, ready };
 
   explicit RunningEngine(const Words& options, const std::string& config = "",
-                         std::function<void()> prepare = {}, Await until = Await::first_reads);
+                         std::function<void()> prepare = {}, Await until = Await::first_reads,
+                         const char* program = HWTAPD);
   RunningEngine(const RunningEngine&) = delete;
   RunningEngine& operator=(const RunningEngine&) = delete;
 
@@ -32,6 +33,7 @@ class RunningEngine {
   Reader& reader() { return *reader_; }
 
   void start();
+  // Also checks the roles that the engine declared, so that every tree, device and capture tests them.
   Outcome stop(int signal);
 
   // A busy machine can make any value stale for a moment, so these wait that out.

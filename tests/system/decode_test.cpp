@@ -34,9 +34,9 @@ TEST(Layouts, EveryMlx5StructHasTheOffsetsThatTheCompilerGives) {
       if (!name.starts_with("mlx5_ifc_")) continue;
       checked += type.place.starts_with(header) ? 1 : 0;
       const std::string tag = (type.is_union ? "union " : "struct ") + name;
-      const prm::Outline outline = prm::outline_of(*types, name);
-      program << "_Static_assert(sizeof(" << tag << ") == " << outline.bits << ", \"\");\n";
-      for (const prm::Leaf& leaf : outline.leaves) {
+      const prm::FlatType flat = prm::flatten(*types, name);
+      program << "_Static_assert(sizeof(" << tag << ") == " << flat.bits << ", \"\");\n";
+      for (const prm::Leaf& leaf : flat.leaves) {
         program << "_Static_assert(__builtin_offsetof(" << tag << ", " << leaf.name << ") == " << leaf.offset
                 << " && sizeof(((" << tag << "*)0)->" << leaf.name << ") == " << leaf.width << ", \"\");\n";
       }
@@ -70,12 +70,12 @@ TEST(Layouts, ThoseBuiltInAgreeWithTheVendorsHeaders) {
   }
   EXPECT_EQ(expected.size(), 14U);
   for (const auto& [type, theirs] : expected) {
-    const prm::Outline outline = prm::outline_of(prm::builtin_types(), type);
+    const prm::FlatType flat = prm::flatten(prm::builtin_types(), type);
     Fields ours;
-    for (const prm::Leaf& leaf : outline.leaves) {
+    for (const prm::Leaf& leaf : flat.leaves) {
       if (!leaf.name.starts_with("counter_set.")) ours.emplace_back(leaf.name, leaf.offset, leaf.width);
     }
-    EXPECT_EQ(std::pair(ours, outline.bits), theirs) << type;
+    EXPECT_EQ(std::pair(ours, flat.bits), theirs) << type;
   }
 }
 

@@ -69,11 +69,11 @@ TEST(DeviceTables, FirmwareThatStopsUpdatingGivesNoValue) {
   const test::Scratch scratch;
   Warnings warnings;
   Publisher publisher({.path = scratch / "segment"}, {}, warnings);
-  GroupSink sheet(publisher, {std::chrono::seconds(1), std::chrono::seconds(1)});
+  GroupSink sink("amdgpu", publisher, {std::chrono::seconds(1), std::chrono::seconds(1)});
   amdgpu::Tables tables({.live = true});
   auto publish = [&, table = GpuTable("1.6")](std::uint64_t timestamp) mutable {
     const amdgpu::Tables::Content content{table.set("firmware_timestamp", timestamp).bytes};
-    return tables.publish({&content, 1}, sheet);
+    return tables.publish({&content, 1}, sink);
   };
   EXPECT_EQ(publish(1), Cause::ok);
   EXPECT_EQ(publish(2), Cause::ok);

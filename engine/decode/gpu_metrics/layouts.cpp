@@ -152,7 +152,7 @@ Members strix() {
              "throttle_residency_thm_soc", "time_filter_alphavalue");
 }
 
-// By id. Higher ones belong to other files.
+// The names of a self-describing table's records, by id. Higher ids belong to other files.
 constexpr auto kAttributes = std::to_array<std::string_view>({
     // clang-format off
     "temperature_hotspot", "temperature_mem", "temperature_vrsoc", "curr_socket_power",

@@ -1,4 +1,4 @@
-// amdgpu's gpu_metrics and xcp_metrics tables, as data.
+// The layouts of amdgpu's gpu_metrics and xcp_metrics tables, as data.
 #pragma once
 
 #include <cstdint>
@@ -30,13 +30,13 @@ struct Layout {
   Revision revision;
   std::uint16_t bytes;
   Members members;
-  Members slot;  // then kSlots of these, one for each partition
+  Members slot;  // the members of a partition's slot; kSlots slots follow `members`
   Members after_slots;
 };
 
 inline constexpr unsigned kSlots = 8;
 
-// Null for a revision that has no fixed layout.
+// Returns null for a revision that has no fixed layout.
 const Layout* layout_of(File file, Revision revision);
 
 // The name of a record in a table that describes itself. Empty if the id is unknown.

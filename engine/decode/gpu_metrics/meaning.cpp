@@ -24,7 +24,7 @@ constexpr double kMostPercentPerSecond = 100 * kMostTicksPerSecond;
 constexpr double kMostClockRate = kMostTicksPerSecond / 1000;
 constexpr double kMostXgmiBytesPerSecond = 10e12;  // one table has the sum of all links
 
-// The first that matches applies.
+// What each member of a table measures. The first row that matches its name applies.
 constexpr auto kRules = std::to_array<Rule>({
     {"*temperature_*", Nature::gauge, "celsius", 1, "Temperature"},
     {"*_power_limit", Nature::gauge, "watts", 1, "Sustained power limit"},
@@ -93,7 +93,7 @@ constexpr auto kIndependentBits = std::to_array<Bit>({
     {56, "ppm"},          {57, "fit"},
 });
 
-// For each bit of 2.1's throttle_status, the independent one.
+// For each bit of revision 2.1's throttle_status, the number of the same bit in indep_throttle_status.
 constexpr std::array<unsigned, 13> kIndependentOf21{4, 5, 6, 7, 33, 32, 37, 19, 17, 46, 47, 21, 22};
 
 std::vector<std::string> bit_names_of(std::string_view name, Revision revision) {
@@ -125,7 +125,8 @@ bool activity_is_in_hundredths(std::string_view name, Revision revision, const C
   return name == "average_gfx_activity" && chip.firmware != 0 && chip.firmware <= 0x5d4600;
 }
 
-// Where the unit rests on a guess about the firmware, a number that shows the guess wrong is no value.
+// Corrects the units of an APU's table. Where the unit rests on a guess about the firmware, a number that
+// shows the guess wrong is no value.
 void correct_apu(Meaning& meaning, std::string_view name, Revision revision, const Chip& chip) {
   shm::Metric& metric = meaning.metric;
   if (metric.unit == "celsius") metric.scale = 0.01;
@@ -169,7 +170,7 @@ unsigned Chip::most_lanes() const {
 
 bool Chip::has_cpus(Revision revision) const { return revision.major > 1 || is_apu(); }
 
-// RDNA 3 and 4.
+// These are the ids of RDNA 3 and 4.
 bool Chip::overstates_hotspot() const {
   return (pci_id >= 0x7440 && pci_id < 0x74a0) || (pci_id >= 0x7550 && pci_id < 0x75a0);
 }
@@ -196,11 +197,12 @@ Meaning meaning_of(const Element& element, Revision revision, const Chip& chip) 
   if (element.is_signed && kind == Kind::gauge) meaning.metric.flags = shm::kSigned;
   if (kind == Kind::bits) meaning.metric.bit_names = bit_names_of(name, revision);
   if (revision.major > 1) correct_apu(meaning, name, revision, chip);
+  if (name == "pcie_link_width") meaning.metric.role = shm::Role::link_width;
   if (name == "xgmi_link_status") meaning.most = 1;
   if (name.ends_with("_link_width")) meaning.most = 32;
   // The table came over the link, so it has lanes and a speed.
   if (name == "pcie_link_width" || name == "pcie_link_speed") meaning.least = 1;
-  // On MI300 the driver leaves it 0, whatever happens.
+  // On MI300 the driver leaves throttle_status 0, whatever happens.
   if (name == "throttle_status" && revision.major == 1 && revision.minor >= 4) meaning.least = 1;
   if (name == "energy_accumulator" && revision < Revision{1, 4} && !is_mi200(chip)) {
     meaning.metric.unit = "";

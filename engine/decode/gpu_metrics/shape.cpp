@@ -11,7 +11,7 @@ constexpr std::size_t kHeaderBytes = 4;
 
 Revision first_with_records(File file) { return file == File::device ? Revision{1, 9} : Revision{1, 1}; }
 
-// These are arrays even in a partition with one engine.
+// Whether a member is an array even in a partition that has only one engine.
 bool is_per_engine(std::string_view name) {
   return name.ends_with("_busy") || name.starts_with("gfx_busy_") || name.starts_with("gfx_below_") ||
          name == "gfx_low_utilization_acc";
@@ -81,7 +81,8 @@ Cause Shape::follow_layout(const Layout& layout, std::string_view table) {
   return Cause::ok;
 }
 
-// A count, then records with no padding: each a descriptor and its values.
+// Lays out a table that describes itself: a count, then records with no padding, each a descriptor and its
+// values.
 Cause Shape::follow_records(std::string_view table) {
   constexpr std::size_t kFirstRecord = 8;
   constexpr std::size_t kDescriptorBytes = 8;

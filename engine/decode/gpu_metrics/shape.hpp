@@ -1,7 +1,10 @@
-// The one decoder: where each value lies in a table of any revision.
+// Works out where each value lies in an amdgpu table. This is the one decoder for every revision.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "engine/decode/bytes.hpp"
 #include "engine/decode/gpu_metrics/layouts.hpp"
@@ -9,6 +12,7 @@
 
 namespace hwtap::engine::gpu_metrics {
 
+// Where one number lies in a table, and how wide it is.
 struct Spot {
   std::uint16_t offset = 0;
   std::uint8_t bytes = 0;
@@ -22,12 +26,13 @@ struct Spot {
   }
 };
 
+// One value: a member of the table, or one entry of a member that is an array.
 struct Element {
   std::string_view name;
   Spot spot;
   bool is_signed = false;
-  std::optional<unsigned> index;  // in an array
-  std::optional<unsigned> xcp;    // in a partition's slot
+  std::optional<unsigned> index;  // set if the member is an array
+  std::optional<unsigned> xcp;    // set if it lies in a partition's slot
 };
 
 class Shape {
@@ -44,6 +49,7 @@ class Shape {
   bool fits(std::string_view table) const noexcept;
 
  private:
+  // A number that the shape depends on, such as the revision or a count.
   struct Landmark {
     Spot spot;
     std::uint64_t value;
@@ -59,7 +65,7 @@ class Shape {
   Revision revision_;
   std::size_t bytes_ = 0;
   std::vector<Element> elements_;
-  std::vector<Landmark> landmarks_;  // all that the shape was worked out from
+  std::vector<Landmark> landmarks_;
 };
 
 }  // namespace hwtap::engine::gpu_metrics

@@ -8,7 +8,8 @@
 namespace hwtap::engine::prm {
 namespace {
 
-// Over a whole header. A few macros that each use the last twice would otherwise never finish.
+// The most tokens that macros may expand to in a whole header. A few macros that each use the last twice
+// would otherwise never finish.
 constexpr std::size_t kMostExpansions = std::size_t{1} << 22;
 
 int tightness_of(const Token& token) {

@@ -1,4 +1,4 @@
-// Where each declared field lies.
+// Works out the bit offset of each field of a type, through its nested types and arrays.
 #include <algorithm>
 #include <set>
 
@@ -12,7 +12,8 @@ namespace {
 constexpr std::uint64_t kMostDwords = 65536;
 constexpr std::size_t kLongestPath = 1000;
 
-// The number in such a name is never used: some are wrong. One header misspells the word.
+// Whether a member is named as padding. The offset in such a name is ignored, since some are wrong, and one
+// header misspells "reserved".
 bool is_padding(std::string_view name) {
   if (!name.starts_with("reserved") && !name.starts_with("resereved")) return false;
   name.remove_prefix(name.find('d') + 1);
@@ -30,17 +31,17 @@ std::uint64_t capped_product(std::uint64_t a, std::uint64_t b) {
   return b != 0 && a > kMostBits / b ? kMostBits + 1 : a * b;
 }
 
-class Outliner {
+class Flattener {
  public:
-  explicit Outliner(const Types& types) : types_(types) {}
+  explicit Flattener(const Types& types) : types_(types) {}
 
-  Outline outline(const std::string& name) && {
+  FlatType run(const std::string& name) && {
     const Size size = size_of(name, "", 0);
     if (size.dwords > kMostDwords) {
       throw UsageError(types_.at(name).place + quote(name) +
                        " is over the limit of 65536 fields; name a part of it");
     }
-    walk(name, "", 0, Among::anything);
+    walk(name, "", 0, TypeHint::none);
     return {size.bits, std::move(leaves_)};
   }
 
@@ -91,30 +92,30 @@ class Outliner {
     return size;
   }
 
-  void walk(const std::string& name, const std::string& path, std::uint64_t offset, Among among) {
+  void walk(const std::string& name, const std::string& path, std::uint64_t offset, TypeHint hint) {
     const Type& type = types_.at(name);
-    among = std::max(among, among_in(name));
+    hint = std::max(hint, hint_of(name));
     for (const Member& member : type.members) {
       const Size size = size_of(member, 0);
       const std::string inner = path + (path.empty() || member.name.empty() ? "" : ".") + member.name;
-      if (size.dwords > 0) walk(member, inner, offset, size.bits, 0, among);
+      if (size.dwords > 0) walk(member, inner, offset, size.bits, 0, hint);
       if (!type.is_union) offset += size.bits;
     }
   }
 
   void walk(const Member& member, const std::string& path, std::uint64_t offset, std::uint64_t bits,
-            std::size_t dimension, Among among) {
+            std::size_t dimension, TypeHint hint) {
     if (path.size() > kLongestPath)
       throw UsageError(member.place + "a field's full name is over 1000 characters");
     if (dimension < member.counts.size()) {
       const std::uint64_t each = bits / member.counts[dimension];
       for (std::uint64_t i = 0; i < member.counts[dimension]; ++i) {
-        walk(member, path + '[' + std::to_string(i) + ']', offset + i * each, each, dimension + 1, among);
+        walk(member, path + '[' + std::to_string(i) + ']', offset + i * each, each, dimension + 1, hint);
       }
     } else if (member.type.empty()) {
-      leaves_.push_back({path, offset, bits, &member, among});
+      leaves_.push_back({path, offset, bits, &member, hint});
     } else {
-      walk(member.type, path, offset, among);
+      walk(member.type, path, offset, hint);
     }
   }
 
@@ -126,14 +127,14 @@ class Outliner {
 
 }  // namespace
 
-Among among_in(std::string_view type) {
+TypeHint hint_of(std::string_view type) {
   // InfiniBand's own counters stop at all ones.
-  if (type == "mlx5_ifc_ib_port_cntrs_grp_data_layout_bits") return Among::saturating_counters;
+  if (type == "mlx5_ifc_ib_port_cntrs_grp_data_layout_bits") return TypeHint::saturating_counters;
   const bool counters = type.ends_with("_counters_st") || type.ends_with("_cntrs_bits") ||
                         type.ends_with("_grp_data_layout_bits");
-  return counters ? Among::counters : Among::anything;
+  return counters ? TypeHint::counters : TypeHint::none;
 }
 
-Outline outline_of(const Types& types, const std::string& name) { return Outliner(types).outline(name); }
+FlatType flatten(const Types& types, const std::string& name) { return Flattener(types).run(name); }
 
 }  // namespace hwtap::engine::prm

@@ -30,15 +30,15 @@ std::optional<Value> joined(const Leaf& high, const Leaf& low) {
   if (!brief && !high.name.ends_with("_high")) return std::nullopt;
   const std::string stem = high.name.substr(0, high.name.rfind('_'));
   if (stem.empty() || low.name != stem + (brief ? "_l" : "_low")) return std::nullopt;
-  return Value{stem, wide(high.offset, low.offset), high.among};
+  return Value{stem, wide(high.offset, low.offset), high.hint};
 }
 
 void add_leaf(const Leaf& leaf, std::vector<Value>& values) {
   const bool whole_dwords = leaf.offset % 32 == 0 && leaf.width % 32 == 0;
   if (leaf.offset % 32 + leaf.width <= 32) {
-    values.push_back({leaf.name, narrow(leaf.offset, leaf.width, leaf.member->dialect), leaf.among});
+    values.push_back({leaf.name, narrow(leaf.offset, leaf.width, leaf.member->dialect), leaf.hint});
   } else if (whole_dwords && leaf.width == 64) {
-    values.push_back({leaf.name, wide(leaf.offset, leaf.offset + 32), leaf.among});
+    values.push_back({leaf.name, wide(leaf.offset, leaf.offset + 32), leaf.hint});
   } else if (whole_dwords) {
     for (std::uint64_t i = 0; i < leaf.width / 32; ++i) {
       values.push_back(
@@ -92,8 +92,8 @@ std::string find_type(const Types& types, std::string_view typed) {
 
 Layout layout_of(const Types& types, std::string_view typed, const std::vector<std::string>& globs) {
   const std::string name = find_type(types, typed);
-  const Outline outline = outline_of(types, name);
-  Layout layout{.name = name.empty() ? std::string(typed) : name, .bytes = (outline.bits + 31) / 32 * 4};
+  const FlatType flat = flatten(types, name);
+  Layout layout{.name = name.empty() ? std::string(typed) : name, .bytes = (flat.bits + 31) / 32 * 4};
   std::vector<std::string> unused = globs;
   std::vector<std::string> names;
   const auto wanted = [&](const std::string& field) {
@@ -102,9 +102,9 @@ Layout layout_of(const Types& types, std::string_view typed, const std::vector<s
     return globs.empty() ||
            std::ranges::any_of(globs, [&](const std::string& glob) { return matches(glob, field); });
   };
-  for (std::size_t i = 0; i < outline.leaves.size(); ++i) {
-    const Leaf& leaf = outline.leaves[i];
-    const Leaf& next = outline.leaves[std::min(i + 1, outline.leaves.size() - 1)];
+  for (std::size_t i = 0; i < flat.leaves.size(); ++i) {
+    const Leaf& leaf = flat.leaves[i];
+    const Leaf& next = flat.leaves[std::min(i + 1, flat.leaves.size() - 1)];
     std::optional<Value> pair = joined(leaf, next);
     if (!pair) pair = joined(next, leaf);
     if (pair) ++i;
@@ -124,7 +124,7 @@ Layout layout_of(const Types& types, std::string_view typed, const std::vector<s
   for (Value& value : layout.values) {
     value.name = unique.next(value.name);
     // Members pasted with no title are of the type that the user names.
-    if (name.empty()) value.among = std::max(value.among, among_in(layout.name));
+    if (name.empty()) value.hint = std::max(value.hint, hint_of(layout.name));
   }
   return layout;
 }

@@ -1,4 +1,4 @@
-// One type, flattened into the values that it holds. Failures throw UsageError.
+// Flattens one PRM type into the values that it holds. Failures throw UsageError.
 #pragma once
 
 #include "engine/decode/prm/types.hpp"
@@ -6,10 +6,10 @@
 
 namespace hwtap::engine::prm {
 
-// What the names of the types around a field say of it.
-enum class Among { anything, counters, saturating_counters };
+// What the names of the types that enclose a field say about it.
+enum class TypeHint { none, counters, saturating_counters };
 
-Among among_in(std::string_view type);
+TypeHint hint_of(std::string_view type);
 
 // A run of bits as it was declared.
 struct Leaf {
@@ -17,18 +17,19 @@ struct Leaf {
   std::uint64_t offset = 0;
   std::uint64_t width = 0;
   const Member* member = nullptr;
-  Among among = Among::anything;
+  TypeHint hint = TypeHint::none;
 };
 
-struct Outline {
+struct FlatType {
   std::uint64_t bits = 0;
   std::vector<Leaf> leaves;  // without padding
 };
 
+// A field, or two that are the halves of one number, as a register to read.
 struct Value {
   std::string name;
   Register where;
-  Among among = Among::anything;
+  TypeHint hint = TypeHint::none;
 };
 
 struct Layout {
@@ -39,12 +40,13 @@ struct Layout {
   std::vector<Register> registers() const;
 };
 
-// The type that a user means, who may leave off "struct", "mlx5_ifc_", "_bits" or "_st".
+// Finds the full name of the type that a user typed, who may leave off "struct", "mlx5_ifc_", "_bits" or
+// "_st".
 std::string find_type(const Types& types, std::string_view typed);
 
-Outline outline_of(const Types& types, const std::string& name);
+FlatType flatten(const Types& types, const std::string& name);
 
-// With any globs, only the values whose names match one.
+// Lays out the type that the user typed. With any globs, it keeps only the values whose names match one.
 Layout layout_of(const Types& types, std::string_view typed, const std::vector<std::string>& globs = {});
 
 }  // namespace hwtap::engine::prm

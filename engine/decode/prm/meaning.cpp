@@ -8,14 +8,14 @@ namespace {
 
 using shm::Kind;
 
-struct Known {
+struct KnownField {
   std::string_view name;
   Kind kind;
   const char* unit;
   double scale;
 };
 
-constexpr auto kKnown = std::to_array<Known>({
+constexpr auto kKnown = std::to_array<KnownField>({
     {"time_since_last_clear", Kind::gauge, "seconds", 1e-3},
     {"outbound_stalled_reads", Kind::gauge, "percent", 1},  // of the last second
     {"outbound_stalled_writes", Kind::gauge, "percent", 1},
@@ -33,7 +33,8 @@ constexpr auto kKnown = std::to_array<Known>({
     {"tx_octets", Kind::counter, "bytes", 1},
 });
 
-// Arbel's caches. Memory protection and translation tables share one count of accesses.
+// The misses and the accesses of each of Arbel's caches. Memory protection and translation tables share one
+// count of accesses.
 constexpr auto kCaches = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"sqpc_miss_cnt", "sqpc_access_cnt"},
     {"rqpc_miss_cnt", "rqpc_access_cnt"},
@@ -66,9 +67,10 @@ std::vector<Meaning> meanings_of(const Layout& layout, const std::string& prefix
     shm::Metric metric = named(prefix, value.name);
     const std::string last = metric.name.substr(metric.name.rfind('.') + 1);
     metric.help = "A field of " + layout.name.substr(0, 200);
-    metric.kind = kind.value_or(value.among != Among::anything ? Kind::counter : Kind::gauge);
-    if (value.among != Among::anything) {
-      if (const Known* known = std::ranges::find(kKnown, last, &Known::name); known != kKnown.end()) {
+    metric.kind = kind.value_or(value.hint != TypeHint::none ? Kind::counter : Kind::gauge);
+    if (value.hint != TypeHint::none) {
+      if (const KnownField* known = std::ranges::find(kKnown, last, &KnownField::name);
+          known != kKnown.end()) {
         metric.kind = known->kind == Kind::gauge ? Kind::gauge : metric.kind;
         metric.unit = known->unit;
         metric.scale = known->scale;
@@ -82,7 +84,7 @@ std::vector<Meaning> meanings_of(const Layout& layout, const std::string& prefix
       metric.divisor = found->second;
       metric.help = "Cache misses; their ratio to " + std::string(accesses) + " is the miss ratio";
     }
-    const bool saturates = value.among == Among::saturating_counters && metric.kind == Kind::counter;
+    const bool saturates = value.hint == TypeHint::saturating_counters && metric.kind == Kind::counter;
     meanings.push_back({std::move(metric), saturates});
   }
   return meanings;

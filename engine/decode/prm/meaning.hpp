@@ -11,7 +11,8 @@ struct Meaning {
   bool saturates = false;
 };
 
-// One for each value. "a[2].b" becomes PREFIX.a.b{index=2}. `kind` overrides what the names suggest.
+// Returns a meaning for each value. "a[2].b" becomes PREFIX.a.b{index=2}. `kind` overrides what the names
+// suggest.
 std::vector<Meaning> meanings_of(const Layout& layout, const std::string& prefix,
                                  std::optional<shm::Kind> kind = {});
 

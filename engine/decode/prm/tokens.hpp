@@ -1,4 +1,5 @@
-// A C header as tokens, with just enough of a preprocessor for layouts: quoted includes, and constants.
+// Splits a C header into tokens, with just enough of a preprocessor for layouts: quoted includes, and
+// constants.
 #pragma once
 
 #include <deque>
@@ -37,7 +38,7 @@ class Tokens {
   Tokens(const Tokens&) = delete;
   Tokens& operator=(const Tokens&) = delete;
 
-  // Past the last, a token of kind `end`.
+  // Any index past the last token gives one of kind `end`.
   const Token& operator[](std::size_t index) const { return tokens_[std::min(index, tokens_.size() - 1)]; }
   std::size_t size() const { return tokens_.size() - 1; }
 

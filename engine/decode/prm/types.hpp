@@ -5,19 +5,20 @@
 
 namespace hwtap::engine::prm {
 
-// Both keep their data in big-endian dwords. They differ in the end of a dword that its first field takes.
+// Both dialects keep their data in big-endian dwords. They differ in the end of a dword that its first field
+// takes.
 enum class Dialect {
-  pseudo_bit,  // the least significant
-  mlx5_ifc,    // the most significant
+  pseudo_bit,  // the first field takes the least significant bits
+  mlx5_ifc,    // the first field takes the most significant bits
 };
 
 struct Member {
   std::string name;  // empty for an anonymous struct or union
   std::string type;  // empty for plain bits
   Dialect dialect = Dialect::mlx5_ifc;
-  std::uint64_t width = 0;            // of plain bits
-  std::vector<std::uint64_t> counts;  // of an array, outermost first
-  std::string place;                  // "FILE, line N: "
+  std::uint64_t width = 0;            // in bits, if the member is plain bits
+  std::vector<std::uint64_t> counts;  // an array's bounds, outermost first
+  std::string place;                  // "FILE, line N: ", to begin a message
 };
 
 struct Type {
@@ -27,8 +28,8 @@ struct Type {
   std::string error;  // why it cannot be used; a header's other types still can
 };
 
-// By name. One declared in place has a name that starts with a space. Members pasted with no name at all
-// are the type "".
+// A header's types, by name. A type that is declared in place has a name that starts with a space. Members
+// pasted with no name at all are the type "".
 using Types = std::map<std::string, Type>;
 
 // Throws UsageError where the header as a whole cannot be followed.

@@ -24,7 +24,7 @@ constexpr auto kEthtoolNames = std::to_array<NameRow<Measure>>({
      "{tx,tx#,tx_#,tx_queue_#}_xdp_xmit "
      "rx{,#}_pp_alloc_{fast,slow,slow_ho,slow_high_order,empty,refill,waive} "
      "rx{,#}_pp_recycle_{cached,cache_full,ring,ring_full,released_ref}"},
-    // These count packets of a size.
+    // Despite their names, these count packets of one size.
     {Measure::count, "{rx,tx}_{64,127,128,255,256,511,512,1023,1024,1518}_bytes"},
 
     // mlx5: the port
@@ -223,7 +223,8 @@ constexpr auto kEthtoolNames = std::to_array<NameRow<Measure>>({
      "{In,Out}{Packets,PacketsDma,UCast,MCast,BCast} Queue_#__{In,Out}Packets"},
 });
 
-// A few of their error counts are narrower. One that goes round takes a new baseline, and adds nothing false.
+// The drivers that keep their statistics in 64 bits. A few of their error counts are narrower, but one that
+// wraps takes a new baseline, and adds nothing false.
 constexpr auto kWideDrivers =
     std::to_array<std::string_view>({"bnxt_en", "e1000e", "ena", "i40e", "iavf", "ice", "idpf", "igb", "igc",
                                      "ixgbe", "mana", "mlx5_core", "sfc", "tg3", "virtio_net"});

@@ -12,6 +12,7 @@ constexpr std::string_view kMounts = "/sys/fs/cgroup";
 
 using Groups = std::map<std::string, Directories>;
 
+// Whether a comma-separated list has this name.
 bool lists(std::string_view names, const std::string& name) {
   return (',' + std::string(names) + ',').find(',' + name + ',') != std::string::npos;
 }
@@ -28,7 +29,8 @@ Directories hierarchies(const Root& root) {
   return found;
 }
 
-// In a container with no namespace for them, a hierarchy may be mounted from the container's own group down.
+// The group at the top of a controller's mount. In a container with no cgroup namespace, that may be the
+// container's own group and not the root.
 std::string mounted_from(std::string_view mounts, const std::string& controller) {
   std::string top;
   while (!mounts.empty()) {
@@ -48,6 +50,7 @@ bool has_quota(const Path& directory) {
   return !quota.empty() && is_digit(quota.front());
 }
 
+// Adds the engine's own groups, and each group above them that has a CPU quota.
 void add_own(const Root& root, const Directories& tops, Groups& groups) {
   const std::string own = text_of(root / "proc/self/cgroup");
   KeptFile mounts(root / "proc/self/mountinfo");

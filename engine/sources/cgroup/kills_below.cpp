@@ -5,7 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "engine/decode/numbers.hpp"
 #include "shm/clock.hpp"
@@ -16,7 +18,7 @@ namespace {
 constexpr int kDeepest = 32;
 constexpr int kDirectoryFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
-// /proc/vmstat and memory.oom_control both have this row.
+// Reads the oom_kill row, which /proc/vmstat and memory.oom_control both have.
 Reading kills_in(std::string_view text) noexcept {
   while (!text.empty()) {
     std::string_view line = take_line(text);

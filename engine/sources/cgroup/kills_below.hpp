@@ -2,7 +2,9 @@
 // each group above too. This adds up the groups below one, so that both versions give the same figure.
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 
 #include "engine/access/kept_file.hpp"
 #include "engine/access/root.hpp"
@@ -13,7 +15,8 @@ class KillsBelow {
  public:
   KillsBelow(const Root& root, const Path& directory);
 
-  // It keeps the kills of groups that have since been removed. It allocates only for a group's first kill.
+  // The kills so far, with those of groups that have since been removed. Allocates only for a group's first
+  // kill.
   std::uint64_t count();
 
  private:
@@ -27,7 +30,7 @@ class KillsBelow {
   void note_kills(int directory, ino_t inode);
 
   Descriptor top_;
-  std::optional<KeptFile> vmstat_;  // on a real kernel
+  std::optional<KeptFile> vmstat_;  // only on a real kernel, where it tells when a search is needed
   std::uint64_t node_kills_ = 0;
   int searches_due_ = 1;
   std::map<ino_t, Known> groups_;

@@ -18,10 +18,11 @@ constexpr double kMostCpus = 8192;
 // A quota's period is a millisecond or more, and a lack of memory may kill a whole group at once.
 constexpr double kMostEventsPerSecond = 1e6;
 
-struct Place {
+// Where one version of control groups keeps a number.
+struct Location {
   const char* controller;
   const char* file;
-  std::string_view key;  // of a row; empty for a file of one number
+  std::string_view key;  // the row's; empty if the file is one number
   double scale;
 };
 
@@ -31,8 +32,9 @@ struct Statistic {
   const char* unit;
   std::uint16_t flags;
   const char* help;
-  Place first;  // version 1 wins, since a controller that is mounted there does nothing in version 2
-  Place second;
+  Location version_1;  // tried first, since a controller that is mounted there does nothing in version 2
+  Location version_2;
+  Role role = Role::none;
 };
 
 constexpr auto kStatistics = std::to_array<Statistic>({
@@ -42,7 +44,8 @@ constexpr auto kStatistics = std::to_array<Statistic>({
      0,
      "CPU time, with that of the groups below",
      {"cpuacct", "cpuacct.usage", "", 1e-9},
-     {"", "cpu.stat", "usage_usec", 1e-6}},
+     {"", "cpu.stat", "usage_usec", 1e-6},
+     Role::group_cpu_time},
     {"cpu_user",
      Kind::counter,
      "seconds",
@@ -70,21 +73,24 @@ constexpr auto kStatistics = std::to_array<Statistic>({
      shm::kDisturbance,
      "Periods in which it used up its CPU quota",
      {"cpu", "cpu.stat", "nr_throttled", 1},
-     {"", "cpu.stat", "nr_throttled", 1}},
+     {"", "cpu.stat", "nr_throttled", 1},
+     Role::quota_throttles},
     {"throttled_time",
      Kind::counter,
      "seconds",
      shm::kDisturbance,
      "Time stopped by its CPU quota, summed over CPUs",
      {"cpu", "cpu.stat", "throttled_time", 1e-9},
-     {"", "cpu.stat", "throttled_usec", 1e-6}},
+     {"", "cpu.stat", "throttled_usec", 1e-6},
+     Role::quota_throttled_time},
     {"memory_current",
      Kind::gauge,
      "bytes",
      0,
      "Memory in use, with the page cache",
      {"memory", "memory.usage_in_bytes", "", 1},
-     {"", "memory.current", "", 1}},
+     {"", "memory.current", "", 1},
+     Role::memory_used},
     {"memory_max",
      Kind::gauge,
      "bytes",
@@ -98,10 +104,12 @@ constexpr auto kStatistics = std::to_array<Statistic>({
      shm::kDisturbance,
      "Processes killed for lack of memory, with those of the groups below",
      {"memory", "memory.oom_control", "oom_kill", 1},
-     {"", "memory.events", "oom_kill", 1}},
+     {"", "memory.events", "oom_kill", 1},
+     Role::oom_kills},
 });
 
-// "KEY 5", or for pressure "KEY avg10=0.00 ... total=5". Nothing if there is no such row.
+// Reads the number in the row "KEY 5", or for pressure "KEY avg10=0.00 ... total=5". Returns nothing if there
+// is no such row.
 std::optional<Reading> number_in(std::string_view text, std::string_view key) {
   if (key.empty()) return parse_number(text);
   while (!text.empty()) {
@@ -123,7 +131,7 @@ class GroupProbe : public Probe {
         {kept != files_.end() ? &*kept : &files_.emplace_back(file, rules_), key, std::move(field)});
   }
 
-  // To the item that was added last.
+  // Makes the item that was added last count the kills in the groups below too.
   void add_kills_below(const Root& root, const Path& directory) {
     items_.back().below = std::make_unique<KillsBelow>(root, directory);
   }
@@ -132,7 +140,7 @@ class GroupProbe : public Probe {
     return index < files_.size() ? &files_[index] : nullptr;
   }
 
-  // A row is there only while its controller is on.
+  // A row is there only while its controller is on, so each metric is declared when it is first seen.
   void sample(MetricSink& sink) override {
     for (Item& item : items_) {
       std::optional<Reading> reading =
@@ -164,7 +172,7 @@ class GroupProbe : public Probe {
   std::vector<Item> items_;
 };
 
-// A probe for some of one group's files.
+// Builds the plan of a probe for some of one control group's files.
 class GroupPlan {
  public:
   GroupPlan(DiscoveryContext& context, const Directories& directories, Plan plan)
@@ -179,15 +187,17 @@ class GroupPlan {
   }
 
   // False if the group has no such file.
-  bool add(const Place& place, Field field) {
-    const auto found = directories_.find(place.controller);
-    if (found == directories_.end() || !present(found->second / place.file)) return false;
+  bool add(const Location& location, Field field) {
+    const auto found = directories_.find(location.controller);
+    if (found == directories_.end() || !present(found->second / location.file)) return false;
     const Path& directory = found->second;
-    field.metric.scale = place.scale;
-    probe_->add(directory / place.file, place.key, std::move(field));
-    plan_.fingerprint += context_.fingerprint(directory / place.file);
-    // Only the top of a hierarchy has a release agent. Below that are all the node's jobs, and not one.
-    if (std::string_view(place.file) == "memory.oom_control" && !present(directory / "release_agent"))
+    field.metric.scale = location.scale;
+    field.metric.device = {DeviceKind::cgroup, "path"};
+    probe_->add(directory / location.file, location.key, std::move(field));
+    plan_.fingerprint += context_.fingerprint(directory / location.file);
+    // Only the top of a hierarchy has a release agent. Below the top are all the node's jobs, whose
+    // kills are not this group's.
+    if (std::string_view(location.file) == "memory.oom_control" && !present(directory / "release_agent"))
       probe_->add_kills_below(context_.root, directory);
     return true;
   }
@@ -225,10 +235,11 @@ void plan_group(DiscoveryContext& context, const std::string& path, const Direct
          .kind = one.kind,
          .unit = one.unit,
          .flags = one.flags,
-         .help = one.help},
+         .help = one.help,
+         .role = one.role},
         Wrap{}.at_most(std::string_view(one.unit) == "seconds" ? kMostCpus : kMostEventsPerSecond)};
-    GroupPlan& plan = context.settings.is_private && one.second.key == "oom_kill" ? kills : slow;
-    if (!plan.add(one.first, field)) plan.add(one.second, field);
+    GroupPlan& plan = context.settings.is_private && one.role == Role::oom_kills ? kills : slow;
+    if (!plan.add(one.version_1, field)) plan.add(one.version_2, field);
   }
   for (const std::string resource : {"cpu", "memory", "io"}) {
     for (const char* kind : {"some", "full"}) {

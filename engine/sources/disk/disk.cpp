@@ -37,7 +37,8 @@ constexpr std::array<DeviceColumn, 17> kDiskColumns{{
     {"flush_time", "Time that flushes took, summed", "seconds", 1e-3, 0, kSummedTime},
 }};
 
-// Kernels only add columns, and in whole sets. What a part of a set holds is unknown.
+// How many of a row's columns to publish. Kernels only add columns, and in whole sets, so there is no knowing
+// what a part of a set holds.
 std::size_t known_columns(std::size_t found) { return found >= 17 ? 17 : found >= 15 ? 15 : 11; }
 
 class DiskTable : public TextTable {

@@ -73,7 +73,7 @@ const DiskStack::Links& DiskStack::links_of(const std::string& name) {
     if (!links.lower.empty() || present(home / "device")) return links;
     links.is_software = home.native().find("/devices/virtual/block/") != std::string::npos;
   }
-  // Where sysfs says nothing, the kernel's own names must do.
+  // Where sysfs says nothing, go by the kernel's conventions for names.
   links.is_software |= is_named_as_software(name);
   if (std::string disk = disk_by_name(name); !links.is_software && !disk.empty())
     links.lower.push_back(std::move(disk));
@@ -91,7 +91,7 @@ bool DiskStack::lies_on_a_sampled_one(const std::string& name, int most_levels) 
 
 DiskStack::Place DiskStack::place_of(const std::string& name) {
   if (!sampled_.contains(name)) return Place::above;
-  // Some kernels count nothing at the head, and all count at the paths.
+  // Some kernels count nothing at a multipath namespace, and all count at its paths.
   if (heads_.contains(name)) return Place::multipath_head;
   return links_of(name).is_software || lies_on_a_sampled_one(name, kMostDiskLevels) ? Place::above
                                                                                     : Place::bottom;

@@ -3,6 +3,9 @@
 
 #include <map>
 #include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "engine/access/root.hpp"
 
@@ -18,7 +21,8 @@ class DiskStack {
 
   explicit DiskStack(Path sysfs) : sysfs_(std::move(sysfs)) {}
 
-  // A device repeats only those that are sampled. A container may be shown a volume and not its disk.
+  // Says which devices are sampled. Only these can count another's traffic twice, and a container may be
+  // shown a volume and not its disk.
   void set_sampled(std::set<std::string> names);
 
   Place place_of(const std::string& name);

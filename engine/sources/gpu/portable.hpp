@@ -1,21 +1,28 @@
 // gpu.*: the metrics that mean the same on every vendor's GPU. Each vendor's source fills them in.
 #pragma once
 
-#include "engine/probe/probe.hpp"
+#include <cstdint>
+#include <string>
+
+#include "engine/decode/numbers.hpp"
+#include "engine/probe/field.hpp"
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine {
 
 struct GpuIdentity {
   std::string vendor;
-  std::string number;  // among the vendor's
+  std::string number;  // among this vendor's GPUs
   std::string pci;
-  std::string uuid;  // these two may be empty
+  std::string uuid;  // empty if unknown, as the product may be too
   std::string product;
 
-  // For the vendor's own metrics.
+  // The labels that every metric of the GPU begins with, and the one of them that names the device.
   shm::Labels labels() const { return {{"gpu", number}, {"pci", pci}}; }
+  static shm::DeviceLabel device() { return {DeviceKind::gpu, "gpu"}; }
 };
 
+// The gpu.* metrics, with the raw unit that a source writes each in.
 enum class Portable {
   power,        // in milliwatts
   energy,       // in millijoules, unless the source sets another scale
@@ -31,17 +38,12 @@ enum class Portable {
   info,
 };
 
+// The bits of gpu.throttle_reasons.
 inline constexpr std::uint64_t kByPower = 1;
 inline constexpr std::uint64_t kByCurrent = 2;
 inline constexpr std::uint64_t kByHeat = 4;
 inline constexpr std::uint64_t kByExternalSignal = 8;
 inline constexpr std::uint64_t kByOther = 16;
-
-// No accelerator comes near this, with the rest of its module. It bounds each counter of energy too.
-inline constexpr double kMostAcceleratorWatts = 10'000;
-
-// What an accelerator's gauge in this unit can read. Its firmware has junk that a host's ranges would let by.
-std::optional<ValueRange> possible_on_accelerator(std::string_view unit);
 
 Field portable_field(Portable which, const GpuIdentity& gpu, std::uint16_t more_flags = shm::kNoFlags);
 
@@ -49,6 +51,7 @@ inline Reading times(Reading reading, std::uint64_t factor) noexcept {
   return {reading.raw * factor, reading.cause};
 }
 
+// 1 if any bit is set.
 inline Reading is_any(Reading bits) noexcept { return {bits.raw != 0, bits.cause}; }
 
 }  // namespace hwtap::engine

@@ -1,5 +1,5 @@
-// Sensor chips: hwmonN/<type><channel>_<item>. N changes between boots, so a chip is known by name and
-// device.
+// Sensor chips, whose files are hwmonN/<type><channel>_<item>. N changes between boots, so a chip is known by
+// name and device.
 #include <algorithm>
 
 #include "engine/sources/hwmon/sensor.hpp"
@@ -20,7 +20,8 @@ std::set<std::string> cores_to_spare(const DiscoveryContext& context, const std:
   return labels;
 }
 
-// Chips may be alike in name and device. Each keeps its suffix for as long as it is there.
+// Tells apart chips that are alike in name and device, by a suffix that each keeps for as long as it is
+// there.
 std::string unique_name(DiscoveryContext& context, const Path& node, const std::string& name) {
   std::string& given = context.notes[node];
   const auto is_taken = [&](const std::string& candidate) {
@@ -67,6 +68,7 @@ void plan_chip(DiscoveryContext& context, const Path& node) {
     if (!sensor) continue;
     std::optional<Attribute> attribute = hwmon::attribute_of(file, *sensor, chip, labels, files);
     if (!attribute || spared.contains(attribute->field.metric.labels.back().value)) continue;
+    attribute->field.metric.device = {DeviceKind::other, device.empty() ? "chip" : "device"};
     (sensor->is_limit() ? limits : readings).attributes.push_back(std::move(*attribute));
   }
   plan_attributes(context, std::move(readings));

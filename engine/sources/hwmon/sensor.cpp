@@ -30,7 +30,8 @@ constexpr auto kSensorTypes = std::to_array<SensorType>({
     {"intrusion", "", 1, {0, 1}, "1 once the case has been opened"},
 });
 
-// Alarms are left alone, since reading one can clear it. Only a write clears that of an intrusion.
+// The items that are limits. Alarms are not sampled, since reading one can clear it. An intrusion's alarm is
+// the exception, which only a write clears.
 constexpr std::array<std::string_view, 7> kLimits{"min",       "max", "crit",  "lcrit",
                                                   "emergency", "cap", "target"};
 
@@ -78,7 +79,7 @@ GaugeDecoder decoder_of(const Sensor& sensor, const std::string& chip, double sc
                        .zero_is_none = type == "power" && (sensor.item == "cap" || sensor.item == "max" ||
                                                            sensor.item == "crit"),
                        .open_reads_127 = is_super_io(chip) && !sensor.is_limit()};
-  // This one measures power in both directions. From any other, a negative power is an error code.
+  // The LTC2947 measures power in both directions. From any other chip, a negative power is an error code.
   if (type == "power" && chip == "ltc2947") decoder.possible.least = -kMostNodeWatts;
   return decoder;
 }

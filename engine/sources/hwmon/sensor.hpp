@@ -1,6 +1,10 @@
 // One file of a sensor chip, <type><channel>_<item>: its metric, and which of its numbers are no reading.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "engine/probe/attributes.hpp"
 
 namespace hwtap::engine::hwmon {
@@ -15,10 +19,10 @@ struct Sensor {
   bool is_limit() const;
 };
 
-// Nothing for a file that is not sampled.
+// Parses a file's name. Returns nothing for a file that is not sampled.
 std::optional<Sensor> sensor_of(const std::string& file);
 
-// `files` are all those of the chip. Nothing if the sensor's unit cannot be known.
+// `files` lists all of the chip's files. Returns nothing if the sensor's unit cannot be known.
 std::optional<Attribute> attribute_of(const Path& file, const Sensor& sensor, const std::string& chip,
                                       shm::Labels labels, const std::vector<Path>& files);
 

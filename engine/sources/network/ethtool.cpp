@@ -10,22 +10,23 @@
 namespace hwtap::engine {
 namespace {
 
-// The same number of statistics does not prove the same names.
+// The names are read again this often, since the same number of statistics does not prove the same names.
 constexpr int kSamplesBetweenNames = 16;
 constexpr int kAttempts = 3;
 
-// The kernel wakes a card to ask it.
+// Asking for statistics wakes a card, so its power state is read first.
 Path power_state_of(const Root& root, const std::string& interface) {
   return root / "sys/class/net" / interface / "device/power/runtime_status";
 }
 
-class Statistics : public Probe {
+class EthtoolProbe : public Probe {
  public:
-  Statistics(std::string interface, unsigned index, const Root& root)
+  EthtoolProbe(std::string interface, unsigned index, const Root& root)
       : interface_(std::move(interface)), index_(index), root_(&root) {}
 
   KeptFile* file(std::size_t index) noexcept override {
-    // Not before now: every survey makes a probe, and few are ever started.
+    // The interface is inspected at the first read and not in the constructor, since every discovery makes a
+    // probe and few are ever started.
     if (const Root* root = std::exchange(root_, nullptr)) {
       if (const Path path = power_state_of(*root, interface_); present(path)) power_state_.emplace(path);
       const Path driver = resolve(*root / "sys/class/net" / interface_ / "device/driver");
@@ -55,7 +56,7 @@ class Statistics : public Probe {
   int learn_names(Ethtool& ethtool, MetricSink& sink) {
     std::vector<std::string> names;
     if (const int error = ethtool.names(names); error != 0 || names == names_) return error;
-    // A card that has been set up anew may have started any of them again.
+    // A card that has been set up anew may have restarted any of its counters.
     renewed_ |= !names_.empty();
     names_ = std::move(names);
     UniqueNames unique;
@@ -63,8 +64,9 @@ class Statistics : public Probe {
     fields.reserve(names_.size());
     for (const std::string& name : names_) {
       const std::string plain = sanitized(trim(name));
-      fields.push_back(driver_statistic("ethtool." + unique.next(plain), {{"device", interface_}}, trim(name),
-                                        measure_of_ethtool(plain), wide_ ? Wrap{} : kMayWrap32));
+      fields.push_back(driver_statistic("ethtool." + unique.next(plain), {{"device", interface_}},
+                                        DeviceKind::interface, trim(name), measure_of_ethtool(plain),
+                                        wide_ ? Wrap{} : kMayWrap32));
     }
     cells_ = sink.declare("ethtool." + interface_, fields, MetricSink::Scope::device);
     return 0;
@@ -72,7 +74,7 @@ class Statistics : public Probe {
 
   std::string interface_;
   unsigned index_;
-  const Root* root_;
+  const Root* root_;  // null once the interface has been inspected
   std::optional<KeptFile> power_state_;
   std::optional<Ethtool> ethtool_;
   std::vector<std::string> names_;
@@ -88,7 +90,7 @@ void discover_ethtool(DiscoveryContext& context) {
   context.absence = "no interface that is awake and wanted has a driver with statistics";
   auto& interfaces = context.keep<std::shared_ptr<Interfaces>>();
   if (!interfaces) interfaces = std::make_shared<Interfaces>();
-  // Each interface is asked once whether it has any.
+  // Each interface is asked only once whether it has statistics, and the answer is kept in the notes.
   const std::map<std::string, std::string> asked = std::exchange(context.notes, {});
   for (const auto& [name, index] : interfaces->list()) {
     const std::string identity = name + ' ' + std::to_string(index);
@@ -104,10 +106,10 @@ void discover_ethtool(DiscoveryContext& context) {
     if (context.notes[identity] == "0") continue;
     context.plans.push_back({.name = "ethtool." + name,
                              .fingerprint = identity,
-                             .probe = std::make_unique<Statistics>(name, index, context.root),
+                             .probe = std::make_unique<EthtoolProbe>(name, index, context.root),
                              .blocking = Blocking::in_sample,
                              .minimum_period = std::chrono::seconds(1),
-                             // No value comes from a file, and any user may ask for these.
+                             // No value comes from a file, and any user may read the statistics.
                              .judges_its_files = true});
   }
 }

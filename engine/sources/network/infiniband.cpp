@@ -9,18 +9,20 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Standard {
+// A file in a port's counters/ that the InfiniBand specification defines.
+struct StandardCounter {
   std::string_view name;
   int bits;  // 0 for 32 or 64
   const char* help;
-  std::uint16_t flags = shm::kNoFlags;  // beside the one for trouble
+  std::uint16_t flags = shm::kNoFlags;  // besides what mark_if_trouble() adds
+  Role role = Role::none;               // for traffic; mark_if_trouble() gives the others theirs
 };
 
-constexpr auto kStandard = std::to_array<Standard>({
-    {"port_xmit_data", 0, "Bytes sent", shm::kHeadline},
-    {"port_rcv_data", 0, "Bytes received", shm::kHeadline},
-    {"port_xmit_packets", 0, "Packets sent"},
-    {"port_rcv_packets", 0, "Packets received"},
+constexpr auto kStandard = std::to_array<StandardCounter>({
+    {"port_xmit_data", 0, "Bytes sent", shm::kHeadline, Role::bytes_sent},
+    {"port_rcv_data", 0, "Bytes received", shm::kHeadline, Role::bytes_received},
+    {"port_xmit_packets", 0, "Packets sent", shm::kNoFlags, Role::packets_sent},
+    {"port_rcv_packets", 0, "Packets received", shm::kNoFlags, Role::packets_received},
     {"port_xmit_wait", 32, "Ticks with data to send and no credit for it"},
     {"symbol_error", 16, "Minor errors on a lane"},
     {"port_rcv_errors", 16, "Bad packets received"},
@@ -36,7 +38,7 @@ constexpr auto kStandard = std::to_array<Standard>({
     {"excessive_buffer_overrun_errors", 4, "Times that buffer overruns went on too long"},
 });
 
-// These count four-byte words, whatever the link's width.
+// The counters that count four-byte words, whatever the link's width.
 constexpr auto kInWords = std::to_array<std::string_view>(
     {"port_xmit_data", "port_rcv_data", "port_xmit_data_64", "port_rcv_data_64"});
 
@@ -70,13 +72,14 @@ std::uint64_t scale_of_port_counter(const std::string& name) {
 
 Attribute counter(const Path& file, const std::string& name, const shm::Labels& labels) {
   const std::uint64_t scale = scale_of_port_counter(file.filename());
-  // Fabric tools clear these from afar, and none of them wraps.
+  // Fabric tools can clear a port's counters from another node, and none of the counters wraps.
   Field field{{.name = "infiniband." + name,
                .labels = labels,
                .kind = Kind::counter,
                .unit = scale == 1 ? "" : "bytes",
                .scale = static_cast<double>(scale),
-               .help = "The port's counter " + name},
+               .help = "The port's counter " + name,
+               .device = {DeviceKind::rdma_port, "device"}},
               {Wrap::Rule::never}};
   mark_if_trouble(field);
   return {file, std::move(field), [scale](std::string_view text) { return port_count(text, scale); }};
@@ -88,10 +91,11 @@ void add_standard(AttributeGroup& group, const Path& port, const shm::Labels& la
   for (const Path& file : list(port / "counters", "*")) {
     const std::string name = file.filename();
     Attribute attribute = counter(file, names.next(sanitized(name)), labels);
-    if (const Standard* known = std::ranges::find(kStandard, name, &Standard::name);
+    if (const StandardCounter* known = std::ranges::find(kStandard, name, &StandardCounter::name);
         known != kStandard.end()) {
       attribute.field.metric.help = known->help;
       attribute.field.metric.flags |= known->flags;
+      if (known->role != Role::none) attribute.field.metric.role = known->role;
       const Path extended = port / "counters_ext" / (name + "_64");
       if (known->bits == 0 && !wide && present(extended)) {
         attribute.path = *used.insert(extended).first;
@@ -115,19 +119,19 @@ void add_drivers_own(AttributeGroup& group, const Path& directory, const shm::La
     const std::string name = file.filename();
     if (name == "lifespan") continue;  // a setting
     const std::string plain = sanitized(name);
-    // That is how hfi1 gives a counter's width.
+    // hfi1 gives a counter's width at the end of its name.
     const Wrap width = name.ends_with(",32") ? kMayWrap32 : Wrap{};
-    Field field = driver_statistic("infiniband." + names.next(plain), labels, name,
+    Field field = driver_statistic("infiniband." + names.next(plain), labels, DeviceKind::rdma_port, name,
                                    measure_of_hw_counter(plain), width);
     group.attributes.push_back({file, std::move(field),
                                 [](std::string_view text) { return checked_statistic(parse_number(text)); }});
   }
 }
 
-// "4: ACTIVE"
+// Reads a state such as "4: ACTIVE".
 Reading state_number(std::string_view text) { return parse_number(text.substr(0, text.find(':'))); }
 
-// "2.5 Gb/sec (1X SDR)"
+// Reads a rate such as "2.5 Gb/sec (1X SDR)".
 Reading bytes_each_second(std::string_view text) {
   const Reading bits = parse_number(take_word(text), {.decimals = 9});
   return take_word(text) == "Gb/sec" ? Reading{bits.raw / 8, bits.cause} : Reading{0, Cause::garbled};
@@ -140,13 +144,16 @@ void plan_port(DiscoveryContext& context, const std::string& device, const Path&
   UniqueNames names;
   const auto gauge = [&](const std::string& file, const char* unit, const char* help, double most,
                          std::function<Reading(std::string_view)> decode) {
-    return Attribute{
-        port / file,
-        {.metric = {.name = "infiniband." + names.next(file), .labels = labels, .unit = unit, .help = help},
-         .possible = ValueRange{0, most}},
-        std::move(decode)};
+    return Attribute{port / file,
+                     {.metric = {.name = "infiniband." + names.next(file),
+                                 .labels = labels,
+                                 .unit = unit,
+                                 .help = help,
+                                 .device = {DeviceKind::rdma_port, "device"}},
+                      .possible = ValueRange{0, most}},
+                     std::move(decode)};
   };
-  // It outlives the survey, since either group's probe may be replaced without the other.
+  // The speed is kept between discoveries, since either group's probe may be replaced without the other.
   auto& speed = context.keep<std::map<std::string, std::shared_ptr<PortSpeed>>>()[name];
   if (!speed) speed = std::make_shared<PortSpeed>();
   const auto noted_rate = [speed](std::string_view text) { return speed->note(bytes_each_second(text)); };

@@ -6,6 +6,8 @@
 
 #include <array>
 #include <mutex>
+#include <optional>
+#include <system_error>
 #include <thread>
 
 #include "engine/access/interfaces.hpp"
@@ -54,7 +56,8 @@ class LinkWatch::Watcher {
   }
 
  private:
-  // False once stopped. With no announcements to wait for, it is always soon time to look.
+  // Waits until links may have changed, and returns false once stopped. Where the kernel's announcements
+  // cannot be had, it waits a fixed time.
   bool await_news() {
     const int pause_ms = root_.has_sysfs() ? 1000 : 250;
     const int news = news_ ? news_->news_descriptor() : -1;
@@ -80,7 +83,7 @@ class LinkWatch::Watcher {
         // A reset often takes the link down, which is just when its speed is needed.
         if (link.megabits == 0) link.megabits = old.megabits;
       }
-      // One that is being removed leaves sysfs while the last sample still has its row.
+      // An interface that is being removed leaves sysfs while the last sample still has its row.
       if (link == old || !present(root_ / "sys/class/net" / name)) continue;
       const std::scoped_lock lock(mutex_);
       if (const auto known = links_.find(name); known != links_.end()) known->second = link;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <string>
 
 #include "engine/sources/network/net_link.hpp"
 
@@ -21,7 +22,8 @@ class LinkWatch {
   LinkWatch& operator=(const LinkWatch&) = delete;
   ~LinkWatch();
 
-  // From here on it watches just these. A real interface that is new has no speed yet.
+  // Watches just these interfaces from now on, and returns what is known of them. On a real kernel, a new
+  // interface has no speed until the thread has read it.
   NetLinks follow(const std::set<std::string>& names);
 
   // Whether follow() has a new answer. It makes no system call.
@@ -33,7 +35,7 @@ class LinkWatch {
   class Watcher;
 
   std::shared_ptr<Watcher> watcher_;  // shared with the thread, which may be stuck in a driver for good
-  std::atomic<bool>* changed_;        // the watcher's; it orders nothing, since the links are under a lock
+  std::atomic<bool>* changed_;  // the watcher's flag; relaxed, since the links themselves are under a lock
 };
 
 }  // namespace hwtap::engine

@@ -10,7 +10,8 @@ namespace {
 
 enum class Link { any, ethernet, infiniband };
 
-struct Choice {
+// One of the firmware's groups of counters, and the kind of link that has it.
+struct GroupType {
   const char* label;
   const char* layout;
   Link link;
@@ -19,7 +20,7 @@ struct Choice {
 };
 
 constexpr auto kPort = CounterGroup::Of::port;
-constexpr auto kChoices = std::to_array<Choice>({
+constexpr auto kGroupTypes = std::to_array<GroupType>({
     {"ieee_802_3", "eth_802_3_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x00}},
     {"rfc_2863", "eth_2863_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x01}},
     {"rfc_2819", "eth_2819_cntrs_grp_data_layout", Link::ethernet, {kPort, 0x02}},
@@ -38,13 +39,13 @@ constexpr int kLongestPause = 64;  // in samples
 // 1.6 Tb/s. The registers count what crosses the wire, but do not tell its speed.
 constexpr double kFastestPortBytesPerSecond = 2e11;
 
-class Adapter : public Probe {
+class AdapterProbe : public Probe {
  public:
-  Adapter(Path node, std::string pci, Link link) : node_(std::move(node)), pci_(std::move(pci)) {
-    for (const Choice& choice : kChoices) {
-      if (choice.link != Link::any && choice.link != link) continue;
-      for (std::uint8_t priority = 0; priority < choice.priorities; ++priority) {
-        sets_.push_back({&choice, {choice.group.of, choice.group.group, priority}});
+  AdapterProbe(Path node, std::string pci, Link link) : node_(std::move(node)), pci_(std::move(pci)) {
+    for (const GroupType& type : kGroupTypes) {
+      if (type.link != Link::any && type.link != link) continue;
+      for (std::uint8_t priority = 0; priority < type.priorities; ++priority) {
+        sets_.push_back({&type, {type.group.of, type.group.group, priority}});
       }
     }
   }
@@ -55,7 +56,7 @@ class Adapter : public Probe {
                  (error == EACCES ? "; run the engine as root" : "");
       return;
     }
-    for (Set& set : sets_) {
+    for (CounterSet& set : sets_) {
       if (set.wait > 0) {
         --set.wait;
       } else {
@@ -68,18 +69,19 @@ class Adapter : public Probe {
   std::string problem() const override { return problem_; }
 
  private:
-  struct Set {
-    const Choice* choice;
+  // What one firmware command reads: a group, or one priority's part of it.
+  struct CounterSet {
+    const GroupType* type;
     CounterGroup group;
-    std::unique_ptr<RegisterReader> reader;  // once the firmware has answered for it
+    std::unique_ptr<RegisterReader> reader;  // null until the firmware has answered for the set
     Cells cells;
     std::vector<Reading> all_ones;  // each field's highest value, and what that means
     Cause cause = Cause::ok;
-    int pause = 0;
-    int wait = 0;
+    int pause = 0;  // samples to skip after the next failure; it doubles with each
+    int wait = 0;   // samples still to skip
   };
 
-  void read(Set& set, MetricSink& sink) {
+  void read(CounterSet& set, MetricSink& sink) {
     Fwctl::Counters counters{};
     if (const int error = device_.read(set.group, counters); error != 0) {
       set.cause = error == ENODEV ? Cause::gone : Cause::failed;
@@ -98,11 +100,11 @@ class Adapter : public Probe {
     }
   }
 
-  RegisterReader& declare(Set& set, MetricSink& sink) const {
-    const prm::Layout layout = prm::layout_of(prm::builtin_types(), set.choice->layout);
-    std::string name = "mlx5." + pci_ + '.' + set.choice->label;
-    shm::Labels labels{{"pci", pci_}, {"group", set.choice->label}};
-    if (set.choice->priorities > 1) {
+  RegisterReader& declare(CounterSet& set, MetricSink& sink) const {
+    const prm::Layout layout = prm::layout_of(prm::builtin_types(), set.type->layout);
+    std::string name = "mlx5." + pci_ + '.' + set.type->label;
+    shm::Labels labels{{"pci", pci_}, {"group", set.type->label}};
+    if (set.type->priorities > 1) {
       labels.push_back({"priority", std::to_string(set.group.priority)});
       name += '.' + labels.back().value;
     }
@@ -113,6 +115,7 @@ class Adapter : public Probe {
       const bool wraps = where.bits == 32 && !meaning.saturates;
       fields.push_back({meaning.metric, wraps ? kMayWrap32 : Wrap{Wrap::Rule::never}});
       fields.back().metric.labels = labels;
+      fields.back().metric.device = {DeviceKind::other, "pci"};
       if (meaning.metric.unit == "bytes") fields.back().wrap.most_per_second = kFastestPortBytesPerSecond;
       if (meaning.metric.unit == "percent") fields.back().possible = {0, 100};
       const Cause of_all_ones = where.bits >= 32 ? Cause::unsupported : Cause::ok;
@@ -126,7 +129,7 @@ class Adapter : public Probe {
   Path node_;
   std::string pci_;
   Fwctl device_;
-  std::vector<Set> sets_;
+  std::vector<CounterSet> sets_;
   std::string problem_;
 };
 
@@ -156,7 +159,7 @@ void discover_mlx5(DiscoveryContext& context) {
     context.plans.push_back(
         {.name = "mlx5." + pci,
          .fingerprint = std::to_string(status.st_ino) + (infiniband ? " infiniband" : ""),
-         .probe = std::make_unique<Adapter>(device, pci, infiniband ? Link::infiniband : Link::ethernet),
+         .probe = std::make_unique<AdapterProbe>(device, pci, infiniband ? Link::infiniband : Link::ethernet),
          .blocking = Blocking::in_sample,
          .minimum_period = std::chrono::seconds(1)});
   }

@@ -74,7 +74,8 @@ class NetTable : public TextTable {
   void see_keys(std::span<const std::string_view> keys) override {
     std::set<std::string> sampled(keys.begin(), keys.end());
     std::erase_if(sampled, [&](const std::string& name) { return !filter_.wants({name}); });
-    // A read can miss a row while interfaces come and go, and no other may take its place in a total.
+    // A read can miss a row while interfaces come and go. The interface stays known, or a deeper one would
+    // take its place in the totals.
     for (const auto& [name, link] : known_) {
       if (!sampled.contains(name) && identity_of(name, "") != 0) sampled.insert(name);
     }
@@ -111,8 +112,8 @@ class NetTable : public TextTable {
   Filter filter_;
   Descriptor socket_;
   LinkWatch links_;
-  NetLinks known_;     // of the rows that are wanted
-  int outermost_ = 0;  // the least depth among them, at which a total counts
+  NetLinks known_;     // the interfaces that are sampled
+  int outermost_ = 0;  // their least depth; totals count only the interfaces at this depth
 };
 
 }  // namespace

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <span>
 
 #include "engine/decode/numbers.hpp"
@@ -53,7 +54,7 @@ int depth_by_name(const std::string& name) {
   return fits_any(kPeerNames, name) ? NetLink::kPeered : NetLink::kPort;
 }
 
-// 0 if there is none.
+// The number in a sysfs file, or 0 if there is none.
 std::uint64_t link_number(const Path& file) { return parse_number(text_of(file)).raw; }
 
 int levels_below(Path home) {
@@ -105,7 +106,7 @@ int depth_of_software(const Path& home, const std::string& name) {
   if (const int levels = levels_below(home); levels > 0) return NetLink::kStacked + levels - 1;
   // A veth names its peer here, and a macvlan its parent, even in another namespace.
   const std::uint64_t peer = link_number(home / "iflink");
-  // Nothing else tells a container's end of a pair from the host's.
+  // Only the name tells a container's end of a pair from the host's.
   const bool leads_out = fits_any(kContainerNames, name) && depth_by_name(name) == NetLink::kPort;
   if (peer == 0 || peer == link_number(home / "ifindex"))
     return leads_out ? NetLink::kPeered : std::max(depth_by_name(name), NetLink::kTunnel);
@@ -118,7 +119,7 @@ int depth_of_software(const Path& home, const std::string& name) {
 NetLink inspect_link(const Root& root, const std::string& name) {
   const Path home = root / "sys/class/net" / name;
   const unsigned index = root.live() ? if_nametoindex(name.c_str()) : 0;
-  // One that has just gone must not displace the others from a total.
+  // An interface that has just gone must not displace the others from a total.
   if (root.live() && index == 0 && errno == ENODEV) return {.depth = NetLink::kLoopback};
   // After unshare(1), sysfs still shows the interfaces of the namespace that mounted it.
   const bool is_ours = name.find('/') == std::string::npos && present(home) &&
@@ -137,7 +138,7 @@ NetLink inspect_link(const Root& root, const std::string& name) {
 }
 
 std::uint64_t read_megabits(const Root& root, const std::string& name) {
-  // Drivers that do not know have printed -1 in 16 and in 32 bits.
+  // Drivers that do not know the speed have printed -1 in 16 and in 32 bits.
   const std::uint64_t megabits = link_number(root / "sys/class/net" / name / "speed");
   return megabits == UINT16_MAX || megabits >= INT32_MAX ? 0 : megabits;
 }

@@ -1,6 +1,8 @@
 #include "engine/sources/xrt/bitstream.hpp"
 
-#include "engine/sources/gpu/portable.hpp"
+#include <utility>
+
+#include "engine/probe/sensor_limits.hpp"
 
 namespace hwtap::engine::xrt {
 namespace {
@@ -22,7 +24,7 @@ const KeptFile* BitstreamProbe::keep(const Path& path, FileRules::Pieces pieces,
   FileRules rules = kRules;
   rules.pieces = pieces;
   rules.binary = binary;
-  // They fail for as long as there is no xclbin, and must work as soon as there is.
+  // These files fail for as long as there is no xclbin, and must work as soon as there is.
   rules.backs_off = false;
   return path.empty() ? nullptr : &files_.emplace_back(path, rules);
 }
@@ -66,7 +68,7 @@ void BitstreamProbe::sample(MetricSink& sink) {
     uuids_ = text(uuid_before_);
     cause_ = decode_topology();
   }
-  // Even a first sample that fails declares what it can, to say why.
+  // Even a first sample that fails declares what it can, so that there are metrics to carry the cause.
   if (cause_ == Cause::ok || before == Cause::too_soon) publish(sink, reloaded, before == Cause::ok);
   if (cause_ != Cause::ok) sink.fail(cause_);
 }
@@ -81,7 +83,8 @@ Field BitstreamProbe::field(const char* name, const char* unit, double scale, co
            .labels = card_.labels,
            .unit = unit,
            .scale = scale,
-           .help = help},
+           .help = help,
+           .device = {DeviceKind::fpga, "card"}},
           {},
           possible_on_accelerator(unit)};
 }

@@ -1,14 +1,18 @@
-// A probe whose metrics depend on the xclbin that the card has loaded.
+// What a Xilinx card's two probes share: their metrics depend on the xclbin that the card has loaded.
 #pragma once
 
 #include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "engine/decode/xrt.hpp"
 #include "engine/sources/xrt/card.hpp"
 
 namespace hwtap::engine::xrt {
 
-// Its files are read between two readings of the UUID, so that no sample mixes two xclbins.
+// The probe's files are read between two readings of the UUID, so that no sample mixes two xclbins.
 class BitstreamProbe : public Probe {
  public:
   enum class Groups { left_out, read };
@@ -20,11 +24,12 @@ class BitstreamProbe : public Probe {
   std::string problem() const final;
 
  protected:
-  // Null for an empty path.
+  // Adds a file to those that each sample reads. Returns null for an empty path.
   const KeptFile* keep(const Path& path, FileRules::Pieces pieces = FileRules::Pieces::any,
                        bool binary = false);
 
-  // `reloaded`: the xclbin or its banks are not those of the last call. `follows`: nothing was missed since.
+  // Declares and writes the probe's metrics. `reloaded` says that the xclbin or its banks have changed since
+  // the last call, and `follows` that no sample has failed since.
   virtual void publish(MetricSink& sink, bool reloaded, bool follows) = 0;
 
   const Card& card() const noexcept { return card_; }

@@ -1,5 +1,8 @@
-// One Xilinx card's files, as a survey found them. A path is empty if there is no such file.
+// One Xilinx card's files, as discovery found them. A path is empty if there is no such file.
 #pragma once
+
+#include <memory>
+#include <string>
 
 #include "engine/probe/discovery_context.hpp"
 
@@ -25,10 +28,10 @@ struct Card {
   double total_power_scale = 1e-6;
 };
 
-// Memory, DMA and compute units, which the driver counts itself.
+// The probe of memory, DMA and compute units, which the driver counts itself.
 std::unique_ptr<Probe> make_usage_probe(const Card& card);
 
-// Power and temperatures, which may wait for the card's mailbox.
+// The probe of power and temperatures, whose reads may wait for the card's mailbox.
 std::unique_ptr<Probe> make_sensor_probe(const Card& card);
 
 }  // namespace hwtap::engine::xrt

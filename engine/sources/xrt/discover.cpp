@@ -10,11 +10,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A function's subdevices, each by the first part of its directory's name, or by its `name` file if it has
-// one.
-class Function {
+// One PCI function of a card. Each of its subdevices is known by its `name` file, or else by the first part
+// of its directory's name.
+class PciFunction {
  public:
-  explicit Function(Path directory) : directory_(std::move(directory)) {
+  explicit PciFunction(Path directory) : directory_(std::move(directory)) {
     for (const Path& subdevice : list(directory_, "*.*")) {
       const std::string own = text_of(subdevice / "name");
       const std::string name = own.empty() ? subdevice.filename().native() : own;
@@ -27,7 +27,7 @@ class Function {
     return found == subdevices_.end() ? Path() : found->second;
   }
 
-  // In the first of these subdevices that has it. An empty name is the function itself.
+  // Finds a file in the first of these subdevices that has it. An empty name stands for the function itself.
   Path file(const char* name, std::initializer_list<const char*> places = {""}) const {
     for (const std::string place : places) {
       const Path home = place.empty() ? directory_ : subdevice(place);
@@ -49,7 +49,7 @@ Path management_of(const Path& user) {
   return {};
 }
 
-// Cards with no XMC. The unit is not the microwatt of other hwmon chips.
+// Finds the power sensor of a card that has no XMC. Its unit is not the microwatt of other hwmon chips.
 void find_total_power(const Path& user, Card& card) {
   for (const Path& chip : list(user / "hwmon", "hwmon*")) {
     for (const Path& label : list(chip, "power*_label")) {
@@ -63,8 +63,8 @@ void find_total_power(const Path& user, Card& card) {
 }
 
 Card card_at(const Path& directory, const std::string& number) {
-  const Function user(directory);
-  const Function management(management_of(directory));
+  const PciFunction user(directory);
+  const PciFunction management(management_of(directory));
   const auto either = [](const Path& first, const Path& second) { return first.empty() ? second : first; };
   const Path old_units = user.file("kds_custat", {"mb_scheduler", ""});
   const Path new_units = user.file("kds_custat_raw");
@@ -83,7 +83,7 @@ Card card_at(const Path& directory, const std::string& number) {
             .temperatures = either(user.file("temp_by_mem_topology", {"xmc"}),
                                    management.file("temp_by_mem_topology", {"xmc"})),
             .controller = either(user.subdevice("xmc"), management.subdevice("xmc"))};
-  // Only 2018.3 keeps the topology there.
+  // Only release 2018.3 keeps the topology in the function's own directory, and only it skips streams.
   card.memory_skips_streams = card.topology.parent_path() == directory;
   find_total_power(directory, card);
   return card;

@@ -1,4 +1,6 @@
+// A Xilinx card's power and the temperatures of its memory banks.
 #include <algorithm>
+#include <array>
 
 #include "engine/decode/bytes.hpp"
 #include "engine/sources/xrt/bitstream.hpp"
@@ -18,17 +20,17 @@ Reading sensed(Reading reading) {
   return reading.ok() && absent ? Reading{0, Cause::unsupported} : reading;
 }
 
-class Sensors : public BitstreamProbe {
+class SensorProbe : public BitstreamProbe {
  public:
-  explicit Sensors(const Card& card) : BitstreamProbe(card, Groups::left_out) {
+  explicit SensorProbe(const Card& card) : BitstreamProbe(card, Groups::left_out) {
     temperatures_ = keep(card.temperatures, FileRules::Pieces::one, true);
     for (unsigned i = 0; i < kDimms && temperatures_ == nullptr; ++i) {
       dimms_.at(i) = keep_sensor("xmc_dimm_temp" + std::to_string(i));
     }
     total_ = card.total_power.empty() ? keep_sensor("xmc_power_ins") : keep(card.total_power);
     if (total_ != nullptr) return;
-    // Since 2023.1 xmc_power only multiplies cached rails, which reading a rail refreshes. So they come
-    // first.
+    // Since 2023.1 xmc_power only multiplies cached rails, which reading a rail refreshes. So the rails are
+    // read first.
     for (const std::string rail : {"xmc_12v_pex", "xmc_12v_aux", "xmc_3v3_pex"}) {
       rails_.push_back({keep_sensor(rail + "_vol"), keep_sensor(rail + "_curr")});
     }
@@ -84,6 +86,7 @@ class Sensors : public BitstreamProbe {
     if (reloaded) {
       std::vector<Field> fields{field("power", "watts", card().total_power_scale, "Power of the whole card")};
       fields[0].metric.flags = shm::kHeadline | shm::kEnergyPart;
+      fields[0].metric.role = Role::power;
       fields[0].possible = ValueRange{0, kMostCardWatts};
       for (const Bank& bank : banks()) {
         fields.push_back(
@@ -104,6 +107,6 @@ class Sensors : public BitstreamProbe {
 
 }  // namespace
 
-std::unique_ptr<Probe> make_sensor_probe(const Card& card) { return std::make_unique<Sensors>(card); }
+std::unique_ptr<Probe> make_sensor_probe(const Card& card) { return std::make_unique<SensorProbe>(card); }
 
 }  // namespace hwtap::engine::xrt

@@ -1,3 +1,4 @@
+// What is in use on a Xilinx card: its xclbins, its memory, its DMA channels and its compute units.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,14 +15,14 @@ constexpr std::uint64_t kMostBankKib = std::uint64_t{1} << 40;
 constexpr double kMostDmaBytesPerSecond = 256e9;  // twice the fastest PCIe link
 constexpr double kMostCommandsPerSecond = 2e7;    // the schedulers manage about a million
 
-// All ones in 32 bits is a count that these may pass through.
+// Refuses a count of -1. All ones in 32 bits is kept, since a true count may pass through that.
 Reading unless_minus_one(Reading count) {
   return count.raw == UINT64_MAX ? Reading{0, Cause::impossible} : count;
 }
 
-class Usage : public BitstreamProbe {
+class UsageProbe : public BitstreamProbe {
  public:
-  explicit Usage(const Card& card)
+  explicit UsageProbe(const Card& card)
       : BitstreamProbe(card, Groups::read),
         layout_(keep(card.layout, FileRules::Pieces::pages, true)),
         memory_(keep(card.memory)),
@@ -57,6 +58,7 @@ class Usage : public BitstreamProbe {
       return made;
     };
     std::vector<Field> fields{info("info", "The card's shell", {"shell", card().shell})};
+    fields[0].metric.role = Role::product;
     std::set<std::string_view> loaded;
     for (unsigned slot = 0; slot < kMostSlots; ++slot) {
       const std::string_view uuid = uuid_in_slot(uuids(), slot);
@@ -89,7 +91,7 @@ class Usage : public BitstreamProbe {
     std::string_view rest = text(memory_);
     unsigned next_line = 0;
     std::size_t next_cell = 0;
-    // `unlisted`: why there is no value, where the file has no line for it.
+    // `unlisted` is the failure cause for a bank that has no line in the file.
     const auto fill = [&](const Bank& bank, Cause unlisted) {
       std::string_view line;
       for (; next_line <= bank.index - (card().memory_skips_streams ? bank.streams_before : 0); ++next_line) {
@@ -109,7 +111,7 @@ class Usage : public BitstreamProbe {
     for (const Bank& group : groups()) fill(group, Cause::unsupported);
   }
 
-  // In the file, card to host comes first.
+  // The file has a line for each channel: the bytes from card to host, then those from host to card.
   void fill_dma(MetricSink& sink) {
     std::string_view rest = trim(text(dma_));
     const std::size_t count =
@@ -206,6 +208,6 @@ class Usage : public BitstreamProbe {
 
 }  // namespace
 
-std::unique_ptr<Probe> make_usage_probe(const Card& card) { return std::make_unique<Usage>(card); }
+std::unique_ptr<Probe> make_usage_probe(const Card& card) { return std::make_unique<UsageProbe>(card); }
 
 }  // namespace hwtap::engine::xrt

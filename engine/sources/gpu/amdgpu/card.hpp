@@ -1,5 +1,9 @@
-// One AMD GPU, as a survey found it.
+// One AMD GPU as discovery found it, which is all that its probes need to know.
 #pragma once
+
+#include <map>
+#include <memory>
+#include <string>
 
 #include "engine/decode/gpu_metrics/meaning.hpp"
 #include "engine/probe/discovery_context.hpp"
@@ -20,7 +24,7 @@ struct Card {
   std::map<unsigned, Path> partition_tables;
   Path hwmon;
   Path render_node;
-  FileStanding standing;
+  FilePrivilege privilege;
 
   Heaps heaps = Heaps::vram;
 
@@ -33,6 +37,7 @@ struct Card {
   std::string group() const { return "amdgpu." + identity.number; }
 };
 
+// Makes the probe of the GPU's binary tables, or of its sensors if it has none.
 std::unique_ptr<Probe> make_probe(const Card& card);
 
 // Plans the groups that come from text files, whether or not the GPU has a table.

@@ -24,15 +24,16 @@ std::uint32_t hexadecimal(std::string_view text) {
   return number.ok() ? static_cast<std::uint32_t>(number.raw) : 0;
 }
 
-// The driver makes a node for each partition straight after that of its GPU. A boot console's card may leave
-// a hole among the cards, and has no render node.
+// A card's position among the DRM nodes. The driver makes a node for each partition straight after that of
+// its GPU. A boot console's card may leave a hole among the cards, and has no render node.
 std::uint64_t node_order(const Path& card) {
   const Path render = first_in(card / "device/drm", "renderD*");
   const std::string name = (render.empty() ? card : render).filename();
   return parse_number(name.substr(name.find_first_of("0123456789"))).raw;
 }
 
-// A file that fails during a reset must not change the GPU's labels or units.
+// Reads a file, or gives its last text if it fails, so that a reset does not change the GPU's labels or
+// units.
 std::string remembered(DiscoveryContext& context, const Card& card, const std::string& file) {
   std::string& note = context.notes[card.identity.pci + '/' + file];
   if (std::string text = text_of(card.device / file); !text.empty()) note = std::move(text);
@@ -52,7 +53,8 @@ Heaps heaps_of(DiscoveryContext& context, const Card& card) {
 }
 
 std::optional<Card> card_at(DiscoveryContext& context, const Path& node) {
-  Card card{.device = node / "device", .standing = context.file_standing(), .live = context.root.has_sysfs()};
+  Card card{
+      .device = node / "device", .privilege = context.file_privilege(), .live = context.root.has_sysfs()};
   const std::string uevent = text_of(card.device / "uevent");
   const std::string driver(uevent_value(uevent, "DRIVER"));
   card.table = if_present(card.device / "gpu_metrics");
@@ -65,7 +67,7 @@ std::optional<Card> card_at(DiscoveryContext& context, const Path& node) {
   card.chip = {
       .pci_id = hexadecimal(id.empty() ? text_of(card.device / "device") : id.substr(id.find(':') + 1)),
       .firmware = hexadecimal(remembered(context, card, "fw_version/smc_fw_version"))};
-  // As ROCm spells it.
+  // The UUID is spelled as ROCm spells it.
   if (const std::string unique = remembered(context, card, "unique_id"); !unique.empty()) {
     card.identity.uuid = fmt::format("GPU-{:0>16}", bare_uuid(unique).substr(0, 32));
   }
@@ -83,7 +85,7 @@ std::optional<Card> card_at(DiscoveryContext& context, const Path& node) {
 std::vector<Card> find_cards(DiscoveryContext& context) {
   std::map<std::uint64_t, Path> nodes;
   for (const Path& node : context.look_in("sys/class/drm", "card[0-9]*")) {
-    // The others are connectors.
+    // A name with a dash, such as card0-DP-1, is a connector.
     if (node.filename().native().find('-') == std::string::npos) nodes[node_order(node)] = node;
   }
   std::vector<Card> cards;

@@ -24,21 +24,26 @@ void add_memory(AttributeGroup& group, const Card& card, const std::string& whic
   const std::size_t vram_place = group.attributes.size();
   for (const char* heap : {"vram", "vis_vram", "gtt"}) {
     const std::string name = "amdgpu." + file_of(heap).filename().native();
-    group.attributes.push_back(
-        {file_of(heap),
-         {{.name = name, .labels = card.identity.labels(), .unit = "bytes", .help = help}},
-         size_in});
+    group.attributes.push_back({file_of(heap),
+                                {{.name = name,
+                                  .labels = card.identity.labels(),
+                                  .unit = "bytes",
+                                  .help = help,
+                                  .device = GpuIdentity::device()}},
+                                size_in});
   }
   if (card.heaps != Heaps::both) {
     group.attributes.push_back({file_of(card.heaps == Heaps::gtt ? "gtt" : "vram"),
                                 portable_field(portable, card.identity), size_in});
     return;
   }
-  // Attributes are decoded in order, so the first leaves its number for the last, which uses it once.
+  // The portable metric is the sum of two files. Attributes are decoded in order, so VRAM's leaves its number
+  // here for the sum, which uses it once.
   constexpr Reading kUnread{0, Cause::failed};
   const auto vram = std::make_shared<Reading>(kUnread);
   group.attributes[vram_place].decode = [vram](std::string_view text) { return *vram = size_in(text); };
-  const std::uint16_t flags = card.standing.is_privileged(file_of("vram")) ? shm::kPrivileged : shm::kNoFlags;
+  const std::uint16_t flags =
+      card.privilege.is_privileged(file_of("vram")) ? shm::kPrivileged : shm::kNoFlags;
   group.attributes.push_back(
       {file_of("gtt"), portable_field(portable, card.identity, flags), [=](std::string_view text) {
          const Reading carved_out = std::exchange(*vram, kUnread);
@@ -63,13 +68,15 @@ std::uint64_t narrowest_bridge(const Path& device) {
   return lanes;
 }
 
-// The GPU sits behind bridges of its own, so its link says nothing of the slot. Reading their files may wake
-// it, so that waits for a sample.
+// The GPU sits behind bridges of its own, so its link says nothing of the slot. Reading the bridges' files
+// may wake the GPU, so they are first read in a sample, when it is known to be awake.
 Attribute widest_link(const Card& card) {
   return {card.device / "max_link_width",
           {{.name = "amdgpu.pcie_link_width_max",
             .labels = card.identity.labels(),
-            .help = "The most PCIe lanes of this card in this slot"}},
+            .help = "The most PCIe lanes of this card in this slot",
+            .role = Role::widest_link,
+            .device = GpuIdentity::device()}},
           [device = resolve(card.device), chip = card.chip,
            slot = std::uint64_t{0}](std::string_view text) mutable {
             if (slot == 0) slot = narrowest_bridge(device);

@@ -1,7 +1,10 @@
 #include "engine/sources/gpu/amdgpu/portable_metrics.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <span>
+#include <utility>
 
 namespace hwtap::engine::amdgpu {
 namespace {
@@ -14,6 +17,7 @@ constexpr std::uint64_t bits(int first, int last) {
 constexpr std::uint64_t kCoolDegrees = 85;
 constexpr std::uint64_t kHotspotBit = bits(36, 36);
 
+// The portable reason for each range of bits in indep_throttle_status.
 constexpr std::array<std::pair<std::uint64_t, std::uint64_t>, 5> kReasonOfBits{{
     {bits(0, 15), kByPower},
     {bits(16, 31), kByCurrent},
@@ -21,6 +25,21 @@ constexpr std::array<std::pair<std::uint64_t, std::uint64_t>, 5> kReasonOfBits{{
     {bits(46, 47), kByExternalSignal},
     {bits(48, 63), kByOther},
 }};
+
+// The portable reason for each count of residency. Heat in an APU's CPU cores is no limit on its GPU.
+constexpr auto kReasonOfResidency = std::to_array<std::pair<std::string_view, std::uint64_t>>({
+    {"amdgpu.prochot_residency_acc", kByExternalSignal},
+    {"amdgpu.ppt_residency_acc", kByPower},
+    {"amdgpu.socket_thm_residency_acc", kByHeat},
+    {"amdgpu.vr_thm_residency_acc", kByHeat},
+    {"amdgpu.hbm_thm_residency_acc", kByHeat},
+    {"amdgpu.throttle_residency_prochot", kByExternalSignal},
+    {"amdgpu.throttle_residency_spl", kByPower},
+    {"amdgpu.throttle_residency_fppt", kByPower},
+    {"amdgpu.throttle_residency_sppt", kByPower},
+    {"amdgpu.throttle_residency_thm_gfx", kByHeat},
+    {"amdgpu.throttle_residency_thm_soc", kByHeat},
+});
 
 bool is_whole_device(const shm::Metric& metric) {
   return std::ranges::count(metric.labels, "xcp", &shm::Label::key) == 0;
@@ -40,8 +59,9 @@ PortableMetrics::PortableMetrics(const Card& card, gpu_metrics::Revision revisio
     : first_cell_(fields.size()),
       overstates_hotspot_(card.chip.overstates_hotspot()),
       shares_numbering_(revision == gpu_metrics::Revision{2, 1}) {
-  // The first of the names that the GPU has. With no scale, the raw number.
+  // The portable metrics are privileged if any that they are made from is.
   std::uint16_t inherited = shm::kNoFlags;
+  // Finds the first of these metrics that the GPU has. With no scale, its raw number is taken as it is.
   const auto input = [&](std::initializer_list<std::string> names, double scale = 0) {
     Input found;
     for (auto name = names.begin(); name != names.end() && found.places.empty(); ++name) {
@@ -65,9 +85,9 @@ PortableMetrics::PortableMetrics(const Card& card, gpu_metrics::Revision revisio
   own_bits_ = input({"throttle_status"});
   tick_ = input({"accumulation_counter", "elapsed_ticks"});
   for (std::size_t i = 0; i < first_cell_; ++i) {
-    const auto says = [&](const char* word) { return fields[i].metric.name.find(word) != std::string::npos; };
-    if (!says("residency") || says("thm_core")) continue;
-    residencies_.push_back({i, says("prochot") ? kByExternalSignal : says("thm") ? kByHeat : kByPower});
+    for (const auto& [name, reason] : kReasonOfResidency) {
+      if (fields[i].metric.name == name) residencies_.push_back({i, reason});
+    }
   }
 
   const bool has_energy = !energy_.places.empty();
@@ -117,7 +137,7 @@ Reading PortableMetrics::reasons_from_bits(const Cells& cells) const noexcept {
   return {found};
 }
 
-// Those limits whose time has grown since the last table that was another.
+// Finds the limits whose residency has grown since the firmware last updated the table.
 Reading PortableMetrics::reasons_from_residency(const Cells& cells) noexcept {
   const Reading tick = tick_.mean(cells);
   if (!tick.ok()) return tick;

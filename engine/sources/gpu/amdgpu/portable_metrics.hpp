@@ -1,5 +1,9 @@
-// gpu.* from whichever of an AMD GPU's own metrics it has.
+// Works out the portable gpu.* metrics from whichever of its own metrics an AMD GPU has.
 #pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "engine/sources/gpu/amdgpu/card.hpp"
 
@@ -7,14 +11,16 @@ namespace hwtap::engine::amdgpu {
 
 class PortableMetrics {
  public:
-  // Appends its own fields. The rest are the GPU's. `revision` is 0.0 while nothing has been read.
+  // `fields` holds the GPU's own metrics, and gains the portable ones. `revision` is 0.0 while nothing has
+  // been read.
   PortableMetrics(const Card& card, gpu_metrics::Revision revision, std::vector<Field>& fields);
 
-  // `cells` are those of all the fields, and the GPU's own have been set.
+  // Writes the portable cells from the GPU's own, which must have been set. `cells` has one for each field.
   void fill(const Cells& cells) noexcept;
 
  private:
-  // The elements of one metric, and what turns their mean into the portable unit.
+  // The cells of one of the GPU's metrics, which may be an array, and the factor from their mean to the
+  // portable unit.
   struct Input {
     std::vector<std::size_t> places;
     double factor = 1;
@@ -22,6 +28,7 @@ class PortableMetrics {
     Reading mean(const Cells& cells) const noexcept;
   };
 
+  // A count of the ticks in which one limit held the GPU back.
   struct Residency {
     std::size_t place;
     std::uint64_t reason;
@@ -34,7 +41,7 @@ class PortableMetrics {
 
   std::size_t first_cell_;
   bool overstates_hotspot_;
-  bool shares_numbering_;
+  bool shares_numbering_;  // every chip of this revision numbers the bits of throttle_status alike
   Input power_, energy_, busy_, clock_, temperature_, hotspot_, independent_bits_, own_bits_, tick_;
   std::vector<Residency> residencies_;
   std::optional<std::uint64_t> last_tick_;

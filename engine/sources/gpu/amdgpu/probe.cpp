@@ -1,5 +1,10 @@
-// One sample of an AMD GPU: nothing if it sleeps, else one read of each table, else the text files.
+// The main probe of an AMD GPU. It reads nothing while the GPU sleeps, and otherwise each of its binary
+// tables once. A GPU with no table has its text files read instead.
 #include <fmt/format.h>
+
+#include <deque>
+#include <optional>
+#include <utility>
 
 #include "engine/sources/gpu/amdgpu/sensors.hpp"
 #include "engine/sources/gpu/amdgpu/tables.hpp"
@@ -31,14 +36,15 @@ class CardProbe : public Probe {
     return index > first_table_ && files_[first_table_].cause() != Cause::ok ? nullptr : &files_[index];
   }
 
-  // So that a GPU which has yet to give a table has metrics, to say why not.
+  // Gives a GPU that has yet to yield a table some metrics, which then say why it has not.
   void declare_unread(MetricSink& sink) override {
     if (std::exchange(declared_, true)) return;
     std::vector<Field> fields{{{.name = "amdgpu.average_gfx_activity",
                                 .labels = card_.identity.labels(),
                                 .unit = "percent",
-                                .help = "Share of time busy"}}};
-    const PortableMetrics portable(card_, {}, fields);
+                                .help = "Share of time busy",
+                                .device = GpuIdentity::device()}}};
+    const PortableMetrics portable(card_, {}, fields);  // appends gpu.*
     sink.declare(card_.group(), fields, MetricSink::Scope::device);
   }
 

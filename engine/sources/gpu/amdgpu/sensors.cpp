@@ -7,9 +7,9 @@ namespace {
 
 using Sensor = AmdgpuInfo::Sensor;
 
-struct Row {
+struct SensorType {
   const char* name;
-  const char* file;  // the first that matches; under hwmon unless it is a percentage
+  const char* file;  // a glob, under hwmon unless the value is a percentage
   const char* unit;
   double scale;
   const char* help;
@@ -17,7 +17,7 @@ struct Row {
   std::uint64_t ioctl_factor = 1;
 };
 
-constexpr auto kRows = std::to_array<Row>({
+constexpr auto kSensorTypes = std::to_array<SensorType>({
     {"gpu_busy_percent", "gpu_busy_percent", "percent", 1, "Share of time busy", Sensor::load},
     {"mem_busy_percent", "mem_busy_percent", "percent", 1, "Share of time that memory is busy"},
     {"vcn_busy_percent", "vcn_busy_percent", "percent", 1, "Share of time that the video engine is busy"},
@@ -32,7 +32,7 @@ constexpr auto kRows = std::to_array<Row>({
 });
 
 Cause cause_of(int error, Cause otherwise) noexcept {
-  // Which of the two the driver gives in a reset or a suspend depends on the kernel.
+  // In a reset or a suspend, the driver gives EBUSY or EPERM, depending on the kernel.
   if (error == EBUSY || error == EPERM) return Cause::resetting;
   return error == EOPNOTSUPP || error == EINVAL ? Cause::unsupported : otherwise;
 }
@@ -43,12 +43,12 @@ Cause cause_of(const KeptFile& file) noexcept { return cause_of(file.error(), fi
 
 Sensors::Sensors(const Card& card, MetricSink& sink) : info_(card.render_node) {
   std::vector<Field> fields;
-  for (const Row& row : kRows) {
+  for (const SensorType& row : kSensorTypes) {
     const std::vector<Path> files =
         list(std::string_view(row.file).ends_with("percent") ? card.device : card.hwmon, row.file);
     if (files.empty() && (!row.sensor || card.render_node.empty())) continue;
-    const bool privileged = card.standing.is_privileged(files.empty() ? card.render_node : files.front());
-    if (privileged && card.standing.hides) continue;
+    const bool privileged = card.privilege.is_privileged(files.empty() ? card.render_node : files.front());
+    if (privileged && card.privilege.hides) continue;
     Item& item = items_.emplace_back(
         Item{.sensor = row.sensor.value_or(Sensor{}),
              .is_signed = std::string_view(row.unit) == "celsius",
@@ -60,7 +60,8 @@ Sensors::Sensors(const Card& card, MetricSink& sink) : info_(card.render_node) {
                        .unit = row.unit,
                        .scale = row.scale,
                        .flags = item.is_signed ? shm::kSigned : shm::kNoFlags,
-                       .help = row.help},
+                       .help = row.help,
+                       .device = GpuIdentity::device()},
                       {},
                       possible_on_accelerator(row.unit)});
     if (privileged) fields.back().metric.flags |= shm::kPrivileged;

@@ -1,8 +1,10 @@
-// The few values of a GPU that has no table, under a table's names: each from its text file, or else by
-// ioctl.
+// Reads the few values of a GPU that has no binary table, and publishes them under the names that a table
+// would give. Each comes from its text file, or else by ioctl.
 #pragma once
 
+#include <cstdint>
 #include <deque>
+#include <optional>
 
 #include "engine/access/amdgpu_info.hpp"
 #include "engine/sources/gpu/amdgpu/portable_metrics.hpp"
@@ -13,7 +15,7 @@ class Sensors {
  public:
   Sensors(const Card& card, MetricSink& sink);
 
-  // Reads, and may hang.
+  // Reads every sensor and writes its cell. A read may hang.
   void publish(std::int64_t now_ns);
 
  private:

@@ -13,7 +13,7 @@ struct Session {
   std::shared_ptr<const Nvml> nvml;
   std::string bound;  // the fingerprint of the driver's devices when it was opened
   std::uint64_t serial = 0;
-  std::vector<unsigned> link_generations;  // of each GPU
+  std::vector<unsigned> link_generations;  // by the GPU's index
 };
 
 bool all_sleep(const std::vector<Path>& devices) {

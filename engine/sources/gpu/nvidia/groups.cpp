@@ -19,19 +19,21 @@ constexpr double kMostGenerations = 10;
 constexpr double kMostNvlinkBytesPerSecond = 10e12;
 
 template <std::size_t kSize>
-consteval std::size_t row_of(const std::array<Row, kSize>& rows, std::string_view name) {
+consteval std::size_t row_of(const std::array<NvmlMetric, kSize>& rows, std::string_view name) {
   std::size_t row = 0;
   while (rows.at(row).name != name) ++row;
   return row;
 }
 
 // The first five are CUPTI's speed record. Each of these calls takes microseconds.
-constexpr auto kSpeed = std::to_array<Row>({
+constexpr auto kSpeed = std::to_array<NvmlMetric>({
     {Query::sm_clock, "sm_clock", "hertz", 1e6, "Clock of the multiprocessors"},
     {Query::memory_clock, "memory_clock", "hertz", 1e6, "Clock of the memory"},
-    Row{Query::link_gen, "pcie_link_gen", "", 1, "PCIe generation in use; an idle GPU may lower it"}.within(
-        1, kMostGenerations),
-    Row{Query::link_width, "pcie_link_width", "", 1, "PCIe lanes in use"}.within(1, kMostLanes),
+    NvmlMetric{Query::link_gen, "pcie_link_gen", "", 1, "PCIe generation in use; an idle GPU may lower it"}
+        .within(1, kMostGenerations),
+    NvmlMetric{Query::link_width, "pcie_link_width", "", 1, "PCIe lanes in use"}
+        .within(1, kMostLanes)
+        .with_role(Role::link_width),
     {Query::throttle_reasons, "throttle_reasons", "", 1, "Why the clocks are not at their highest",
      Kind::bits},
     {ScopedField{FieldId::power_instant}, "power", "watts", 1e-3, "Power at this instant"},
@@ -45,16 +47,16 @@ constexpr auto kSpeed = std::to_array<Row>({
     {Query::memory_used, "memory_used", "bytes", 1, "Device memory in use"},
 });
 
-class Speed : public GpuProbe {
+class SpeedProbe : public GpuProbe {
  public:
-  explicit Speed(const Gpu& gpu) : GpuProbe(gpu, kSpeed) {}
+  explicit SpeedProbe(const Gpu& gpu) : GpuProbe(gpu, kSpeed) {}
 
  private:
   void amend(std::vector<Field>& fields, const GpuIdentity& identity) override {
     fields[row_of(kSpeed, "throttle_reasons")].metric.bit_names = {
         "idle",       "applications_clocks", "sw_power_cap",   "hw_slowdown",  "sync_boost",
         "sw_thermal", "hw_thermal",          "hw_power_brake", "display_clock"};
-    // Where there is a counter of energy, that is the part.
+    // The node's energy adds up the GPU's counter of energy if it has one, and otherwise its power.
     const bool has_energy = ask(Query::energy).cause != Cause::unsupported;
     using enum Portable;
     fields.push_back(portable_field(power, identity, has_energy ? shm::kNoFlags : shm::kEnergyPart));
@@ -84,54 +86,58 @@ class Speed : public GpuProbe {
   }
 };
 
-// The bound is well over a second, since the driver may book a stretch of time late.
-constexpr Row held_back(decltype(Row::what) field, const char* reason) {
-  return Row{field,
-             "throttle_time",
-             "seconds",
-             1e-9,
-             "Time that this held the clocks down; reasons overlap",
-             Kind::counter,
-             shm::kNoFlags,
-             "reason",
-             reason}
+// Time that one reason held the clocks down. The bound is well over a second each second, since the driver
+// may book a stretch of time late.
+constexpr NvmlMetric held_back(decltype(NvmlMetric::what) field, const char* reason) {
+  return NvmlMetric{field,
+                    "throttle_time",
+                    "seconds",
+                    1e-9,
+                    "Time that this held the clocks down; reasons overlap",
+                    Kind::counter,
+                    shm::kNoFlags,
+                    "reason",
+                    reason}
       .rising_at_most(10);
 }
 
 // A stuck bit is counted each time that it is read, so the bound is a high one.
-constexpr Row ecc_errors(Query query, const char* type) {
-  return Row{query,         "ecc_errors",      "",     1,   "Memory errors since the driver loaded",
-             Kind::counter, shm::kDisturbance, "type", type}
-      .rising_at_most(1e7);
+constexpr NvmlMetric ecc_errors(Query query, const char* type) {
+  return NvmlMetric{query,         "ecc_errors",      "",     1,   "Memory errors since the driver loaded",
+                    Kind::counter, shm::kDisturbance, "type", type}
+      .rising_at_most(1e7)
+      .with_role(Role::memory_errors);
 }
 
-// Energy alone takes milliseconds.
-constexpr auto kTotals = std::to_array<Row>({
-    Row{Query::energy, "energy", "joules", 1e-3, "Energy used since the driver loaded", Kind::counter}
+// The slow calls, and the values that seldom change. The call for energy alone takes milliseconds.
+constexpr auto kTotals = std::to_array<NvmlMetric>({
+    NvmlMetric{Query::energy, "energy", "joules", 1e-3, "Energy used since the driver loaded", Kind::counter}
         .rising_at_most(kMostAcceleratorWatts),
-    Row{Query::power_limit, "power_limit", "watts", 1e-3, "The power limit in force"}.within(
+    NvmlMetric{Query::power_limit, "power_limit", "watts", 1e-3, "The power limit in force"}.within(
         1, kMostAcceleratorWatts),
-    Row{Query::power_limit_default, "power_limit_default", "watts", 1e-3,
-        "The power limit that the card starts with"}
+    NvmlMetric{Query::power_limit_default, "power_limit_default", "watts", 1e-3,
+               "The power limit that the card starts with"}
         .within(1, kMostAcceleratorWatts),
     {ScopedField{FieldId::memory_temperature}, "memory_temperature", "celsius", 1,
      "Temperature of the memory"},
-    Row{Query::fan_speed, "fan_speed", "percent", 1, "The fan's intended speed, which may pass 100"}.within(
-        0, 200),
+    NvmlMetric{Query::fan_speed, "fan_speed", "percent", 1, "The fan's intended speed, which may pass 100"}
+        .within(0, 200),
     {Query::memory_total, "memory_total", "bytes", 1, "Device memory"},
     {Query::sm_clock_max, "sm_clock_max", "hertz", 1e6, "The highest clock of the multiprocessors"},
-    Row{Query::link_gen_max, "pcie_link_gen_max", "", 1,
-        "The highest PCIe generation of this card in this slot"}
+    NvmlMetric{Query::link_gen_max, "pcie_link_gen_max", "", 1,
+               "The highest PCIe generation of this card in this slot"}
         .within(1, kMostGenerations),
-    Row{Query::link_width_max, "pcie_link_width_max", "", 1, "The most PCIe lanes of this card in this slot"}
-        .within(1, kMostLanes),
+    NvmlMetric{Query::link_width_max, "pcie_link_width_max", "", 1,
+               "The most PCIe lanes of this card in this slot"}
+        .within(1, kMostLanes)
+        .with_role(Role::widest_link),
     ecc_errors(Query::ecc_corrected, "corrected"),
     ecc_errors(Query::ecc_uncorrected, "uncorrected"),
-    Row{ScopedField{FieldId::nvlink_data_sent, kAllLinks}, "nvlink_tx_bytes", "bytes", 1024,
-        "Data sent on all NVLinks", Kind::counter}
+    NvmlMetric{ScopedField{FieldId::nvlink_data_sent, kAllLinks}, "nvlink_tx_bytes", "bytes", 1024,
+               "Data sent on all NVLinks", Kind::counter}
         .rising_at_most(kMostNvlinkBytesPerSecond),
-    Row{ScopedField{FieldId::nvlink_data_received, kAllLinks}, "nvlink_rx_bytes", "bytes", 1024,
-        "Data received on all NVLinks", Kind::counter}
+    NvmlMetric{ScopedField{FieldId::nvlink_data_received, kAllLinks}, "nvlink_rx_bytes", "bytes", 1024,
+               "Data received on all NVLinks", Kind::counter}
         .rising_at_most(kMostNvlinkBytesPerSecond),
     held_back(ScopedField{FieldId::power_cap_time}, "power"),
     held_back(ScopedField{FieldId::thermal_time}, "thermal"),
@@ -140,9 +146,9 @@ constexpr auto kTotals = std::to_array<Row>({
     held_back(nvml::Slowdown::hw_power_brake, "hw_power_brake"),
 });
 
-class Totals : public GpuProbe {
+class TotalsProbe : public GpuProbe {
  public:
-  explicit Totals(const Gpu& gpu) : GpuProbe(gpu, kTotals) {}
+  explicit TotalsProbe(const Gpu& gpu) : GpuProbe(gpu, kTotals) {}
 
  private:
   void amend(std::vector<Field>& fields, const GpuIdentity& identity) override {
@@ -174,11 +180,11 @@ class Totals : public GpuProbe {
   WidestLink widest_link_;
 };
 
-template <class Kind>
+template <class GroupProbe>
 Plan plan(Gpu gpu, const char* suffix, Duration minimum_period) {
   gpu.group += suffix;
   return {.name = gpu.group,
-          .probe = std::make_unique<Kind>(gpu),
+          .probe = std::make_unique<GroupProbe>(gpu),
           .blocking = Blocking::in_sample,
           .minimum_period = minimum_period};
 }
@@ -188,9 +194,9 @@ Plan plan(Gpu gpu, const char* suffix, Duration minimum_period) {
 std::vector<Plan> plan_groups(const Gpu& gpu, unsigned link_generation) {
   std::vector<Plan> plans;
   // The driver has new clocks and power about twenty times a second.
-  plans.push_back(plan<Speed>(gpu, "", 20ms));
+  plans.push_back(plan<SpeedProbe>(gpu, "", 20ms));
   plans.back().warns = true;
-  plans.push_back(plan<Totals>(gpu, ".totals", 1s));
+  plans.push_back(plan<TotalsProbe>(gpu, ".totals", 1s));
   plans.push_back(plan_pcie_bytes(gpu, link_generation));
   return plans;
 }

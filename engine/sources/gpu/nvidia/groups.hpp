@@ -1,4 +1,7 @@
+// Plans the probes of one NVIDIA GPU.
 #pragma once
+
+#include <vector>
 
 #include "engine/sources/gpu/nvidia/probe.hpp"
 

@@ -1,6 +1,8 @@
 #include "engine/sources/gpu/nvidia/link_width.hpp"
 
 #include <algorithm>
+#include <array>
+#include <optional>
 
 #include "base/device_ids.hpp"
 
@@ -12,7 +14,7 @@ struct Model {
   std::uint64_t lanes;
 };
 
-// The first that matches applies.
+// How many lanes each model is built with. The first row that matches applies.
 constexpr auto kModels = std::to_array<Model>({
     {"Laptop", 8},   {"GT 1030", 4},   {"GT 710", 8},       {"GT 730", 8},        {"RTX 3050", 8},
     {"RTX 4060", 8}, {"RTX 5050", 8},  {"RTX 5060", 8},     {"RTX A400", 8},      {"RTX A1000", 8},

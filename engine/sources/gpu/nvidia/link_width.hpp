@@ -2,7 +2,13 @@
 // eight, and so does the PCIe capability of some.
 #pragma once
 
-#include "engine/probe/discovery_context.hpp"
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "engine/access/root.hpp"
+#include "engine/decode/numbers.hpp"
+#include "engine/probe/field.hpp"
 
 namespace hwtap::engine::nvidia {
 
@@ -17,11 +23,12 @@ class WidestLink {
   bool may_widen(std::uint64_t claimed) const noexcept { return widest_seen_ < claimed; }
   void saw(Reading width) noexcept;
 
-  // No value where a card that is built with eight lanes cannot be told from one that has lost eight.
+  // The widest that the link could be. There is no value where a card that is built with eight lanes cannot
+  // be told from one that has lost eight.
   Reading lanes(std::uint64_t claimed) const noexcept;
 
  private:
-  std::vector<std::uint64_t> limits_;  // of the model, the card and the slot, where each is known
+  std::vector<std::uint64_t> limits_;  // the lanes of the model, the card and the slot, where known
   bool confirmed_ = false;             // something other than NVML says how the card is built
   std::uint64_t widest_seen_ = 0;
 };

@@ -17,7 +17,7 @@ constexpr unsigned kFastestSpecified = 7;
 constexpr std::uint64_t kTurnBytes = std::uint64_t{1} << 32;
 constexpr double kSlack = 1.5;  // for a reading that was not fresh
 
-constexpr auto kPcieRows = std::to_array<Row>({
+constexpr auto kPcieRows = std::to_array<NvmlMetric>({
     {ScopedField{nvml::FieldId::pcie_bytes_sent}, "pcie_tx_bytes", "bytes", 1, "Bytes sent over PCIe",
      Kind::counter},
     {ScopedField{nvml::FieldId::pcie_bytes_received}, "pcie_rx_bytes", "bytes", 1, "Bytes received over PCIe",
@@ -44,7 +44,7 @@ class PcieBytes : public GpuProbe {
 
  private:
   // A counter's latest reading other than zero. Its times are those at which samples began.
-  struct Last {
+  struct LastReading {
     std::uint64_t raw = 0;
     std::int64_t read_ns = 0;
     std::int64_t changed_ns = 0;  // 0 until it has been seen to change
@@ -62,9 +62,9 @@ class PcieBytes : public GpuProbe {
     for (Field& field : fields) field.wrap = wrap.at_most(1e9 * static_cast<double>(bytes_per_ns_));
   }
 
-  // Whether the link's speed leaves one way from the last reading to this. The rule for counters allows a
-  // second's slack, which is many turns of these.
-  bool is_certain(const Last& last, std::uint64_t raw, std::int64_t now_ns) const noexcept {
+  // Whether the link's speed allows just one number of turns from the last reading to this one. The engine's
+  // rule for counters cannot tell: it allows a second's slack, which is many turns of these counters.
+  bool is_certain(const LastReading& last, std::uint64_t raw, std::int64_t now_ns) const noexcept {
     if (last.read_ns == 0 || raw == last.raw || is_wide_ || std::max(last.raw, raw) >= kTurnBytes)
       return true;
     const std::uint64_t step = (raw - last.raw) % kTurnBytes;
@@ -81,7 +81,7 @@ class PcieBytes : public GpuProbe {
     const std::int64_t now_ns = monotonic_ns();
     for (std::size_t i = 0; i < last_.size(); ++i) {
       if (!reading(i).ok()) continue;
-      Last& last = last_.at(i);
+      LastReading& last = last_.at(i);
       const std::uint64_t raw = reading(i).raw;
       if (raw == 0 && last.raw != 0) {
         // Under heavy traffic, a driver's moment of zeros would pass for a wrap.
@@ -96,8 +96,8 @@ class PcieBytes : public GpuProbe {
   }
 
   std::uint64_t bytes_per_ns_ = 1;
-  bool is_wide_ = false;  // two readings in a row had over 32 bits, so that was no junk
-  std::array<Last, kPcieRows.size()> last_{};
+  bool is_wide_ = false;  // two readings in a row had over 32 bits, so the counters are wider
+  std::array<LastReading, kPcieRows.size()> last_{};
 };
 
 }  // namespace
@@ -121,7 +121,7 @@ std::vector<unsigned> link_generations(const std::shared_ptr<const Nvml>& nvml, 
 }
 
 Plan plan_pcie_bytes(Gpu gpu, unsigned link_generation) {
-  // Well under half a turn, so that a late sample loses nothing.
+  // The period is well under half a turn, so that a late sample loses nothing.
   const Duration period =
       Duration(25ms) / (1 << (std::max(link_generation, kUsualGeneration) - kUsualGeneration));
   gpu.group += ".pcie";

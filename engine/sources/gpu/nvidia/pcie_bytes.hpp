@@ -2,12 +2,15 @@
 // ms and one of generation 6 in half that, so the period goes by the generation.
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "engine/sources/gpu/nvidia/probe.hpp"
 
 namespace hwtap::engine::nvidia {
 
-// The highest generation of each GPU's link. It does not wait long for a GPU that hangs, and assumes the
-// worst.
+// Asks for the highest generation of each GPU's link. A GPU that does not answer soon is taken to have the
+// fastest that is built.
 std::vector<unsigned> link_generations(const std::shared_ptr<const Nvml>& nvml, unsigned gpus);
 
 Plan plan_pcie_bytes(Gpu gpu, unsigned link_generation);

@@ -1,6 +1,7 @@
 #include "engine/sources/gpu/nvidia/probe.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "shm/clock.hpp"
 
@@ -38,7 +39,8 @@ Reading reading_of(Status status, std::uint64_t value) noexcept {
   return value == UINT64_MAX ? Reading{0, Cause::out_of_range} : Reading{value};
 }
 
-// The engine holds a gauge to its range. It has none for bits, or for the first reading of a counter.
+// Refuses junk in bits and in counters. The engine holds a gauge to its range, but has no range for bits, or
+// for the first reading of a counter.
 Reading unless_junk(Reading reading, Kind kind) noexcept {
   const bool junk =
       kind == Kind::bits ? reading.raw >= UINT32_MAX : kind == Kind::counter && reading.raw > INT64_MAX;
@@ -47,7 +49,7 @@ Reading unless_junk(Reading reading, Kind kind) noexcept {
 
 bool ends_the_sample(Cause cause) noexcept { return cause == Cause::gone || cause == Cause::resetting; }
 
-std::optional<ScopedField> field_of(const Row& row, nvml::DriverVersion driver) {
+std::optional<ScopedField> field_of(const NvmlMetric& row, nvml::DriverVersion driver) {
   if (const auto* field = std::get_if<ScopedField>(&row.what)) return *field;
   const auto* slowdown = std::get_if<nvml::Slowdown>(&row.what);
   const auto id = slowdown == nullptr ? std::nullopt : nvml::field_of(*slowdown, driver);
@@ -56,9 +58,9 @@ std::optional<ScopedField> field_of(const Row& row, nvml::DriverVersion driver) 
 
 }  // namespace
 
-GpuProbe::GpuProbe(Gpu gpu, std::span<const Row> rows)
+GpuProbe::GpuProbe(Gpu gpu, std::span<const NvmlMetric> rows)
     : gpu_(std::move(gpu)), rows_(rows), readings_(rows.size()) {
-  for (const Row& row : rows_) fields_.push_back(field_of(row, gpu_.nvml->driver()));
+  for (const NvmlMetric& row : rows_) fields_.push_back(field_of(row, gpu_.nvml->driver()));
 }
 
 Reading GpuProbe::ask(Nvml::Query query) const noexcept {
@@ -67,7 +69,7 @@ Reading GpuProbe::ask(Nvml::Query query) const noexcept {
   return reading_of(status, value);
 }
 
-// Here and not in the survey, where one GPU's hang would hide the others.
+// Opens the GPU. This is done in a sample and not in discovery, where one GPU's hang would hide the others.
 bool GpuProbe::attach() {
   Nvml::About about;
   const Status status = gpu_.nvml->open(gpu_.index, device_, about);
@@ -117,7 +119,7 @@ Cause GpuProbe::read_rows() {
   auto value = values_.begin();
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     if (!fields_[i] || !is_asked(i)) continue;
-    // That is a driver's answer for a field that is newer than it.
+    // A driver answers invalid_argument for a field that is newer than itself.
     const Status status = value->status == Status::invalid_argument ? Status::not_supported : value->status;
     readings_[i] = unless_junk(reading_of(status, number_in(*value++)), rows_[i].kind);
     if (ends_the_sample(readings_[i].cause)) return readings_[i].cause;
@@ -127,14 +129,16 @@ Cause GpuProbe::read_rows() {
 
 void GpuProbe::declare(MetricSink& sink) {
   std::vector<Field> fields;
-  for (const Row& row : rows_) {
+  for (const NvmlMetric& row : rows_) {
     fields.push_back({{.name = std::string("nvidia.") + row.name,
                        .labels = identity_.labels(),
                        .kind = row.kind,
                        .unit = row.unit,
                        .scale = row.scale,
                        .flags = row.flags,
-                       .help = row.help},
+                       .help = row.help,
+                       .role = row.role,
+                       .device = GpuIdentity::device()},
                       Wrap{}.at_most(row.most_per_second),
                       row.possible ? row.possible : possible_on_accelerator(row.unit)});
     if (row.label_key != nullptr) fields.back().metric.labels.push_back({row.label_key, row.label_value});

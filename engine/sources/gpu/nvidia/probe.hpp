@@ -1,7 +1,13 @@
 // What the probes of an NVIDIA GPU share: finding it, leaving it asleep, and asking only what it can answer.
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
 #include <variant>
+#include <vector>
 
 #include "engine/probe/discovery_context.hpp"
 #include "engine/sources/gpu/portable.hpp"
@@ -9,6 +15,7 @@
 
 namespace hwtap::engine::nvidia {
 
+// One GPU as discovery found it: only its index, since opening it may hang.
 struct Gpu {
   std::shared_ptr<const Nvml> nvml;
   unsigned index;
@@ -22,7 +29,8 @@ struct ScopedField {
   std::uint32_t scope = 0;
 };
 
-struct Row {
+// One of a probe's rows: a value to ask NVML for, and the metric that it becomes.
+struct NvmlMetric {
   std::variant<Nvml::Query, ScopedField, nvml::Slowdown> what;
   const char* name;
   const char* unit;
@@ -32,17 +40,24 @@ struct Row {
   std::uint16_t flags = shm::kNoFlags;
   const char* label_key = nullptr;
   const char* label_value = nullptr;
-  double most_per_second = 0;          // of a counter
-  std::optional<ValueRange> possible;  // of a gauge, in place of its unit's range
+  double most_per_second = 0;          // for a counter
+  std::optional<ValueRange> possible;  // for a gauge, in place of its unit's range
+  Role role = Role::none;
 
-  constexpr Row rising_at_most(double per_second) const {
-    Row row = *this;
+  constexpr NvmlMetric with_role(Role meaning) const {
+    NvmlMetric row = *this;
+    row.role = meaning;
+    return row;
+  }
+
+  constexpr NvmlMetric rising_at_most(double per_second) const {
+    NvmlMetric row = *this;
     row.most_per_second = per_second;
     return row;
   }
 
-  constexpr Row within(double least, double most) const {
-    Row row = *this;
+  constexpr NvmlMetric within(double least, double most) const {
+    NvmlMetric row = *this;
     row.possible = ValueRange{least, most};
     return row;
   }
@@ -50,16 +65,17 @@ struct Row {
 
 class GpuProbe : public Probe {
  public:
-  GpuProbe(Gpu gpu, std::span<const Row> rows);
+  GpuProbe(Gpu gpu, std::span<const NvmlMetric> rows);
 
   void sample(MetricSink& sink) final;
   std::string problem() const final { return problem_; }
 
  protected:
-  // After the first readings: adjusts the rows' fields, and appends any others.
+  // Called after the first readings, to adjust the rows' fields and append any others.
   virtual void amend(std::vector<Field>& fields, const GpuIdentity& identity) = 0;
 
-  // The rows' own cells have been set. These are they, then those that amend() added.
+  // Called at the end of each sample, to write the cells that amend() added. `cells` begins with the rows'
+  // own, which have been set.
   virtual void finish(const Cells& cells) = 0;
 
   Reading reading(std::size_t row) const noexcept { return readings_[row]; }
@@ -75,8 +91,8 @@ class GpuProbe : public Probe {
   void declare(MetricSink& sink);
 
   Gpu gpu_;
-  std::span<const Row> rows_;
-  std::vector<std::optional<ScopedField>> fields_;  // for each row, in this driver
+  std::span<const NvmlMetric> rows_;
+  std::vector<std::optional<ScopedField>> fields_;  // each row's field in this driver, if it is one
   std::vector<Reading> readings_;
   std::vector<Nvml::FieldValue> values_;
   Nvml::Device device_ = nullptr;
@@ -84,7 +100,7 @@ class GpuProbe : public Probe {
   GpuIdentity identity_;
   std::optional<KeptFile> power_state_;
   Cells cells_;
-  bool follows_ = false;
+  bool follows_ = false;  // the last sample was whole, so this one's counters go on from it
   Cause failure_ = Cause::gone;
   std::int64_t began_ns_ = 0;
   std::int64_t retry_ns_ = 0;
