@@ -8,6 +8,9 @@ target_link_libraries(read hwtap)
 target_link_libraries(latency hwtap Threads::Threads)
 target_link_libraries(profiler hwtap)
 
+add_executable(hwtapd_acme source/acme.cpp)
+target_link_libraries(hwtapd_acme hwtap_daemon hwtap_sources)
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable(benchmark_example benchmark.cpp)
