@@ -11,6 +11,14 @@ target_link_libraries(profiler hwtap)
 add_executable(hwtapd_acme source/acme.cpp)
 target_link_libraries(hwtapd_acme hwtap_daemon hwtap_sources)
 
+# The tutorials have their reader compile these two. They are here for the linter.
+add_library(table_example OBJECT EXCLUDE_FROM_ALL table.c)
+pkg_check_modules(mpi QUIET ompi-c)
+if(mpi_FOUND)
+  add_library(heat_example OBJECT EXCLUDE_FROM_ALL heat.c)
+  target_include_directories(heat_example SYSTEM PRIVATE ${mpi_INCLUDE_DIRS})
+endif()
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable(benchmark_example benchmark.cpp)

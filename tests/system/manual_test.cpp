@@ -1,0 +1,291 @@
+// The manual, as its reader meets it: the tutorials' commands are run, and every link is followed.
+#include <gmock/gmock.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <chrono>
+#include <filesystem>
+#include <regex>
+#include <set>
+#include <sstream>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/text.hpp"
+#include "tests/support/running_engine.hpp"
+#include "tests/support/sandbox.hpp"
+
+namespace hwtap::test {
+namespace {
+namespace manual {
+
+namespace fs = std::filesystem;
+
+const Words kTutorials{"docs/tutorial-benchmark.md", "docs/tutorial-mpi.md", "docs/tutorial-profiler.md"};
+
+Words lines_in(const std::string& text) {
+  Words lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+struct CodeBlock {
+  std::string language;
+  Words lines;
+
+  // Without indentation, blank lines, and the "..." that stands for lines left out.
+  Words quoted_lines() const {
+    Words quoted;
+    for (const std::string& line : lines) {
+      if (!trim(line).empty() && trim(line) != "...") quoted.emplace_back(trim(line));
+    }
+    return quoted;
+  }
+};
+
+struct Page {
+  explicit Page(const fs::path& path) {
+    bool in_block = false;
+    for (const std::string& line : lines_in(contents(SOURCE_DIR / path))) {
+      if (line.starts_with("```")) {
+        in_block = !in_block;
+        if (in_block) blocks.push_back({line.substr(3)});
+      } else {
+        (in_block ? blocks.back().lines : prose).push_back(line);
+      }
+    }
+  }
+
+  // As GitHub makes them from the headings.
+  std::set<std::string> anchors() const {
+    std::set<std::string> all;
+    for (const std::string& line : prose) {
+      if (!line.starts_with('#')) continue;
+      std::string anchor;
+      for (const unsigned char letter : line.substr(line.find(' ') + 1)) {
+        if (std::isalnum(letter) != 0 || letter == '-' || letter == '_')
+          anchor += static_cast<char>(std::tolower(letter));
+        if (letter == ' ') anchor += '-';
+      }
+      all.insert(anchor);
+    }
+    return all;
+  }
+
+  Words prose;
+  std::vector<CodeBlock> blocks;
+};
+
+// A line without what differs from one run to the next: figures and their units, the widths of columns, and
+// a table's notes.
+std::string shape_of(const std::string& line) {
+  static const std::regex kFigure(
+      R"((from |[+-])?[0-9]([0-9.,e-]*[0-9])?( ?([num]?s|[KMG]iB|[BkMG%x])(?![a-z]))?(/s)?)");
+  static const std::regex kNote(" +(NOTE|estimate|has estimates)$");
+  static const std::regex kSpaces(" +");
+  const std::string bare = std::regex_replace(std::string(trim(line)), kNote, "");
+  return std::regex_replace(std::regex_replace(bare, kFigure, "#"), kSpaces, " ");
+}
+
+// These say which counters the machine has.
+bool depends_on_the_hardware(const std::string& line) {
+  return line.starts_with("Energy") || line == "Not checked:" || line.ends_with("no such counters here");
+}
+
+bool machine_is_busy() {
+  const auto idle_seconds = [] {
+    const std::string uptime = contents("/proc/uptime");
+    return std::stod(uptime.substr(uptime.find(' ')));
+  };
+  const double before = idle_seconds();
+  std::this_thread::sleep_for(std::chrono::milliseconds(250));
+  return (idle_seconds() - before) / 0.25 < static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN)) - 0.3;
+}
+
+// Types each `sh` block of a page into one shell, and holds what it prints against the `text` block after it.
+class TypedPage {
+ public:
+  explicit TypedPage(const std::string& page) : page_(page) {
+    // What the reader's checkout has after scripts/build.
+    chmod(checkout_.write("scripts/build", "#!/bin/sh\n").c_str(), 0755);
+    fs::create_directory(checkout_ / "build");
+    for (const std::string name : {"examples", "consumers"})
+      fs::create_symlink(SOURCE_DIR "/" + name, checkout_ / name);
+    for (const std::string name : {"bin", "lib", "examples"})
+      fs::create_symlink(BUILD_DIR "/" + name, checkout_ / "build/" + name);
+    outcome_ = run({"bash", "-e", checkout_.write("typed.sh", script())}, enter_own_node);
+  }
+
+  // So that the default segment, the host's name and the network are the test's own.
+  static void enter_own_node() {
+    const auto empty = [](const char* path) {
+      return !exists(path) || mount("tmpfs", path, "tmpfs", 0, nullptr) == 0;
+    };
+    if (!enter_namespaces(CLONE_NEWNS | CLONE_NEWNET | CLONE_NEWUTS) || !empty("/dev/shm") ||
+        !empty("/run/hwtap") || sethostname("node1", 5) != 0)
+      _exit(1);
+  }
+
+  bool every_command_succeeded() const { return outcome_.status == 0; }
+
+  std::string all_printed() const {
+    std::string text;
+    for (std::size_t block = 0; block < page_.blocks.size(); ++block) text += printed_by(block);
+    return text + outcome_.err;
+  }
+
+  Words lines_not_printed() const {
+    Words missing;
+    for (std::size_t block = 0; block < page_.blocks.size(); ++block) {
+      Words printed = lines_in(printed_by(block));
+      std::ranges::transform(printed, printed.begin(), shape_of);
+      for (const std::string& line : shown_for(block)) {
+        if (!depends_on_the_hardware(line) && std::ranges::count(printed, shape_of(line)) == 0)
+          missing.push_back(line);
+      }
+    }
+    return missing;
+  }
+
+ private:
+  std::string output_of(std::size_t block) const { return checkout_ / "printed." + std::to_string(block); }
+  std::string printed_by(std::size_t block) const { return contents(output_of(block)); }
+
+  Words shown_for(std::size_t block) const {
+    const bool has_output = block + 1 < page_.blocks.size() && page_.blocks[block + 1].language == "text";
+    return has_output ? page_.blocks[block + 1].quoted_lines() : Words();
+  }
+
+  std::string script() const {
+    std::string text = "cd " + checkout_.path() + R"sh(
+        trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+        unset HWTAP_SEGMENT
+        export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+        ip link set lo up
+        )sh";
+    for (std::size_t block = 0; block < page_.blocks.size(); ++block) {
+      const CodeBlock& commands = page_.blocks[block];
+      if (commands.language != "sh") continue;
+      text +=
+          "{\n" + join(commands.lines, "\n") + "\n} </dev/null >" + output_of(block) + " 2>&1\necho done\n";
+      // The reader waits for a program in the background to print what the page shows.
+      if (commands.lines.back().ends_with('&') && !shown_for(block).empty())
+        text += "until grep -qxF '" + shown_for(block).back() + "' " + output_of(block) +
+                "; do kill -0 $!; sleep 0.01; done\n";
+    }
+    return text;
+  }
+
+  Page page_;
+  Scratch checkout_;
+  Outcome outcome_;
+};
+
+// `needs` are shell commands that succeed on a machine that has what the page asks for. `claims` are patterns
+// for the figures that the page's argument rests on.
+void follow_tutorial(const std::string& page, const Words& needs, const Words& claims) {
+  if (SANITIZED) GTEST_SKIP() << "the tutorials link their own programs with the library, with no sanitizer";
+  if (run({"ip", "link"}, TypedPage::enter_own_node).status != 0) GTEST_SKIP() << "it takes namespaces";
+  for (const std::string& need : needs) {
+    if (run({"sh", "-c", need}).status != 0)
+      GTEST_SKIP() << "it takes a machine on which this works: " << need;
+  }
+  // The tutorials ask for a quiet machine, and even one that is quiet may be disturbed for a moment.
+  constexpr int kAttempts = 4;
+  for (int attempt = 1;; ++attempt) {
+    const bool was_busy = machine_is_busy();
+    const TypedPage typed(page);
+    const std::string printed = typed.all_printed();
+    ASSERT_TRUE(typed.every_command_succeeded()) << printed;
+    Words missing = typed.lines_not_printed();
+    for (const std::string& claim : claims) {
+      if (!std::regex_search(printed, std::regex(claim))) missing.push_back(claim);
+    }
+    if (missing.empty()) return;
+    if (was_busy || machine_is_busy() || printed.find("The hypervisor took") != std::string::npos)
+      GTEST_SKIP() << "every command worked, but it takes a quiet machine to see:\n" << join(missing, "\n");
+    ASSERT_LT(attempt, kAttempts) << "these were not printed:\n" << join(missing, "\n") << "\n\n" << printed;
+  }
+}
+
+const std::string kTwoCpus = "taskset -c 0 true && taskset -c 1 true";
+const std::string kPressure = "cat /proc/pressure/cpu";
+
+TEST(Alone, TheBenchmarkTutorialPrintsWhatItShows) {
+  follow_tutorial(kTutorials[0], {kTwoCpus, kPressure, "grep TLB: /proc/interrupts"},
+                  {"Other processes used .* CPU 1,", R"(\n +1 +interrupts.count\{cpu=\d+,irq=(TLB|CAL),)"});
+}
+
+TEST(Alone, TheMpiTutorialPrintsWhatItShows) {
+  follow_tutorial(kTutorials[1],
+                  {kTwoCpus, kPressure, "command -v mpicc && command -v mpirun && command -v jq"},
+                  {R"(--uneven' took .*\nTime in MPI: .*\(rank 0\) to .*\(rank 1\))"});
+}
+
+// The program fills 65,536 pages.
+TEST(Alone, TheProfilerTutorialPrintsWhatItShows) {
+  follow_tutorial(kTutorials[2], {"command -v cc", "test $(getconf PAGESIZE) = 4096"},
+                  {R"(\n[56]\d{4} build_table\n)"});
+}
+
+TEST(Manual, TheReadmeShowsOnlyOutputThatATutorialHasRun) {
+  std::string tutorials;
+  for (const std::string& page : kTutorials) tutorials += contents(SOURCE_DIR "/" + page);
+  int quoted = 0;
+  for (const CodeBlock& block : Page("README.md").blocks) {
+    if (block.language != "text") continue;
+    for (const std::string& line : block.quoted_lines()) {
+      EXPECT_NE(tutorials.find(line), std::string::npos) << line;
+      ++quoted;
+    }
+  }
+  EXPECT_GT(quoted, 0);
+}
+
+TEST(Manual, TheTutorialsQuoteTheExamplesAsTheyAre) {
+  std::string examples;
+  for (const fs::directory_entry& file : fs::directory_iterator(SOURCE_DIR "/examples")) {
+    if (file.is_regular_file()) examples += contents(file.path());
+  }
+  for (const std::string& page : kTutorials) {
+    int quoted = 0;
+    for (const CodeBlock& block : Page(page).blocks) {
+      if (block.language != "c" && block.language != "cpp") continue;
+      for (const std::string& line : block.quoted_lines()) {
+        EXPECT_NE(examples.find(line), std::string::npos) << page << ": " << line;
+        ++quoted;
+      }
+    }
+    EXPECT_GT(quoted, 0) << page;
+  }
+}
+
+TEST(Manual, EveryLinkLeadsToAFileAndAHeading) {
+  std::vector<fs::path> pages{"README.md", "CHANGELOG.md"};
+  for (const fs::directory_entry& file : fs::directory_iterator(SOURCE_DIR "/docs")) {
+    if (file.path().extension() == ".md") pages.push_back("docs" / file.path().filename());
+  }
+  const std::regex link(R"(\]\(([^):#]*)(#([^)]*))?\))");
+  int followed = 0;
+  for (const fs::path& page : pages) {
+    const std::string prose = join(Page(page).prose, "\n");
+    for (std::sregex_iterator found(prose.begin(), prose.end(), link), end; found != end;
+         ++found, ++followed) {
+      const fs::path target = found->length(1) == 0 ? page : page.parent_path() / found->str(1);
+      EXPECT_TRUE(fs::exists(SOURCE_DIR / target) &&
+                  (found->length(3) == 0 || Page(target).anchors().contains(found->str(3))))
+          << page << " links to " << found->str();
+    }
+  }
+  EXPECT_GT(followed, 100);
+}
+
+}  // namespace manual
+}  // namespace
+}  // namespace hwtap::test
