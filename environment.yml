@@ -19,6 +19,7 @@ dependencies:
   - libxml2-devel  # hwloc.pc requires it
   - ncurses
   - nlohmann_json
+  - rapidjson
   - tomlplusplus
   - zlib
   - zstd

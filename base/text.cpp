@@ -96,6 +96,8 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string valid_utf8(std::string_view text) { return with_escapes(text, {}); }
+
 std::string printable(std::string_view text) { return with_escapes(text, {.controls = true}); }
 std::string escaped_name(std::string_view name) { return with_escapes(name, {.lookalikes = true}); }
 

@@ -28,6 +28,9 @@ std::string lower_case(std::string_view text);
 // Doing it twice changes nothing more.
 std::string printable(std::string_view text);
 
+// Only the bytes that are not UTF-8 become \xNN.
+std::string valid_utf8(std::string_view text);
+
 // A name as valid UTF-8 that no other name gives. A byte that is not UTF-8 becomes \xNN, and the backslash of
 // text that already reads like such an escape becomes \x5c. So do it once, where the name enters an output.
 std::string escaped_name(std::string_view name);

@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 
 #include "consumers/analysis/follower.hpp"
-#include "consumers/analysis/output.hpp"
-#include "consumers/job/job.hpp"
+#include "consumers/render/job/job_report.hpp"
+#include "consumers/stream/files/summary_codec.hpp"
 #include "peers.hpp"
 #include "tests/support/script.hpp"
 
@@ -53,17 +53,19 @@ std::string summary_of_a_node(std::uint32_t ranks) {
   for (std::uint32_t rank = 0; rank < ranks; ++rank)
     follower.rank({rank, rank, 100'000'000, 10'000'000, 5, {rank}});
   script.end(100);
-  return analysis::summary_json(follower.finish());
+  return stream::encode_summary(follower.finish());
 }
 
 double peak_mib_to_merge(int nodes, std::uint32_t ranks) {
   const pid_t child = fork();
   if (child == 0) {
     const std::string summary = summary_of_a_node(ranks);
-    const std::size_t name = summary.find("\"node\"") + 1;
-    job::Job job(false);
-    for (int node = 0; node < nodes; ++node)
-      job.add_node(std::string(summary).insert(name, std::to_string(node)));
+    render::JobReport job(false);
+    for (int number = 0; number < nodes; ++number) {
+      model::Summary node = stream::decode_summary(summary).value_or(model::Summary());
+      node.start.host = std::to_string(number);
+      job.add_node(node);
+    }
     job.write_json([](std::string_view) {});
     benchmark::DoNotOptimize(job.sections());
     _exit(0);

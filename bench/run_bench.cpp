@@ -7,8 +7,8 @@
 #include <random>
 #include <thread>
 
-#include "consumers/recording/recorder.hpp"
-#include "consumers/recording/replay.hpp"
+#include "consumers/stream/files/recorder.hpp"
+#include "consumers/stream/files/replay.hpp"
 #include "harness.hpp"
 #include "tests/support/script.hpp"
 
@@ -55,8 +55,8 @@ void run_true_on_a_running_engine(benchmark::State& state, const test::Words& op
 BENCHMARK_CAPTURE(run_true_on_a_running_engine, 100ms, {})->Iterations(27);
 BENCHMARK_CAPTURE(run_true_on_a_running_engine, 10ms, {"--period", "10ms"})->Iterations(27);
 
-struct Counter : analysis::Sink {
-  void sample(const analysis::Sample& sample) override {
+struct Counter : stream::Sink {
+  void sample(const model::Sample& sample) override {
     values += static_cast<double>(sample.raw.size());
     missed += static_cast<double>(sample.missed);
   }
@@ -81,7 +81,7 @@ void record_a_thousand_metrics_at_1_khz(benchmark::State& state) {
     recorder.wait();
   }
   Counter counter;
-  recording::replay(scratch / "a", counter);
+  stream::replay(scratch / "a", counter);
   state.counters["values_a_second"] = counter.values / kSeconds;
   state.counters["missed"] = counter.missed;
   state.counters["bytes_a_value"] =
@@ -91,7 +91,7 @@ BENCHMARK(record_a_thousand_metrics_at_1_khz)->Iterations(1);
 
 // 200 metrics of noise at 1 kHz, which is the worst case for a page, and a region in each sample.
 void write_noise(const std::string& path, int seconds) {
-  recording::Recorder recorder(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)));
+  stream::Recorder recorder(Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)));
   test::Script script(recorder, 1);
   std::mt19937 random(1);
   for (int i = 0; i < 200; ++i)
@@ -102,8 +102,8 @@ void write_noise(const std::string& path, int seconds) {
   recorder.name(0, "step");
   for (int ms = 0; ms < 1000 * seconds; ++ms) {
     script.sample(ms);
-    script.mark(analysis::MarkKind::begin, 1, ms, ms);
-    script.mark(analysis::MarkKind::end, 1, ms, ms + 0.5);
+    script.mark(model::MarkKind::begin, 1, ms, ms);
+    script.mark(model::MarkKind::end, 1, ms, ms + 0.5);
   }
   script.end(1000 * seconds);
   recorder.flush();

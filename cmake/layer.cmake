@@ -5,23 +5,29 @@ target_link_libraries(hwtap_standard_headers PRIVATE Threads::Threads)
 target_precompile_headers(hwtap_standard_headers PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <thread> <unordered_map> <vector>)
 
-# hwtap_layer(TARGET DIRECTORY [SOURCES...] [EXCEPT sources...] [USES targets...])
+# hwtap_layer(TARGET DIRECTORY [SOURCES...] [EXCEPT sources or folders...] [USES targets...])
 #
 # A static library that can include the headers of its own directory and of the layers that it uses, and no
-# others: its include path holds a link to that one directory, and not the source tree. Unless SOURCES are
-# named, it is made of every .cpp file under the directory.
+# others: its include path holds links to what that one directory has, and not the source tree. Unless SOURCES are
+# named, it is made of every .cpp file under the directory. A folder in EXCEPT is another layer, and out of its reach.
 function(hwtap_layer target directory)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "EXCEPT;USES")
   set(sources ${arg_UNPARSED_ARGUMENTS})
+  set(home ${PROJECT_SOURCE_DIR}/${directory})
+  file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${home} ${home}/*)
+  list(REMOVE_ITEM entries ${arg_EXCEPT})
   if(NOT sources)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/${directory}
-         ${PROJECT_SOURCE_DIR}/${directory}/*.cpp)
-    list(REMOVE_ITEM sources ${arg_EXCEPT})
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${home} ${home}/*.cpp)
+    foreach(left_out IN LISTS arg_EXCEPT)
+      list(FILTER sources EXCLUDE REGEX "^${left_out}(/|$)")
+    endforeach()
   endif()
   set(view ${PROJECT_BINARY_DIR}/layers/${target})
-  cmake_path(GET directory PARENT_PATH parent)
-  file(MAKE_DIRECTORY ${view}/${parent})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${directory} ${view}/${directory} SYMBOLIC)
+  file(REMOVE_RECURSE ${view})
+  file(MAKE_DIRECTORY ${view}/${directory})
+  foreach(entry IN LISTS entries)
+    file(CREATE_LINK ${home}/${entry} ${view}/${directory}/${entry} SYMBOLIC)
+  endforeach()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/${directory}/)
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC ${view})

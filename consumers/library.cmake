@@ -1,12 +1,21 @@
 # libhwtap, and the files by which other builds find it.
-hwtap_layer(hwtap_api consumers/api EXCEPT c_api.cpp USES hwtap_shm)
-target_include_directories(hwtap_api PUBLIC consumers/api)
-hwtap_layer(hwtap_display consumers/display USES hwtap_api)
-hwtap_layer(hwtap_analysis consumers/analysis EXCEPT c_api.cpp USES hwtap_display)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h)
+if(NOT RAPIDJSON_INCLUDE_DIR)
+  message(FATAL_ERROR "hwtap needs RapidJSON's headers: Debian's rapidjson-dev, or conda-forge's rapidjson")
+endif()
 
-add_library(hwtap SHARED consumers/api/c_api.cpp consumers/analysis/c_api.cpp)
+hwtap_layer(hwtap_model consumers/model USES hwtap_shm)
+hwtap_layer(hwtap_stream consumers/stream EXCEPT files USES hwtap_model)
+# The stream fills in the structs of the public headers, and needs nothing else of the API.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/consumers/api/hwtap ${PROJECT_BINARY_DIR}/layers/hwtap_stream/hwtap SYMBOLIC)
+hwtap_layer(hwtap_analysis consumers/analysis USES hwtap_stream)
+hwtap_layer(hwtap_render consumers/render EXCEPT commands exports job prometheus report USES hwtap_stream)
+target_include_directories(hwtap_render SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+hwtap_layer(hwtap_api consumers/api EXCEPT follower_api.cpp reader_api.cpp USES hwtap_analysis hwtap_render)
+
+add_library(hwtap SHARED consumers/api/reader_api.cpp consumers/api/follower_api.cpp)
 add_library(hwtap::hwtap ALIAS hwtap)
-target_link_libraries(hwtap PRIVATE hwtap_analysis)
+target_link_libraries(hwtap PRIVATE hwtap_api)
 target_include_directories(hwtap INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/consumers/api> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 hwtap_guest_library(hwtap consumers/api/exports.map EXPORT hwtap)

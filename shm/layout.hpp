@@ -71,11 +71,13 @@ enum class SourceState : std::uint64_t { starting = 0, sampled = 1, absent = 2, 
 struct SourceRecord {
   Record record;
   std::array<char, 32> name;
-  Word guard;  // odd while the two fields below change
+  Word guard;  // odd while the fields below change
   Word state;
-  std::array<Word, 56> reason;  // text, padded with NULs
+  std::array<Word, 56> reason;           // text, padded with NULs
+  alignas(kAlignment) Word awaits_read;  // 1 or 0. An earlier engine's record ends before it
 };
-static_assert(offsetof(SourceRecord, guard) == 48 && sizeof(SourceRecord) == 512);
+static_assert(offsetof(SourceRecord, guard) == 48 && offsetof(SourceRecord, awaits_read) == 512 &&
+              sizeof(SourceRecord) == 640);
 
 // Offsets in a group's records count from the start of its GroupRecord.
 struct GroupRecord {

@@ -75,6 +75,15 @@ void decode_role(RoleRecord record, Metric& metric) {
                    metric.labels[record.device_label].key};
 }
 
+std::string bit_name(const Metric& metric, std::size_t bit) {
+  const bool named = bit < metric.bit_names.size() && !metric.bit_names[bit].empty();
+  return named ? metric.bit_names[bit] : "bit" + std::to_string(bit);
+}
+
+bool publishes(std::string_view source, std::string_view family) {
+  return source == family || (family == "gpu" && std::ranges::count(kGpuSources, source) > 0);
+}
+
 const char* kind_name(Kind kind) noexcept {
   switch (kind) {
     case Kind::counter:

@@ -44,20 +44,22 @@ struct Group {
 // The source of the engine's account of itself.
 inline constexpr const char* kEngineSource = "engine";
 
-// How a source's reason begins while any of its first reads has not returned.
-inline constexpr std::string_view kAwaitedRead = "the first read of ";
-
 struct Source {
   std::string name;
   SourceState state = SourceState::starting;
   std::string reason;
+  bool awaits_read = false;  // one of its first reads has not returned
 
   // Some of its devices may be sampled already.
-  bool is_starting() const { return state == SourceState::starting || reason.starts_with(kAwaitedRead); }
+  bool is_starting() const { return state == SourceState::starting || awaits_read; }
+  bool operator==(const Source&) const = default;
 };
 
 // The sources that also publish gpu.*.
 inline constexpr std::array kGpuSources{"amdgpu", "nvidia"};
+
+// Whether a source publishes the metrics whose names begin with `family` and a dot.
+bool publishes(std::string_view source, std::string_view family);
 
 // `name{key=value,...}`: safe to print, and a pattern that finds exactly this metric.
 std::string full_name(std::string_view name, const Labels& labels);
@@ -81,6 +83,9 @@ DeviceLabel device_by_labels(const Labels& labels);
 // A metric's role and device as segments and recordings store them.
 RoleRecord encode_role(const Metric& metric);
 void decode_role(RoleRecord record, Metric& metric);
+
+// "bit5" for one that has no name.
+std::string bit_name(const Metric& metric, std::size_t bit);
 
 const char* kind_name(Kind kind) noexcept;
 const char* explain(Cause cause) noexcept;

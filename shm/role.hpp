@@ -98,6 +98,12 @@ enum class Role : std::uint8_t {
 // Readers take a later number as no role.
 inline constexpr Role kLastRole = Role::engine_cpu_time;
 
+// A metric with such a role is flagged as a disturbance, whether or not its source says so.
+constexpr bool is_trouble(Role role) {
+  return role == Role::memory_errors || role == Role::retransmits ||
+         (role >= Role::drops && role <= Role::retries_exhausted);
+}
+
 enum class DeviceKind : std::uint8_t {
   none = 0,  // the metric is the whole node's
   other = 1,

@@ -13,6 +13,7 @@
 #include "shm/clock.hpp"
 #include "shm/legacy/privilege.hpp"
 #include "shm/legacy/roles.hpp"
+#include "shm/legacy/source_state.hpp"
 
 namespace hwtap::shm {
 namespace {
@@ -187,8 +188,8 @@ std::optional<MappedGroup> SegmentReader::next_group() {
     if (record.type == RecordType::group) {
       found = decode_group({start, record.bytes});
     } else if (record.type == RecordType::source) {
-      require(record.bytes >= sizeof(SourceRecord), "a source's record is too short");
-      sources_.push_back(reinterpret_cast<const SourceRecord*>(start));
+      require(record.bytes >= offsetof(SourceRecord, awaits_read), "a source's record is too short");
+      sources_.emplace_back(start, record.bytes);
     }
     next_record_ += record.bytes;
   }
@@ -254,12 +255,15 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
 
 std::vector<Source> SegmentReader::sources() const {
   std::vector<Source> list;
-  for (const SourceRecord* record : sources_) {
+  for (const std::span<const std::byte> bytes : sources_) {
+    const auto* record = reinterpret_cast<const SourceRecord*>(bytes.data());
+    const bool is_whole = bytes.size() >= sizeof(SourceRecord);
     Source& source = list.emplace_back(Source{.name = text_of(record->name)});
     // The same protocol as a ring's slot. An engine stopped halfway leaves the state unknown.
     for (int attempt = 0; attempt < RingView::kAttempts; ++attempt) {
       const std::uint64_t before = record->guard.load(std::memory_order_acquire);
       const std::uint64_t state = record->state.load(std::memory_order_relaxed);
+      const bool awaits_read = is_whole && record->awaits_read.load(std::memory_order_relaxed) != 0;
       std::array<char, sizeof record->reason> reason{};
       for (std::size_t i = 0; i < record->reason.size(); ++i) {
         const std::uint64_t word = record->reason[i].load(std::memory_order_relaxed);
@@ -269,6 +273,7 @@ std::vector<Source> SegmentReader::sources() const {
       if (before % 2 != 0 || record->guard.load(std::memory_order_relaxed) != before) continue;
       source.state = static_cast<SourceState>(state);
       source.reason = text_of(reason);
+      source.awaits_read = is_whole ? awaits_read : tells_of_awaited_read(source.reason);
       break;
     }
   }

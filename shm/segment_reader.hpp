@@ -78,7 +78,7 @@ class SegmentReader {
   std::uint64_t next_record_ = 0;
   mutable std::optional<std::int64_t> clock_offset_ns_;  // asking costs a third of an attach
   mutable const Word* alive_until_ns_ = nullptr;
-  std::vector<const SourceRecord*> sources_;
+  std::vector<std::span<const std::byte>> sources_;
 };
 
 }  // namespace hwtap::shm

@@ -44,18 +44,19 @@ class TextPool {
 MetricRecord encode(const Metric& metric, TextPool& text) {
   std::vector<std::string> labels;
   for (const Label& label : metric.labels) labels.insert(labels.end(), {label.key, label.value});
-  return {.scale = metric.scale,
-          .name = text.add({metric.name}),
-          .unit = text.add({metric.unit}),
-          .help = text.add({metric.help}),
-          .labels = text.add(labels),
-          .bit_names = text.add(metric.bit_names),
-          .divisor = metric.divisor,
-          .flags = metric.flags,
-          .kind = metric.kind,
-          .label_count = static_cast<std::uint8_t>(metric.labels.size()),
-          .bit_count = static_cast<std::uint8_t>(metric.bit_names.size()),
-          .role = encode_role(metric)};
+  return {
+      .scale = metric.scale,
+      .name = text.add({metric.name}),
+      .unit = text.add({metric.unit}),
+      .help = text.add({metric.help}),
+      .labels = text.add(labels),
+      .bit_names = text.add(metric.bit_names),
+      .divisor = metric.divisor,
+      .flags = static_cast<std::uint16_t>(metric.flags | (is_trouble(metric.role) ? kDisturbance : kNoFlags)),
+      .kind = metric.kind,
+      .label_count = static_cast<std::uint8_t>(metric.labels.size()),
+      .bit_count = static_cast<std::uint8_t>(metric.bit_names.size()),
+      .role = encode_role(metric)};
 }
 
 }  // namespace
@@ -128,14 +129,15 @@ SourceRecord& SegmentWriter::add_source(std::string_view name) {
   return source;
 }
 
-void SegmentWriter::update(SourceRecord& record, SourceState state, std::string_view reason) noexcept {
+void SegmentWriter::update(SourceRecord& record, const Source& source) noexcept {
   std::array<std::uint64_t, std::tuple_size_v<decltype(record.reason)>> words{};
-  reason.copy(reinterpret_cast<char*>(words.data()), sizeof words - 1);
+  source.reason.copy(reinterpret_cast<char*>(words.data()), sizeof words - 1);
   // The same protocol as a ring's slot.
   const std::uint64_t guard = record.guard.load(std::memory_order_relaxed);
   record.guard.store(guard + 1, std::memory_order_relaxed);
   std::atomic_thread_fence(std::memory_order_release);
-  record.state.store(static_cast<std::uint64_t>(state), std::memory_order_relaxed);
+  record.state.store(static_cast<std::uint64_t>(source.state), std::memory_order_relaxed);
+  record.awaits_read.store(source.awaits_read ? 1 : 0, std::memory_order_relaxed);
   for (std::size_t i = 0; i < words.size(); ++i) record.reason[i].store(words[i], std::memory_order_relaxed);
   record.guard.store(guard + 2, std::memory_order_release);
 }

@@ -31,7 +31,7 @@ class SegmentWriter {
   ~SegmentWriter();
 
   SourceRecord& add_source(std::string_view name);
-  static void update(SourceRecord& record, SourceState state, std::string_view reason) noexcept;
+  static void update(SourceRecord& record, const Source& source) noexcept;
 
   RingWriter add_group(const Group& group, std::uint32_t slots);
 

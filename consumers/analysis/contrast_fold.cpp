@@ -18,25 +18,25 @@ double level_of(const shm::Metric& metric, std::uint64_t raw) {
 // What is known to slow a program counts for more than what only moves with it, which may be an effect.
 bool is_known_cause(const shm::Metric& metric, bool rose) {
   if (metric.unit == "hertz") return !rose;
-  return rose && ((metric.flags & shm::kDisturbance) != 0 || metric.name.starts_with("interrupts.") ||
-                  metric.name.starts_with("softirqs."));
+  return rose && ((metric.flags & shm::kDisturbance) != 0 || metric.role == Role::interrupts ||
+                  metric.role == Role::interrupts_summed);
 }
 
 }  // namespace
 
 void ContrastFold::sample(const Sample& sample) {
-  const LastSample& trail = steps_.trail(sample.group);
-  if (!trail.leads_to(sample) || trail.series.empty() || is_engines(trail.group.metrics[0])) return;
-  finest_ns_ = std::min(finest_ns_, trail.group.period.count());
-  Interval interval{sample.group, trail.end_ns.value_or(0), sample.end_ns,
-                    std::vector<float>(trail.series.size(), NAN)};
-  for (std::size_t column = 0; column < trail.series.size(); ++column) {
-    if (!trail.joins(sample, column)) continue;
-    const shm::Metric& metric = trail.group.metrics[column];
+  const LastSample& last = steps_.last_of(sample.group);
+  if (!last.leads_to(sample) || last.series.empty() || is_engines(last.group.metrics[0])) return;
+  finest_ns_ = std::min(finest_ns_, last.group.period.count());
+  Interval interval{sample.group, last.end_ns.value_or(0), sample.end_ns,
+                    std::vector<float>(last.series.size(), NAN)};
+  for (std::size_t column = 0; column < last.series.size(); ++column) {
+    if (!last.joins(sample, column)) continue;
+    const shm::Metric& metric = last.group.metrics[column];
     interval.values[column] = static_cast<float>(
         metric.kind == shm::Kind::counter
-            ? trail.rate(sample, column)
-            : (level_of(metric, trail.raw[column]) + level_of(metric, sample.raw[column])) / 2);
+            ? last.rate(sample, column)
+            : (level_of(metric, last.raw[column]) + level_of(metric, sample.raw[column])) / 2);
   }
   held_bytes_ += held_.emplace_back(std::move(interval)).bytes();
   while (held_bytes_ > kHeldBytes) count_oldest();
@@ -73,7 +73,7 @@ void ContrastFold::count_oldest() {
   const Interval& interval = held_.front();
   const auto count_in = [&](std::vector<Moments>& moments) {
     moments.resize(steps_.series().size());
-    const std::vector<std::uint32_t>& series = steps_.trail(interval.group).series;
+    const std::vector<std::uint32_t>& series = steps_.last_of(interval.group).series;
     for (std::size_t column = 0; column < series.size(); ++column) {
       if (std::isfinite(interval.values[column])) moments[series[column]].add(interval.values[column]);
     }
@@ -108,7 +108,7 @@ std::optional<Contrast::Difference> ContrastFold::difference(const Kind& kind, s
   const double correlation = std::sqrt(between / (between + marked.squares + ordinary.squares));
 
   const Series& one = steps_.series()[series];
-  const std::string_view cpu = shm::label_of(one.metric, "cpu");
+  const std::string cpu = one.metric.device.kind == DeviceKind::cpu ? device_of(one.metric).id : "";
   const bool on_marked_cpu = std::ranges::any_of(kind.by_cpu, [&](const auto& marks) {
     return std::to_string(marks.first) == cpu &&
            4 * marks.second >= kind.contrast.count - kind.contrast.too_late;
@@ -118,7 +118,7 @@ std::optional<Contrast::Difference> ContrastFold::difference(const Kind& kind, s
                          : on_marked_cpu ? 1
                                          : 0.5) *
                         // A total repeats its parts, which say more.
-                        (one.metric.name.ends_with("s.total") ? 0.9 : 1);
+                        (one.metric.role == Role::interrupts_summed ? 0.9 : 1);
   if (correlation < 0.2) return std::nullopt;
   return Contrast::Difference{&one.metric,          marked.mean,   ordinary.mean,
                               weight * correlation, on_marked_cpu, seconds_of(one.period_ns)};

@@ -2,10 +2,12 @@
 // after the fact, so each interval is held for a while before it is counted as one or the other.
 #pragma once
 
-#include "consumers/analysis/steps.hpp"
-#include "consumers/analysis/summary.hpp"
+#include "consumers/model/summary.hpp"
+#include "consumers/stream/steps.hpp"
 
 namespace hwtap::analysis {
+
+using namespace stream;
 
 class ContrastFold {
  public:

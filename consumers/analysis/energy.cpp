@@ -7,13 +7,12 @@ namespace {
 
 // A counter that is read only now and then says less of a short time than its device's power does.
 const Figures& best_for(const Figures& part, const Scope& scope) {
-  const std::string& name = part.metric->name;
-  if (!name.ends_with(".energy") || (part.known() && scope.wall_seconds >= 4 * seconds_of(part.period_ns)))
+  if (part.metric->role != Role::energy ||
+      (part.known() && scope.wall_seconds >= 4 * seconds_of(part.period_ns)))
     return part;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the scope's
-  const std::string power = name.substr(0, name.rfind('.')) + ".power";
   const auto found = std::ranges::find_if(scope.metrics, [&](const Figures& other) {
-    return other.metric->name == power && other.metric->labels == part.metric->labels && other.known() &&
-           (other.period_ns < part.period_ns || !part.known());
+    return other.metric->role == Role::power && other.metric->labels == part.metric->labels &&
+           other.known() && (other.period_ns < part.period_ns || !part.known());
   });
   return found == scope.metrics.end() ? part : *found;
 }
@@ -21,8 +20,7 @@ const Figures& best_for(const Figures& part, const Scope& scope) {
 }  // namespace
 
 bool bears_on_energy(const shm::Metric& metric) {
-  return (metric.flags & shm::kEnergyPart) != 0 ||
-         (metric.name.ends_with(".power") && (metric.flags & shm::kHeadline) != 0);
+  return (metric.flags & shm::kEnergyPart) != 0 || metric.role == Role::power;
 }
 
 Energy energy_of(const Scope& scope) {

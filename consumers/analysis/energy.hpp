@@ -1,8 +1,10 @@
 #pragma once
 
-#include "consumers/analysis/summary.hpp"
+#include "consumers/model/summary.hpp"
 
 namespace hwtap::analysis {
+
+using namespace model;
 
 bool bears_on_energy(const shm::Metric& metric);
 

@@ -51,7 +51,7 @@ void Follower::sample(const Sample& sample) {
   run_.sample(sample);
   regions_.sample(sample);
   if (expects_slow_marks_ && started_ &&
-      (!ended_ || steps_.trail(sample.group).end_ns < summary_.end.time_ns))
+      (!ended_ || steps_.last_of(sample.group).end_ns < summary_.end.time_ns))
     contrasts_.sample(sample);
   steps_.advance(sample);
   latest_ns_ = std::max(latest_ns_, sample.end_ns);
@@ -105,6 +105,7 @@ const Summary& Follower::finish() {
     const shm::Metric& metric = *figures.metric;
     figures.shown = metric.kind != shm::Kind::info &&
                     (patterns_.empty() ? figures.known() && !is_engines(metric) : matches(patterns_, metric));
+    summary_.privileged |= figures.known() && is_privileged_reading(metric);
   }
   complete(summary_);
   summary_.regions = regions_.regions();

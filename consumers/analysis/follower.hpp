@@ -5,7 +5,7 @@
 #include "consumers/analysis/contrast_fold.hpp"
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
-#include "consumers/analysis/selection.hpp"
+#include "consumers/model/pattern.hpp"
 
 namespace hwtap::analysis {
 

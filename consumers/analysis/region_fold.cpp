@@ -4,11 +4,11 @@
 
 namespace hwtap::analysis {
 
-void RegionFold::group(const LastSample& trail, const std::vector<std::uint32_t>& chosen) {
+void RegionFold::group(const LastSample& last, const std::vector<std::uint32_t>& chosen) {
   std::vector<Column>& columns = columns_.emplace_back();
   for (const std::uint32_t column : chosen) {
     const auto place =
-        places_.try_emplace(trail.series[column], static_cast<std::uint32_t>(places_.size())).first;
+        places_.try_emplace(last.series[column], static_cast<std::uint32_t>(places_.size())).first;
     columns.push_back({column, place->second});
   }
 }
@@ -50,7 +50,7 @@ void RegionFold::spent(const Spent& spent) {
 void RegionFold::sample(const Sample& sample) {
   const std::vector<Column>& columns = columns_[sample.group];
   if (columns.empty()) return;
-  const LastSample& trail = steps_.trail(sample.group);
+  const LastSample& last = steps_.last_of(sample.group);
   now_ns_ = std::min(std::max(now_ns_, sample.end_ns), end_ns_);
   for (Name& name : names_) {
     if (name.stretches == 0) continue;
@@ -59,15 +59,15 @@ void RegionFold::sample(const Sample& sample) {
     const Seen now{name.wall_ns + (inside ? std::max<std::int64_t>(now_ns_ - name.since_ns, 0) : 0), inside};
     const Seen before = std::exchange(name.seen[sample.group], now);
     // A group's first sample ends a time with no engine, if the region is open.
-    if (now.wall_ns <= before.wall_ns || !(trail.end_ns ? trail.leads_to(sample) : inside)) continue;
-    const Overlap overlap{std::min(now.wall_ns - before.wall_ns, sample.end_ns - trail.end_ns.value_or(0)),
+    if (now.wall_ns <= before.wall_ns || !(last.end_ns ? last.leads_to(sample) : inside)) continue;
+    const Overlap overlap{std::min(now.wall_ns - before.wall_ns, sample.end_ns - last.end_ns.value_or(0)),
                           before.inside, inside};
     name.tallies.resize(places_.size());
     for (const Column& one : columns) {
       Tally& tally = name.tallies[one.place];
-      if (trail.joins(sample, one.column)) {
-        tally.add(trail, sample, one.column, overlap);
-      } else if (trail.group.metrics[one.column].kind == shm::Kind::counter) {
+      if (last.joins(sample, one.column)) {
+        tally.add(last, sample, one.column, overlap);
+      } else if (last.group.metrics[one.column].kind == shm::Kind::counter) {
         tally.lose_counts();
       }
     }
@@ -84,19 +84,20 @@ void RegionFold::end(std::int64_t time_ns) {
 Region RegionFold::region(const Name& name) const {
   Region region{.calls = name.calls, .unfinished = name.unfinished, .seconds = name.time_ns / 1e9};
   region.wall_seconds = seconds_of(name.wall_ns);
-  region.by_process = name.by_process;
+  for (const auto& [pid, times] : name.by_process)
+    region.by_process.push_back({pid, times.seconds, times.mpi_seconds});
   for (const Name* above = &name;; above = &names_[above->parent - 1]) {
     region.path.insert(region.path.begin(), above->text);
     if (above->parent == 0) break;
   }
   for (const auto& [number, place] : places_) {
     const Series& series = steps_.series()[number];
-    const LastSample& trail = steps_.trail(series.group);
+    const LastSample& last = steps_.last_of(series.group);
     const std::int64_t seen_ns = series.group < name.seen.size() ? name.seen[series.group].wall_ns : 0;
     const std::int64_t pending_ns =
-        trail.reaches(end_ns_) ? std::max<std::int64_t>(name.wall_ns - seen_ns, 0) : 0;
+        last.reaches(end_ns_) ? std::max<std::int64_t>(name.wall_ns - seen_ns, 0) : 0;
     const Tally tally = place < name.tallies.size() ? name.tallies[place] : Tally();
-    Figures figures = tally.figures(series, trail, name.wall_ns, pending_ns);
+    Figures figures = tally.figures(series, last, name.wall_ns, pending_ns);
     figures.estimate |= name.lost_marks || tally.rests_on_edges() ||
                         name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
     figures.within_is_estimate = figures.estimate;

@@ -11,7 +11,7 @@ class RegionFold {
   explicit RegionFold(const Steps& steps) : steps_(steps) {}
 
   // `chosen` are columns of the group that has just been added.
-  void group(const LastSample& trail, const std::vector<std::uint32_t>& chosen);
+  void group(const LastSample& last, const std::vector<std::uint32_t>& chosen);
 
   void name(std::uint32_t parent, std::string_view text) { names_.push_back({parent, std::string(text)}); }
   const std::string& text_of(std::uint32_t name) const { return names_[name - 1].text; }
@@ -26,7 +26,7 @@ class RegionFold {
   // Stops the clocks.
   void end(std::int64_t time_ns);
 
-  std::vector<Region> regions() const;
+  std::vector<model::Region> regions() const;
 
  private:
   // A region's clock at a group's last sample.
@@ -46,7 +46,7 @@ class RegionFold {
     std::int64_t unfinished = 0;
     double time_ns = 0;
     bool lost_marks = false;
-    std::map<std::uint32_t, Region::Times> by_process;
+    std::map<std::uint32_t, model::Region::Times> by_process;
     std::vector<Seen> seen;      // by group
     std::vector<Tally> tallies;  // by place
   };
@@ -56,7 +56,7 @@ class RegionFold {
     std::uint32_t place;
   };
 
-  Region region(const Name& name) const;
+  model::Region region(const Name& name) const;
 
   const Steps& steps_;
   std::vector<std::vector<Column>> columns_;       // by group

@@ -11,33 +11,33 @@ constexpr std::uint64_t kExactWithinOnePartIn = 100;
 }  // namespace
 
 void RunFold::sample(const Sample& sample) {
-  const LastSample& trail = steps_.trail(sample.group);
+  const LastSample& last = steps_.last_of(sample.group);
   if (sample.end_ns <= start_ns_ || closed_groups_.contains(sample.group)) return;
   if (sample.begin_ns >= end_ns_) closed_groups_.insert(sample.group);
-  if (!trail.leads_to(sample)) return;
+  if (!last.leads_to(sample)) return;
   spans_.resize(steps_.series().size());
-  const std::int64_t from_ns = trail.end_ns.value_or(0);
+  const std::int64_t from_ns = last.end_ns.value_or(0);
   const Overlap overlap{std::min(sample.end_ns, end_ns_) - std::max(from_ns, start_ns_), from_ns >= start_ns_,
                         sample.end_ns <= end_ns_};
-  for (std::size_t column = 0; column < trail.series.size(); ++column) {
-    Span& span = spans_[trail.series[column]];
-    span.was_there |= trail.causes[column] != shm::Cause::gone;
-    const shm::Metric& metric = trail.group.metrics[column];
+  for (std::size_t column = 0; column < last.series.size(); ++column) {
+    Span& span = spans_[last.series[column]];
+    span.was_there |= last.causes[column] != shm::Cause::gone;
+    const shm::Metric& metric = last.group.metrics[column];
     if (metric.kind != shm::Kind::counter) {
-      if (overlap.time_ns > 0 && trail.joins(sample, column)) span.tally.add(trail, sample, column, overlap);
+      if (overlap.time_ns > 0 && last.joins(sample, column)) span.tally.add(last, sample, column, overlap);
       continue;
     }
-    const std::optional<CounterPoint> from = trail.counted_from(sample, column);
+    const std::optional<CounterPoint> from = last.counted_from(sample, column);
     if (!from) continue;
     const std::int64_t inside_ns = std::min(sample.end_ns, end_ns_) - std::max(from->time_ns, start_ns_);
-    if (inside_ns > 0) span.tally.add_change(trail, *from, sample, column, inside_ns);
+    if (inside_ns > 0) span.tally.add_change(last, *from, sample, column, inside_ns);
     const std::uint64_t change = sample.raw[column] - from->raw;
     span.raw_delta += change;
-    span.delta += static_cast<double>(change) * metric.scale;
+    span.delta += change_between(*from, {sample.end_ns, sample.raw[column]}, metric.scale);
     span.time_ns += sample.end_ns - from->time_ns;
     span.inside_ns += std::max<std::int64_t>(inside_ns, 0);
     if (inside_ns < sample.end_ns - from->time_ns) span.raw_at_edges += change;
-    if (change != 0) span.one_scale &= metric.scale == steps_.series()[trail.series[column]].metric.scale;
+    if (change != 0) span.one_scale &= metric.scale == steps_.series()[last.series[column]].metric.scale;
   }
 }
 
@@ -47,13 +47,13 @@ std::vector<Figures> RunFold::figures() const {
   const std::int64_t run_ns = end_ns_ - start_ns_;
   for (const Series& series : steps_.series()) {
     Span span = all.size() < spans_.size() ? spans_[all.size()] : Span();
-    const LastSample& trail = steps_.trail(series.group);
-    const std::int64_t last_ns = std::clamp(trail.end_ns.value_or(0), start_ns_, end_ns_);
-    const std::int64_t pending_ns = trail.reaches(end_ns_) ? end_ns_ - last_ns : 0;
+    const LastSample& last = steps_.last_of(series.group);
+    const std::int64_t last_ns = std::clamp(last.end_ns.value_or(0), start_ns_, end_ns_);
+    const std::int64_t pending_ns = last.reaches(end_ns_) ? end_ns_ - last_ns : 0;
     if (series.metric.kind == shm::Kind::counter &&
-        span.inside_ns + (has_value(trail.causes[series.column]) ? pending_ns : 0) < run_ns)
+        span.inside_ns + (has_value(last.causes[series.column]) ? pending_ns : 0) < run_ns)
       span.tally.lose_counts();
-    Figures& figures = all.emplace_back(span.tally.figures(series, trail, run_ns, pending_ns));
+    Figures& figures = all.emplace_back(span.tally.figures(series, last, run_ns, pending_ns));
     // A device that went before its first sample in the run is missed. One that had gone already is not.
     figures.gone &= !span.was_there;
     if (series.metric.kind != shm::Kind::counter) {
@@ -66,7 +66,7 @@ std::vector<Figures> RunFold::figures() const {
       figures.seconds = seconds_of(span.time_ns);
       figures.delta = span.one_scale ? static_cast<double>(span.raw_delta) * series.metric.scale : span.delta;
       figures.rate = figures.delta / figures.seconds;
-      if (pending_ns > 0 && has_value(trail.causes[series.column])) {
+      if (pending_ns > 0 && has_value(last.causes[series.column])) {
         figures.delta += figures.rate * seconds_of(pending_ns);
       } else if (span.one_scale) {
         figures.raw_delta = span.raw_delta;

@@ -15,22 +15,23 @@ void Tally::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) 
   max_ = std::max(max_, value);
 }
 
-void Tally::add_change(const LastSample& trail, CounterPoint from, const Sample& next, std::size_t column,
+void Tally::add_change(const LastSample& last, CounterPoint from, const Sample& next, std::size_t column,
                        std::int64_t overlap_ns) {
   const std::int64_t between_ns = next.end_ns - from.time_ns;
-  const double change = static_cast<double>(next.raw[column] - from.raw) * trail.group.metrics[column].scale;
+  const double change =
+      change_between(from, {next.end_ns, next.raw[column]}, last.group.metrics[column].scale);
   const double share = change * (static_cast<double>(overlap_ns) / static_cast<double>(between_ns));
   sum_ += share;
   lost_counts_ |= from.lost_since;
   covered_ns_ += overlap_ns;
   saturated_ |= next.causes[column] == shm::Cause::saturated;
   // What looked like a glitch may have been a reset, and then a climb to the old mark.
-  rough_ |= from.time_ns != trail.end_ns;
+  rough_ |= from.time_ns != last.end_ns;
   if (overlap_ns >= between_ns) return;
   at_edges_ += change;
   from_edges_ += share;
   edges_ns_ += overlap_ns;
-  rough_ |= !trail.reaches(next.end_ns);
+  rough_ |= !last.reaches(next.end_ns);
 }
 
 bool Tally::rests_on_edges() const {
@@ -40,31 +41,31 @@ bool Tally::rests_on_edges() const {
   return from_edges_ - inner_rate * static_cast<double>(edges_ns_) > 0.1 * sum_;
 }
 
-void Tally::add(const LastSample& trail, const Sample& next, std::size_t column, const Overlap& overlap) {
-  const shm::Metric& metric = trail.group.metrics[column];
+void Tally::add(const LastSample& last, const Sample& next, std::size_t column, const Overlap& overlap) {
+  const shm::Metric& metric = last.group.metrics[column];
   if (metric.kind == shm::Kind::counter)
-    return add_change(trail, {trail.end_ns.value_or(0), trail.raw[column]}, next, column, overlap.time_ns);
+    return add_change(last, {last.end_ns.value_or(0), last.raw[column]}, next, column, overlap.time_ns);
   const auto time_ns = static_cast<double>(overlap.time_ns);
   covered_ns_ += overlap.time_ns;
   saturated_ |= next.causes[column] == shm::Cause::saturated;
   if (overlap.has_first != overlap.has_second) {
     // A level read outside the scope says less of it than one read within.
-    weigh(metric, overlap.has_first ? trail.raw[column] : next.raw[column], time_ns);
+    weigh(metric, overlap.has_first ? last.raw[column] : next.raw[column], time_ns);
   } else {
-    weigh(metric, trail.raw[column], time_ns / 2);
+    weigh(metric, last.raw[column], time_ns / 2);
     weigh(metric, next.raw[column], time_ns / 2);
   }
 }
 
-Figures Tally::figures(const Series& series, const LastSample& trail, std::int64_t time_ns,
+Figures Tally::figures(const Series& series, const LastSample& last, std::int64_t time_ns,
                        std::int64_t pending_ns) const {
   const shm::Metric& metric = series.metric;
-  const shm::Cause last = trail.causes[series.column];
-  if (!has_value(last)) pending_ns = 0;
+  const shm::Cause cause = last.causes[series.column];
+  if (!has_value(cause)) pending_ns = 0;
   Figures figures{.metric = &metric,
                   .period_ns = series.period_ns,
                   .estimate = rough_ || pending_ns > 0,
-                  .gone = last == shm::Cause::gone,
+                  .gone = cause == shm::Cause::gone,
                   .seconds = seconds_of(covered_ns_)};
   const std::int64_t known_ns = covered_ns_ + pending_ns;
   if (metric.kind == shm::Kind::counter) {
@@ -74,7 +75,7 @@ Figures Tally::figures(const Series& series, const LastSample& trail, std::int64
   } else {
     if (known_ns == 0) return figures;
     Tally whole = *this;
-    if (pending_ns > 0) whole.weigh(metric, trail.raw[series.column], static_cast<double>(pending_ns));
+    if (pending_ns > 0) whole.weigh(metric, last.raw[series.column], static_cast<double>(pending_ns));
     figures.min = whole.min_;
     figures.max = whole.max_;
     figures.mean = std::clamp(whole.sum_ / static_cast<double>(known_ns), whole.min_, whole.max_);

@@ -1,10 +1,12 @@
 // The running totals of one metric over one scope, and the figures that they come to.
 #pragma once
 
-#include "consumers/analysis/steps.hpp"
-#include "consumers/analysis/summary.hpp"
+#include "consumers/model/summary.hpp"
+#include "consumers/stream/steps.hpp"
 
 namespace hwtap::analysis {
+
+using namespace stream;
 
 // How much of the time between two samples lay within a scope, and whether each sample did.
 struct Overlap {
@@ -15,18 +17,18 @@ struct Overlap {
 
 class Tally {
  public:
-  // Where trail.joins() holds.
-  void add(const LastSample& trail, const Sample& next, std::size_t column, const Overlap& overlap);
+  // Where last.joins() holds.
+  void add(const LastSample& last, const Sample& next, std::size_t column, const Overlap& overlap);
 
   // A counter's change from an earlier sample to `next`, shared out evenly over the time between them.
-  void add_change(const LastSample& trail, CounterPoint from, const Sample& next, std::size_t column,
+  void add_change(const LastSample& last, CounterPoint from, const Sample& next, std::size_t column,
                   std::int64_t overlap_ns);
 
   // Part of a counter's change within the scope is unknown, however short the time that is missing.
   void lose_counts() { lost_counts_ = true; }
 
-  // `pending_ns` of the scope's `time_ns` came after the trail's last sample, while that was still good.
-  Figures figures(const Series& series, const LastSample& trail, std::int64_t time_ns,
+  // `pending_ns` of the scope's `time_ns` came after the group's last sample, while that was still good.
+  Figures figures(const Series& series, const LastSample& last, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 
   // Whether much of a counter's change may as well have been just outside the scope, or just inside: most of

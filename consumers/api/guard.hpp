@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
-#include "consumers/api/error.hpp"
+#include "consumers/stream/handles/failure.hpp"
 #include "shm/segment_reader.hpp"
 
 namespace hwtap::api {
@@ -31,7 +31,7 @@ hwtap_status guarded(bool pointers_given, Body body) noexcept {
     return remember(HWTAP_ERROR_ARGUMENT, "an argument is NULL; did the call that makes it succeed?");
   try {
     return body();
-  } catch (const Failure& error) {
+  } catch (const stream::Failure& error) {
     return remember(error.status(), error.what());
   } catch (const shm::AttachError& error) {
     return remember(status_of(error.why()), error.what());

@@ -15,7 +15,7 @@ static bool running;
 static word world, node, leaders;
 static int rank, node_rank, node_size;
 static char* slots;
-static char host[64 * 5 + 1]; /* within a JSON string */
+static char host[65];
 static int64_t start_ns, start_cpu_ns;
 static struct tally start_tally;
 static _Atomic bool has_spawned;
@@ -42,15 +42,9 @@ static bool all_agree(bool mine, word communicator) {
 
 /* Containers that MPI takes for one node are several if they have names of their own. */
 static bool make_communicators(void) {
-  unsigned char name[65] = {0};
-  gethostname((char*)name, sizeof name - 1);
+  gethostname(host, sizeof host - 1);
   unsigned hash = 0;
-  size_t length = 0;
-  for (const unsigned char* c = name; *c != '\0'; ++c) {
-    hash = hash * 131 + *c;
-    const bool is_plain = *c >= ' ' && *c <= '~' && *c != '"' && *c != '\\';
-    length += (size_t)snprintf(host + length, sizeof host - length, is_plain ? "%c" : "\\\\x%02x", *c);
-  }
+  for (const char* c = host; *c != '\0'; ++c) hash = hash * 131 + (unsigned char)*c;
   word machine = 0;
   return mpi.comm_rank(mpi.world, &rank) == 0 && mpi.comm_split(mpi.world, 0, rank, &world) == 0 &&
          mpi.comm_set_errhandler(world, mpi.errors_return) == 0 &&
@@ -132,20 +126,19 @@ static void gather_in_batches(const char* summary, int bytes, int* sizes, int no
 }
 
 static void gather_summaries(void) {
-  char failure[sizeof host + 128];
   size_t bytes = 0;
   char* summary = receive_from_helper(PATIENCE_SECONDS, &bytes);
   if (summary == NULL) {
-    bytes = (size_t)snprintf(
-        failure, sizeof failure,
-        "{\"host\":\"%s\",\"failure\":\"hwtap could not run there, or stopped answering\"}", host);
-    if (rank == 0) say("the helper on %s has failed, so there is no report", host);
+    /* The name says that this node has failed. An empty message would end the list of nodes. */
+    if (host[0] == '\0') host[0] = '?';
+    bytes = strlen(host);
+    if (rank == 0) say("the helper of rank 0 has failed, so there is no report");
   }
   int nodes = 0;
   mpi.comm_size(leaders, &nodes);
   int* numbers = calloc(3 * (size_t)nodes, sizeof(int));
   if (all_agree(numbers != NULL, leaders) && numbers != NULL)
-    gather_in_batches(summary != NULL ? summary : failure, (int)bytes, numbers, nodes);
+    gather_in_batches(summary != NULL ? summary : host, (int)bytes, numbers, nodes);
   free(numbers);
   free(summary);
 }

@@ -66,7 +66,7 @@ void Publisher::start_segment() {
   std::vector<SourceEntry> states = states_;
   for (SourceEntry& state : states) {
     state.record = &segment->add_source(state.source.name);
-    shm::SegmentWriter::update(*state.record, state.source.state, state.source.reason);
+    shm::SegmentWriter::update(*state.record, state.source);
   }
   std::vector<std::shared_ptr<RingRequest>> kept;
   std::vector<Placement> placements;
@@ -129,13 +129,12 @@ std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& re
   return request->placement;
 }
 
-void Publisher::set_state(const std::string& source, shm::SourceState state, const std::string& reason) {
+void Publisher::set_state(const shm::Source& source) {
   const std::scoped_lock lock(mutex_);
   for (SourceEntry& known : states_) {
-    if (known.source.name != source || (known.source.state == state && known.source.reason == reason))
-      continue;
-    known.source = {source, state, reason};
-    shm::SegmentWriter::update(*known.record, state, reason);
+    if (known.source.name != source.name || known.source == source) continue;
+    known.source = source;
+    shm::SegmentWriter::update(*known.record, source);
   }
 }
 

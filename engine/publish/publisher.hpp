@@ -47,7 +47,7 @@ class Publisher {
   // Converts this process's CLOCK_MONOTONIC, which a time namespace may shift, to the segment's clock.
   std::int64_t segment_time(std::int64_t time_ns) const noexcept { return time_ns - clock_offset_ns_; }
 
-  void set_state(const std::string& source, shm::SourceState state, const std::string& reason);
+  void set_state(const shm::Source& source);
 
   // The heartbeat: readers take the engine for dead once this time has passed.
   void keep_alive_until(std::int64_t time_ns) noexcept;

@@ -59,7 +59,7 @@ SourceStatus Discoverer::publish_status(const DiscoveryContext& found, std::span
     if (gives_warnings_ && given_warnings_.insert(warning).second) engine_.warnings.add(warning);
   }
   gives_warnings_ &= status.awaits_read;
-  engine_.publisher.set_state(name_, status.state, status.reason);
+  engine_.publisher.set_state({name_, status.state, status.reason, status.awaits_read});
   return status;
 }
 

@@ -60,7 +60,7 @@ void Engine::start() {
   }
   for (const Source& source : sources_) {
     if (const std::string reason = why_off(source, settings_, root_); !reason.empty())
-      publisher_.set_state(std::string(source.name), shm::SourceState::off, reason);
+      publisher_.set_state({std::string(source.name), shm::SourceState::off, reason});
   }
   const std::vector<Source> enabled = enabled_sources(sources_, settings_, root_);
   verify_settings(enabled, settings_);

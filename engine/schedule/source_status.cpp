@@ -9,7 +9,7 @@ SourceStatus status_of(const SourceEvidence& evidence) {
   for (const FirstReadResult& read : evidence.first_reads) {
     if (!read.problem) {
       status.awaits_read = true;
-      status.reason = std::string(shm::kAwaitedRead) + read.task + " has not returned";
+      status.reason = "the first read of " + read.task + " has not returned";
       continue;
     }
     has_metrics |= read.has_metrics;

@@ -1,6 +1,7 @@
 add_library(fuzz_targets OBJECT engine_targets.cpp main.cpp reader_targets.cpp sources_target.cpp
   ../support/fpga_tree.cpp)
-target_link_libraries(fuzz_targets PUBLIC hwtap_support hwtap_capture hwtap_schedule hwtap_sources hwtap_compare hwtap_recording)
+target_link_libraries(fuzz_targets PUBLIC hwtap_support hwtap_capture hwtap_schedule hwtap_sources hwtap_render_commands
+  hwtap_render_exports hwtap_render_report)
 if(HWTAP_FUZZ)
   add_executable(hwtap_fuzz)
   target_link_libraries(hwtap_fuzz PRIVATE fuzz_targets)

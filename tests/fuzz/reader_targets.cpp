@@ -5,21 +5,21 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "consumers/analysis/compare.hpp"
 #include "consumers/analysis/follower.hpp"
-#include "consumers/analysis/marks/mark_drain.hpp"
-#include "consumers/analysis/output.hpp"
-#include "consumers/api/attachment.hpp"
-#include "consumers/api/reads.hpp"
-#include "consumers/compare/compare.hpp"
-#include "consumers/job/job.hpp"
-#include "consumers/recording/exports.hpp"
-#include "consumers/recording/report.hpp"
+#include "consumers/render/commands/comparison.hpp"
+#include "consumers/render/exports/exports.hpp"
+#include "consumers/render/report/report.hpp"
+#include "consumers/stream/files/saved_run.hpp"
+#include "consumers/stream/handles/attachment.hpp"
+#include "consumers/stream/handles/reads.hpp"
+#include "consumers/stream/marks/mark_drain.hpp"
 #include "target.hpp"
 
 namespace hwtap::fuzz {
 namespace {
 
-using analysis::MarkRing;
+using shm::MarkRing;
 
 constexpr std::size_t kRecordingHeaderBytes = 12;
 
@@ -27,7 +27,7 @@ std::string released(const std::string& name) { return test::contents(SOURCE_DIR
 
 void pattern(std::string_view text) {
   may_refuse<UsageError>([&] {
-    const api::Pattern parsed(text);
+    const model::Pattern parsed(text);
     parsed.matches_name("net.rx_bytes");
     parsed.matches_labels({{"device", "lo"}, {"pci", "0000:3b:00.0"}, {"uuid", "GPU-12ab"}});
     parsed.identity();
@@ -35,24 +35,25 @@ void pattern(std::string_view text) {
   const shm::Metric metric{
       .name = "a",
       .labels = {{"k", std::string(text.substr(0, std::min<std::size_t>(text.find('\0'), 500)))}}};
-  require(api::Pattern(shm::full_name(metric)).matches_labels(metric.labels), "a full name finds its metric");
+  require(model::Pattern(shm::full_name(metric)).matches_labels(metric.labels),
+          "a full name finds its metric");
 }
 
 void segment(std::string_view bytes) {
   may_refuse([&] {
-    api::Attachment reader(api::Locator(scratch().write("segment", std::string(bytes)).c_str()));
+    stream::Attachment reader(stream::Locator(scratch().write("segment", std::string(bytes)).c_str()));
     may_refuse([&] { reader.hardware(); });
     reader.sources();
-    for (const hwtap_metric metric : reader.list(api::Pattern("*"))) {
+    for (const hwtap_metric metric : reader.list(model::Pattern("*"))) {
       reader.describe(metric);
       std::array<hwtap_value, 4> values{};
-      const hwtap_status status = api::read_latest(reader.bindings(), metric, values[0]);
+      const hwtap_status status = stream::read_latest(reader.bindings(), metric, values[0]);
       require(status <= HWTAP_SATURATED || std::isnan(values[0].value), "a missing value is NaN");
       std::uint64_t cursor = 0;
-      api::Progress progress;
-      api::read_since(reader.bindings(), {&metric, 1}, cursor, {values.data(), nullptr}, values.size(),
-                      progress);
-      api::read_around(reader.bindings(), {&metric, 1}, values[0].time_ns, {values.data(), nullptr});
+      stream::Progress progress;
+      stream::read_since(reader.bindings(), {&metric, 1}, cursor, {values.data(), nullptr}, values.size(),
+                         progress);
+      stream::read_around(reader.bindings(), {&metric, 1}, values[0].time_ns, {values.data(), nullptr});
     }
     reader.refresh();
   });
@@ -65,14 +66,14 @@ void marks(std::string_view bytes) {
                                  offsetof(MarkRing, names) + 8 * sizeof(MarkRing::Name)));
   bytes.copy(reinterpret_cast<char*>(ring->entries.data()), sizeof ring->entries);
   analysis::Follower follower({});
-  analysis::Names names(follower);
+  stream::Names names(follower);
   follower.start({});
-  analysis::MarkDrain drain(*ring, 0, true, names, follower);
+  stream::MarkDrain drain(*ring, 0, true, names, follower);
   drain.collect();
-  drain.seal(analysis::kLatestNs);
-  drain.deliver(analysis::kLatestNs);
-  follower.end({.time_ns = analysis::kLatestNs});
-  analysis::summary_json(follower.finish());
+  drain.seal(model::kLatestNs);
+  drain.deliver(model::kLatestNs);
+  follower.end({.time_ns = model::kLatestNs});
+  render::summary_json(follower.finish());
 }
 
 Seeds mark_rings() {
@@ -93,11 +94,12 @@ Seeds mark_rings() {
 
 void recording_file(std::string_view bytes) {
   may_refuse([&] {
-    const auto outlines = recording::index_recordings(scratch().write("a.hwtap", std::string(bytes)));
-    recording::OutputFile out("/dev/null");
-    recording::export_csv(outlines, {}, out);
-    recording::export_perfetto(outlines, {}, out);
-    recording::write_report(outlines, {}, bytes.size() % 2 == 0, {}, out, &out);
+    const auto indexes = stream::index_recordings(scratch().write("a.hwtap", std::string(bytes)));
+    stream::OutputFile out("/dev/null");
+    render::export_to(out, render::export_csv, indexes, {});
+    render::export_to(out, render::export_perfetto, indexes, {});
+    render::export_to(out, render::export_pftrace, indexes, {});
+    render::write_report(indexes, {}, bytes.size() % 2 == 0, {}, out, &out);
   });
 }
 
@@ -119,18 +121,11 @@ Seeds unpacked_records() {
 void summary(std::string_view json) {
   static const std::string sound = released("summary-1.json");
   may_refuse([&] {
-    const compare::Comparison found = compare::compare(scratch().write("good.json", sound),
-                                                       scratch().write("bad.json", std::string(json)), {});
-    compare::comparison_text(found, 15);
-    compare::write_comparison_json(found, [](std::string_view /*piece*/) {});
-  });
-  // Only hwtap's own helpers write what a job takes, and any exception there is reported.
-  may_refuse<std::exception>([&] {
-    job::Job job(false);
-    job.add_node(sound);
-    job.add_node(json);
-    job.write_json([](std::string_view /*piece*/) {});
-    job::sections_text(job.sections());
+    const model::Comparison found =
+        analysis::compare(stream::read_saved_run(scratch().write("good.json", sound), {}),
+                          stream::read_saved_run(scratch().write("bad.json", std::string(json)), {}), false);
+    render::comparison_text(found, 15);
+    render::write_comparison_json(found, [](std::string_view /*piece*/) {});
   });
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <csignal>
 
-#include "consumers/api/attachment.hpp"
+#include "consumers/stream/handles/attachment.hpp"
 #include "shm/clock.hpp"
 #include "tests/support/declared_roles.hpp"
 
@@ -95,7 +95,7 @@ Value RunningEngine::next(const std::string& pattern) {
 
 bool has_read_all(const std::string& segment) {
   try {
-    return std::ranges::none_of(api::Attachment(api::Locator(segment.c_str())).sources(),
+    return std::ranges::none_of(stream::Attachment(stream::Locator(segment.c_str())).sources(),
                                 &shm::Source::is_starting);
   } catch (const shm::AttachError&) {
     return false;

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <functional>
 
-#include "consumers/analysis/events.hpp"
+#include "consumers/stream/sink.hpp"
+#include "shm/legacy/roles.hpp"
 
 namespace hwtap::test {
 
@@ -13,7 +14,7 @@ class Script {
  public:
   static constexpr double kNone = -1e9;
 
-  explicit Script(analysis::Sink& sink, std::int64_t period_ms = 10)
+  explicit Script(stream::Sink& sink, std::int64_t period_ms = 10)
       : sink_(sink), group_{"g", std::chrono::milliseconds(period_ms)} {}
 
   static std::int64_t ns(double time_ms) { return 1'000'000'000 + static_cast<std::int64_t>(time_ms * 1e6); }
@@ -25,9 +26,11 @@ class Script {
         shm::Metric{name, std::move(labels), kind, unit, kind == shm::Kind::bits ? 1 : 1e-3, flags});
   }
 
-  // As an engine does when it starts.
+  // As an engine does when it starts. Metrics get the roles that their names have in the built-in sources.
   void declare() {
-    sink_.group(group_);
+    shm::Group declared = group_;
+    shm::infer_roles(declared);
+    sink_.group(declared);
     ++groups_;
   }
 
@@ -51,12 +54,12 @@ class Script {
   void start(double time_ms = 0) { sink_.start({.time_ns = ns(time_ms), .host = "node"}); }
   void end(double time_ms) { sink_.end({.time_ns = ns(time_ms)}); }
 
-  void mark(analysis::MarkKind kind, std::uint32_t name, double begin_ms, double time_ms, int cpu = -1) {
+  void mark(model::MarkKind kind, std::uint32_t name, double begin_ms, double time_ms, int cpu = -1) {
     sink_.mark({kind, cpu, 0, name, ns(begin_ms), ns(time_ms)});
   }
 
  private:
-  analysis::Sink& sink_;
+  stream::Sink& sink_;
   shm::Group group_;
   std::vector<std::function<double(double)>> values_;
   std::uint32_t groups_ = 0;

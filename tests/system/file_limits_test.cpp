@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include "consumers/recording/recorder.hpp"
+#include "consumers/stream/files/recorder.hpp"
 #include "tests/support/running_engine.hpp"
 
 namespace hwtap::test {
@@ -29,8 +29,8 @@ class FileLimits : public testing::Test {
     return run_in_mib(100, {HWTAP, "compare", path, path});
   }
 
-  recording::Recorder recorder(const std::string& name) const {
-    return recording::Recorder(Descriptor(open(scratch_.write(name, "").c_str(), O_WRONLY | O_CLOEXEC)));
+  stream::Recorder recorder(const std::string& name) const {
+    return stream::Recorder(Descriptor(open(scratch_.write(name, "").c_str(), O_WRONLY | O_CLOEXEC)));
   }
 
   const std::string sound_ = R"("seconds":1,"metrics":[{"name":"t.a","delta":1}])";
@@ -60,7 +60,7 @@ TEST_F(FileLimits, CompareNamesWhatIsWrongWithASummary) {
 
 TEST_F(FileLimits, ARecordingThatDeclaresGigabytesIsRefusedAloneAndLeftOutOfADirectory) {
   for (const std::string host : {"sound", "huge"}) {
-    recording::Recorder out = recorder("job/" + host + ".hwtap");
+    stream::Recorder out = recorder("job/" + host + ".hwtap");
     out.start({.host = host});
     for (int rank = 0; host == "huge" && rank < 70'000; ++rank) out.rank({});
     out.end({});
@@ -74,7 +74,7 @@ TEST_F(FileLimits, ARecordingThatDeclaresGigabytesIsRefusedAloneAndLeftOutOfADir
 }
 
 TEST_F(FileLimits, ARecordingThatIsLargeItselfMayDeclareMore) {
-  recording::Recorder out = recorder("a.hwtap");
+  stream::Recorder out = recorder("a.hwtap");
   out.start({});
   std::mt19937 random(1);
   for (int rank = 0; rank < 70'000; ++rank)
@@ -86,7 +86,7 @@ TEST_F(FileLimits, ARecordingThatIsLargeItselfMayDeclareMore) {
 }
 
 TEST_F(FileLimits, TooManyFiguresForAReportCanBeNarrowed) {
-  recording::Recorder out = recorder("a.hwtap");
+  stream::Recorder out = recorder("a.hwtap");
   shm::Group group{"g", std::chrono::seconds(1)};
   for (int i = 0; i < 1001; ++i)
     group.metrics.push_back({.name = "t.m" + std::to_string(i), .flags = shm::kHeadline});
@@ -115,7 +115,7 @@ TEST_F(FileLimits, AConfigurationCannotNestPastTheStack) {
 
 TEST_F(FileLimits, RunningOutOfMemoryIsAMessage) {
   if (SANITIZED) GTEST_SKIP() << "a sanitizer cannot run with few addresses";
-  recording::Recorder out = recorder("a.hwtap");
+  stream::Recorder out = recorder("a.hwtap");
   out.start({.command = Words(3'000'000)});
   out.flush();
   EXPECT_TRUE(refused(run_in_mib(100, {HWTAP, "export", "--csv", scratch_ / "a.hwtap"}), 1,

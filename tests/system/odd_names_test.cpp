@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "consumers/recording/recorder.hpp"
+#include "consumers/stream/files/recorder.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -116,7 +116,7 @@ TEST_F(OddNames, HostsRegionsAndLabelsStayApartInAJob) {
   const std::vector<shm::Cause> causes(kOddNames.size());
   for (const std::string& host : kOddNames) {
     const std::string path = scratch_.write("job/" + host + ".hwtap", "");
-    recording::Recorder out(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)));
+    stream::Recorder out(Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC)));
     out.clock(kSecond, kSecond);
     out.group(group);
     for (const std::string& name : kOddNames) out.name(0, name);
@@ -125,9 +125,8 @@ TEST_F(OddNames, HostsRegionsAndLabelsStayApartInAJob) {
     out.start({.time_ns = kSecond, .host = host, .command = kOddNames});
     for (std::uint32_t name = 1; name <= kOddNames.size(); ++name) {
       const std::int64_t begin_ns = kSecond + std::int64_t{10} * name;
-      out.mark({.kind = analysis::MarkKind::begin, .name = name, .begin_ns = begin_ns, .time_ns = begin_ns});
-      out.mark(
-          {.kind = analysis::MarkKind::end, .name = name, .begin_ns = begin_ns, .time_ns = begin_ns + 5});
+      out.mark({.kind = model::MarkKind::begin, .name = name, .begin_ns = begin_ns, .time_ns = begin_ns});
+      out.mark({.kind = model::MarkKind::end, .name = name, .begin_ns = begin_ns, .time_ns = begin_ns + 5});
     }
     out.sample({0, 2 * kSecond, 2 * kSecond, 0, raws, causes});
     out.end({.time_ns = 2 * kSecond});

@@ -1,7 +1,7 @@
 // Kills for lack of memory under version 1 of control groups, from the kernel's files to the finding.
 #include <nlohmann/json.hpp>
 
-#include "consumers/analysis/process.hpp"
+#include "consumers/stream/process.hpp"
 #include "tests/support/running_engine.hpp"
 
 namespace hwtap::test {
@@ -95,11 +95,11 @@ TEST_F(OomKills, TheNodesCountTellsOfOneWhoseGroupIsGone) {
 
 TEST_F(OomKills, EachControllerOfVersion1HasItsOwnTree) {
   const Words own{"/", "cpu,cpuacct:/b", "memory:/a/step", "name=systemd:/c"};
-  EXPECT_TRUE(analysis::cgroup_holds("/a", "memory", own));
-  EXPECT_TRUE(analysis::cgroup_holds("/b", "cpu", own));
-  EXPECT_FALSE(analysis::cgroup_holds("/b", "memory", own));
-  EXPECT_FALSE(analysis::cgroup_holds("/c", "memory", own));
-  EXPECT_TRUE(analysis::cgroup_holds("/a:b", "memory", {"/a:b/step"}));
+  EXPECT_TRUE(stream::cgroup_holds("/a", "memory", own));
+  EXPECT_TRUE(stream::cgroup_holds("/b", "cpu", own));
+  EXPECT_FALSE(stream::cgroup_holds("/b", "memory", own));
+  EXPECT_FALSE(stream::cgroup_holds("/c", "memory", own));
+  EXPECT_TRUE(stream::cgroup_holds("/a:b", "memory", {"/a:b/step"}));
 }
 
 }  // namespace

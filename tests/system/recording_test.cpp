@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "consumers/recording/recorder.hpp"
-#include "consumers/recording/replay.hpp"
+#include "consumers/stream/files/recorder.hpp"
+#include "consumers/stream/files/replay.hpp"
 #include "tests/support/running_engine.hpp"
 
 namespace hwtap::test {
@@ -19,8 +19,8 @@ const std::string kHostile = "=1+1,\"</script><img src=x onerror=alert(1)>\n\x1b
 
 class Recording : public testing::Test {
  protected:
-  recording::Recorder recorder() const {
-    return recording::Recorder(Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)));
+  stream::Recorder recorder() const {
+    return stream::Recorder(Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600)));
   }
   Outcome csv() const { return run({HWTAP, "export", path_, "--csv"}); }
 
@@ -63,14 +63,14 @@ TEST_F(Recording, CanBeWrittenFromItsSpecificationAlone) {
 }
 
 TEST_F(Recording, GivesBackEveryValueBeforeAnyCutOrDamage) {
-  struct Values : analysis::Sink {
-    void sample(const analysis::Sample& sample) override { seen.push_back(sample.raw[0]); }
+  struct Values : stream::Sink {
+    void sample(const model::Sample& sample) override { seen.push_back(sample.raw[0]); }
     std::vector<std::uint64_t> seen;
   };
   std::mt19937_64 random(5);
   std::vector<std::uint64_t> written;
   std::map<std::size_t, std::size_t> values_by_size;
-  recording::Recorder out = recorder();
+  stream::Recorder out = recorder();
   out.group({"g", std::chrono::seconds(1), {{"t.a"}}});
   out.start({});
   for (int i = 1; i <= 400; ++i) {
@@ -86,7 +86,7 @@ TEST_F(Recording, GivesBackEveryValueBeforeAnyCutOrDamage) {
     damaged[size] = static_cast<char>(~damaged[size]);
     for (const std::string& bytes : {whole.substr(0, size), damaged}) {
       Values values;
-      EXPECT_THAT(recording::replay(scratch_.write("b", bytes), values).warning,
+      EXPECT_THAT(stream::replay(scratch_.write("b", bytes), values).warning,
                   HasSubstr("cut short or damaged"));
       EXPECT_EQ(values.seen,
                 std::vector(written.begin(),

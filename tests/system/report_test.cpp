@@ -4,16 +4,16 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "consumers/recording/plot.hpp"
-#include "consumers/recording/recorder.hpp"
-#include "consumers/recording/strip.hpp"
+#include "consumers/render/report/plot.hpp"
+#include "consumers/render/report/strip.hpp"
+#include "consumers/stream/files/recorder.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/script.hpp"
 
 namespace hwtap::test {
 namespace {
 
-using analysis::MarkKind;
+using model::MarkKind;
 using nlohmann::json;
 using shm::Kind;
 
@@ -54,13 +54,14 @@ std::vector<std::optional<double>> noise_with_bursts(unsigned seed) {
 
 std::map<std::int64_t, DrawnStretch> thinned(const std::vector<std::optional<double>>& values,
                                              std::size_t most) {
-  recording::Plot plot;
+  render::Plot plot;
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
     if (const std::optional<double>& value = values[i]) plot.add(10 * i, 10 * (i + 1), *value);
     if (plot.size() > 2 * most) plot.thin_to(most);
   }
   plot.thin_to(most);
-  return drawn_stretches(json::parse(plot.json(7)));
+  return drawn_stretches(
+      json::parse(render::json_text([&](render::JsonWriter& out) { plot.write(out, 7); })));
 }
 
 TEST(ReportThinning, ABandIsTheLeastAndTheMostOfItsSpan) {
@@ -95,15 +96,16 @@ TEST(ReportThinning, BurstsKeepTheirTimesWhileTheNoiseIsJoined) {
 }
 
 TEST(ReportThinning, SpansThatWereJoinedOverFreeTimeSaySo) {
-  recording::Strip strip(2);
+  render::Strip strip(2);
   for (const std::int64_t begin_us : {1000, 20, 0, 5}) strip.add({begin_us, begin_us + 10});
-  EXPECT_EQ(strip.json(), "[0,30,1,970,10,0]");
+  strip.thin();
+  EXPECT_EQ(render::json_text([&](render::JsonWriter& out) { strip.write(out); }), "[0,30,1,970,10,0]\n");
 }
 
 class ReportPage : public testing::Test {
  protected:
-  recording::Recorder recorder(const std::string& name = "a.hwtap") const {
-    return recording::Recorder(Descriptor(open(scratch_.write(name, "").c_str(), O_WRONLY | O_CLOEXEC)));
+  stream::Recorder recorder(const std::string& name = "a.hwtap") const {
+    return stream::Recorder(Descriptor(open(scratch_.write(name, "").c_str(), O_WRONLY | O_CLOEXEC)));
   }
 
   std::string page(const std::string& name = "a.hwtap") const {
@@ -119,7 +121,7 @@ class ReportPage : public testing::Test {
 
   // Three idle minutes, but for 160,000 a second in the 10 ms before each quarter second from 60 s to 63 s.
   void record_bursts() const {
-    recording::Recorder out = recorder();
+    stream::Recorder out = recorder();
     Script script(out);
     script.add(Kind::counter, "t.flushes", {}, "", shm::kHeadline,
                [](double ms) { return 1600 * std::clamp(std::floor((ms - 60'000) / 250), 0.0, 12.0); });
@@ -167,7 +169,7 @@ TEST_F(ReportPage, HoveringInChromiumReadsWhatWasThere) {
 }
 
 TEST_F(ReportPage, DrawsNothingWhereThereWasNoValue) {
-  recording::Recorder out = recorder();
+  stream::Recorder out = recorder();
   Script script(out);
   script.add(Kind::gauge, "t.level", {}, "", 0, [](double ms) {
     return ms < 50 ? 3 : ms < 100 ? Script::kNone : 777;
@@ -187,7 +189,7 @@ TEST_F(ReportPage, DrawsNothingWhereThereWasNoValue) {
 }
 
 TEST_F(ReportPage, ChartsTheLongestRegionsWhateverTheirOrderAndNames) {
-  recording::Recorder out = recorder();
+  stream::Recorder out = recorder();
   Script script(out);
   script.start();
   std::uint32_t names = 0;
@@ -216,7 +218,7 @@ TEST_F(ReportPage, ChartsTheLongestRegionsWhateverTheirOrderAndNames) {
 
 TEST_F(ReportPage, OfADirectoryRanksEachNodesSlowMarks) {
   for (const std::string host : {"calm", "disturbed"}) {
-    recording::Recorder out = recorder("job/" + host + ".hwtap");
+    stream::Recorder out = recorder("job/" + host + ".hwtap");
     Script script(out);
     const bool is_disturbed = host == "disturbed";
     script.add(Kind::counter, "t.flushes", {}, "", 0,
@@ -242,7 +244,7 @@ TEST_F(ReportPage, OfADirectoryRanksEachNodesSlowMarks) {
 // These recordings have no record of a source.
 TEST_F(ReportPage, SaysThereWasNoEngineOnlyIfNothingWasSampled) {
   for (const bool sampled : {true, false}) {
-    recording::Recorder out = recorder();
+    stream::Recorder out = recorder();
     Script script(out);
     script.add(Kind::gauge, "t.level", {}, "", 0, [](double ms) { return ms; });
     if (sampled) script.declare();

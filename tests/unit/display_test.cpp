@@ -3,10 +3,10 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "consumers/api/pattern.hpp"
-#include "consumers/display/observer.hpp"
-#include "consumers/display/table.hpp"
-#include "consumers/display/units.hpp"
+#include "consumers/model/pattern.hpp"
+#include "consumers/render/table.hpp"
+#include "consumers/render/units.hpp"
+#include "consumers/stream/handles/observer.hpp"
 #include "shm/segment_writer.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -14,7 +14,7 @@ namespace hwtap::display {
 namespace {
 
 bool matches(const std::string& text, const std::string& name, const shm::Labels& labels) {
-  const api::Pattern pattern(text);
+  const model::Pattern pattern(text);
   return pattern.matches_name(name) && pattern.matches_labels(labels);
 }
 
@@ -31,7 +31,7 @@ TEST(Patterns, TakeGlobsAndAnySubsetOfLabels) {
 
 TEST(Patterns, MalformedOnesAreRefused) {
   for (const char* text : {"", "a{", "a{b}", "a{=1}", "a{b=\"1}", "a{b=1}c", "a,b", "cpu.timecpu=0"}) {
-    EXPECT_THROW(api::Pattern{text}, UsageError) << text;
+    EXPECT_THROW(model::Pattern{text}, UsageError) << text;
   }
 }
 
@@ -48,13 +48,13 @@ TEST(Patterns, AnyFullNameFindsItsOwnMetric) {
 }
 
 TEST(Units, AreShortForPeople) {
-  EXPECT_EQ(readable(1536, "bytes"), "1.50 KiB");
-  EXPECT_EQ(readable(1023.9, "bytes"), "1.00 KiB");
-  EXPECT_EQ(readable(7, "bytes"), "7 B");
-  EXPECT_EQ(readable(2.5e-4, "seconds"), "250 us");
-  EXPECT_EQ(readable(86400, "seconds"), "86400 s");
-  EXPECT_EQ(readable(999.9e6, "hertz"), "1.00 GHz");
-  EXPECT_EQ(readable(-44, "celsius"), "-44.0 C");
+  EXPECT_EQ(render::readable(1536, "bytes"), "1.50 KiB");
+  EXPECT_EQ(render::readable(1023.9, "bytes"), "1.00 KiB");
+  EXPECT_EQ(render::readable(7, "bytes"), "7 B");
+  EXPECT_EQ(render::readable(2.5e-4, "seconds"), "250 us");
+  EXPECT_EQ(render::readable(86400, "seconds"), "86400 s");
+  EXPECT_EQ(render::readable(999.9e6, "hertz"), "1.00 GHz");
+  EXPECT_EQ(render::readable(-44, "celsius"), "-44.0 C");
   EXPECT_EQ(readable_rate(0.25, "seconds"), "25.0 %");
   EXPECT_EQ(readable_rate(120, "joules"), "120 W");
   EXPECT_EQ(readable_rate(12345, ""), "12.3 k/s");
@@ -73,13 +73,13 @@ TEST(Rates, NeverSpanASampleWithNoValue) {
       writer.add_group({"g", std::chrono::seconds(1), {{.name = "t.a", .kind = shm::Kind::counter}}}, 16);
   writer.keep_alive_until(shm::kNeverExpires);
   writer.reveal();
-  api::Attachment reader{api::Locator((directory / "s").c_str())};
+  stream::Attachment reader{stream::Locator((directory / "s").c_str())};
   Observer observer(reader);
   const auto publish = [&](std::int64_t second, std::uint64_t count, shm::Cause cause = shm::Cause::ok) {
     ring.publish({second * 1'000'000'000, second * 1'000'000'000, shm::kNeverExpires}, {&count, 1},
                  std::array<shm::Cause, 8>{cause});
   };
-  const auto rate = [&] { return observer.observe(reader.list(api::Pattern("t.a"))).at(0).rate; };
+  const auto rate = [&] { return observer.observe(reader.list(model::Pattern("t.a"))).at(0).rate; };
   publish(1, 0);
   publish(2, 100);
   EXPECT_EQ(rate(), 100);

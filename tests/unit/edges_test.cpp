@@ -4,13 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "consumers/analysis/follower.hpp"
-#include "consumers/analysis/output.hpp"
+#include "consumers/render/summary_json.hpp"
 #include "tests/support/script.hpp"
 
 namespace hwtap::test {
 namespace {
 
-using analysis::MarkKind;
+using model::MarkKind;
 using nlohmann::json;
 using shm::Cause;
 
@@ -32,14 +32,14 @@ class LostOrGuessed : public testing::Test {
     script_.mark(MarkKind::end, 1, 5, sample_ms + 5);
     script_.end(sample_ms + 5);
     script_.sample(sample_ms + 10, last);
-    return json::parse(analysis::summary_json(follower_.finish()));
+    return json::parse(render::summary_json(follower_.finish()));
   }
 
   static json verdict_on(const json& scope) {
     return {scope["metrics"][0]["delta"], scope["metrics"][0]["status"], scope["metrics"][0]["estimate"]};
   }
 
-  analysis::Follower follower_{{api::Pattern("*")}};
+  analysis::Follower follower_{{model::Pattern("*")}};
   Script script_{follower_};
 };
 

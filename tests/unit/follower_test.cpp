@@ -5,13 +5,14 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "consumers/analysis/output.hpp"
+#include "consumers/render/summary_json.hpp"
+#include "consumers/render/summary_text.hpp"
 #include "tests/support/script.hpp"
 
 namespace hwtap::test {
 namespace {
 
-using analysis::MarkKind;
+using model::MarkKind;
 using nlohmann::json;
 using shm::Kind;
 using testing::HasSubstr;
@@ -26,12 +27,12 @@ class Following : public testing::Test {
 
   json finish() {
     summary_ = &follower_.finish();
-    return json::parse(analysis::summary_json(*summary_));
+    return json::parse(render::summary_json(*summary_));
   }
 
-  analysis::Follower follower_{{api::Pattern("*")}};
+  analysis::Follower follower_{{model::Pattern("*")}};
   Script script_{follower_};
-  const analysis::Summary* summary_ = nullptr;
+  const model::Summary* summary_ = nullptr;
 };
 
 TEST_F(Following, ADeltaSpansTheSamplesAroundTheRunAndEnergyOnlyTheRun) {
@@ -121,7 +122,7 @@ TEST_F(Following, NothingIsCountedAcrossAMissingValueOrARestart) {
   const json count = finish()["metrics"][0];
   EXPECT_EQ(json({count["delta"], count["rate"], count["status"], count["estimate"]}),
             json({50, 1000, "partial", true}));
-  EXPECT_THAT(analysis::summary_text(*summary_),
+  EXPECT_THAT(render::summary_text(*summary_),
               HasSubstr("gap of 30.0 ms at 50.0 ms, where the engine restarted"));
 }
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "consumers/mpi/helper/gpus.hpp"
-#include "consumers/prometheus/extremes.hpp"
+#include "consumers/render/prometheus/extremes.hpp"
 #include "tests/support/scratch.hpp"
 
 namespace hwtap::test {

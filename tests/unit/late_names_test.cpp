@@ -7,16 +7,16 @@
 namespace hwtap::test {
 namespace {
 
-using analysis::MarkKind;
+using model::MarkKind;
 
 // What comes out, as words.
-struct NamedStream : analysis::Sink {
+struct NamedStream : stream::Sink {
   void name(std::uint32_t, std::string_view text) override { names.emplace_back(text); }
-  void sample(const analysis::Sample& sample) override { words.push_back(std::to_string(sample.raw[0])); }
-  void mark(const analysis::Mark& mark) override {
+  void sample(const model::Sample& sample) override { words.push_back(std::to_string(sample.raw[0])); }
+  void mark(const model::Mark& mark) override {
     words.push_back((mark.kind == MarkKind::begin ? '+' : '-') + names[mark.name - 1]);
   }
-  void spent(const analysis::Spent& spent) override { mpi_ns[names[spent.name - 1]] += spent.mpi_ns; }
+  void spent(const model::Spent& spent) override { mpi_ns[names[spent.name - 1]] += spent.mpi_ns; }
 
   std::vector<std::string> names;
   std::vector<std::string> words;

@@ -5,34 +5,29 @@
 namespace hwtap::analysis {
 namespace {
 
-struct Row {
-  const char* kind;
-  const char* title;
-  void (*check)(Check&);
-};
-
-constexpr auto kChecks = std::to_array<Row>({
-    {"gpu_throttling", "GPU throttling", check_gpu_throttling},
-    {"pcie_link", "PCIe link width", check_pcie_link},
-    {"cpu_throttling", "CPU throttling", check_cpu_throttling},
-    {"cgroup", "cgroup limits", check_cgroup},
-    {"steal", "steal", check_steal},
-    {"smi", "SMIs", check_smi},
-    {"other_processes", "other processes", check_other_processes},
-    {"swapping", "swapping", check_swapping},
-    {"io_wait", "I/O wait", check_io_wait},
-    {"pressure", "pressure stalls", check_pressure},
-    {"memory_errors", "memory errors", check_memory_errors},
-    {"dropped_packets", "dropped packets", check_dropped_packets},
-    {"congestion", "InfiniBand congestion", check_congestion},
-    {"retransmits", "retransmits", check_retransmits},
-    {"link_errors", "link errors", check_link_errors},
+// In the order in which a summary lists their findings.
+constexpr auto kChecks = std::to_array<std::pair<FindingKind, MakeCheck*>>({
+    {FindingKind::gpu_throttling, check_gpu_throttling},
+    {FindingKind::pcie_link, check_pcie_link},
+    {FindingKind::cpu_throttling, check_cpu_throttling},
+    {FindingKind::cgroup, check_cgroup},
+    {FindingKind::steal, check_steal},
+    {FindingKind::smi, check_smi},
+    {FindingKind::other_processes, check_other_processes},
+    {FindingKind::swapping, check_swapping},
+    {FindingKind::io_wait, check_io_wait},
+    {FindingKind::pressure, check_pressure},
+    {FindingKind::memory_errors, check_memory_errors},
+    {FindingKind::dropped_packets, check_dropped_packets},
+    {FindingKind::congestion, check_congestion},
+    {FindingKind::retransmits, check_retransmits},
+    {FindingKind::link_errors, check_link_errors},
 });
 
 }  // namespace
 
 void find_disturbances(Summary& summary) {
-  EvidenceByName all;
+  EvidenceByRole all;
   std::vector<Figures> seen = summary.metrics;
   for (Figures& figures : seen) {
     // A finding quotes what was counted, and no projection to the run's end.
@@ -42,14 +37,14 @@ void find_disturbances(Summary& summary) {
       figures.delta = figures.within;
       figures.seconds = summary.wall_seconds;
     }
-    all[figures.metric->name].push_back(&figures);
+    all[figures.metric->role].push_back(&figures);
   }
-  for (const Row& row : kChecks) {
-    Check check(summary, all, row.kind, row.title);
+  for (const auto& [kind, make_check] : kChecks) {
+    Check check(summary, all, kind);
     const std::size_t skipped = summary.not_checked.size();
-    row.check(check);
+    make_check(check);
     if (!summary.start.patterns.empty() && summary.not_checked.size() == skipped)
-      check.skip("", "only some metrics were recorded");
+      check.skip({Reason::only_some_metrics});
   }
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "consumers/analysis/summary.hpp"
+#include "consumers/model/summary.hpp"
 
 namespace hwtap::analysis {
 
 // Fills in `findings` and `not_checked`. docs/findings.md gives each threshold.
-void find_disturbances(Summary& summary);
+void find_disturbances(model::Summary& summary);
 
 }  // namespace hwtap::analysis

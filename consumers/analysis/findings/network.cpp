@@ -1,27 +1,16 @@
+// Checks of the network: drops, congestion, retransmissions and errors.
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.hpp"
 #include "consumers/analysis/findings/check.hpp"
-#include "consumers/display/units.hpp"
-#include "shm/network_roles.hpp"
 
 namespace hwtap::analysis {
 namespace {
 
-using shm::Role;
-
-Check::Filter is(Role role, Role other = Role::none) {
-  return [=](const shm::Metric& metric) {
-    const Role its = shm::network_role_of(metric.name);
-    return its != Role::none && (its == role || its == other);
-  };
-}
-
-double traffic_of(const Check& check, const Figures& figures, std::initializer_list<const char*> names) {
+double traffic_of(const Check& check, const Figures& figures, Check::Roles roles) {
   double total = 0;
-  for (const char* name : names) {
-    if (const Figures* traffic = check.beside(figures, name)) total += traffic->delta;
+  for (const Role role : roles) {
+    if (const Figures* traffic = check.beside(figures, role)) total += traffic->delta;
   }
   return total;
 }
@@ -49,72 +38,65 @@ bool is_echo(const Figures& figures, const Evidence& risen) {
 
 // One finding for each device, with its largest counts. They are never added up, since a queue, its card and
 // the kernel may each count the same packet.
-void raise_each(Check& check, const Evidence& all_risen, const std::string& what) {
+void raise_each(Check& check, Evidence risen, Symptom symptom = Symptom::counts_rose) {
   constexpr std::size_t kMostNamed = 4;
-  Evidence risen = all_risen;
-  std::erase_if(risen, [&](const Figures* one) { return is_echo(*one, all_risen); });
-  std::ranges::stable_sort(risen, std::greater(), [](const Figures* one) { return one->delta; });
-  std::map<std::string, std::vector<std::string>> by_device;
+  std::erase_if(risen, [](const Figures* one) { return one->delta < 1; });
+  std::erase_if(risen, [all = risen](const Figures* one) { return is_echo(*one, all); });
+  std::ranges::stable_sort(risen, std::greater(), &Figures::delta);
+  std::map<Device, std::vector<Finding::Part>> by_device;
   for (const Figures* one : risen) {
-    std::vector<std::string>& counts = by_device[device_of(*one->metric)];
-    if (counts.size() < kMostNamed)
-      counts.push_back(one->metric->name + " rose by " + count_text(one->delta));
+    std::vector<Finding::Part>& counts = by_device[device_of(*one->metric)];
+    if (counts.size() < kMostNamed) counts.push_back({one->metric->name, one->delta});
   }
   for (const auto& [device, counts] : by_device)
-    check.raise(device, device + ' ' + what + ": " + join(counts, ", ") + '.');
+    check.raise({.symptom = symptom, .device = device, .parts = counts});
 }
 
-Evidence that_rose(Evidence evidence) {
-  std::erase_if(evidence, [](const Figures* one) { return one->delta < 1; });
-  return evidence;
-}
-
-Evidence both(Evidence first, const Evidence& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+// Every machine's interfaces have the kernel's counts. Other devices, and drivers' details, come on top.
+Evidence link_counts(Check& check, Role role, Role drivers_role) {
+  Evidence counts = check.need({role}, on(DeviceKind::interface));
+  for (const Evidence& more :
+       {check.take({role}, std::not_fn(on(DeviceKind::interface))), check.take({drivers_role})})
+    counts.insert(counts.end(), more.begin(), more.end());
+  return counts;
 }
 
 }  // namespace
 
 void check_dropped_packets(Check& check) {
-  Evidence drops = both(check.need({"net."}, is(Role::drops, Role::driver_drops)),
-                        check.take({"infiniband.", "ethtool."}, is(Role::drops, Role::driver_drops)));
+  Evidence drops = link_counts(check, Role::drops, Role::driver_drops);
   std::erase_if(drops, [&](const Figures* one) {
-    // An InfiniBand fabric is built to lose nothing.
-    if (one->metric->name.starts_with("infiniband.")) return one->delta < 1;
-    return !is_more_than_a_trickle(*one, traffic_of(check, *one, {"net.rx_packets", "net.tx_packets"}));
+    // An RDMA fabric is built to lose nothing.
+    return one->metric->device.kind != DeviceKind::rdma_port &&
+           !is_more_than_a_trickle(*one,
+                                   traffic_of(check, *one, {Role::packets_received, Role::packets_sent}));
   });
-  raise_each(check, drops, "dropped packets");
+  raise_each(check, drops);
 }
 
 void check_congestion(Check& check) {
-  Evidence signs = check.need({"infiniband."}, is(Role::congestion_notices, Role::send_waits));
+  Evidence signs = check.need({Role::congestion_notices, Role::send_waits});
   std::erase_if(signs, [&](const Figures* one) {
-    // Any busy port waits a little. A tick is about the time that a word takes to send.
-    if (one->metric->name == "infiniband.port_xmit_wait")
-      return one->delta < std::max(1000.0, 0.01 * traffic_of(check, *one, {"infiniband.port_xmit_data"}) / 4);
-    return one->delta < std::max(10.0, 1e-3 * traffic_of(check, *one, {"infiniband.port_xmit_packets"}));
+    // Any busy port waits a little. A tick is about the time that four bytes take to send.
+    if (one->metric->role == Role::send_waits)
+      return one->delta < std::max(1000.0, 0.01 * traffic_of(check, *one, {Role::bytes_sent}) / 4);
+    return one->delta < std::max(10.0, 1e-3 * traffic_of(check, *one, {Role::packets_sent}));
   });
-  raise_each(check, signs, "met InfiniBand congestion");
+  raise_each(check, signs);
 }
 
 void check_retransmits(Check& check) {
-  for (const Figures* again : check.need({"tcp.RetransSegs"})) {
-    const double sent = traffic_of(check, *again, {"tcp.OutSegs"});
+  for (const Figures* again : check.need({Role::retransmits}, on(DeviceKind::none))) {
+    const double sent = traffic_of(check, *again, {Role::packets_sent});
     if (is_more_than_a_trickle(*again, sent) && again->delta >= 1e-3 * sent)
-      check.raise("", "TCP retransmitted " + count_text(again->delta) + " segments, beside " +
-                          count_text(sent) + " sent once.");
+      check.raise({.symptom = Symptom::tcp_retransmits, .count = again->delta, .reference = sent});
   }
-  raise_each(check, that_rose(check.take({"infiniband."}, is(Role::retransmits))), "had to retransmit");
-  raise_each(check, that_rose(check.take({"infiniband."}, is(Role::retries_exhausted))),
-             "ran out of retries, so a queue pair failed");
+  raise_each(check, check.take({Role::retransmits}, std::not_fn(on(DeviceKind::none))));
+  raise_each(check, check.take({Role::retries_exhausted}), Symptom::retries_exhausted);
 }
 
 void check_link_errors(Check& check) {
-  const Evidence errors =
-      both(check.need({"net."}, is(Role::link_errors, Role::driver_link_errors)),
-           check.take({"infiniband.", "ethtool."}, is(Role::link_errors, Role::driver_link_errors)));
-  raise_each(check, that_rose(errors), "had link errors");
+  raise_each(check, link_counts(check, Role::link_errors, Role::driver_link_errors));
 }
 
 }  // namespace hwtap::analysis

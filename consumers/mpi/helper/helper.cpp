@@ -12,48 +12,68 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <nlohmann/json.hpp>
+#include <iomanip>
+#include <sstream>
 
 #include "base/inherited.hpp"
-#include "consumers/analysis/process.hpp"
-#include "consumers/api/attachment.hpp"
-#include "consumers/job/job.hpp"
+#include "base/text.hpp"
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/mpi/helper/node.hpp"
-#include "consumers/recording/output_file.hpp"
+#include "consumers/render/job/job_report.hpp"
+#include "consumers/stream/files/output_file.hpp"
+#include "consumers/stream/files/summary_codec.hpp"
+#include "consumers/stream/handles/attachment.hpp"
+#include "consumers/stream/process.hpp"
 
 namespace hwtap::mpi {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Gpu, uuid, pci)
-
 namespace {
-
-using Json = nlohmann::json;
 
 // Every metric of every node of a larger job would make gigabytes.
 constexpr std::uint32_t kMostRanksInFull = 1024;
 
-// A helper that has failed says nothing, which comes as an empty object.
-std::vector<Json> exchange(const Json& own) {
-  send_to_rank(own.dump(-1, ' ', true, Json::error_handler_t::replace));
-  const std::vector<std::string> slots = receive_slots();
+// A helper that has failed says nothing.
+std::vector<std::string> exchange(const std::string& own) {
+  send_to_rank(own);
+  std::vector<std::string> slots = receive_slots();
   if (slots.empty()) throw std::runtime_error("the rank ended within MPI_Init");
-  std::vector<Json> all(slots.size());
-  std::ranges::transform(slots, all.begin(), [](const std::string& slot) {
-    return slot.empty() ? Json::object() : Json::parse(slot);
-  });
-  return all;
+  return slots;
 }
 
-using Ranges = std::vector<std::pair<unsigned, unsigned>>;
-
-Ranges cpu_ranges(const std::set<unsigned>& cpus) {
-  Ranges ranges;
+// The rank, its pid, and the first and the last of each run of its CPUs.
+std::string rank_message(const Place& place) {
+  const std::set<unsigned> cpus = stream::allowed_cpus(static_cast<pid_t>(place.pid));
+  std::string message = fmt::format("{} {}", place.rank, place.pid);
   for (const unsigned cpu : cpus) {
-    if (ranges.empty() || ranges.back().second + 1 != cpu) ranges.emplace_back(cpu, cpu);
-    ranges.back().second = cpu;
+    if (!cpus.contains(cpu - 1)) message += fmt::format(" {}", cpu);
+    if (!cpus.contains(cpu + 1)) message += fmt::format(" {}", cpu);
   }
-  return ranges;
+  return message;
+}
+
+model::Rank rank_from(std::istringstream message) {
+  model::Rank rank;
+  message >> rank.rank >> rank.pid;
+  for (unsigned first = 0, last = 0; message >> first >> last;) {
+    for (unsigned cpu = first; cpu <= last; ++cpu) rank.cpus.insert(cpu);
+  }
+  return rank;
+}
+
+// Their number, and each one's UUID and address.
+std::string gpus_message(const Gpus& gpus) {
+  std::ostringstream message;
+  message << gpus.size();
+  for (const Gpu& gpu : gpus) message << std::quoted(gpu.uuid) << std::quoted(gpu.pci);
+  return message.str();
+}
+
+Gpus take_gpus(std::istream& message) {
+  std::size_t count = 0;
+  message >> count;
+  Gpus gpus(count);
+  for (Gpu& gpu : gpus) message >> std::quoted(gpu.uuid) >> std::quoted(gpu.pci);
+  return gpus;
 }
 
 // A GPU that the node's engine cannot see falls to the first rank that has it.
@@ -77,7 +97,7 @@ std::string start_gpu_engine(std::optional<launch::PrivateEngine>& engine, const
   }
   try {
     const std::string& segment = engine.emplace(words).segment();
-    warn(api::Attachment(api::Locator(segment.c_str())).await_sources());
+    warn(stream::Attachment(stream::Locator(segment.c_str())).await_sources());
     return segment;
   } catch (const std::exception&) {
     return "";
@@ -85,7 +105,7 @@ std::string start_gpu_engine(std::optional<launch::PrivateEngine>& engine, const
 }
 
 // Emptied now, so that a job which is killed does not leave an earlier job's report as its own.
-void open_json(std::optional<recording::OutputFile>& json, const std::string& path) {
+void open_json(std::optional<stream::OutputFile>& json, const std::string& path) {
   try {
     json.emplace(path).flush();
   } catch (const std::exception& error) {
@@ -94,12 +114,19 @@ void open_json(std::optional<recording::OutputFile>& json, const std::string& pa
   }
 }
 
-void report(const Options& options, std::optional<recording::OutputFile>& json) {
-  job::Job job(!options.patterns.empty());
+void report(const Options& options, std::optional<stream::OutputFile>& json) {
+  render::JobReport job(!options.patterns.empty());
   std::optional<std::string> summary;
-  while ((summary = receive_from_rank()) && !summary->empty()) job.add_node(*summary);
+  while ((summary = receive_from_rank()) && !summary->empty()) {
+    // A rank whose helper has failed sends its host's name instead.
+    if (const auto node = stream::decode_summary(*summary)) {
+      job.add_node(*node);
+    } else {
+      job.add_failed_node(escaped_name(*summary), "hwtap could not run there, or stopped answering");
+    }
+  }
   if (!summary) return;
-  warn('\n' + job::sections_text(job.sections()));
+  warn('\n' + render::sections_text(job.sections()));
   if (!json) return;
   if (job.has_privileged_values()) json->keep_private();
   job.write_json([&](std::string_view piece) { json->add(piece); });
@@ -125,38 +152,33 @@ void detach() {
 }
 
 void help(const Place& place, const Options& options) {
-  std::optional<recording::OutputFile> json;
+  std::optional<stream::OutputFile> json;
   if (place.rank == 0 && options.json_path) open_json(json, *options.json_path);
   std::vector<Member> members;
   std::set<unsigned> cpus;
   std::size_t own = 0;
-  for (const Json& said :
-       exchange({{"pid", place.pid},
-                 {"rank", place.rank},
-                 {"cpus", cpu_ranges(analysis::allowed_cpus(static_cast<pid_t>(place.pid)))}})) {
-    if (said.value("rank", UINT32_MAX) == place.rank) own = members.size();
-    Member& member =
-        members.emplace_back(Member{{.rank = said.value("rank", 0U), .pid = said.value("pid", 0U)}});
-    for (const auto& [first, last] : said.value("cpus", Ranges())) {
-      for (unsigned cpu = first; cpu <= last; ++cpu) member.rank.cpus.insert(cpu);
-    }
+  for (const std::string& said : exchange(rank_message(place))) {
+    const Member& member = members.emplace_back(Member{rank_from(std::istringstream(said))});
+    if (!said.empty() && member.rank.rank == place.rank) own = members.size() - 1;
     cpus.insert(member.rank.cpus.begin(), member.rank.cpus.end());
   }
 
   std::optional<Node> node;
   if (own == 0) node.emplace(options, cpus, place.pid);
-  const Json seen =
-      exchange(node ? Json{{"nvidia", node->gpus(false)}, {"amd", node->gpus(true)}} : Json::object())[0];
-
-  const std::vector<Json> gpus =
-      exchange({{"gpus", own_gpus(seen.value("nvidia", Gpus()), seen.value("amd", Gpus()))}});
-  for (std::size_t i = 0; i < members.size(); ++i) members[i].gpus = gpus[i].value("gpus", Gpus());
-  share_out_gpus(members, seen.value("nvidia", Gpus()));
+  std::istringstream seen(
+      exchange(node ? gpus_message(node->gpus(false)) + ' ' + gpus_message(node->gpus(true)) : "")[0]);
+  const Gpus nvidia = take_gpus(seen);
+  const std::vector<std::string> gpus = exchange(gpus_message(own_gpus(nvidia, take_gpus(seen))));
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    std::istringstream said(gpus[i]);
+    members[i].gpus = take_gpus(said);
+  }
+  share_out_gpus(members, nvidia);
 
   std::optional<launch::PrivateEngine> gpu_engine;
-  const std::vector<Json> engines =
-      exchange({{"segment", members[own].covered.empty() ? "" : start_gpu_engine(gpu_engine, options)}});
-  for (std::size_t i = 0; i < members.size(); ++i) members[i].segment = engines[i].value("segment", "");
+  const std::vector<std::string> engines =
+      exchange(members[own].covered.empty() ? "" : start_gpu_engine(gpu_engine, options));
+  for (std::size_t i = 0; i < members.size(); ++i) members[i].segment = engines[i];
 
   send_to_rank(node ? node->start(members) : "");
   receive_slots();

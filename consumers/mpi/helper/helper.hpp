@@ -2,12 +2,12 @@
 // the job's first rank writes the report. Any other stays only if it has a GPU that no engine yet sees.
 #pragma once
 
-#include "consumers/analysis/selection.hpp"
+#include "consumers/model/pattern.hpp"
 
 namespace hwtap::mpi {
 
 struct Options {
-  analysis::Patterns patterns;
+  model::Patterns patterns;
   std::optional<std::string> segment;
   std::vector<std::string> engine_options;
   std::optional<std::string> json_path;

@@ -6,7 +6,7 @@
 namespace hwtap::mpi {
 namespace {
 
-using analysis::MarkKind;
+using model::MarkKind;
 
 constexpr std::size_t kMostHeldBytes = 64 << 20;
 constexpr std::size_t kBytesOfAnEvent = 160;
@@ -28,7 +28,7 @@ void LateNames::thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid
   pass(&Sink::thread, track, pid, tid);
 }
 
-void LateNames::sample(const analysis::Sample& sample) {
+void LateNames::sample(const model::Sample& sample) {
   release(sample.end_ns);
   if (held_.empty()) return next_.sample(sample);
   queue({[this, copy = sample, raw = std::vector(sample.raw.begin(), sample.raw.end()),
@@ -40,7 +40,7 @@ void LateNames::sample(const analysis::Sample& sample) {
          sample.raw.size_bytes() + sample.causes.size_bytes()});
 }
 
-void LateNames::mark(const analysis::Mark& mark) {
+void LateNames::mark(const model::Mark& mark) {
   const Marked& marked = marked_[mark.name];
   const bool begins = mark.kind == MarkKind::begin;
   std::shared_ptr<Visit> visit;
@@ -71,7 +71,7 @@ void LateNames::take_name(Track& track, const std::string& text) {
   visit.is_decided = true;
 }
 
-void LateNames::loss(const analysis::Loss& loss) {
+void LateNames::loss(const model::Loss& loss) {
   queue({[this, lost = loss]() mutable {
     if (marked_[lost.name].prefix == HWTAP_NAMING_PREFIX) return;
     // The loss of a begin is told before the mark that stands in for it, which may be this name's first.
@@ -86,7 +86,7 @@ void LateNames::loss(const analysis::Loss& loss) {
   }});
 }
 
-void LateNames::spent(const analysis::Spent& spent) {
+void LateNames::spent(const model::Spent& spent) {
   queue({[this, spent] { deliver_spent(spent); }});
 }
 
@@ -112,7 +112,7 @@ void LateNames::flush() {
   held_bytes_ = 0;
 }
 
-void LateNames::deliver_mark(analysis::Mark mark, const Visit* visit) {
+void LateNames::deliver_mark(model::Mark mark, const Visit* visit) {
   Marked& marked = marked_[mark.name];
   Open region{marked.number};
   if (!marked.is_plain && mark.kind != MarkKind::slow) {
@@ -139,7 +139,7 @@ void LateNames::deliver_mark(analysis::Mark mark, const Visit* visit) {
 }
 
 // A thread keeps one total of its time in MPI for each marked name, whatever names that came to have.
-void LateNames::deliver_spent(const analysis::Spent& spent) {
+void LateNames::deliver_spent(const model::Spent& spent) {
   const Marked& marked = marked_[spent.name];
   const Shares shares =
       marked.is_plain ? Shares{{{marked.number, false}, 1}} : shares_[{spent.pid, spent.name}];

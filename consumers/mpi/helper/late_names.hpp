@@ -6,11 +6,11 @@
 #include <functional>
 #include <memory>
 
-#include "consumers/analysis/marks/mark_drain.hpp"
+#include "consumers/stream/marks/mark_drain.hpp"
 
 namespace hwtap::mpi {
 
-class LateNames : public analysis::Sink {
+class LateNames : public stream::Sink {
  public:
   // A region that holds the stream back for longer than this, or by more than 64 MiB, stays unnamed.
   LateNames(Sink& next, std::int64_t patience_ns) : next_(next), numbers_(next), patience_ns_(patience_ns) {}
@@ -26,16 +26,17 @@ class LateNames : public analysis::Sink {
   }
   void source(const shm::Source& source) override { pass(&Sink::source, source); }
   void group(const shm::Group& group) override { pass(&Sink::group, group); }
-  void start(const analysis::Start& start) override { pass(&Sink::start, start); }
-  void gap(const analysis::Gap& gap) override { pass(&Sink::gap, gap); }
-  void rank(const analysis::Rank& rank) override { pass(&Sink::rank, rank); }
-  void end(const analysis::End& end) override { pass(&Sink::end, end); }
+  void start(const model::Start& start) override { pass(&Sink::start, start); }
+  void event(const model::Event& event) override { pass(&Sink::event, event); }
+  void gap(const model::Gap& gap) override { pass(&Sink::gap, gap); }
+  void rank(const model::Rank& rank) override { pass(&Sink::rank, rank); }
+  void end(const model::End& end) override { pass(&Sink::end, end); }
   void name(std::uint32_t parent, std::string_view text) override;
   void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override;
-  void sample(const analysis::Sample& sample) override;
-  void mark(const analysis::Mark& mark) override;
-  void loss(const analysis::Loss& loss) override;
-  void spent(const analysis::Spent& spent) override;
+  void sample(const model::Sample& sample) override;
+  void mark(const model::Mark& mark) override;
+  void loss(const model::Loss& loss) override;
+  void spent(const model::Spent& spent) override;
 
  private:
   // A name as the ranks marked it.
@@ -83,11 +84,11 @@ class LateNames : public analysis::Sink {
   void queue(Held held);
   void release(std::int64_t now_ns);
   void take_name(Track& track, const std::string& text);
-  void deliver_mark(analysis::Mark mark, const Visit* visit);
-  void deliver_spent(const analysis::Spent& spent);
+  void deliver_mark(model::Mark mark, const Visit* visit);
+  void deliver_spent(const model::Spent& spent);
 
   Sink& next_;
-  analysis::Names numbers_;
+  stream::Names numbers_;
   std::int64_t patience_ns_;
   std::vector<Marked> marked_{1};
   std::map<std::uint32_t, Track> tracks_;

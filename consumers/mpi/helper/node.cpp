@@ -10,11 +10,11 @@
 #include "base/device_ids.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "consumers/analysis/output.hpp"
-#include "consumers/analysis/process.hpp"
-#include "consumers/api/attachment.hpp"
 #include "consumers/mpi/helper/channel.hpp"
-#include "consumers/recording/output_file.hpp"
+#include "consumers/stream/files/output_file.hpp"
+#include "consumers/stream/files/summary_codec.hpp"
+#include "consumers/stream/handles/attachment.hpp"
+#include "consumers/stream/process.hpp"
 
 namespace hwtap::mpi {
 namespace {
@@ -28,7 +28,7 @@ void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
   pid_t launcher = rank;
   for (std::string word; status >> word && (word != "PPid:" || !(status >> launcher));) continue;
   std::array<cpu_set_t, 8> spare{};
-  for (const unsigned cpu : analysis::allowed_cpus(launcher)) {
+  for (const unsigned cpu : stream::allowed_cpus(launcher)) {
     if (!taken.contains(cpu)) CPU_SET_S(cpu, sizeof spare, spare.data());
   }
   sched_setaffinity(0, sizeof spare, spare.data());
@@ -42,7 +42,7 @@ std::vector<std::string> command_of(pid_t process) {
 }
 
 std::optional<Gpu> gpu_of(const shm::Metric& metric) {
-  if (shm::label_of(metric, "gpu").empty()) return std::nullopt;
+  if (metric.device.kind != shm::DeviceKind::gpu) return std::nullopt;
   return Gpu{bare_uuid(shm::label_of(metric, "uuid")), std::string(shm::label_of(metric, "pci"))};
 }
 
@@ -58,7 +58,7 @@ Node::Node(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
       first_pid_(first_pid),
       segment_(options.segment),
       follower_(options.patterns),
-      named_(sinks_, options.record_directory ? kLongestUnrecordedNs : analysis::kLatestNs) {
+      named_(sinks_, options.record_directory ? kLongestUnrecordedNs : model::kLatestNs) {
   move_off_the_ranks(cpus_, first_pid);
   try {
     choose_engine();
@@ -70,7 +70,7 @@ Node::Node(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
 
 void Node::choose_engine() {
   if (options_.engine_options.empty()) {
-    const api::Locator locator(segment_ ? segment_->c_str() : nullptr);
+    const stream::Locator locator(segment_ ? segment_->c_str() : nullptr);
     try {
       if (locator.named() || locator.attach()->alive()) return;
     } catch (const shm::AttachError&) {
@@ -82,7 +82,7 @@ void Node::choose_engine() {
 }
 
 void Node::survey_engine() {
-  api::Attachment reader{api::Locator(segment_ ? segment_->c_str() : nullptr)};
+  stream::Attachment reader{stream::Locator(segment_ ? segment_->c_str() : nullptr)};
   if (!reader.alive()) throw std::runtime_error("that of " + quote(reader.path()) + " is dead or stopped");
   if (engine_) {
     warn(reader.await_sources());
@@ -94,13 +94,14 @@ void Node::survey_engine() {
       throw;
     }
   }
-  for (const hwtap_metric handle : reader.list(api::Pattern("gpu.info"))) {
+  const auto is_product = [](const shm::Metric& metric) { return metric.role == shm::Role::product; };
+  for (const hwtap_metric handle : reader.list(model::Pattern("*"), is_product)) {
     const shm::Metric& metric = reader.describe(handle).metric;
     if (const auto gpu = gpu_of(metric))
       (shm::label_of(metric, "vendor") == "amd" ? amd_ : nvidia_).push_back(*gpu);
   }
   for (Gpus* gpus : {&nvidia_, &amd_}) std::ranges::sort(*gpus, {}, &Gpu::pci);
-  for (const api::Pattern& pattern : options_.patterns) {
+  for (const model::Pattern& pattern : options_.patterns) {
     if (reader.list(pattern).empty()) notes_.push_back("No metric matches " + quote(pattern.text()) + '.');
   }
   if (const int cpu = reader.hardware().sampler_cpu; cpus_.contains(cpu))
@@ -108,7 +109,7 @@ void Node::survey_engine() {
 }
 
 // The job's own CPUs and GPUs, each GPU from one engine, and whatever is the whole node's.
-std::vector<analysis::EngineChoice> Node::choose_metrics() const {
+std::vector<stream::EngineChoice> Node::choose_metrics() const {
   Gpus own;
   std::set<std::string> addresses;
   bool several_engines = false;
@@ -120,19 +121,19 @@ std::vector<analysis::EngineChoice> Node::choose_metrics() const {
   const auto admitter = [&](const Gpus& gpus, bool with_the_rest) {
     return [=, cpus = cpus_](shm::Metric& metric) {
       const auto gpu = gpu_of(metric);
-      if (!gpu) return with_the_rest && analysis::is_on(metric, cpus);
+      if (!gpu) return with_the_rest && model::is_on(metric, cpus);
       // Each engine counts from 0.
       if (several_engines)
-        std::ranges::find(metric.labels, "gpu", &shm::Label::key)->value =
+        std::ranges::find(metric.labels, metric.device.key, &shm::Label::key)->value =
             std::to_string(std::distance(addresses.begin(), addresses.find(gpu->pci)));
       return is_among(*gpu, gpus);
     };
   };
-  std::vector<analysis::EngineChoice> engines{
-      {api::Locator(segment_ ? segment_->c_str() : nullptr), admitter(own, true)}};
+  std::vector<stream::EngineChoice> engines{
+      {stream::Locator(segment_ ? segment_->c_str() : nullptr), admitter(own, true)}};
   for (const Member& member : members_) {
     if (!member.segment.empty())
-      engines.push_back({api::Locator(member.segment.c_str()), admitter(member.covered, false)});
+      engines.push_back({stream::Locator(member.segment.c_str()), admitter(member.covered, false)});
   }
   return engines;
 }
@@ -141,7 +142,7 @@ void Node::start_recording() {
   if (!options_.record_directory) return;
   try {
     sinks_.add(recorder_.emplace(
-        recording::create_recording(recording::node_file_in(*options_.record_directory), options_.force)));
+        stream::create_recording(stream::node_file_in(*options_.record_directory), options_.force)));
   } catch (const std::exception& error) {
     notes_.push_back(std::string("It was not recorded: ") + error.what() + '.');
     warn(fmt::format("hwtap: {}\n", error.what()));
@@ -162,11 +163,11 @@ std::string Node::start(std::vector<Member> members) {
   } catch (const std::exception& error) {
     notes_.push_back(std::string("Its regions and marks are missing: ") + error.what() + '.');
   }
-  feed_.emplace(choose_metrics(), analysis::FeedOptions{marks, options_.patterns}, named_)
+  feed_.emplace(choose_metrics(), stream::FeedOptions{marks, options_.patterns}, named_)
       .start({.command = command_of(first_pid_),
-              .cgroups = engine_ ? std::vector<std::string>() : analysis::own_cgroups(),
+              .cgroups = engine_ ? std::vector<std::string>() : stream::own_cgroups(),
               .notes = notes_});
-  cpu_before_ns_ = analysis::cpu_time_ns(RUSAGE_SELF);
+  cpu_before_ns_ = stream::cpu_time_ns(RUSAGE_SELF);
   return marks.value_or("");
 }
 
@@ -178,12 +179,12 @@ void Node::follow() {
 }
 
 std::string Node::finish(const std::vector<std::string>& totals, bool overview_only) {
-  analysis::End end{.time_ns = monotonic_ns(),
-                    .follower_cpu_ns = analysis::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
-                    .cpus = cpus_};
+  model::End end{.time_ns = monotonic_ns(),
+                 .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
+                 .cpus = cpus_};
   bool has_spawned = false;
   for (std::size_t i = 0; i < std::min(totals.size(), members_.size()); ++i) {
-    analysis::Rank& rank = members_[i].rank;
+    model::Rank& rank = members_[i].rank;
     std::int64_t cpu_ns = 0;
     bool spawned = false;
     std::istringstream(totals[i]) >> rank.rank >> rank.time_ns >> rank.mpi_ns >> rank.calls >> cpu_ns >>
@@ -196,7 +197,7 @@ std::string Node::finish(const std::vector<std::string>& totals, bool overview_o
   if (feed_ && totals.empty()) feed_->poll();
   if (feed_ && !totals.empty()) feed_->finish(end);
   named_.flush();
-  analysis::Summary summary = follower_.finish();
+  model::Summary summary = follower_.finish();
   for (std::string& note : named_.notes()) summary.start.notes.push_back(std::move(note));
   if (has_spawned)
     summary.start.notes.emplace_back("The processes that it started with MPI_Comm_spawn ran unwatched.");
@@ -205,9 +206,9 @@ std::string Node::finish(const std::vector<std::string>& totals, bool overview_o
     if (recorder_->error() != 0)
       summary.start.notes.push_back("Its recording stopped early: " + error_text(recorder_->error()) + '.');
   }
-  for (analysis::Figures& figures : summary.metrics)
-    figures.shown &= !overview_only || analysis::is_in_overview(*figures.metric);
-  return analysis::summary_json(summary);
+  for (model::Figures& figures : summary.metrics)
+    figures.shown &= !overview_only || model::is_in_overview(*figures.metric);
+  return stream::encode_summary(std::move(summary));
 }
 
 }  // namespace hwtap::mpi

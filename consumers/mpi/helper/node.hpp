@@ -2,19 +2,19 @@
 #pragma once
 
 #include "consumers/analysis/follower.hpp"
-#include "consumers/analysis/live_feed.hpp"
-#include "consumers/analysis/tee.hpp"
-#include "consumers/launch/marks_directory.hpp"
-#include "consumers/launch/private_engine.hpp"
 #include "consumers/mpi/helper/gpus.hpp"
 #include "consumers/mpi/helper/helper.hpp"
 #include "consumers/mpi/helper/late_names.hpp"
-#include "consumers/recording/recorder.hpp"
+#include "consumers/stream/files/recorder.hpp"
+#include "consumers/stream/live_feed.hpp"
+#include "consumers/stream/tee.hpp"
+#include "consumers/tools/launch/marks_directory.hpp"
+#include "consumers/tools/launch/private_engine.hpp"
 
 namespace hwtap::mpi {
 
 struct Member {
-  analysis::Rank rank;
+  model::Rank rank;
   Gpus gpus;
   std::string segment;  // of its own engine, if it has one
   Gpus covered;         // by that engine, for the job
@@ -34,14 +34,14 @@ class Node {
   // Until the rank speaks, or has gone.
   void follow();
 
-  // `totals` has a line from each rank, or none if the job was killed. Returns the node's JSON.
+  // `totals` has a line from each rank, or none if the job was killed. Returns the node's encoded summary.
   std::string finish(const std::vector<std::string>& totals, bool overview_only);
 
  private:
   void choose_engine();
   void survey_engine();
   void start_recording();
-  std::vector<analysis::EngineChoice> choose_metrics() const;
+  std::vector<stream::EngineChoice> choose_metrics() const;
 
   const Options& options_;
   std::set<unsigned> cpus_;
@@ -54,10 +54,10 @@ class Node {
   std::vector<Member> members_;
   std::optional<launch::MarksDirectory> marks_;
   analysis::Follower follower_;
-  std::optional<recording::Recorder> recorder_;
-  analysis::Tee sinks_;
+  std::optional<stream::Recorder> recorder_;
+  stream::Tee sinks_;
   LateNames named_;
-  std::optional<analysis::LiveFeed> feed_;
+  std::optional<stream::LiveFeed> feed_;
   std::int64_t cpu_before_ns_ = 0;
 };
 

@@ -12,8 +12,8 @@
 #include <csignal>
 
 #include "base/descriptor.hpp"
-#include "consumers/launch/process_limit.hpp"
 #include "consumers/mpi/helper/helper.hpp"
+#include "consumers/tools/launch/process_limit.hpp"
 #include "shm/clock.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread

@@ -1,0 +1,13 @@
+// Ranks what differs between two runs.
+#pragma once
+
+#include "consumers/model/comparison.hpp"
+
+namespace hwtap::analysis {
+
+using namespace model;
+
+// Throws if they have no metric in common. `by_patterns` says that their metrics were chosen.
+Comparison compare(const SavedRun& good, SavedRun bad, bool by_patterns);
+
+}  // namespace hwtap::analysis

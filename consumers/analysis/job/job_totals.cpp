@@ -1,0 +1,103 @@
+#include "consumers/analysis/job/job_totals.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hwtap::analysis {
+namespace {
+
+constexpr std::size_t kMostThrottled = 100;
+
+// A missing number counts for nothing.
+void add_to(Spread& spread, double value, const std::string& where) {
+  if (!std::isfinite(value)) return;
+  if (spread.count == 0 || value < spread.min) std::tie(spread.min, spread.min_at) = std::tie(value, where);
+  if (spread.count == 0 || value > spread.max) std::tie(spread.max, spread.max_at) = std::tie(value, where);
+  spread.total += value;
+  ++spread.count;
+}
+
+// The metric as every node has it. A UUID is one device's, and the same GPU of each node is to be summed.
+shm::Metric on_any_node(shm::Metric metric) {
+  if (metric.device.kind == DeviceKind::gpu)
+    std::erase_if(metric.labels, [](const shm::Label& label) { return label.key == "uuid"; });
+  std::sort(metric.labels.begin(), metric.labels.end());
+  return metric;
+}
+
+void add_figures(MetricTotals& totals, const Figures& figures, const std::string& host) {
+  const bool is_counter = totals.metric.kind == shm::Kind::counter;
+  add_to(totals.each, is_counter ? figures.delta : figures.mean, host);
+  add_to(totals.lows, is_counter ? figures.delta : figures.min, host);
+  add_to(totals.highs, is_counter ? figures.delta : figures.max, host);
+  add_to(totals.rates, figures.rate, host);
+  if (figures.raw_delta && has_whole_scale(*figures.metric)) {
+    totals.exact_total +=
+        *figures.raw_delta * static_cast<decltype(totals.exact_total)>(figures.metric->scale);
+  } else {
+    totals.is_exact &= !figures.known();
+  }
+  totals.share_sums.resize(std::max(totals.share_sums.size(), figures.shares.size()));
+  for (std::size_t bit = 0; bit < figures.shares.size(); ++bit) totals.share_sums[bit] += figures.shares[bit];
+  totals.estimate |= figures.estimate && figures.known();
+  totals.status = std::max(totals.status, figures.known() ? figures.status : Figures::Status::partial);
+}
+
+void add_scope(ScopeTotals& totals, const Scope& scope, const Summary& node) {
+  const std::string& host = node.start.host;
+  for (const Figures& figures : scope.metrics) {
+    if (is_throttle_reasons(*figures.metric) && figures.max > 0 && totals.throttled.size() < kMostThrottled)
+      totals.throttled.push_back({host, *figures.metric, figures.shares, figures.estimate});
+    if (!figures.shown) continue;
+    const shm::Metric metric = on_any_node(*figures.metric);
+    const auto [place, is_new] = totals.places.try_emplace(
+        shm::full_name(metric) + shm::kind_name(metric.kind) + metric.unit, totals.metrics.size());
+    if (is_new) totals.metrics.push_back({metric, is_jobs_own(metric, node)});
+    add_figures(totals.metrics[place->second], figures, host);
+  }
+  add_to(totals.joules, scope.energy.joules, host);
+  totals.energy_is_estimate |= scope.energy.estimate || !scope.energy.left_out.empty();
+  for (const Energy::Part& part : scope.energy.parts) {
+    const shm::Metric metric = on_any_node(*part.metric);
+    totals.energy_parts.try_emplace(shm::full_name(metric), metric, 0).first->second.second += part.joules;
+  }
+}
+
+void add_rank_times(ScopeTotals& totals, const Rank& rank, double seconds, double mpi_seconds) {
+  const std::string name = "rank " + std::to_string(rank.rank);
+  add_to(totals.rank_seconds, seconds, name);
+  add_to(totals.mpi_seconds, mpi_seconds, name);
+}
+
+}  // namespace
+
+void add_node(JobTotals& totals, const Summary& node) {
+  const std::string& host = node.start.host;
+  const double start_time = seconds_of(node.start.time_ns + node.wall_offset_ns);
+  ++totals.nodes;
+  if (totals.command.empty()) totals.command = node.start.command;
+  add_to(totals.start_times, start_time, host);
+  add_to(totals.end_times, start_time + node.wall_seconds, host);
+  if (node.end.cpu_ns) add_to(totals.cpu_seconds, seconds_of(*node.end.cpu_ns), host);
+  totals.missed_samples += node.missed_samples;
+  totals.lost_marks += node.lost_marks;
+  totals.privileged |= node.privileged;
+  add_scope(totals.whole, node, node);
+  for (const Rank& rank : node.ranks)
+    add_rank_times(totals.whole, rank, seconds_of(rank.time_ns), seconds_of(rank.mpi_ns));
+  for (const Region& one : node.regions) {
+    ScopeTotals& region = totals.regions[one.path];
+    region.calls += one.calls;
+    region.unfinished += one.unfinished;
+    region.seconds += one.seconds;
+    region.estimate |= one.estimate;
+    add_to(region.wall_seconds, one.wall_seconds, host);
+    add_scope(region, one, node);
+    for (const Rank& rank : node.ranks) {
+      if (const Region::Times* times = one.times_of(rank.pid))
+        add_rank_times(region, rank, times->seconds, times->mpi_seconds);
+    }
+  }
+}
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,12 @@
+// Sums the figures of a job's nodes, one node at a time, in memory that does not grow with nodes or ranks.
+#pragma once
+
+#include "consumers/model/job.hpp"
+
+namespace hwtap::analysis {
+
+using namespace model;
+
+void add_node(JobTotals& totals, const Summary& node);
+
+}  // namespace hwtap::analysis

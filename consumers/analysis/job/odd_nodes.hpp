@@ -1,0 +1,42 @@
+// Tells which nodes of a job differ from the rest. It keeps a few numbers for each.
+#pragma once
+
+#include "consumers/model/job.hpp"
+
+namespace hwtap::analysis {
+
+using namespace model;
+
+class OddNodes {
+ public:
+  void add(const Summary& node);
+  void add_failed() { ++failed_; }
+
+  // The nodes that gave a summary.
+  std::uint64_t count() const { return nodes_; }
+
+  std::vector<JobFinding> findings(double job_seconds) const;
+
+ private:
+  struct Raised {
+    Finding finding;
+    std::string host;
+    double mpi_share;
+  };
+
+  struct OfKind {
+    Hosts hosts;
+    double mpi_share_sum = 0;
+    std::vector<Raised> first;  // of the nodes that waited least
+  };
+
+  std::optional<JobFinding> straggler(double job_seconds) const;
+
+  std::uint64_t nodes_ = 0;
+  std::uint64_t failed_ = 0;
+  std::map<FindingKind, std::uint64_t> unchecked_nodes_;  // among those with no such finding
+  std::vector<std::pair<double, std::string>> mpi_shares_;
+  std::map<FindingKind, OfKind> kinds_;
+};
+
+}  // namespace hwtap::analysis

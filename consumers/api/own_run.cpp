@@ -1,0 +1,68 @@
+#include "consumers/api/own_run.hpp"
+
+#include <sys/resource.h>
+
+#include "base/no_signals.hpp"
+#include "consumers/stream/process.hpp"
+
+namespace hwtap::api {
+namespace {
+
+std::int64_t cpu_so_far_ns() {
+  return stream::cpu_time_ns(RUSAGE_SELF) + stream::cpu_time_ns(RUSAGE_CHILDREN);
+}
+
+}  // namespace
+
+OwnRun::OwnRun(const stream::Locator& locator, const model::Patterns& patterns, bool on_thread)
+    : follower_(patterns), feed_({{locator}}, {.patterns = patterns}, follower_) {
+  feed_.start({.command = {program_invocation_short_name}, .cgroups = stream::own_cgroups()});
+  cpu_before_ns_ = cpu_so_far_ns();
+  if (!on_thread) return;
+  const NoSignals none;
+  thread_ = std::thread([this] { keep_polling(); });
+}
+
+void OwnRun::keep_polling() noexcept {
+  pthread_setname_np(pthread_self(), "hwtap-follower");
+  try {
+    for (bool stopped = false; !stopped;) {
+      const std::chrono::nanoseconds pause = feed_.poll();
+      std::unique_lock lock(mutex_);
+      stopped = wake_.wait_for(lock, pause, [this] { return stopping_; });
+    }
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+  }
+}
+
+void OwnRun::join() {
+  if (!thread_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void OwnRun::poll() {
+  if (summary_ == nullptr && !failure_ && !thread_.joinable()) feed_.poll();
+}
+
+const model::Summary& OwnRun::summary() {
+  if (summary_ != nullptr) return *summary_;
+  join();
+  if (failure_) std::rethrow_exception(failure_);
+  try {
+    feed_.finish({.time_ns = monotonic_ns(),
+                  .cpu_ns = cpu_so_far_ns() - cpu_before_ns_,
+                  .cpus = stream::allowed_cpus(0)});
+    return *(summary_ = &follower_.finish());
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+    throw;
+  }
+}
+
+}  // namespace hwtap::api

@@ -1,0 +1,48 @@
+// A follower within the program that it follows.
+#pragma once
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+#include "consumers/analysis/follower.hpp"
+#include "consumers/stream/live_feed.hpp"
+
+namespace hwtap::api {
+
+class OwnRun {
+ public:
+  OwnRun(const stream::Locator& locator, const model::Patterns& patterns, bool on_thread);
+  OwnRun(const OwnRun&) = delete;
+  OwnRun& operator=(const OwnRun&) = delete;
+  ~OwnRun() { join(); }
+
+  // A child of fork has neither the thread nor the rings.
+  bool is_inherited() const { return pid_ != getpid(); }
+
+  void poll();
+
+  // The first call ends the run.
+  const model::Summary& summary();
+
+ private:
+  void keep_polling() noexcept;
+  void join();
+
+  analysis::Follower follower_;
+  stream::LiveFeed feed_;
+
+  pid_t pid_ = getpid();
+  std::int64_t cpu_before_ns_;
+  const model::Summary* summary_ = nullptr;
+  std::exception_ptr failure_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace hwtap::api

@@ -1,0 +1,11 @@
+find_path(SDE_INCLUDE_DIR sde_lib.h)
+find_library(SDE_LIBRARY sde)
+if(NOT SDE_INCLUDE_DIR OR NOT SDE_LIBRARY)
+  return()
+endif()
+
+hwtap_layer(hwtap_papi_events consumers/bindings/papi EXCEPT sde.cpp USES hwtap hwtap_shm)
+add_library(hwtap_papi SHARED sde.cpp)
+target_include_directories(hwtap_papi SYSTEM PRIVATE ${SDE_INCLUDE_DIR})
+target_link_libraries(hwtap_papi PRIVATE hwtap_papi_events ${SDE_LIBRARY})
+hwtap_guest_library(hwtap_papi exports.map)

@@ -1,0 +1,113 @@
+// What disturbed a run, and what could not be checked: kinds and figures, which render/finding_text words.
+#pragma once
+
+#include <limits>
+
+#include "consumers/model/device.hpp"
+
+namespace hwtap::model {
+
+inline constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
+
+// One for each check, in alphabetical order. docs/findings.md has their thresholds.
+enum class FindingKind : std::uint8_t {
+  cgroup,
+  congestion,
+  cpu_throttling,
+  dropped_packets,
+  gpu_throttling,
+  io_wait,
+  link_errors,
+  memory_errors,
+  other_processes,
+  pcie_link,
+  pressure,
+  retransmits,
+  smi,
+  steal,
+  swapping,
+};
+
+struct Finding {
+  // What was seen, and the figures that come with it.
+  enum class Symptom : std::uint8_t {
+    counts_rose,        // parts: the largest counts of the kind's trouble, by metric
+    retries_exhausted,  // the same
+    tcp_retransmits,    // count, and the segments sent once as reference
+    gpu_throttled,      // parts: each reason's share; the power cap as level, and its default as reference
+    link_narrowed,      // share; the fewest lanes as level, and the most as reference
+    core_too_hot,       // count, and any seconds and share
+    package_too_hot,    // the same
+    clock_limited,      // the lowest limit as level, and the highest as reference
+    firmware_ran,       // count
+    time_stolen,        // cpus, seconds, and their share of the time that those CPUs had work
+    waited_for_io,      // cpus, seconds and share
+    others_ran,         // cpus, seconds and share; the command's own seconds as reference
+    swapped,            // the pages in as count, and those out as reference
+    stalled_on_cpu,     // seconds and share
+    stalled_on_memory,  // the same
+    stalled_on_io,      // the same
+    quota_reached,      // count of periods, and any seconds
+    group_lost_tasks,   // count of kills for lack of memory
+    command_killed,     // the node's count of those
+  };
+
+  struct Part {
+    std::string name;
+    double amount = 0;
+  };
+
+  Symptom symptom{};
+  Device device;
+  double count = kNoNumber;
+  double seconds = kNoNumber;
+  double share = kNoNumber;  // of the run's time
+  double level = kNoNumber;
+  double reference = kNoNumber;  // what the count, the seconds or the level is to be seen against
+  std::vector<Part> parts;
+  std::set<unsigned> cpus;  // the command's; empty for all
+
+  // How a throttled GPU fared, where it says.
+  double mean_hertz = kNoNumber;
+  double most_hertz = kNoNumber;
+  double most_celsius = kNoNumber;
+
+  FindingKind kind{};
+  double sampled_seconds = 0;  // what the samples span, if that is far more than the run
+};
+
+// A check that could not be made, or not in full.
+struct Unchecked {
+  enum class Reason : std::uint8_t {
+    // The subject is a metric. `count` more have the same flaw.
+    partial,
+    no_value,
+    no_sample,     // in the run, with its period
+    end_not_seen,  // with its period
+    saturated,
+
+    // The subject is the name that is usually sampled for this check.
+    no_engine,
+    not_recorded,
+    not_sampled,
+    source_off,
+    source_absent,
+
+    only_some_metrics,
+    no_command_time,
+    default_cap_unknown,  // with the share of the run at the cap
+    link_unknown,
+    kills_uncounted,
+    kills_elsewhere,  // with their count
+  };
+
+  Reason reason{};
+  Device device;
+  std::string subject;
+  std::int64_t period_ns = 0;
+  double count = 0;
+  double share = 0;
+  FindingKind kind{};
+};
+
+}  // namespace hwtap::model

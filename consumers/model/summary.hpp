@@ -1,0 +1,140 @@
+// What the follower makes of a run. docs/runs.md gives the meaning of each member.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "consumers/model/finding.hpp"
+#include "consumers/model/records.hpp"
+
+namespace hwtap::model {
+
+// One metric, over the run or over a region.
+struct Figures {
+  enum class Status { ok, partial, saturated, unavailable };
+
+  const shm::Metric* metric = nullptr;  // the follower's, or one of Summary::own_metrics
+  std::int64_t period_ns = 0;
+  Status status = Status::unavailable;
+  bool shown = false;
+  bool estimate = false;
+  bool gone = false;   // its device was not there
+  double seconds = 0;  // that lay between samples
+  double delta = kNoNumber;
+  std::optional<std::uint64_t> raw_delta;  // where the delta is exact
+  double rate = kNoNumber;
+  double ratio = kNoNumber;
+  double min = kNoNumber;
+  double mean = kNoNumber;
+  double max = kNoNumber;
+  std::vector<double> shares;  // of the time, for each bit
+
+  // A counter's change or a gauge's integral, with nothing from outside the time itself.
+  double within = kNoNumber;
+  bool within_is_estimate = false;
+
+  bool known() const { return status != Status::unavailable; }
+};
+
+struct Energy {
+  struct Part {
+    const shm::Metric* metric = nullptr;
+    double joules = 0;
+  };
+
+  double joules = kNoNumber;
+  bool estimate = false;
+  std::vector<Part> parts;
+  std::vector<const shm::Metric*> left_out;  // or counted for only part of the time
+};
+
+struct Scope {
+  double wall_seconds = 0;
+  std::vector<Figures> metrics;
+  Energy energy;
+};
+
+struct Region : Scope {
+  std::vector<std::string> path;
+  std::int64_t calls = 0;
+  std::int64_t unfinished = 0;
+  double seconds = 0;
+  bool estimate = false;
+
+  struct Times {
+    std::uint32_t pid = 0;
+    double seconds = 0;
+    double mpi_seconds = 0;
+  };
+  std::vector<Times> by_process;  // for MPI ranks
+
+  const Times* times_of(std::uint32_t pid) const {
+    const auto found = std::ranges::find(by_process, pid, &Times::pid);
+    return found == by_process.end() ? nullptr : &*found;
+  }
+};
+
+// How the samples around the slow marks of one name differ from the others.
+struct Contrast {
+  struct Difference {
+    const shm::Metric* metric;
+    double marked;  // a counter's rate, a gauge's value, or the share of time with any bit set
+    double ordinary;
+    double score;
+    bool on_marked_cpu;
+    double resolution_seconds;
+  };
+
+  std::string name;
+  std::uint64_t count = 0;
+  std::uint64_t too_late = 0;
+  double mean_seconds = 0;
+  double resolution_seconds = kNoNumber;
+  bool comparable = false;  // there were both marked and ordinary intervals
+  std::vector<Difference> differences;
+};
+
+// The wall clock was set, or the machine was suspended.
+struct ClockStep {
+  std::int64_t seen_ns = 0;
+  std::int64_t by_ns = 0;
+};
+
+struct Summary : Scope {
+  Start start;
+  End end;
+  std::int64_t wall_offset_ns = 0;
+  std::vector<ClockStep> clock_steps;
+  bool cut_short = false;  // the stream had no end
+  bool by_patterns = false;
+  std::map<std::string, shm::Source> sources;
+  std::vector<Region> regions;  // each after its parent
+  std::vector<Contrast> contrasts;
+  std::vector<Finding> findings;
+  std::vector<Unchecked> not_checked;
+  std::vector<Gap> gaps;
+  std::vector<Rank> ranks;
+  std::uint64_t missed_samples = 0;
+  std::uint64_t lost_marks = 0;
+  bool privileged = false;  // some value is, though it may show only in the energy or a finding
+  std::shared_ptr<std::deque<shm::Metric>> own_metrics;  // where no follower keeps them
+};
+
+// Whether a region has figures for it unasked. The metrics of each CPU would be too many.
+inline bool is_in_overview(const shm::Metric& metric) {
+  return (metric.flags & (shm::kHeadline | shm::kDisturbance)) != 0 && metric.device.kind != DeviceKind::cpu;
+}
+
+// Whether a table of totals has a row for it unasked. Stalls have their findings instead.
+inline bool is_headline_total(const shm::Metric& metric) {
+  return (metric.flags & shm::kHeadline) != 0 && metric.role != Role::stall_on_cpu &&
+         metric.role != Role::stall_on_memory && metric.role != Role::stall_on_io;
+}
+
+inline bool is_throttle_reasons(const shm::Metric& metric) {
+  return metric.kind == shm::Kind::bits && (metric.flags & shm::kDisturbance) != 0;
+}
+
+}  // namespace hwtap::model

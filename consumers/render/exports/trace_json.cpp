@@ -1,0 +1,94 @@
+// Chrome's trace event format, which Perfetto opens as it is.
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "consumers/render/exports/trace.hpp"
+#include "consumers/render/json.hpp"
+#include "consumers/stream/files/replay.hpp"
+
+namespace hwtap::render {
+namespace {
+
+// Above any pid of Linux's. Each node has that many, and its counters take the last.
+constexpr std::uint64_t kPidsOfANode = 1 << 23;
+
+class JsonTrace : public TraceSink {
+ public:
+  JsonTrace(const stream::RecordingIndex& recording, std::uint64_t node, std::int64_t origin_ns,
+            const Patterns& patterns, JsonWriter& json)
+      : TraceSink(recording, origin_ns, patterns), base_(node * kPidsOfANode), json_(json) {
+    begin("M", "process_name", node_pid()).key("args").begin_object();
+    json_.add("name", escaped_name(recording.start.host) + " counters").end().end();
+  }
+
+  void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override {
+    threads_[track] = {base_ + pid, tid};
+  }
+
+  void mark(const Mark& mark) override {
+    const auto [pid, tid] = threads_[mark.track];
+    if (mark.kind == MarkKind::slow) {
+      // These may overlap regions and each other, which only asynchronous slices may.
+      ++slow_marks_;
+      for (const auto& [phase, time_ns] : {std::pair("b", mark.begin_ns), {"e", mark.time_ns}}) {
+        json_.begin_object().add("ph", phase).add("cat", "slow").add("id", base_ << 17 | slow_marks_);
+        json_.add("name", name_of(mark)).add("pid", pid).add("tid", tid).add("ts", time_of(time_ns)).end();
+      }
+    } else if (mark.kind != MarkKind::begin) {
+      slice(name_of(mark), pid, tid, mark.begin_ns, mark.time_ns);
+    }
+  }
+
+  void gap(const Gap& gap) override { slice(name_of(gap), node_pid(), node_pid(), gap.begin_ns, gap.end_ns); }
+
+ private:
+  static Digits microseconds(std::int64_t time_ns) {
+    return {fmt::format("{}.{:03}", time_ns / 1000, time_ns % 1000)};
+  }
+  Digits time_of(std::int64_t time_ns) const { return microseconds(since_origin_ns(time_ns)); }
+  std::uint64_t node_pid() const { return base_ + kPidsOfANode - 1; }
+
+  JsonWriter& begin(const char* phase, std::string_view name, std::uint64_t pid) {
+    return json_.begin_object().add("ph", phase).add("name", name).add("pid", pid);
+  }
+
+  void slice(std::string_view name, std::uint64_t pid, std::uint64_t tid, std::int64_t begin_ns,
+             std::int64_t end_ns) {
+    begin("X", name, pid).add("tid", tid).add("ts", time_of(begin_ns));
+    json_.add("dur", microseconds(std::max<std::int64_t>(end_ns - begin_ns, 0))).end();
+  }
+
+  void write_value(Counter& counter, std::int64_t time_ns, double value) override {
+    begin("C", counter.name, node_pid()).add("ts", time_of(time_ns));
+    json_.key("args").begin_object().add(counter.unit, value).end().end();
+  }
+
+  void write_instant(std::int64_t time_ns, const std::string& text) override {
+    json_.begin_object()
+        .add("ph", "i")
+        .add("s", "p")
+        .add("name", text)
+        .add("pid", node_pid())
+        .add("ts", time_of(time_ns))
+        .end();
+  }
+
+  std::uint64_t base_;
+  JsonWriter& json_;
+  std::map<std::uint32_t, std::pair<std::uint64_t, std::uint32_t>> threads_;  // pid and tid, by track
+  std::uint64_t slow_marks_ = 0;
+};
+
+}  // namespace
+
+void export_perfetto(const Recordings& recordings, const Patterns& patterns, const Write& write) {
+  JsonWriter json(write);
+  json.begin_object().add("displayTimeUnit", "ms").key("traceEvents").begin_list();
+  for (std::size_t node = 0; node < recordings.size(); ++node) {
+    JsonTrace trace(recordings[node], node, origin_of(recordings), patterns, json);
+    stream::replay(recordings[node].path, trace, recordings[node].frames);
+  }
+  json.end().end().finish();
+}
+
+}  // namespace hwtap::render

@@ -1,0 +1,127 @@
+// Perfetto's own format, on protozero. The field numbers are those of its protos/perfetto/trace/.
+#include <protozero/pbf_writer.hpp>
+
+#include "base/text.hpp"
+#include "consumers/render/exports/trace.hpp"
+#include "consumers/stream/files/replay.hpp"
+
+namespace hwtap::render {
+namespace {
+
+using protozero::pbf_writer;
+
+constexpr protozero::pbf_tag_type kPacket = 1;  // of Trace
+constexpr protozero::pbf_tag_type kTimestamp = 8, kSequence = 10, kEvent = 11,
+                                  kDescriptor = 60;                                      // TracePacket
+constexpr protozero::pbf_tag_type kUuid = 1, kTrackName = 2, kParent = 5, kCounter = 8;  // TrackDescriptor
+constexpr protozero::pbf_tag_type kUnitName = 6;                                         // CounterDescriptor
+constexpr protozero::pbf_tag_type kType = 9, kTrack = 11, kEventName = 23, kValue = 44;  // TrackEvent
+enum class EventType : std::int32_t { begin = 1, end = 2, instant = 3, counter = 4 };
+
+class ProtobufTrace : public TraceSink {
+ public:
+  // `tracks` counts those of all nodes.
+  ProtobufTrace(const stream::RecordingIndex& recording, std::int64_t origin_ns, const Patterns& patterns,
+                std::uint64_t& tracks, const Write& write)
+      : TraceSink(recording, origin_ns, patterns),
+        tracks_(tracks),
+        write_(write),
+        node_(add_track(0, escaped_name(recording.start.host))) {}
+
+  void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override {
+    threads_[track] = {
+        add_track(node_, "thread " + std::to_string(tid) + " of process " + std::to_string(pid))};
+  }
+
+  void mark(const Mark& mark) override {
+    if (!threads_.contains(mark.track)) thread(mark.track, 0, 0);
+    Thread& thread = threads_[mark.track];
+    if (mark.kind == MarkKind::begin)
+      return event(EventType::begin, thread.track, mark.time_ns, name_of(mark));
+    if (mark.kind != MarkKind::slow) return event(EventType::end, thread.track, mark.time_ns);
+    // Slices on one track must nest, so a mark that overlaps the last gets a new one. Perfetto merges tracks
+    // of one name.
+    if (thread.slow_track == 0 || mark.begin_ns <= thread.slow_until_ns)
+      thread.slow_track = add_track(thread.track, "slow marks");
+    thread.slow_until_ns = mark.time_ns;
+    slice(thread.slow_track, name_of(mark), mark.begin_ns, mark.time_ns);
+  }
+
+  void gap(const Gap& gap) override {
+    slice(add_track(node_, "gaps"), name_of(gap), gap.begin_ns, gap.end_ns);
+  }
+
+ private:
+  struct Thread {
+    std::uint64_t track = 0;
+    std::uint64_t slow_track = 0;
+    std::int64_t slow_until_ns = 0;
+  };
+
+  void write_packet(const auto& fill) {
+    bytes_.clear();
+    {
+      pbf_writer trace(bytes_);
+      pbf_writer packet(trace, kPacket);
+      packet.add_uint32(kSequence, 1);
+      fill(packet);
+    }
+    write_(bytes_);
+  }
+
+  // With a unit, it is a counter's.
+  std::uint64_t add_track(std::uint64_t parent, const std::string& name, const std::string& unit = "") {
+    write_packet([&](pbf_writer& packet) {
+      pbf_writer track(packet, kDescriptor);
+      track.add_uint64(kUuid, ++tracks_);
+      track.add_string(kTrackName, valid_utf8(name));
+      if (parent != 0) track.add_uint64(kParent, parent);
+      if (!unit.empty()) pbf_writer(track, kCounter).add_string(kUnitName, valid_utf8(unit));
+    });
+    return tracks_;
+  }
+
+  void event(EventType type, std::uint64_t track, std::int64_t time_ns, const std::string& name = "",
+             double value = 0) {
+    write_packet([&](pbf_writer& packet) {
+      packet.add_uint64(kTimestamp, since_origin_ns(time_ns));
+      pbf_writer event(packet, kEvent);
+      event.add_enum(kType, static_cast<std::int32_t>(type));
+      event.add_uint64(kTrack, track);
+      if (!name.empty()) event.add_string(kEventName, valid_utf8(name));
+      if (type == EventType::counter) event.add_double(kValue, value);
+    });
+  }
+
+  void slice(std::uint64_t track, const std::string& name, std::int64_t begin_ns, std::int64_t end_ns) {
+    event(EventType::begin, track, begin_ns, name);
+    event(EventType::end, track, end_ns);
+  }
+
+  void write_value(Counter& counter, std::int64_t time_ns, double value) override {
+    if (counter.track == 0) counter.track = add_track(node_, counter.name, counter.unit);
+    event(EventType::counter, counter.track, time_ns, "", value);
+  }
+
+  void write_instant(std::int64_t time_ns, const std::string& text) override {
+    event(EventType::instant, node_, time_ns, text);
+  }
+
+  std::uint64_t& tracks_;
+  const Write& write_;
+  std::string bytes_;
+  std::uint64_t node_;
+  std::map<std::uint32_t, Thread> threads_;  // by the recording's track
+};
+
+}  // namespace
+
+void export_pftrace(const Recordings& recordings, const Patterns& patterns, const Write& write) {
+  std::uint64_t tracks = 0;
+  for (const stream::RecordingIndex& recording : recordings) {
+    ProtobufTrace trace(recording, origin_of(recordings), patterns, tracks, write);
+    stream::replay(recording.path, trace, recording.frames);
+  }
+}
+
+}  // namespace hwtap::render

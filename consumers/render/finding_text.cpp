@@ -1,0 +1,233 @@
+#include "consumers/render/finding_text.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/cpu_text.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "consumers/render/units.hpp"
+
+namespace hwtap::render {
+namespace {
+
+using Symptom = Finding::Symptom;
+using Reason = Unchecked::Reason;
+
+struct KindWords {
+  const char* name;
+  const char* title;
+  const char* trouble = "";  // what a device did, if its counts rose
+};
+
+// In the order of FindingKind.
+constexpr auto kKindWords = std::to_array<KindWords>({
+    {"cgroup", "cgroup limits"},
+    {"congestion", "InfiniBand congestion", "met InfiniBand congestion"},
+    {"cpu_throttling", "CPU throttling"},
+    {"dropped_packets", "dropped packets", "dropped packets"},
+    {"gpu_throttling", "GPU throttling"},
+    {"io_wait", "I/O wait"},
+    {"link_errors", "link errors", "had link errors"},
+    {"memory_errors", "memory errors"},
+    {"other_processes", "other processes"},
+    {"pcie_link", "PCIe link width"},
+    {"pressure", "pressure stalls"},
+    {"retransmits", "retransmits", "had to retransmit"},
+    {"smi", "SMIs"},
+    {"steal", "steal"},
+    {"swapping", "swapping"},
+});
+static_assert(kKindWords.size() == static_cast<std::size_t>(FindingKind::swapping) + 1);
+
+const KindWords& words_for(FindingKind kind) { return kKindWords.at(static_cast<std::size_t>(kind)); }
+std::string count_text(double count) { return exact(std::round(count)); }
+std::string percent_text(double share) { return readable(100 * share, "percent"); }
+
+std::string counts_text(const Finding& finding) {
+  std::vector<std::string> counts(finding.parts.size());
+  std::ranges::transform(finding.parts, counts.begin(), [](const Finding::Part& part) {
+    return part.name + " rose by " + count_text(part.amount);
+  });
+  return join(counts, ", ");
+}
+
+std::string gpu_throttling_text(const Finding& finding) {
+  std::vector<std::string> causes;
+  for (const auto& [reason, share] : finding.parts) {
+    std::string cause = "a hardware slowdown (" + reason + ')';
+    if (reason == "thermal") cause = "heat (a thermal limit)";
+    if (reason == "external") cause = "an external signal, such as the power supply's brake,";
+    if (reason == "power")
+      cause = "a power cap of " + readable(finding.level, "watts") + ", below its default of " +
+              readable(finding.reference, "watts") + ',';
+    causes.push_back(cause + " for " + percent_text(share) + " of the run");
+  }
+  std::string text = device_name(finding.device) + " was throttled by " + join(causes, ", and by ");
+  if (!std::isnan(finding.mean_hertz))
+    text += "; its clock was " + readable(finding.mean_hertz, "hertz") + " on average, and at most " +
+            readable(finding.most_hertz, "hertz");
+  return std::isnan(finding.most_celsius)
+             ? text
+             : text + "; it reached " + readable(finding.most_celsius, "celsius");
+}
+
+// Without its full stop.
+std::string sentence_of(const Finding& finding) {
+  const std::string device = device_name(finding.device);
+  const std::string count = count_text(finding.count);
+  const std::string time = readable(finding.seconds, "seconds");
+  const std::string time_and_share = time + " (" + percent_text(finding.share) + " of the run's time)";
+  const std::string cpus = finding.cpus.empty()
+                               ? "the CPUs"
+                               : (finding.cpus.size() == 1 ? "CPU " : "CPUs ") + cpu_list_text(finding.cpus);
+  switch (finding.symptom) {
+    case Symptom::counts_rose:
+      if (finding.kind == FindingKind::memory_errors)
+        return "Memory had " + count_text(finding.parts.at(0).amount) + " errors, counted by " +
+               finding.parts[0].name;
+      return (device.empty() ? "The node" : device) + ' ' + words_for(finding.kind).trouble + ": " +
+             counts_text(finding);
+    case Symptom::retries_exhausted:
+      return device + " ran out of retries, so a queue pair failed: " + counts_text(finding);
+    case Symptom::tcp_retransmits:
+      return "TCP retransmitted " + count + " segments, beside " + count_text(finding.reference) +
+             " sent once";
+    case Symptom::gpu_throttled:
+      return gpu_throttling_text(finding);
+    case Symptom::link_narrowed:
+      return "The PCIe link of " + device + " was narrowed to " + count_text(finding.level) + " of its " +
+             count_text(finding.reference) + " lanes, for " + percent_text(finding.share) + " of the run";
+    case Symptom::core_too_hot:
+    case Symptom::package_too_hot:
+      return (finding.symptom == Symptom::core_too_hot ? "Heat throttled the core of "
+                                                       : "Heat throttled the package of ") +
+             device + ' ' + count + " times" + (finding.seconds > 0 ? ", for " + time_and_share : "");
+    case Symptom::clock_limited:
+      return "The limit on the clock of " + device + " was throttled from " +
+             readable(finding.reference, "hertz") + " to " + readable(finding.level, "hertz") +
+             " by a cooling or power policy";
+    case Symptom::firmware_ran:
+      return "Firmware stopped every CPU for " + count + " system-management interrupts";
+    case Symptom::time_stolen:
+      return "The hypervisor took " + time + " of steal time from " + cpus + ", " +
+             percent_text(finding.share) + " of the time that they had work";
+    case Symptom::waited_for_io:
+      return "I/O wait left " + cpus + " idle for " + time_and_share;
+    case Symptom::others_ran:
+      return "Other processes used " + time_and_share + " of the command's " + cpus +
+             ", where the command itself used " + readable(finding.reference, "seconds");
+    case Symptom::swapped:
+      return "The node was swapping: " + count + " pages came in, and " + count_text(finding.reference) +
+             " went out";
+    case Symptom::stalled_on_cpu:
+      return "Pressure stalled tasks on CPUs for " + time_and_share;
+    case Symptom::stalled_on_memory:
+      return "Pressure stalled tasks on memory for " + time_and_share;
+    case Symptom::stalled_on_io:
+      return "Pressure stalled tasks on I/O for " + time_and_share;
+    case Symptom::quota_reached:
+      return "The cgroup " + device + " was throttled by its CPU quota in " + count + " periods" +
+             (std::isnan(finding.seconds) ? "" : ", for " + time);
+    case Symptom::group_lost_tasks:
+      return "The cgroup " + device + " ran out of memory, and " + count + " of its processes were killed";
+    case Symptom::command_killed:
+      return "The command ended by SIGKILL, and the kernel killed " + count +
+             " of the node's processes for lack of memory";
+  }
+  return "";
+}
+
+std::string why_unchecked(const Unchecked& unchecked) {
+  const std::string& subject = unchecked.subject;
+  const std::string source = subject.substr(0, subject.find('.'));
+  const std::string period = readable(seconds_of(unchecked.period_ns), "seconds");
+  const std::string more =
+      unchecked.count == 0 ? "" : " (and " + count_text(unchecked.count) + " more like it)";
+  switch (unchecked.reason) {
+    case Reason::partial:
+      return subject + " had a value for only part of the run" + more;
+    case Reason::no_value:
+      return subject + " had no value" + more;
+    case Reason::no_sample:
+      return subject + " is read every " + period + ", and had no sample in the run" + more;
+    case Reason::end_not_seen:
+      return subject + " is read every " + period + ", so the end of the run was not seen" + more;
+    case Reason::saturated:
+      return subject + " is saturated, and counts no more until it is cleared" + more;
+    case Reason::no_engine:
+      return "there was no engine";
+    case Reason::not_recorded:
+      return "no " + source + " counters for it were recorded";
+    case Reason::not_sampled:
+      return subject + (subject.ends_with('.') ? "*" : "") + " was not sampled for it";
+    case Reason::source_off:
+      return "the source " + source + " was off";
+    case Reason::source_absent:
+      return "no " + source + " counters here";
+    case Reason::only_some_metrics:
+      return "only some metrics were recorded";
+    case Reason::no_command_time:
+      return "there was no command, or its CPU time is not known";
+    case Reason::default_cap_unknown:
+      return device_name(unchecked.device) + " was at its power cap for " + percent_text(unchecked.share) +
+             " of the run, and does not say whether that is its default";
+    case Reason::link_unknown:
+      return device_name(unchecked.device) +
+             " does not say how wide its link could be, or whether it was idle";
+    case Reason::kills_uncounted:
+      return "the kernel gave no count of kills for lack of memory";
+    case Reason::kills_elsewhere:
+      return "the kernel killed " + count_text(unchecked.count) +
+             " of the node's processes for lack of memory, in no group that was sampled at the time";
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string device_name(const Device& device) {
+  const char* kind = device.kind == DeviceKind::gpu         ? "GPU "
+                     : device.kind == DeviceKind::fpga      ? "FPGA "
+                     : device.kind == DeviceKind::cpu       ? "CPU "
+                     : device.kind == DeviceKind::numa_node ? "node "
+                                                            : "";
+  return kind + escaped_name(device.id) + (device.port.empty() ? "" : " port " + escaped_name(device.port)) +
+         (device.address.empty() ? "" : " (" + escaped_name(device.address) + ')');
+}
+
+const char* kind_name(FindingKind kind) { return words_for(kind).name; }
+
+std::string finding_text(const Finding& finding) {
+  if (finding.sampled_seconds == 0) return sentence_of(finding) + '.';
+  return sentence_of(finding) + ". The samples span " + readable(finding.sampled_seconds, "seconds") +
+         ", so this may have been just outside the run.";
+}
+
+UncheckedWords unchecked_words(const Unchecked& unchecked) {
+  const std::string why = why_unchecked(unchecked);
+  UncheckedWords words{words_for(unchecked.kind).title, why, why};
+  const Reason reason = unchecked.reason;
+  if (reason == Reason::not_recorded || reason == Reason::source_absent)
+    words.why_in_brief = "no such counters here";
+  if (reason == Reason::source_off) words.why_in_brief = "the source was off";
+  if (reason == Reason::no_sample || reason == Reason::end_not_seen)
+    words.why_in_brief = "read too seldom to cover the run; a shorter --period may help";
+  return words;
+}
+
+std::vector<std::string> unchecked_lines(const std::vector<UncheckedWords>& unchecked) {
+  using Titles = std::pair<std::string, std::vector<std::string>>;
+  std::vector<Titles> by_reason;
+  for (const UncheckedWords& one : unchecked) {
+    auto same = std::ranges::find(by_reason, one.why_in_brief, &Titles::first);
+    if (same == by_reason.end()) same = by_reason.insert(same, {one.why_in_brief, {}});
+    if (std::ranges::count(same->second, one.title) == 0) same->second.push_back(one.title);
+  }
+  std::vector<std::string> lines(by_reason.size());
+  std::ranges::transform(by_reason, lines.begin(),
+                         [](const Titles& one) { return join(one.second, ", ") + ": " + one.first; });
+  return lines;
+}
+
+}  // namespace hwtap::render

@@ -1,0 +1,32 @@
+// The words for findings, and for checks that could not be made. None is safe for a terminal or a page as it
+// is.
+#pragma once
+
+#include "consumers/model/finding.hpp"
+
+namespace hwtap::render {
+
+using namespace model;
+
+// "GPU 0 (0000:03:00.0)", "eth0", "mlx5_0 port 1", "CPU 3". Empty for the whole node.
+std::string device_name(const Device& device);
+
+// As the JSON has it: "link_errors".
+const char* kind_name(FindingKind kind);
+
+std::string finding_text(const Finding& finding);
+
+struct UncheckedWords {
+  std::string title;  // of the check
+  std::string why;
+  std::string why_in_brief;  // the same for many checks, so that they can share a line
+
+  std::string text() const { return title + ": " + why; }
+};
+
+UncheckedWords unchecked_words(const Unchecked& unchecked);
+
+// One line for each reason in brief.
+std::vector<std::string> unchecked_lines(const std::vector<UncheckedWords>& unchecked);
+
+}  // namespace hwtap::render

@@ -1,0 +1,117 @@
+// Takes in a job's nodes, and writes its JSON. docs/mpi.md is the specification.
+#include <fmt/format.h>
+
+#include "consumers/render/job/job_report.hpp"
+#include "consumers/render/summary_json.hpp"
+
+namespace hwtap::render {
+namespace {
+
+JsonWriter& add_spread(JsonWriter& json, std::string_view key, const Spread& spread) {
+  if (spread.count == 0) return json.key(key).null();
+  json.key(key).begin_object().add("total", spread.total).add("min", spread.min).add("mean", spread.mean());
+  return json.add("max", spread.max).add("min_at", spread.min_at).add("max_at", spread.max_at).end();
+}
+
+void write_metric(JsonWriter& json, const MetricTotals& one) {
+  const shm::Metric& metric = one.metric;
+  const auto add_total = [&](std::string_view key) -> JsonWriter& {
+    if (one.is_exact && one.each.count > 0) return json.add(key, Digits{fmt::format("{}", one.exact_total)});
+    return json.add(key, one.each.total_if_any());
+  };
+  json.begin_object(metric).add("unit", metric.unit).add("kind", shm::kind_name(metric.kind));
+  json.add("scope", one.is_jobs ? "job" : "node").add("nodes", one.each.count);
+  if (metric.kind == shm::Kind::counter) add_total("delta").add("rate", one.rates.total_if_any());
+  add_total("total").add("min", one.lows.min).add("mean", one.each.mean()).add("max", one.highs.max);
+  json.add("min_at", one.lows.min_at).add("max_at", one.highs.max_at);
+  if (metric.kind == shm::Kind::bits)
+    add_shares(json, metric, one.share_sums, 1 / static_cast<double>(one.each.count));
+  json.add("status", status_name(one.each.count == 0 ? Figures::Status::unavailable : one.status));
+  json.add("estimate", one.estimate).add("flags", metric.flags).end();
+}
+
+JsonWriter& add_totals(JsonWriter& json, const ScopeTotals& scope) {
+  add_spread(json, "mpi_seconds", scope.mpi_seconds).key("energy").begin_object();
+  json.add("joules", scope.joules.total_if_any())
+      .add("estimate", scope.energy_is_estimate)
+      .add("nodes", scope.joules.count);
+  add_spread(json, "each_node", scope.joules).add_list("includes", scope.energy_parts, [&](const auto& part) {
+    json.begin_object(part.second.first).add("joules", part.second.second).end();
+  });
+  json.end().add_list("throttling", scope.throttled, [&](const ScopeTotals::Throttled& one) {
+    add_shares(json.begin_object(one.metric), one.metric, one.shares)
+        .add("estimate", one.estimate)
+        .add("host", one.host)
+        .end();
+  });
+  return json.add_list("metrics", scope.metrics, [&](const MetricTotals& one) { write_metric(json, one); });
+}
+
+}  // namespace
+
+JobReport::Spool::Spool()
+    : json([this](std::string_view piece) {
+        if (file) (void)std::fwrite(piece.data(), 1, piece.size(), file.get());
+      }) {
+  json.begin_list();
+}
+
+void JobReport::Spool::copy_to(JsonWriter& whole) {
+  json.end().finish();
+  if (!file || std::fflush(file.get()) != 0 || std::ferror(file.get()) != 0 ||
+      std::fseek(file.get(), 0, SEEK_SET) != 0)
+    throw std::runtime_error("cannot keep the job's figures in a temporary file; make room in /tmp");
+  whole.value_from(file.get());
+}
+
+void JobReport::add_node(const Summary& node) {
+  analysis::add_node(totals_, node);
+  odd_nodes_.add(node);
+  remarks_.add(node);
+  for (const Contrast& one : node.contrasts)
+    begin_contrast(marks_.json, one).add("host", node.start.host).end();
+  for (const Gap& gap : node.gaps) begin_gap(gaps_.json, gap, node).add("host", node.start.host).end();
+  for (const Rank& rank : node.ranks) write_rank(ranks_.json, rank, node);
+  write_summary(nodes_.json, node, true);
+}
+
+void JobReport::add_failed_node(const std::string& host, const std::string& why) {
+  ++totals_.nodes;
+  odd_nodes_.add_failed();
+  remarks_.add_failed(host, why);
+  nodes_.json.begin_object().add("host", host).add("failure", why).key("metrics").begin_list().end().end();
+}
+
+void JobReport::write_json(const Write& write) {
+  JsonWriter json(write);
+  const auto end_with = [&](const Hosts& hosts) {
+    json.add_list("hosts", hosts.names).add("nodes", hosts.count).end();
+  };
+  json.begin_object().add("seconds", totals_.seconds()).add_list("command", totals_.command);
+  json.add("time", totals_.start_times.min).add("cpu_seconds", totals_.cpu_seconds.total_if_any());
+  json.add_list("findings", odd_nodes_.findings(totals_.seconds()), [&](const JobFinding& one) {
+    const char* kind = one.form == JobFinding::Form::straggler ? "straggler" : kind_name(one.finding.kind);
+    begin_finding(json, kind, device_name(one.finding.device), job_finding_text(one));
+    end_with(one.hosts);
+  });
+  json.add_list("not_checked", remarks_.not_checked(odd_nodes_.count()),
+                [&](const JobRemarks::UncheckedOn& one) {
+                  begin_finding(json, one.kind, "", one.words.text());
+                  end_with(one.hosts);
+                });
+  json.add_list("notes", remarks_.notes()).add_list("regions", totals_.regions, [&](const auto& named) {
+    const auto& [path, region] = named;
+    json.begin_object().add("name", path.back()).add_list("path", path).add("calls", region.calls);
+    json.add("unfinished", region.unfinished).add("seconds", region.seconds);
+    json.add("wall_seconds", region.wall_seconds.max).add("estimate", region.estimate);
+    add_totals(add_spread(json, "rank_seconds", region.rank_seconds), region).end();
+  });
+  add_totals(json.add("missed_samples", totals_.missed_samples).add("lost_marks", totals_.lost_marks),
+             totals_.whole);
+  for (const auto& [key, spool] :
+       {std::pair("marks", &marks_), {"gaps", &gaps_}, {"ranks", &ranks_}, {"nodes", &nodes_}})
+    spool->copy_to(json.key(key));
+  json.end().finish();
+}
+
+}  // namespace hwtap::render

@@ -1,0 +1,115 @@
+#include "consumers/render/job/job_remarks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "consumers/render/phrases.hpp"
+
+namespace hwtap::render {
+namespace {
+
+constexpr std::size_t kMostTexts = 100;
+constexpr const char* kLeftOutKind = "node";
+
+std::string hosts_text(const Hosts& hosts) {
+  const std::uint64_t unnamed = hosts.count - hosts.names.size();
+  return join(hosts.names, ", ") + (unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
+}
+
+// "2 gpu, 1 infiniband". Names differ between like nodes, so only the counts are compared.
+std::string devices_text(const Summary& node) {
+  static const std::map<DeviceKind, std::string> words{{DeviceKind::gpu, "gpu"},
+                                                       {DeviceKind::fpga, "xrt"},
+                                                       {DeviceKind::rdma_port, "infiniband"},
+                                                       {DeviceKind::interface, "net"},
+                                                       {DeviceKind::disk, "disk"}};
+  std::map<std::string, std::set<Device>> by_word;
+  for (const Figures& figures : node.metrics) {
+    const shm::Metric& metric = *figures.metric;
+    const auto word = words.find(metric.device.kind);
+    // A driver's statistics do not say whether their interface only repeats another.
+    const bool counts = metric.device.kind != DeviceKind::interface ||
+                        (metric.role != Role::none && !is_drivers_detail(metric));
+    if (figures.shown && counts && (metric.flags & shm::kRepeated) == 0 && word != words.end())
+      by_word[word->second].insert(device_of(metric));
+  }
+  std::vector<std::string> counts;
+  counts.reserve(by_word.size());
+  for (const auto& [word, devices] : by_word) counts.push_back(fmt::format("{} {}", devices.size(), word));
+  return counts.empty() ? "none" : join(counts, ", ");
+}
+
+}  // namespace
+
+std::string job_finding_text(const JobFinding& finding) {
+  if (finding.form == JobFinding::Form::straggler) {
+    return fmt::format(
+        "The job waited for {}: ranks there spent as little as {:.0f} % of their time in MPI, and those of a "
+        "usual node {:.0f} %.",
+        hosts_text(finding.hosts), 100 * finding.mpi_share, 100 * finding.others_mpi_share);
+  }
+  if (finding.form == JobFinding::Form::in_all)
+    return fmt::format("In all, {} of {} nodes had a finding of the kind {}.", finding.hosts.count,
+                       finding.nodes, kind_name(finding.finding.kind));
+  std::string text = "On " + hosts_text(finding.hosts) + ": " + finding_text(finding.finding);
+  if (finding.rarity == JobFinding::Rarity::on_no_other_node) text += " No other node had this.";
+  if (finding.rarity == JobFinding::Rarity::on_no_other_checked)
+    text += " No other node that could be checked had this.";
+  if (std::isnan(finding.mpi_share)) return text;
+  return text +
+         fmt::format(" The others waited: they spent {:.0f} % of their time in MPI, against {:.0f} % here.",
+                     100 * finding.others_mpi_share, 100 * finding.mpi_share);
+}
+
+void JobRemarks::add_unchecked(const std::string& kind, const UncheckedWords& words,
+                               const std::string& host) {
+  unchecked_.try_emplace({kind, words.text()}, UncheckedOn{kind, words}).first->second.hosts.add(host);
+}
+
+void JobRemarks::add(const Summary& node) {
+  const std::string& host = node.start.host;
+  for (const Unchecked& one : node.not_checked) {
+    const std::string kind = kind_name(one.kind);
+    UncheckedWords words = unchecked_words(one);
+    if (unchecked_.size() >= kMostTexts && !unchecked_.contains({kind, words.text()}))
+      words = {kind, "see each node's own list", "see each node's own list"};
+    add_unchecked(kind, words, host);
+  }
+  for (const std::string& text : caveats_of(node))
+    notes_[notes_.size() < kMostTexts || notes_.contains(text) ? text : "See its own notes."].add(host);
+  if (std::ranges::any_of(node.metrics, &Figures::shown)) devices_[devices_text(node)].add(host);
+}
+
+void JobRemarks::add_failed(const std::string& host, const std::string& why) {
+  add_unchecked(kLeftOutKind, {"everything", why, why}, host);
+  notes_["It is left out, since " + why + '.'].add(host);
+}
+
+std::vector<JobRemarks::UncheckedOn> JobRemarks::not_checked(std::uint64_t nodes) const {
+  std::vector<UncheckedOn> all;
+  for (const auto& [key, unchecked] : unchecked_) {
+    UncheckedOn& one = all.emplace_back(unchecked);
+    if (one.hosts.count == nodes && one.kind != kLeftOutKind) continue;
+    for (std::string* why : {&one.words.why, &one.words.why_in_brief})
+      *why += ", on " + hosts_text(one.hosts);
+  }
+  return all;
+}
+
+std::vector<std::string> JobRemarks::notes() const {
+  std::vector<std::string> all;
+  all.reserve(notes_.size());
+  for (const auto& [text, hosts] : notes_) all.push_back(hosts_text(hosts) + ": " + text);
+  const auto usual = std::ranges::max_element(devices_, {}, [](const auto& one) { return one.second.count; });
+  for (auto one = devices_.begin(); one != devices_.end() && all.size() < 2 * kMostTexts; ++one) {
+    if (one != usual)
+      all.push_back(fmt::format("{}: It has other devices ({}) than {} ({}).", hosts_text(one->second),
+                                one->first, usual->second.names[0], usual->first));
+  }
+  return all;
+}
+
+}  // namespace hwtap::render

@@ -1,0 +1,55 @@
+// One report from the summaries of a job's nodes. It takes them one at a time, and keeps each node's and each
+// rank's own JSON in temporary files, so its memory does not grow with ranks.
+#pragma once
+
+#include "consumers/analysis/job/job_totals.hpp"
+#include "consumers/analysis/job/odd_nodes.hpp"
+#include "consumers/render/job/job_remarks.hpp"
+#include "consumers/render/json.hpp"
+
+namespace hwtap::render {
+
+// Part of a report for people. Its text is not yet safe for a terminal or a page.
+struct Section {
+  std::string title;
+  std::vector<std::string> sentences;
+  std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> rows;
+};
+
+class JobReport {
+ public:
+  explicit JobReport(bool by_patterns) : by_patterns_(by_patterns) {}
+
+  void add_node(const Summary& node);
+  void add_failed_node(const std::string& host, const std::string& why);
+
+  // Call it once, after the last node.
+  void write_json(const Write& write);
+
+  std::vector<Section> sections() const;
+  bool has_privileged_values() const { return totals_.privileged; }
+
+ private:
+  // A list that is written to a temporary file, item by item.
+  struct Spool {
+    Spool();
+    void copy_to(JsonWriter& whole);
+
+    std::unique_ptr<FILE, int (*)(FILE*)> file{std::tmpfile(), std::fclose};
+    JsonWriter json;
+  };
+
+  bool by_patterns_;
+  JobTotals totals_;
+  analysis::OddNodes odd_nodes_;
+  JobRemarks remarks_;
+  Spool nodes_;
+  Spool ranks_;
+  Spool marks_;
+  Spool gaps_;
+};
+
+std::string sections_text(const std::vector<Section>& sections);
+
+}  // namespace hwtap::render

@@ -1,0 +1,146 @@
+#include <cmath>
+
+#include "base/text.hpp"
+#include "consumers/render/phrases.hpp"
+#include "consumers/render/units.hpp"
+
+namespace hwtap::render {
+namespace {
+
+std::string shares_text(const Figures& figures) {
+  std::vector<std::string> set;
+  for (std::size_t bit = 0; bit < figures.shares.size(); ++bit) {
+    if (figures.shares[bit] > 0)
+      set.push_back(shm::bit_name(*figures.metric, bit) + ' ' +
+                    readable(100 * figures.shares[bit], "percent"));
+  }
+  return set.empty() ? "none" : join(set, ", ");
+}
+
+std::string name_of_part(const shm::Metric& metric) {
+  const std::string device = device_name(device_of(metric));
+  return (device.empty() ? metric.name : device) + (metric.kind == shm::Kind::gauge ? " from its power" : "");
+}
+
+}  // namespace
+
+FiguresRow row_of(const Figures& figures) {
+  const shm::Metric& metric = *figures.metric;
+  FiguresRow row{.metric = shm::full_name(metric)};
+  if (!figures.known()) {
+    row.note = figures.estimate
+                   ? "no sample; it is read every " + readable(seconds_of(figures.period_ns), "seconds")
+                   : "unavailable";
+    return row;
+  }
+  if (metric.kind == shm::Kind::counter) {
+    const bool is_count =
+        metric.unit.empty() && figures.delta < 1e15 && (figures.delta >= 10 || figures.raw_delta);
+    row.amount = is_count ? exact(figures.raw_delta ? figures.delta : std::round(figures.delta))
+                          : readable(figures.delta, metric.unit);
+    if (metric.unit != "percent") row.detail = readable_rate(figures.rate, metric.unit);
+    if (std::isfinite(figures.ratio)) row.detail = "ratio " + readable(figures.ratio, metric.unit);
+  } else if (metric.kind == shm::Kind::bits) {
+    row.amount = shares_text(figures);
+  } else {
+    row.amount = readable(figures.mean, metric.unit);
+    const std::string low = readable(figures.min, metric.unit);
+    const std::string high = readable(figures.max, metric.unit);
+    row.detail = low == high ? "steady" : low + " to " + high;
+  }
+  row.note = figures.status == Figures::Status::saturated ? "saturated: at least this much"
+             : figures.status == Figures::Status::partial ? "for part of the time"
+             : figures.estimate                           ? "estimate"
+                                                          : "";
+  return row;
+}
+
+std::string energy_text(const Scope& scope) {
+  const Energy& energy = scope.energy;
+  std::vector<std::string> parts;
+  std::vector<std::string> left_out;
+  parts.reserve(energy.parts.size());
+  left_out.reserve(energy.left_out.size());
+  for (const Energy::Part& part : energy.parts)
+    parts.push_back(name_of_part(*part.metric) + ' ' + readable(part.joules, "joules"));
+  for (const shm::Metric* metric : energy.left_out) left_out.push_back(name_of_part(*metric));
+  if (parts.empty())
+    return "not measured; " +
+           (left_out.empty() ? "no CPU, GPU or FPGA gives it here" : join(left_out, ", ") + " had no value");
+  return (energy.estimate ? "about " : "") + readable(energy.joules, "joules") +
+         (left_out.empty() ? ", or " + readable(energy.joules / scope.wall_seconds, "watts") : "") +
+         ", which includes only " + join(parts, ", ") +
+         (left_out.empty() ? "" : "; missing for some or all of the time: " + join(left_out, ", "));
+}
+
+std::string throttling_text(const Scope& scope) {
+  std::vector<std::string> devices;
+  for (const Figures& figures : scope.metrics) {
+    if (is_throttle_reasons(*figures.metric) && figures.max > 0)
+      devices.push_back(device_name(device_of(*figures.metric)) + ' ' + shares_text(figures));
+  }
+  return join(devices, "; ");
+}
+
+std::string contrast_heading(const Contrast& contrast) {
+  std::string text = quote(contrast.name) + ": " + std::to_string(contrast.count) + " marks, of " +
+                     readable(contrast.mean_seconds, "seconds") + " on average";
+  if (contrast.too_late > 0)
+    text += ", " + std::to_string(contrast.too_late) + " of them made too late to compare";
+  if (std::isnan(contrast.resolution_seconds)) return text + ". There are no samples to compare.";
+  text += ". The resolution is " + readable(contrast.resolution_seconds, "seconds");
+  if (!contrast.comparable)
+    return text + ", which leaves too few intervals with a mark or without; shorten the period.";
+  return text + (contrast.differences.empty() ? ", and at that nothing differs around them."
+                                              : ". What differs around them:");
+}
+
+std::string level_text(const shm::Metric& metric, double level) {
+  if (metric.kind == shm::Kind::counter) return readable_rate(level, metric.unit);
+  return metric.kind == shm::Kind::bits ? readable(100 * level, "percent") : readable(level, metric.unit);
+}
+
+std::vector<std::string> caveats_of(const Summary& summary) {
+  constexpr std::size_t kMostGaps = 5;
+  std::vector<std::string> caveats = summary.start.notes;
+  caveats.insert(caveats.end(), summary.end.notes.begin(), summary.end.notes.end());
+  if (summary.cut_short) caveats.emplace_back("The recording was cut short, so the run may have gone on.");
+  for (std::size_t i = 0; i < std::min(summary.gaps.size(), kMostGaps); ++i) {
+    const Gap& gap = summary.gaps[i];
+    caveats.push_back("There is a gap of " + readable(seconds_of(gap.end_ns - gap.begin_ns), "seconds") +
+                      " at " + readable(seconds_of(gap.begin_ns - summary.start.time_ns), "seconds") +
+                      (gap.restarted ? ", where the engine restarted. What was counted in it is left out."
+                                     : ", where no engine was running."));
+  }
+  if (summary.gaps.size() > kMostGaps)
+    caveats.push_back("There are " + std::to_string(summary.gaps.size() - kMostGaps) + " more gaps.");
+  for (const ClockStep& step : summary.clock_steps) {
+    caveats.push_back(
+        "The wall clock stepped " + std::string(step.by_ns > 0 ? "forward" : "back") + " by " +
+        readable(seconds_of(std::abs(step.by_ns)), "seconds") + " at " +
+        readable(seconds_of(step.seen_ns - summary.start.time_ns), "seconds") +
+        ". Durations and rates do not use it, and times of day follow the clock as it was at the start.");
+  }
+  if (summary.missed_samples > 0)
+    caveats.push_back(std::to_string(summary.missed_samples) +
+                      " samples were overwritten unread, so gauges may have missed a peak.");
+  if (summary.lost_marks > 0)
+    caveats.push_back(std::to_string(summary.lost_marks) +
+                      " marks were lost: they came too fast, broke a limit, or could not be shared.");
+  return caveats;
+}
+
+std::vector<const Figures*> noteworthy(const Scope& scope, bool by_patterns) {
+  std::vector<const Figures*> rows;
+  for (const Figures& figures : scope.metrics) {
+    const shm::Metric& metric = *figures.metric;
+    const bool moved =
+        metric.kind == shm::Kind::counter ? figures.delta > 0 : figures.min != 0 || figures.max != 0;
+    // Energy has a line of its own.
+    const bool is_headline = is_headline_total(metric) && metric.unit != "joules";
+    if (figures.shown && (by_patterns || (is_headline && moved))) rows.push_back(&figures);
+  }
+  return rows;
+}
+
+}  // namespace hwtap::render

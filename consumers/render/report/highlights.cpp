@@ -1,0 +1,74 @@
+#include "consumers/render/report/highlights.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "consumers/render/report/sections.hpp"
+#include "consumers/render/units.hpp"
+
+namespace hwtap::render {
+namespace {
+
+constexpr std::size_t kChartedRegions = 24;
+constexpr std::size_t kNamedRegions = 5;  // of those left out
+constexpr std::size_t kMostRankings = 64;
+
+// Keeps the `most` longest, in that order.
+template <class Ranked>
+void insert_ranked(std::vector<Ranked>& all, Ranked one, std::size_t most) {
+  const auto place = std::ranges::upper_bound(all, one.seconds, std::greater(), &Ranked::seconds);
+  all.insert(place, std::move(one));
+  if (all.size() > most) all.pop_back();
+}
+
+}  // namespace
+
+void Highlights::add_region(const Region& region) {
+  std::string path = join(region.path, "/");
+  path_hashes_.insert(std::hash<std::string>()(path));
+  if (const auto same = std::ranges::find(regions_, path, &Ranked::text); same != regions_.end()) {
+    if (same->seconds >= region.wall_seconds) return;
+    regions_.erase(same);
+  }
+  insert_ranked(regions_, {region.wall_seconds, std::move(path)}, kChartedRegions + kNamedRegions);
+}
+
+void Highlights::add(const Summary& summary) {
+  for (const Region& region : summary.regions) add_region(region);
+  for (const Contrast& contrast : summary.contrasts) {
+    if (!contrast.differences.empty()) suspects_.insert(shm::full_name(*contrast.differences[0].metric));
+    ++slow_mark_count_;
+    insert_ranked(slow_marks_,
+                  {contrast.mean_seconds * static_cast<double>(contrast.count),
+                   contrast_html(contrast, "On " + summary.start.host + ", ")},
+                  kMostRankings);
+  }
+}
+
+std::vector<std::string> Highlights::charted_regions() const {
+  std::vector<std::string> paths(std::min(regions_.size(), kChartedRegions));
+  for (std::size_t i = 0; i < paths.size(); ++i) paths[i] = regions_[i].text;
+  return paths;
+}
+
+std::string Highlights::uncharted_regions_text() const {
+  if (regions_.size() <= kChartedRegions) return "";
+  std::vector<std::string> named;
+  for (std::size_t i = kChartedRegions; i < regions_.size(); ++i)
+    named.push_back(quote(regions_[i].text) + " (" + readable(regions_[i].seconds, "seconds") + ')');
+  return fmt::format("The chart of regions has the {} longest of {}. It leaves out {}{}.", kChartedRegions,
+                     path_hashes_.size(), join(named, ", "),
+                     path_hashes_.size() > regions_.size()
+                         ? fmt::format(", and {} more", path_hashes_.size() - regions_.size())
+                         : "");
+}
+
+std::string Highlights::slow_marks_html() const {
+  std::vector<std::string> rankings(slow_marks_.size());
+  std::ranges::transform(slow_marks_, rankings.begin(), &Ranked::text);
+  return render::slow_marks_html(rankings, slow_mark_count_);
+}
+
+}  // namespace hwtap::render

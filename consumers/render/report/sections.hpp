@@ -1,0 +1,22 @@
+// A summary as HTML, in a bounded size.
+#pragma once
+
+#include "consumers/render/job/job_report.hpp"
+#include "consumers/render/phrases.hpp"
+
+namespace hwtap::render {
+
+// The heading, findings, regions and slow marks.
+std::string overview_html(const Summary& summary);
+
+// `lead` goes before the heading.
+std::string contrast_html(const Contrast& contrast, const std::string& lead);
+
+// From the first few of `count` pieces of contrast_html.
+std::string slow_marks_html(const std::vector<std::string>& rankings, std::size_t count);
+
+std::string metrics_html(const Summary& summary);
+
+std::string job_html(const std::vector<Section>& sections);
+
+}  // namespace hwtap::render

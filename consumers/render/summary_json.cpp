@@ -1,0 +1,141 @@
+#include "consumers/render/summary_json.hpp"
+
+#include "base/cpu_text.hpp"
+#include "consumers/model/job.hpp"
+#include "consumers/render/phrases.hpp"
+#include "consumers/render/units.hpp"
+
+namespace hwtap::render {
+namespace {
+
+// `node` is null unless the figures are those of a job's node.
+void write_figures(JsonWriter& json, const Figures& figures, const Summary* node) {
+  const shm::Metric& metric = *figures.metric;
+  json.begin_object(metric).add("unit", metric.unit).add("kind", shm::kind_name(metric.kind));
+  if (metric.kind != shm::Kind::counter) {
+    json.add("min", figures.min).add("mean", figures.mean).add("max", figures.max);
+  } else if (figures.raw_delta) {
+    json.add("delta", Digits{exact(metric, {figures.delta, *figures.raw_delta})}).add("rate", figures.rate);
+  } else {
+    json.add("delta", figures.delta).add("rate", figures.rate);
+  }
+  if (metric.divisor != shm::kNoDivisor) json.add("ratio", figures.ratio);
+  if (metric.kind == shm::Kind::bits) add_shares(json, metric, figures.shares);
+  if (metric.kind == shm::Kind::gauge && metric.unit == "watts") json.add("joules", figures.within);
+  json.add("status", status_name(figures.status)).add("estimate", figures.estimate && figures.known());
+  json.add("seconds", figures.seconds).add("period_ns", figures.period_ns).add("flags", metric.flags);
+  if (node != nullptr) json.add("scope", is_jobs_own(metric, *node) ? "job" : "node");
+  json.end();
+}
+
+void add_scope(JsonWriter& json, const Scope& scope, const Summary* node) {
+  json.add_list("metrics", scope.metrics, [&](const Figures& figures) {
+    if (figures.shown) write_figures(json, figures, node);
+  });
+  json.key("energy").begin_object().add("joules", scope.energy.joules).add("estimate", scope.energy.estimate);
+  json.add_list("includes", scope.energy.parts, [&](const Energy::Part& part) {
+    json.begin_object(*part.metric).add("joules", part.joules).end();
+  });
+  json.add_list("missing", scope.energy.left_out,
+                [&](const shm::Metric* metric) { json.begin_object(*metric).end(); });
+  json.end().add_list("throttling", scope.metrics, [&](const Figures& one) {
+    if (is_throttle_reasons(*one.metric) && one.known())
+      add_shares(json.begin_object(*one.metric), *one.metric, one.shares).add("estimate", one.estimate).end();
+  });
+}
+
+void write_region(JsonWriter& json, const Region& region, const Summary* node) {
+  json.begin_object().add("name", region.path.back()).add_list("path", region.path);
+  json.add("calls", region.calls).add("unfinished", region.unfinished).add("seconds", region.seconds);
+  json.add("wall_seconds", region.wall_seconds).add("estimate", region.estimate);
+  add_scope(json, region, node);
+  json.end();
+}
+
+}  // namespace
+
+const char* status_name(Figures::Status status) {
+  return std::array{"ok", "partial", "saturated", "unavailable"}.at(static_cast<std::size_t>(status));
+}
+
+JsonWriter& add_shares(JsonWriter& json, const shm::Metric& metric, const std::vector<double>& shares,
+                       double factor) {
+  json.key("shares").begin_object();
+  for (std::size_t bit = 0; bit < shares.size(); ++bit) {
+    const bool named = bit < metric.bit_names.size() && !metric.bit_names[bit].empty();
+    if (named || shares[bit] > 0) json.add(shm::bit_name(metric, bit), shares[bit] * factor);
+  }
+  return json.end();
+}
+
+JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_view device,
+                          std::string_view text) {
+  return json.begin_object().add("kind", kind).add("device", device).add("text", text);
+}
+
+JsonWriter& begin_contrast(JsonWriter& json, const Contrast& contrast) {
+  json.begin_object()
+      .add("name", contrast.name)
+      .add("count", contrast.count)
+      .add("too_late", contrast.too_late);
+  json.add("mean_seconds", contrast.mean_seconds).add("resolution_seconds", contrast.resolution_seconds);
+  json.add("comparable", contrast.comparable);
+  return json.add_list("differences", contrast.differences, [&](const Contrast::Difference& one) {
+    json.begin_object(*one.metric)
+        .add("unit", one.metric->unit)
+        .add("kind", shm::kind_name(one.metric->kind));
+    json.add("marked", one.marked).add("ordinary", one.ordinary).add("score", one.score);
+    json.add("on_marked_cpu", one.on_marked_cpu).add("resolution_seconds", one.resolution_seconds).end();
+  });
+}
+
+JsonWriter& begin_gap(JsonWriter& json, const Gap& gap, const Summary& summary) {
+  json.begin_object().add("begin", seconds_of(gap.begin_ns - summary.start.time_ns));
+  return json.add("end", seconds_of(gap.end_ns - summary.start.time_ns)).add("restarted", gap.restarted);
+}
+
+void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary) {
+  json.begin_object().add("rank", rank.rank).add("host", summary.start.host).add("pid", rank.pid);
+  json.add("seconds", seconds_of(rank.time_ns)).add("mpi_seconds", seconds_of(rank.mpi_ns));
+  json.add("mpi_calls", rank.calls).add("cpus", cpu_list_text(rank.cpus)).add_list("gpus", rank.gpus);
+  json.add_list("regions", summary.regions, [&](const Region& region) {
+    const Region::Times* times = region.times_of(rank.pid);
+    if (times == nullptr) return;
+    json.begin_object().add_list("path", region.path).add("seconds", times->seconds);
+    json.add("mpi_seconds", times->mpi_seconds).end();
+  });
+  json.end();
+}
+
+void write_summary(JsonWriter& json, const Summary& summary, bool as_node) {
+  const Summary* node = as_node ? &summary : nullptr;
+  json.begin_object().add("seconds", summary.wall_seconds).add("host", summary.start.host);
+  json.add_list("command", summary.start.command);
+  json.add("time", seconds_of(summary.start.time_ns + summary.wall_offset_ns));
+  json.add("exit_status", summary.end.status ? *summary.end.status : kNoNumber);
+  json.add("cpu_seconds", summary.end.cpu_ns ? seconds_of(*summary.end.cpu_ns) : kNoNumber);
+  json.add_list("findings", summary.findings, [&](const Finding& one) {
+    begin_finding(json, kind_name(one.kind), device_name(one.device), finding_text(one)).end();
+  });
+  json.add_list("not_checked", summary.not_checked, [&](const Unchecked& one) {
+    begin_finding(json, kind_name(one.kind), device_name(one.device), unchecked_words(one).text()).end();
+  });
+  add_scope(json, summary, node);
+  json.add_list("regions", summary.regions, [&](const Region& region) { write_region(json, region, node); });
+  json.add_list("marks", summary.contrasts, [&](const Contrast& one) { begin_contrast(json, one).end(); });
+  json.add_list("gaps", summary.gaps, [&](const Gap& gap) { begin_gap(json, gap, summary).end(); });
+  json.add_list("notes", caveats_of(summary));
+  if (summary.privileged) json.add("privileged", true);
+  if (as_node) {
+    json.add_list("ranks", summary.ranks, [&](const Rank& rank) { json.value(rank.rank); });
+  } else if (!summary.ranks.empty()) {
+    json.add_list("ranks", summary.ranks, [&](const Rank& rank) { write_rank(json, rank, summary); });
+  }
+  json.add("missed_samples", summary.missed_samples).add("lost_marks", summary.lost_marks).end();
+}
+
+std::string summary_json(const Summary& summary) {
+  return json_text([&](JsonWriter& json) { write_summary(json, summary); });
+}
+
+}  // namespace hwtap::render

@@ -1,0 +1,29 @@
+// A summary as JSON, and the parts of it that a job's has too. docs/runs.md is the specification.
+#pragma once
+
+#include "consumers/model/summary.hpp"
+#include "consumers/render/json.hpp"
+
+namespace hwtap::render {
+
+using namespace model;
+
+std::string summary_json(const Summary& summary);
+
+// As a node of a job, each metric has its scope, and ranks are only numbers.
+void write_summary(JsonWriter& json, const Summary& summary, bool as_node = false);
+void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary);
+
+// These begin an object and leave it open, so that the caller may add to it.
+JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_view device,
+                          std::string_view text);
+JsonWriter& begin_contrast(JsonWriter& json, const Contrast& contrast);
+JsonWriter& begin_gap(JsonWriter& json, const Gap& gap, const Summary& summary);
+
+// The member "shares": for each bit that has a name or was set, its share times `factor`.
+JsonWriter& add_shares(JsonWriter& json, const shm::Metric& metric, const std::vector<double>& shares,
+                       double factor = 1);
+
+const char* status_name(Figures::Status status);
+
+}  // namespace hwtap::render

@@ -1,0 +1,34 @@
+// Aligned columns for a terminal. Whatever a cell holds, it cannot drive the terminal.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hwtap::render {
+
+// Both count UTF-8 characters. Text that has been cut ends in a tilde.
+std::size_t width_of(std::string_view text);
+std::string cut_to(std::string_view text, std::size_t width);
+
+class Table {
+ public:
+  enum class Align { left, right };
+
+  struct Heading {
+    std::string text;
+    Align align = Align::left;
+  };
+
+  explicit Table(const std::vector<Heading>& headings);
+
+  void add(std::vector<std::string> cells);
+
+  // The headings, then each row. A column that is empty in every row is left out.
+  std::vector<std::string> lines() const;
+
+ private:
+  std::vector<Align> aligns_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace hwtap::render

@@ -1,0 +1,111 @@
+#include "consumers/stream/engine_feed.hpp"
+
+#include "shm/clock.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+constexpr std::int64_t kSlowestAwaitedNs = 2'000'000'000;
+
+}  // namespace
+
+void EngineFeed::look_for_engine() {
+  std::unique_ptr<shm::SegmentReader> found = choice_.locator.successor_of(segment_.get());
+  if (!found) return;
+  if (start_ns_ != 0) {
+    collect();
+    gap_ = {.begin_ns = gap_ ? gap_->begin_ns : latest_ns_, .restarted = segment_ != nullptr};
+  }
+  for (const Group& group : groups_) group.drain->seal();
+  segment_ = std::move(found);
+}
+
+void EngineFeed::declare_groups(std::int64_t from_ns) {
+  while (const auto mapped = segment_ ? segment_->next_group() : std::nullopt) {
+    std::vector<shm::Metric> all = mapped->group.metrics;
+    Group group;
+    std::vector<std::uint32_t> kept;
+    std::vector<std::uint32_t> place(all.size(), shm::kNoDivisor);
+    shm::Group declared{mapped->group.name, mapped->group.period, {}, mapped->group.source};
+    for (std::uint32_t i = 0; i < all.size(); ++i) {
+      if (choice_.admits && !choice_.admits(all[i])) continue;
+      const bool named = matches(options_.patterns, all[i]);
+      if (options_.keeps_only_patterns && !options_.patterns.empty() && !named) continue;
+      const bool by_default =
+          options_.patterns.empty() && (options_.wants_all || (all[i].flags & shm::kHeadline) != 0);
+      group.named |= named;
+      group.wanted |= named || (by_default && !is_engines(all[i])) ||
+                      (all[i].flags & (shm::kDisturbance | shm::kEnergyPart)) != 0;
+      place[i] = static_cast<std::uint32_t>(kept.size());
+      kept.push_back(i);
+      declared.metrics.push_back(all[i]);
+    }
+    if (kept.empty()) continue;
+    for (shm::Metric& metric : declared.metrics) {
+      if (metric.divisor < place.size()) metric.divisor = place[metric.divisor];
+    }
+    sink_.group(declared);
+    group.drain = std::make_unique<SampleDrain>(*mapped, kept, group_count_++, segment_->clock_offset_ns(),
+                                                from_ns, sink_);
+    groups_.push_back(std::move(group));
+  }
+}
+
+void EngineFeed::collect() {
+  // First, so that a sample which comes meanwhile closes the gap.
+  if (!gap_ && !is_alive()) gap_ = {.begin_ns = kLatestNs};
+  declare_groups(start_ns_);
+  std::int64_t earliest_ns = Drain::kNothing;
+  for (const Group& group : groups_) {
+    earliest_ns = std::min(earliest_ns, group.drain->collect());
+    latest_ns_ = std::max(latest_ns_, group.drain->latest_ns());
+  }
+  if (gap_ && gap_->begin_ns == kLatestNs) {
+    gap_->begin_ns = latest_ns_;
+  } else if (gap_ && earliest_ns != Drain::kNothing && is_alive()) {
+    gap_->end_ns = std::max(earliest_ns, gap_->begin_ns);
+    sink_.gap(*gap_);
+    gap_.reset();
+  }
+}
+
+// A slow group is worth the wait if it was asked for, if there is no faster one, or after a long run.
+bool EngineFeed::awaits_sample(std::int64_t end_ns) const {
+  std::int64_t fastest_ns = kLatestNs;
+  for (const Group& group : groups_) {
+    if (group.wanted) fastest_ns = std::min(fastest_ns, group.drain->period_ns());
+  }
+  const std::int64_t now_ns = monotonic_ns();
+  return is_alive() && std::ranges::any_of(groups_, [&](const Group& group) {
+           const std::int64_t period_ns = group.drain->period_ns();
+           const bool worth_it =
+               group.named || period_ns == fastest_ns || end_ns - start_ns_ >= 4 * period_ns;
+           return group.wanted &&
+                  (period_ns <= kSlowestExactNs || (worth_it && period_ns <= kSlowestAwaitedNs)) &&
+                  group.drain->owes_sample(end_ns, now_ns);
+         });
+}
+
+void EngineFeed::prepare() {
+  declare_groups(monotonic_ns());
+  for (const Group& group : groups_) group.drain->collect();
+}
+
+void EngineFeed::add_drains(std::vector<Drain*>& drains) {
+  std::erase_if(groups_, [](const Group& group) {
+    return group.drain->is_sealed() && group.drain->next_ns() == Drain::kNothing;
+  });
+  for (const Group& group : groups_) drains.push_back(group.drain.get());
+}
+
+std::int64_t EngineFeed::shortest_history_ns() const {
+  std::int64_t shortest_ns = kLatestNs;
+  for (const Group& group : groups_) shortest_ns = std::min(shortest_ns, group.drain->history_ns());
+  return shortest_ns;
+}
+
+void EngineFeed::finish(std::int64_t end_ns) {
+  if (gap_ && gap_->begin_ns < end_ns) sink_.gap({gap_->begin_ns, end_ns, gap_->restarted});
+}
+
+}  // namespace hwtap::stream

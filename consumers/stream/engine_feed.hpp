@@ -1,0 +1,74 @@
+// The samples of one segment. It follows an engine that restarts, and works with none.
+#pragma once
+
+#include <functional>
+
+#include "consumers/model/pattern.hpp"
+#include "consumers/stream/locator.hpp"
+#include "consumers/stream/sample_drain.hpp"
+
+namespace hwtap::stream {
+
+struct FeedOptions {
+  std::optional<std::string> marks_directory;  // without one, this process's marks
+  Patterns patterns;
+  bool keeps_only_patterns = false;
+
+  // With no patterns: whether every metric is wanted, or only those of a short summary.
+  bool wants_all = true;
+};
+
+struct EngineChoice {
+  Locator locator;
+
+  // False leaves a metric out. It may change the labels.
+  std::function<bool(shm::Metric&)> admits;
+};
+
+class EngineFeed : public Producer {
+ public:
+  // `group_count` is shared by all that feed the sink.
+  EngineFeed(EngineChoice choice, const FeedOptions& options, std::uint32_t& group_count, Sink& sink)
+      : choice_(std::move(choice)), options_(options), group_count_(group_count), sink_(sink) {}
+
+  bool is_alive() const { return segment_ && segment_->alive(); }
+  std::vector<shm::Source> sources() const {
+    return segment_ ? segment_->sources() : std::vector<shm::Source>();
+  }
+
+  void look_for_engine();
+
+  // Takes each group's latest sample, ahead of start().
+  void prepare();
+  void start(std::int64_t time_ns) { start_ns_ = latest_ns_ = time_ns; }
+
+  void collect() override;
+  void add_drains(std::vector<Drain*>& drains) override;
+  std::int64_t shortest_history_ns() const;
+
+  bool awaits_sample(std::int64_t end_ns) const;
+
+  // Tells of a gap that is still open.
+  void finish(std::int64_t end_ns);
+
+ private:
+  struct Group {
+    std::unique_ptr<SampleDrain> drain;
+    bool wanted = false;
+    bool named = false;
+  };
+
+  void declare_groups(std::int64_t from_ns);
+
+  EngineChoice choice_;
+  const FeedOptions& options_;
+  std::uint32_t& group_count_;
+  Sink& sink_;
+  std::unique_ptr<shm::SegmentReader> segment_;
+  std::vector<Group> groups_;
+  std::optional<Gap> gap_;
+  std::int64_t start_ns_ = 0;
+  std::int64_t latest_ns_ = 0;
+};
+
+}  // namespace hwtap::stream

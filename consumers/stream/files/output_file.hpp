@@ -1,0 +1,57 @@
+// A file that a command writes, or standard output. Every failure throws, with the path.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "base/descriptor.hpp"
+
+namespace hwtap::stream {
+
+// The path is sound, and the system is short of room or of descriptors.
+class NoRoom : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+class OutputFile {
+ public:
+  // "-" is standard output. It replaces any file but a recording, and only once it has something to write.
+  // A file that this process was given open, as /dev/stdout is, is written through that descriptor instead.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  // Removes a file that it made, if nothing came of it.
+  ~OutputFile();
+
+  void add(std::string_view text) {
+    buffer_ += text;
+    if (buffer_.size() >= 1 << 16) flush();
+  }
+
+  void flush();
+
+  // Call it before adding a privileged value.
+  void keep_private();
+
+ private:
+  void replace_contents() const;
+
+  std::string path_;
+  Descriptor file_;
+  std::string buffer_;
+  bool is_new_ = false;
+  bool begun_ = false;
+};
+
+// Without `force` it refuses a file that exists.
+Descriptor create_recording(const std::string& path, bool force);
+
+// This node's recording in a job's directory, which it makes if need be.
+std::string node_file_in(const std::string& directory);
+
+// Unless it is a pipe, a device, or a file that this process was given open.
+void empty_file(int fd);
+
+}  // namespace hwtap::stream

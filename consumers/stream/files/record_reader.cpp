@@ -1,0 +1,187 @@
+#include "consumers/stream/files/record_reader.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "shm/legacy/roles.hpp"
+#include "shm/marks/mark_ring.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+// What the readers of a stream keep for each, besides its lists and texts.
+constexpr std::uint64_t kGroupBytes = 1024;
+constexpr std::uint64_t kSourceBytes = 2 * shm::kMostTextBytes;
+constexpr std::uint64_t kRankBytes = 8192;
+constexpr std::uint64_t kGapBytes = 1024;
+constexpr std::uint64_t kEntryBytes = 128;  // of a map
+
+constexpr std::size_t kLongestHost = 255;
+constexpr std::int32_t kMostCpus = 8192;  // that a kernel can be built for
+
+void require(bool condition, const char* otherwise) {
+  if (!condition) throw Damage(otherwise);
+}
+
+template <class Record>
+Record decoded(Decoder in) {
+  Record record;
+  fields(in, record);
+  return record;
+}
+
+std::int64_t after(std::int64_t time_ns, std::uint64_t step_ns) {
+  return Decoder::checked_time(time_ns + step_ns);
+}
+
+}  // namespace
+
+void RecordReader::read(std::string_view frame) {
+  for (Decoder in(frame, allowance_); !in.empty();) {
+    const std::uint64_t type = in.number();
+    read_record(type, Decoder(in.take(in.number()), allowance_));
+  }
+}
+
+void RecordReader::read_record(std::uint64_t type, Decoder in) {
+  switch (static_cast<Type>(std::min<std::uint64_t>(type, UINT8_MAX))) {
+    case Type::clock: {
+      const std::int64_t monotonic_ns = Decoder::checked_time(in.number());
+      const std::uint64_t wall_ns = in.number();
+      require(wall_ns < 6 * kLatestNs, "a date is out of range");
+      return sink_.clock(monotonic_ns, static_cast<std::int64_t>(wall_ns));
+    }
+    case Type::source:
+      return read_source(in);
+    case Type::group:
+      return read_group(in);
+    case Type::name:
+      return read_name(in);
+    case Type::thread: {
+      std::array<std::uint32_t, 3> numbers{};
+      for (std::uint32_t& number : numbers) in.number(number);
+      count_track(numbers[0]);
+      return sink_.thread(numbers[0], numbers[1], numbers[2]);
+    }
+    case Type::start:
+      return read_start(in);
+    case Type::sample:
+      return read_sample(in);
+    case Type::mark:
+      return read_mark(in);
+    case Type::event: {
+      // A sink keeps no event, so its name is not charged to the file's allowance.
+      Allowance for_one;
+      const auto event = decoded<Event>(Decoder(in.rest(), for_one));
+      if (event.kind <= Event::Kind::gpu_error) sink_.event(event);
+      return;
+    }
+    case Type::loss: {
+      const auto loss = decoded<Loss>(in);
+      require(loss.name < depths_.size(), "a loss has an unknown name");
+      return sink_.loss(loss);
+    }
+    case Type::spent: {
+      const auto spent = decoded<Spent>(in);
+      require(spent.name != 0 && spent.name < depths_.size(), "a region's times have an unknown name");
+      allowance_.spend(kEntryBytes * depths_[spent.name]);
+      return sink_.spent(spent);
+    }
+    case Type::rank:
+      allowance_.spend(kRankBytes);
+      return sink_.rank(decoded<Rank>(in));
+    case Type::gap:
+      allowance_.spend(kGapBytes);
+      return sink_.gap(decoded<Gap>(in));
+    case Type::end:
+      require(has_start_ && !has_end_, "the run's end is out of place");
+      sink_.end(decoded<End>(in));
+      has_end_ = true;
+      return;
+  }
+}
+
+void RecordReader::count_track(std::uint32_t track) {
+  if (tracks_.insert(track).second) allowance_.spend(kEntryBytes);
+}
+
+void RecordReader::read_source(Decoder in) {
+  const auto source = decoded<shm::Source>(in);
+  if (sources_.insert(source.name).second) allowance_.spend(kSourceBytes);
+  sink_.source(source);
+}
+
+void RecordReader::read_start(Decoder in) {
+  require(!has_start_, "the run starts twice");
+  const auto start = decoded<Start>(in);
+  // Outputs repeat it for each metric.
+  if (start.host.size() > kLongestHost) throw OverLimit("its host's name has over 255 bytes");
+  sink_.start(start);
+  has_start_ = true;
+}
+
+void RecordReader::read_group(Decoder in) {
+  allowance_.spend(kGroupBytes);
+  shm::Group group;
+  in.text(group.name);
+  group.period = std::chrono::nanoseconds(Decoder::checked_time(in.number()));
+  in.list(group.metrics, [&](shm::Metric& metric) {
+    fields(in, metric);
+    metric.kind = metric.kind > shm::Kind::info ? shm::Kind::gauge : metric.kind;
+  });
+  if (in.goes_on()) in.text(group.source);
+  if (group.source.empty()) {
+    shm::infer_roles(group);
+  } else {
+    allowance_.spend(group.metrics.size() * group.source.size());
+    for (shm::Metric& metric : group.metrics) {
+      in.role(metric);
+      metric.source = group.source;
+    }
+  }
+  previous_.emplace_back(group.metrics.size());
+  sink_.group(group);
+}
+
+void RecordReader::read_name(Decoder in) {
+  const std::uint64_t parent = in.number();
+  require(
+      parent < depths_.size() && depths_[parent] < shm::MarkRing::kDeepest && depths_.size() <= kMostNames,
+      "a region has an unknown parent, or is past a limit");
+  const std::string_view text = in.take(in.number());
+  depths_.push_back(depths_[parent] + 1);
+  sink_.name(static_cast<std::uint32_t>(parent), text.substr(0, shm::MarkRing::kLongestName));
+}
+
+void RecordReader::read_sample(Decoder in) {
+  const std::uint64_t group = in.number();
+  require(group < previous_.size(), "a sample has an unknown group");
+  Previous& previous = previous_[group];
+  previous.end_ns = after(previous.end_ns, in.signed_number());
+  const std::int64_t begin_ns = after(previous.end_ns, -static_cast<std::uint64_t>(in.signed_number()));
+  const std::uint64_t missed = in.number();
+  for (std::uint64_t place = 0; (place = in.number()) != 0;) {
+    require(place <= previous.causes.size(), "a status has an unknown metric");
+    in.number(previous.causes[place - 1]);
+  }
+  for (std::uint64_t& raw : previous.raw) raw += in.signed_number();
+  sink_.sample(
+      {static_cast<std::uint32_t>(group), begin_ns, previous.end_ns, missed, previous.raw, previous.causes});
+}
+
+void RecordReader::read_mark(Decoder in) {
+  Mark mark;
+  in.number(mark.kind);
+  in.number(mark.track);
+  in.number(mark.name);
+  mark.time_ns = mark_ns_ = after(mark_ns_, in.signed_number());
+  mark.begin_ns = mark.time_ns - Decoder::checked_time(in.number());
+  in.signed_number(mark.cpu);
+  require(mark.name != 0 && mark.name < depths_.size() && mark.begin_ns >= 0,
+          "a mark has an unknown name or time");
+  if (mark.cpu < 0 || mark.cpu >= kMostCpus) mark.cpu = -1;
+  count_track(mark.track);
+  if (mark.kind <= MarkKind::slow) sink_.mark(mark);
+}
+
+}  // namespace hwtap::stream

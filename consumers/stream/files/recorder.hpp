@@ -1,0 +1,77 @@
+// Writes a stream to a file.
+#pragma once
+
+#include <memory>
+
+#include "base/descriptor.hpp"
+#include "consumers/stream/files/privacy.hpp"
+#include "consumers/stream/files/recording_format.hpp"
+
+struct ZSTD_CCtx_s;
+
+namespace hwtap::stream {
+
+class Recorder : public Sink {
+ public:
+  struct Counts {
+    std::uint64_t samples = 0;
+    std::uint64_t values = 0;
+    std::uint64_t missed_samples = 0;
+    std::uint64_t marks = 0;
+    std::uint64_t lost_marks = 0;
+    std::uint64_t gaps = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  // What the file holds stays until the first frame. It is made private before a privileged value goes in.
+  explicit Recorder(Descriptor file);
+
+  void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;
+  void source(const shm::Source& source) override { put_fields(Type::source, source); }
+  void group(const shm::Group& group) override;
+  void name(std::uint32_t parent, std::string_view text) override;
+  void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override;
+  void start(const Start& start) override { put_fields(Type::start, start); }
+  void sample(const Sample& sample) override;
+  void mark(const Mark& mark) override;
+  void event(const Event& event) override { put_fields(Type::event, event); }
+  void loss(const Loss& loss) override;
+  void gap(const Gap& gap) override;
+  void spent(const Spent& spent) override { put_fields(Type::spent, spent); }
+  void rank(const Rank& rank) override { put_fields(Type::rank, rank); }
+  void end(const End& end) override { put_fields(Type::end, end); }
+
+  // Writes a frame of what it holds: always, or if the last was half a second ago.
+  void flush();
+  void flush_if_due();
+
+  // The errno of the write that failed, after which nothing more is written. Otherwise 0.
+  int error() const { return error_; }
+  const Counts& counts() const { return counts_; }
+
+ private:
+  template <class Record>
+  void put_fields(Type type, const Record& record) {
+    fields(out_, record);
+    put(type);
+  }
+
+  void put(Type type);
+  void write(std::string_view bytes);
+
+  Descriptor file_;
+  std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
+  std::string record_;
+  Encoder out_{record_};
+  std::string frame_;
+  std::string packed_;
+  std::vector<Previous> previous_;
+  std::int64_t mark_ns_ = 0;
+  std::int64_t flushed_ns_ = 0;
+  PrivilegedValues privileged_;
+  bool is_private_ = false;
+  Counts counts_;
+  int error_ = 0;
+};
+
+}  // namespace hwtap::stream

@@ -1,0 +1,54 @@
+// A first pass over recordings, so that a fault shows before anything is written, and a chart knows its
+// extent.
+#pragma once
+
+#include <memory>
+
+#include "consumers/model/pattern.hpp"
+#include "consumers/stream/files/privacy.hpp"
+#include "consumers/stream/sink.hpp"
+
+namespace hwtap::stream {
+
+struct RecordingIndex {
+  std::string path;
+  std::uint64_t frames = 0;
+  std::string warning;
+  bool is_apart = false;  // in time, from the others of its directory
+  Start start;
+  std::int64_t wall_offset_ns = 0;
+  std::int64_t first_ns = 0;
+  std::int64_t last_ns = 0;
+  bool has_slow_marks = false;
+  PrivilegedValues privileged{path};
+  std::size_t regions = 0;  // names, of regions and of slow marks
+  std::size_t groups = 0;
+
+  // In the order that Steps gives them.
+  struct Series {
+    std::shared_ptr<const shm::Metric> metric;  // one for all the nodes that declare it alike
+    bool moves = false;
+  };
+  std::vector<Series> series;
+};
+
+struct Unreadable {
+  std::string host;  // from the file's name
+  std::string why;
+};
+
+// Of one file, or of each recording in a directory. With `unreadable`, one of those is enough.
+std::vector<RecordingIndex> index_recordings(const std::string& path,
+                                             std::vector<Unreadable>* unreadable = nullptr);
+
+// Throws if a pattern matches nothing.
+void require_matches(const std::vector<RecordingIndex>& indexes, const Patterns& patterns);
+
+inline bool has_privileged_values(const std::vector<RecordingIndex>& recordings) {
+  return std::ranges::any_of(recordings, [](const RecordingIndex& one) { return one.privileged.seen(); });
+}
+
+// Since 1970: the earliest start.
+std::int64_t origin_of(const std::vector<RecordingIndex>& recordings);
+
+}  // namespace hwtap::stream

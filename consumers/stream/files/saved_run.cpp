@@ -1,0 +1,100 @@
+#include "consumers/stream/files/saved_run.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "consumers/stream/files/summary_file.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+using Json = nlohmann::json;
+
+// What is kept of one run. A real summary of the largest size takes about two thirds of this.
+constexpr std::size_t kMostRunBytes = 640 << 20;
+constexpr std::size_t kItemBytes = 240;  // of a level or a finding, besides its texts
+
+struct BoundedRun : SavedRun {
+  std::string path;
+  std::size_t bytes = 0;
+
+  void make_room(std::size_t text_bytes) {
+    bytes += kItemBytes + text_bytes;
+    if (bytes > kMostRunBytes)
+      throw std::runtime_error(
+          quote(path) + " is over the limit of about 2 million metrics and findings; choose some with -m");
+  }
+
+  void add(std::string key, Level level) {
+    make_room(key.size() + level.metric.bytes() + level.bit.size());
+    key.shrink_to_fit();
+    levels.insert_or_assign(std::move(key), std::move(level));
+  }
+};
+
+// Two runs may be on two nodes, whose devices have the same numbers and other addresses.
+std::string key_of(const shm::Metric& metric) {
+  shm::Labels labels = metric.labels;
+  const shm::DeviceKind kind = shm::device_by_labels(labels).kind;
+  std::erase_if(labels, [&](const shm::Label& label) {
+    return (kind == shm::DeviceKind::fpga && label.key == "pci") ||
+           (kind == shm::DeviceKind::gpu && (label.key == "pci" || label.key == "uuid"));
+  });
+  return shm::identity(metric.name, labels);
+}
+
+void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
+  // Null is no value. Anything else that is no number is refused, and not left out unseen.
+  const auto number = [&](const char* key) {
+    const auto found = item.find(key);
+    return found == item.end() || found->is_null() ? NAN : found->get<double>();
+  };
+  shm::Metric metric{.name = item.at("name"),
+                     .unit = item.value("unit", ""),
+                     .flags = item.value<std::uint16_t>("flags", 0)};
+  for (const auto& [key, value] : item.value("labels", std::map<std::string, std::string>()))
+    metric.labels.push_back({key, unescaped_name(value)});
+  if (!chooses(patterns, metric)) return;
+  // A saturated counter would look like one that had stopped.
+  if (item.value("status", "ok") == "saturated") return;
+  const std::string key = key_of(metric);
+  Level level{.metric = PackedMetric(metric), .estimate = item.value("estimate", false)};
+  if (item.contains("shares")) {
+    level.metric.kind = shm::Kind::bits;
+    for (const auto& [bit, share] : item["shares"].get<std::map<std::string, double>>())
+      run.add(key + ' ' + bit, {level.metric, bit, share, 0, level.estimate});
+    return;
+  }
+  if (item.contains("delta") && !std::isfinite(number("ratio"))) {
+    level.metric.kind = shm::Kind::counter;
+    level.is_total = !item.contains("rate");
+    level.value = number(level.is_total ? "delta" : "rate");
+  } else {
+    level.value = number(item.contains("delta") ? "ratio" : "mean");
+    level.spread = std::fmax(number("max") - number("min"), 0);
+  }
+  if (std::isfinite(level.value)) run.add(key, std::move(level));
+}
+
+}  // namespace
+
+SavedRun read_saved_run(const std::string& path, const Patterns& patterns) {
+  BoundedRun run{{}, path};
+  const auto add_finding = [&](const Json& one) {
+    SavedFinding finding{one.at("kind"), one.at("device"), one.at("text")};
+    run.make_room(kItemBytes + finding.kind.size() + finding.device.size() + finding.text.size());
+    run.findings.push_back(std::move(finding));
+  };
+  const auto add_unchecked = [&](const Json& one) {
+    if (const auto [kind, is_new] = run.unchecked_kinds.insert(one.value("kind", "")); is_new)
+      run.make_room(kind->size());
+  };
+  run.seconds = read_summary(
+      path, [&](const Json& item) { add_levels(item, patterns, run); }, add_finding, add_unchecked);
+  for (auto& [key, level] : run.levels) level.value /= level.is_total ? run.seconds : 1;
+  std::erase_if(run.levels, [](const auto& pair) { return !std::isfinite(pair.second.value); });
+  return std::move(static_cast<SavedRun&>(run));
+}
+
+}  // namespace hwtap::stream

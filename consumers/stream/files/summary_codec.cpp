@@ -1,0 +1,131 @@
+#include "consumers/stream/files/summary_codec.hpp"
+
+#include "consumers/stream/files/recording_format.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+// No host's name begins with a NUL. Change the number with the fields.
+constexpr std::string_view kSummaryMagic("\0summary 1", 10);
+
+// A metric is written where it is first used, and is a number from then on.
+class SummaryEncoder : public Encoder {
+ public:
+  using Encoder::Encoder;
+
+  void metric(const shm::Metric* metric) {
+    const auto [known, is_new] = numbers_.try_emplace(metric, numbers_.size());
+    number(known->second);
+    if (!is_new) return;
+    fields(*this, *metric);
+    role(*metric);
+  }
+
+ private:
+  std::map<const shm::Metric*, std::size_t> numbers_;
+};
+
+class SummaryDecoder : public Decoder {
+ public:
+  using Decoder::Decoder;
+
+  void metric(const shm::Metric*& metric) {
+    const std::uint64_t place = number();
+    if (place == metrics->size()) {
+      fields(*this, metrics->emplace_back());
+      role(metrics->back());
+    }
+    metric = &metrics->at(place);
+  }
+
+  std::shared_ptr<std::deque<shm::Metric>> metrics = std::make_shared<std::deque<shm::Metric>>();
+};
+
+// Writes or reads each member by its type.
+void members(auto& io, auto&... all);
+
+template <class Member>
+void one_member(auto& io, Member& member) {
+  if constexpr (Is<Member, double>) {
+    io.real(member);
+  } else if constexpr (Is<Member, std::string>) {
+    io.text(member);
+  } else if constexpr (std::is_pointer_v<Member>) {
+    io.metric(member);
+  } else if constexpr (std::is_scalar_v<Member>) {
+    io.signed_number(member);
+  } else if constexpr (Is<Member, Device>) {
+    members(io, member.id, member.port, member.address, member.kind);
+  } else {
+    io.list(member, [&](auto& item) { one_member(io, item); });
+  }
+}
+
+void members(auto& io, auto&... all) { (one_member(io, all), ...); }
+
+void scope_fields(auto& io, auto& scope) {
+  members(io, scope.wall_seconds, scope.energy.joules, scope.energy.estimate, scope.energy.left_out);
+  io.list(scope.energy.parts, [&](auto& part) { members(io, part.metric, part.joules); });
+  io.list(scope.metrics, [&](auto& one) {
+    members(io, one.metric, one.period_ns, one.status, one.shown, one.estimate, one.seconds, one.delta,
+            one.rate, one.ratio, one.min, one.mean, one.max, one.shares, one.within);
+    io.flagged(one.raw_delta);
+  });
+}
+
+void summary_fields(auto& io, auto& summary) {
+  fields(io, summary.start);
+  fields(io, summary.end);
+  scope_fields(io, summary);
+  members(io, summary.wall_offset_ns, summary.cut_short, summary.missed_samples, summary.lost_marks,
+          summary.privileged);
+  io.list(summary.clock_steps, [&](auto& step) { members(io, step.seen_ns, step.by_ns); });
+  io.list(summary.gaps, [&](auto& gap) { fields(io, gap); });
+  io.list(summary.ranks, [&](auto& rank) { fields(io, rank); });
+  io.list(summary.regions, [&](auto& region) {
+    scope_fields(io, region);
+    members(io, region.path, region.calls, region.unfinished, region.seconds, region.estimate);
+    io.list(region.by_process,
+            [&](auto& times) { members(io, times.pid, times.seconds, times.mpi_seconds); });
+  });
+  io.list(summary.contrasts, [&](auto& one) {
+    members(io, one.name, one.count, one.too_late, one.mean_seconds, one.resolution_seconds, one.comparable);
+    io.list(one.differences, [&](auto& it) {
+      members(io, it.metric, it.marked, it.ordinary, it.score, it.on_marked_cpu, it.resolution_seconds);
+    });
+  });
+  io.list(summary.findings, [&](auto& one) {
+    members(io, one.kind, one.symptom, one.device, one.count, one.seconds, one.share, one.level,
+            one.reference, one.cpus, one.mean_hertz, one.most_hertz, one.most_celsius, one.sampled_seconds);
+    io.list(one.parts, [&](auto& part) { members(io, part.name, part.amount); });
+  });
+  io.list(summary.not_checked, [&](auto& one) {
+    members(io, one.kind, one.reason, one.device, one.subject, one.period_ns, one.count, one.share);
+  });
+}
+
+}  // namespace
+
+std::string encode_summary(Summary summary) {
+  const auto is_unseen = [](const Figures& one) { return !one.shown && !is_throttle_reasons(*one.metric); };
+  std::erase_if(summary.metrics, is_unseen);
+  for (Region& region : summary.regions) std::erase_if(region.metrics, is_unseen);
+  std::string bytes(kSummaryMagic);
+  SummaryEncoder out(bytes);
+  summary_fields(out, summary);
+  return bytes;
+}
+
+std::optional<Summary> decode_summary(std::string_view bytes) {
+  if (!bytes.starts_with('\0')) return std::nullopt;
+  if (!bytes.starts_with(kSummaryMagic)) throw Damage("the job's nodes run different releases of hwtap");
+  Allowance allowance;
+  allowance.earn(bytes.size());
+  SummaryDecoder in(bytes.substr(kSummaryMagic.size()), allowance);
+  Summary summary;
+  summary.own_metrics = in.metrics;
+  summary_fields(in, summary);
+  return summary;
+}
+
+}  // namespace hwtap::stream

@@ -1,0 +1,107 @@
+#include "consumers/stream/handles/set.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+namespace hwtap::stream {
+namespace {
+
+using shm::WordPair;
+using DoublePair = double __attribute__((vector_size(16)));
+
+// Below 2^52, a number is the mantissa of itself plus 2^52. So two convert at once, for which x86 has no
+// instruction before AVX-512. False if any is larger, or negative.
+[[gnu::always_inline]] inline bool scale_in_pairs(shm::Slot slot, std::size_t first,
+                                                  std::span<const double> scales, double* out) noexcept {
+  constexpr double kBase = 0x1p52;
+  WordPair seen{};
+  const auto convert = [&](std::size_t i) {
+    const WordPair raws = slot.pair(first + i);
+    seen |= raws;
+    DoublePair pair;
+    std::memcpy(&pair, &scales[i], sizeof pair);
+    pair *= std::bit_cast<DoublePair>(raws | std::bit_cast<std::uint64_t>(kBase)) - kBase;
+    std::memcpy(out + i, &pair, sizeof pair);
+  };
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < scales.size() - 2; i += 2) convert(i);
+  convert(scales.size() - 2);
+  return (seen[0] | seen[1]) >> 52 == 0;
+}
+
+}  // namespace
+
+Set::Set(const BindingTable& table, Metrics metrics)
+    : table_(table), metrics_(metrics.begin(), metrics.end()) {
+  follow_table();
+}
+
+void Set::follow_table() {
+  Plan plan;
+  plan.bindings.resize(metrics_.size());
+  std::ranges::transform(metrics_, plan.bindings.begin(), [&](hwtap_metric one) { return table_.find(one); });
+  if (!plans_.empty() && plans_.back().bindings == plan.bindings) return;
+
+  const Binding* const first = plan.bindings.front();
+  plan.lead = first;
+  plan.side_by_side = metrics_.size() > 1;
+  plan.members.reserve(metrics_.size());
+  plan.scales.reserve(metrics_.size());
+  std::map<std::uint32_t, Causes> causes;
+  for (const Binding* binding : plan.bindings) {
+    if (binding->head != first->head) plan.lead = nullptr;
+    plan.side_by_side &= binding->value_word == first->value_word + plan.members.size();
+    plan.members.push_back({binding->value_word, binding->is_signed != 0, binding->scale});
+    plan.scales.push_back(binding->scale);
+    const std::uint32_t byte = binding->cause_byte;
+    Causes& sixteen = causes.try_emplace(byte / 16, Causes{.word = byte / 16 * 2}).first->second;
+    sixteen.mask[byte / 8 % 2] |= std::uint64_t{0xff} << byte % 8 * 8;
+  }
+  plan.causes.reserve(causes.size());
+  for (const auto& entry : causes) plan.causes.push_back(entry.second);
+  plan_.store(&plans_.emplace_back(std::move(plan)), std::memory_order_release);
+}
+
+// False unless every status is HWTAP_OK. A plan that the table has left behind leads to no such sample for
+// long.
+[[gnu::always_inline]] inline bool Set::read_quickly(const Plan& plan, Arrays out) noexcept {
+  const std::int64_t coarse_ns = shm::coarse_ns();
+  const Binding& lead = *plan.lead;
+  const std::span<const Member> members = plan.members;
+  const shm::RingView ring = lead.ring();
+  const std::uint64_t sample = ring.head();
+  WordPair trouble{};
+  std::int64_t end_ns = 0;
+  std::int64_t expiry_ns = 0;
+  const bool whole = ring.read(sample, [&](shm::Slot slot) {
+    end_ns = slot.end_ns();
+    expiry_ns = slot.expiry_ns();
+    for (const Causes& causes : plan.causes) trouble |= slot.pair(causes.word) & causes.mask;
+    if (out.raws != nullptr && plan.side_by_side) {
+      slot.copy(lead.value_word, {out.raws, members.size()});
+    } else if (std::uint64_t* raw = out.raws) {
+#pragma GCC unroll 4
+      for (const Member& member : members) *raw++ = slot.word(member.word);
+    }
+    double* value = out.values;
+    if (value == nullptr || (plan.side_by_side && scale_in_pairs(slot, lead.value_word, plan.scales, value)))
+      return;
+#pragma GCC unroll 4
+    for (const Member& member : members) *value++ = scaled(member, slot.word(member.word));
+  });
+  if (!whole || (trouble[0] | trouble[1]) != 0 || !lead.is_live(coarse_ns, expiry_ns)) return false;
+  if (out.statuses != nullptr) std::fill_n(out.statuses, members.size(), HWTAP_OK);
+  if (out.stamp != nullptr) *out.stamp = {lead.local_time(end_ns), lead.run | sample};
+  return true;
+}
+
+hwtap_status Set::read(double* values, std::uint64_t* raws, hwtap_status* statuses,
+                       hwtap_stamp* stamp) const noexcept {
+  const Plan& plan = *plan_.load(std::memory_order_acquire);
+  if (plan.lead != nullptr && read_quickly(plan, {values, raws, statuses, stamp})) [[likely]]
+    return HWTAP_OK;
+  return read_arrays(table_, metrics_, {values, raws, statuses, stamp});
+}
+
+}  // namespace hwtap::stream

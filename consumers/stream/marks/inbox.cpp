@@ -1,0 +1,147 @@
+#include "consumers/stream/marks/inbox.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+#include "shm/marks/ring_message.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+// Descriptors on their way count against their sender's `ulimit -n`, which is usually 1024.
+constexpr int kMostRingsOnTheirWay = 512;
+
+Descriptor open_ring(const std::string& path) {
+  return Descriptor(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
+}
+
+std::string path_of(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
+
+std::optional<shm::Mapping> map_ring(const Descriptor& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || status.st_size != sizeof(shm::MarkRing)) return std::nullopt;
+  // Whoever can cut a file short can end its readers with SIGBUS.
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  if (status.st_uid != geteuid() && (seals < 0 || (seals & F_SEAL_SHRINK) == 0)) return std::nullopt;
+  try {
+    shm::Mapping mapping(file.get(), sizeof(shm::MarkRing), shm::Mapping::Access::read);
+    const auto& ring = *reinterpret_cast<const shm::MarkRing*>(mapping.data());
+    if (ring.magic.load(std::memory_order_acquire) != shm::MarkRing::kMagic) return std::nullopt;
+    return mapping;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+bool can_keep(const Descriptor& file) {
+  rlimit files{};
+  return file && getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+         static_cast<rlim_t>(file.get()) < files.rlim_cur / 2;
+}
+
+}  // namespace
+
+bool SharedRing::has_writer() const {
+  if (!path.empty()) return flock(open_ring(path).get(), LOCK_SH | LOCK_NB) != 0;
+  if (file) return flock(file.get(), LOCK_SH | LOCK_NB) != 0;
+  return sender == 0 || kill(sender, 0) == 0 || errno != ESRCH;
+}
+
+RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
+  if (const char* outer = secure_getenv(shm::kMarksVariable); outer != nullptr && outer != directory_)
+    outer_ = outer;
+  // The directory guards both, so their own modes admit any user.
+  const Descriptor place(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!place) return;
+  unseen_ = Descriptor(openat(place.get(), kUnseenName, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (unseen_ && posix_fallocate(unseen_.get(), 0, sizeof(UnseenMarks)) == 0) fchmod(unseen_.get(), 0666);
+  // Not bound by its path, which /proc/net/unix would show to everyone.
+  socket_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (shm::call_with_address(bind, socket_.get(), path_of(place) + '/' + kSocketName) &&
+      listen(socket_.get(), kMostRingsOnTheirWay) == 0)
+    fchmodat(place.get(), kSocketName, 0666, 0);
+}
+
+void RingInbox::take_files(std::vector<SharedRing>& rings) {
+  unusable_files_ = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(directory_, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string path = entry->path();
+    if (entry->path().filename().native().starts_with('.') || open_paths_.contains(path)) continue;
+    if (std::optional<shm::Mapping> mapping = map_ring(open_ring(path))) {
+      open_paths_.insert(path);
+      rings.push_back({.mapping = std::move(*mapping), .path = path, .told_outside = 0});
+    } else {
+      ++unusable_files_;
+    }
+  }
+}
+
+// False if it is yet to come.
+bool RingInbox::take_message(const Descriptor& line, std::vector<SharedRing>& rings) {
+  shm::RingMessage message;
+  const ssize_t count = recvmsg(line.get(), &message.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (count <= 0) return count == 0 || errno != EAGAIN;
+  int number = -1;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+      rights != nullptr && rights->cmsg_type == SCM_RIGHTS)
+    std::memcpy(&number, CMSG_DATA(rights), sizeof number);
+  const Descriptor received(number);
+  // What came shares the writer's lock, and would keep it held.
+  Descriptor own(open(path_of(received).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  std::optional<shm::Mapping> mapping = map_ring(own ? own : received);
+  if (!mapping) return ++unusable_messages_, true;
+  SharedRing& shared = rings.emplace_back(SharedRing{std::move(*mapping)});
+  if (outer_.empty() || message.told > 0 || !send_ring(outer_, (own ? own : received).get(), 0))
+    shared.told_outside = message.told;
+  if (can_keep(own)) shared.file = std::move(own);
+  // Through an inner follower, the sender outlives the writer, so a ring is retired late but never early.
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(line.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0) shared.sender = peer.pid;
+  return true;
+}
+
+std::vector<SharedRing> RingInbox::take_new() {
+  std::vector<SharedRing> rings;
+  std::erase_if(lines_, [&](const Descriptor& line) { return take_message(line, rings); });
+  for (int taken = 0; taken <= kMostRingsOnTheirWay; ++taken) {
+    Descriptor line(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    if (!line) break;
+    if (!take_message(line, rings)) lines_.push_back(std::move(line));
+  }
+  take_files(rings);
+  return rings;
+}
+
+void RingInbox::retire(const SharedRing& shared) {
+  if (shared.told_outside) unseen_outside_ += shared.ring().marks_made() - *shared.told_outside;
+  if (!shared.path.empty() && unlink(shared.path.c_str()) == 0) open_paths_.erase(shared.path);
+}
+
+RingInbox::Missing RingInbox::finish() {
+  Missing missing{.threads = unusable_files_ + unusable_messages_};
+  // Read and not mapped, since the command can cut it short.
+  std::array<std::uint64_t, sizeof(UnseenMarks::lines) / sizeof(std::uint64_t)> words{};
+  if (pread(unseen_.get(), words.data(), sizeof words, 0) > 0) {
+    for (const std::uint64_t count : words) missing.marks += count;
+  }
+  if (outer_.empty()) return missing;
+  if (missing.threads > 0) tell_of_uncounted_marks(outer_);
+  const std::uint64_t outside = missing.marks + unseen_outside_;
+  if (UnseenMarks* counts = outside > 0 ? map_unseen_marks(outer_) : nullptr) {
+    counts->lines[0].count += outside;
+    munmap(counts, sizeof *counts);
+  }
+  return missing;
+}
+
+}  // namespace hwtap::stream

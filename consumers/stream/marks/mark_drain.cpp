@@ -1,0 +1,203 @@
+#include "consumers/stream/marks/mark_drain.hpp"
+
+#include <algorithm>
+
+#include "shm/clock.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+constexpr auto kRelaxed = std::memory_order_relaxed;
+
+// The entry after the head may be half written.
+std::uint64_t oldest(std::uint64_t head) {
+  return head < shm::MarkRing::kEntries ? 0 : head - shm::MarkRing::kEntries + 1;
+}
+
+std::int64_t in_range(std::uint64_t wrapped) {
+  return std::clamp<std::int64_t>(static_cast<std::int64_t>(wrapped), 0, kLatestNs);
+}
+
+}  // namespace
+
+std::uint32_t Names::number(std::uint32_t parent, const std::string& text) {
+  if (const auto found = numbers_.find({parent, text}); found != numbers_.end()) return found->second;
+  if (numbers_.size() == kMostNames) return 0;
+  sink_.name(parent, text);
+  const auto number = static_cast<std::uint32_t>(numbers_.size() + 1);
+  return numbers_[{parent, text}] = number;
+}
+
+MarkDrain::MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, Names& names, Sink& sink)
+    : ring_(&ring),
+      track_(track),
+      pid_(ring.pid),
+      shift_ns_(static_cast<std::uint64_t>(shm::namespace_offset_ns()) - ring.clock_offset_ns),
+      all_names_(names),
+      sink_(sink) {
+  sink_.thread(track_, pid_, ring.tid.load(kRelaxed));
+  if (whole) return;
+  const auto innermost = static_cast<std::uint16_t>(ring.innermost.load(kRelaxed));
+  cursor_ = ring.head.load(std::memory_order_acquire);
+  refused_ = ring.refused.load(kRelaxed);
+  thread_changes_ = ring.thread_changes.load(kRelaxed);
+  learn_names();
+  add_totals(-1);
+  joined_ns_ = turn_ns_ = monotonic_ns();
+  if (innermost != 0 && innermost < names_.size())
+    held_.push_back(
+        {joined_ns_, joined_ns_, joined_ns_, {.kind = shm::MarkRing::Kind::begin, .name = innermost}});
+}
+
+// The ring is in another process's memory, which a stray write may have damaged.
+void MarkDrain::learn_names() {
+  const std::uint32_t count =
+      std::min(ring_->name_count.load(std::memory_order_acquire), shm::MarkRing::kNames);
+  while (names_.size() <= count) {
+    const shm::MarkRing::Name& name = ring_->names[names_.size()];
+    const std::uint32_t written_parent = name.parent;
+    const auto parent = static_cast<std::uint16_t>(written_parent < names_.size() ? written_parent : 0);
+    const std::string text(
+        std::string_view(ring_->text.data(), ring_->text.size())
+            .substr(name.text, std::min<std::size_t>(name.length, shm::MarkRing::kLongestName)));
+    const std::uint32_t above = names_[parent].number;
+    names_.push_back({parent, parent != 0 && above == 0 ? 0 : all_names_.number(above, text)});
+  }
+}
+
+void MarkDrain::add_totals(std::int64_t sign) {
+  for (std::size_t i = 0; i < names_.size(); ++i) {
+    names_[i].wait_ns += sign * ring_->names[i].wait_ns.load(kRelaxed);
+    names_[i].calls += sign * ring_->names[i].calls.load(kRelaxed);
+    names_[i].time_ns += sign * ring_->names[i].time_ns.load(kRelaxed);
+  }
+}
+
+std::uint64_t MarkDrain::collect() {
+  if (ring_ == nullptr) return 0;
+  const std::uint64_t head = std::max(ring_->head.load(std::memory_order_acquire), cursor_);
+  const std::uint64_t first = std::max(cursor_, oldest(head));
+  const auto kept = static_cast<std::ptrdiff_t>(held_.size());
+  for (std::uint64_t i = first; i < head; ++i) {
+    const shm::MarkRing::Entry& entry = ring_->entries[i % shm::MarkRing::kEntries];
+    const auto local = [&](const shm::Word& word) { return in_range(word.load(kRelaxed) + shift_ns_); };
+    held_.push_back({0, local(entry.time_ns), local(entry.begin_ns),
+                     std::bit_cast<shm::MarkRing::Tag>(entry.tag.load(kRelaxed))});
+  }
+  // Pairs with the writer's fence: if any word was overwritten, the head shows it.
+  std::atomic_thread_fence(std::memory_order_acquire);
+  const std::uint64_t sound = std::clamp(oldest(ring_->head.load(kRelaxed)), first, head);
+  held_.erase(held_.begin() + kept, held_.begin() + kept + static_cast<std::ptrdiff_t>(sound - first));
+  for (auto held = held_.begin() + kept; held != held_.end(); ++held) {
+    if (held->tag.kind != shm::MarkRing::Kind::slow) turn_ns_ = std::max(turn_ns_, held->time_ns);
+    held->turn_ns = turn_ns_;
+    if (!shm::MarkRing::is_mark(held->tag.kind)) ++thread_changes_;
+  }
+  learn_names();
+  const std::uint64_t refused = ring_->refused.load(kRelaxed);
+  overwritten_ += sound - cursor_;
+  // A change of thread is no mark. One that is yet to be read holds the count back only until it has been.
+  const std::uint64_t changes =
+      std::max(ring_->thread_changes.load(kRelaxed), thread_changes_) - thread_changes_;
+  const std::uint64_t marks = std::max(overwritten_ - std::min(changes, overwritten_), overwritten_marks_);
+  if (const std::uint64_t lost =
+          marks - std::exchange(overwritten_marks_, marks) + refused - std::exchange(refused_, refused);
+      lost > 0)
+    sink_.loss({.marks = lost});
+  return head - std::exchange(cursor_, head);
+}
+
+void MarkDrain::seal(std::int64_t time_ns) {
+  if (ring_ == nullptr) return;
+  collect();
+  add_totals(1);
+  // The totals of a thread that is still marking are ahead of what has been read.
+  if (ring_->head.load(std::memory_order_acquire) != cursor_) totals_hold_ = false;
+  ring_ = nullptr;
+  while (!held_.empty() && held_.back().turn_ns > time_ns) {
+    held_.pop_back();
+    totals_hold_ = false;
+  }
+  held_.push_back({time_ns, time_ns, 0, {.kind = shm::MarkRing::Kind::leave}});
+}
+
+void MarkDrain::deliver(std::int64_t until_ns) {
+  for (; !held_.empty() && held_.front().turn_ns <= until_ns; held_.pop_front()) take(held_.front());
+  if (unnamed_ > 0) sink_.loss({.marks = std::exchange(unnamed_, 0)});
+  if (is_sealed() && held_.empty()) give_totals();
+}
+
+void MarkDrain::give_totals() {
+  const bool has_waited =
+      std::ranges::any_of(names_, [](const Name& name) { return in_range(name.wait_ns) > 0; });
+  for (const Name& name : std::exchange(names_, {})) {
+    if (name.number == 0) continue;
+    const bool may_lack_calls = overwritten_ > 0 && in_range(name.calls) > 0;
+    const bool has_lost = may_lack_calls && totals_hold_;
+    if (has_lost) {
+      sink_.loss({.name = name.number, .calls = in_range(name.calls), .time_ns = in_range(name.time_ns)});
+    } else if (may_lack_calls) {
+      sink_.loss({.name = name.number});
+    }
+    if (has_waited)
+      sink_.spent({pid_, name.number, in_range(name.given_ns + (has_lost ? name.time_ns : 0)),
+                   in_range(name.wait_ns)});
+  }
+}
+
+void MarkDrain::take(const Held& held) {
+  const std::uint16_t name = held.tag.name < names_.size() ? held.tag.name : 0;
+  switch (held.tag.kind) {
+    case shm::MarkRing::Kind::slow:
+      return emit(MarkKind::slow, name, std::min(held.begin_ns, held.time_ns), held.time_ns, held.tag.detail);
+    case shm::MarkRing::Kind::begin:
+      move_to(names_[name].parent, held.time_ns, held.time_ns != joined_ns_);
+      move_to(name, held.time_ns, false);
+      break;
+    case shm::MarkRing::Kind::end:
+      if (name == 0) break;
+      move_to(name, held.time_ns, true);
+      names_[name].calls -= 1;
+      names_[name].time_ns -= held.time_ns - held.begin_ns;
+      close_innermost(MarkKind::end, std::min(std::max(held.begin_ns, joined_ns_), held.time_ns),
+                      held.time_ns);
+      break;
+    case shm::MarkRing::Kind::enter:
+      move_to(0, held.time_ns, true);
+      sink_.thread(track_, pid_, static_cast<std::uint32_t>(held.tag.detail));
+      break;
+    case shm::MarkRing::Kind::leave:
+      while (!open_.empty()) close_innermost(MarkKind::unfinished, open_.back().begin_ns, held.time_ns);
+      break;
+  }
+  last_ns_ = held.time_ns;
+}
+
+// Makes `name` the innermost open region. Only after a loss is there more than one step to take.
+void MarkDrain::move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost) {
+  // A name's number is above its parent's.
+  while (!open_.empty() && open_.back().name > name)
+    close_innermost(MarkKind::cut, open_.back().begin_ns, last_ns_);
+  if (name == (open_.empty() ? 0 : open_.back().name)) return;
+  move_to(names_[name].parent, time_ns, begin_was_lost);
+  if (begin_was_lost && names_[name].number != 0) sink_.loss({.name = names_[name].number});
+  open_.push_back({name, time_ns});
+  emit(MarkKind::begin, name, time_ns, time_ns);
+}
+
+void MarkDrain::close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns) {
+  emit(kind, open_.back().name, begin_ns, std::max(begin_ns, time_ns));
+  if (kind != MarkKind::cut) names_[open_.back().name].given_ns += time_ns - begin_ns;
+  open_.pop_back();
+}
+
+void MarkDrain::emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
+                     std::int32_t cpu) {
+  if (names_[name].number == 0) {
+    ++unnamed_;
+  } else {
+    sink_.mark({kind, cpu, track_, names_[name].number, begin_ns, time_ns});
+  }
+}
+
+}  // namespace hwtap::stream

@@ -1,0 +1,96 @@
+// Reads one thread's ring. Whatever was lost, the marks that it hands on are balanced.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "consumers/stream/producer.hpp"
+#include "consumers/stream/sink.hpp"
+#include "shm/marks/mark_ring.hpp"
+
+namespace hwtap::stream {
+
+// One number for each name within each parent, over all threads.
+class Names {
+ public:
+  explicit Names(Sink& sink) : sink_(sink) {}
+
+  // 0 once there are too many.
+  std::uint32_t number(std::uint32_t parent, const std::string& text);
+  std::uint32_t count() const { return static_cast<std::uint32_t>(numbers_.size()); }
+
+ private:
+  Sink& sink_;
+  std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> numbers_;
+};
+
+class MarkDrain : public Drain {
+ public:
+  // It takes what is written from now on, or with `whole`, all that the ring holds.
+  MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, Names& names, Sink& sink);
+
+  // Copies what is new, and returns how many entries that was.
+  std::uint64_t collect();
+
+  // The last collect(). The ring is not looked at again.
+  void seal(std::int64_t time_ns);
+
+  bool is_sealed() const { return ring_ == nullptr; }
+
+  std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().turn_ns; }
+  void deliver(std::int64_t until_ns) override;
+
+ private:
+  struct Held {
+    std::int64_t turn_ns;
+    std::int64_t time_ns;
+    std::int64_t begin_ns;
+    shm::MarkRing::Tag tag;
+  };
+
+  struct Name {
+    std::uint16_t parent = 0;
+    std::uint32_t number = 0;
+    // These wrap, since a damaged ring may hold any totals.
+    std::uint64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
+    std::uint64_t time_ns = 0;
+    std::uint64_t wait_ns = 0;
+    std::uint64_t given_ns = 0;  // what end marks have given
+  };
+
+  struct Open {
+    std::uint16_t name;
+    std::int64_t begin_ns;
+  };
+
+  void learn_names();
+  void add_totals(std::int64_t sign);
+  void give_totals();
+  void take(const Held& held);
+  void move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost);
+  void close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns);
+  void emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
+            std::int32_t cpu = -1);
+
+  const shm::MarkRing* ring_;
+  std::uint32_t track_;
+  std::uint32_t pid_;
+  std::uint64_t shift_ns_;
+  Names& all_names_;
+  Sink& sink_;
+  std::uint64_t cursor_ = 0;
+  std::uint64_t refused_ = 0;
+  std::uint64_t overwritten_ = 0;
+  std::uint64_t overwritten_marks_ = 0;  // as told to the sink
+  std::uint64_t thread_changes_ = 0;     // that were read, or came before this drain
+  bool totals_hold_ = true;              // they are of exactly the entries that were read or overwritten
+  std::uint64_t unnamed_ = 0;
+  std::int64_t joined_ns_ = 0;
+  std::int64_t turn_ns_ = 0;
+  std::int64_t last_ns_ = 0;
+  std::vector<Name> names_{1};
+  std::vector<Open> open_;
+  std::deque<Held> held_;
+};
+
+}  // namespace hwtap::stream

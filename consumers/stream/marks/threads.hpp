@@ -1,0 +1,31 @@
+// Gives each thread of this process a ring for its marks.
+#pragma once
+
+#include <vector>
+
+#include "shm/marks/mark_writer.hpp"
+
+namespace hwtap::stream {
+
+[[gnu::visibility("hidden")]] extern constinit thread_local shm::MarkWriter* threads_writer;
+
+// Null only if there is no memory.
+[[gnu::cold]] shm::MarkWriter* take_writer() noexcept;
+
+inline shm::MarkWriter* own_writer() noexcept {
+  shm::MarkWriter* writer = threads_writer;
+  return writer != nullptr ? writer : take_writer();
+}
+
+// The calling thread's ring moves there, with what it holds, and later rings are made there. Other threads'
+// marks are counted as lost.
+void send_marks_to(const char* directory);
+
+// For a mark that found no writer.
+[[gnu::cold]] void count_mark_with_no_ring() noexcept;
+std::uint64_t marks_with_no_ring() noexcept;
+
+// This process's rings, after the first `skipped`. They last as long as it does.
+std::vector<const shm::MarkRing*> own_rings(std::size_t skipped);
+
+}  // namespace hwtap::stream

@@ -1,0 +1,78 @@
+#include "consumers/stream/marks/tracks.hpp"
+
+#include "consumers/stream/marks/threads.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+constexpr std::int64_t kCheckEveryNs = 50'000'000;
+
+}  // namespace
+
+Tracks::Tracks(const std::optional<std::string>& directory, Sink& sink)
+    : sink_(sink), names_(sink), ringless_before_(marks_with_no_ring()) {
+  if (directory) inbox_.emplace(*directory);
+}
+
+void Tracks::find_new() {
+  if (!inbox_) {
+    for (const shm::MarkRing* ring : own_rings(count_))
+      tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_)});
+    begun_ = true;
+    return;
+  }
+  for (SharedRing& shared : inbox_->take_new()) {
+    auto drain = std::make_unique<MarkDrain>(shared.ring(), count_++, true, names_, sink_);
+    tracks_.push_back({std::move(shared), std::move(drain)});
+  }
+}
+
+void Tracks::retire(Track& track, std::int64_t time_ns) {
+  track.drain->seal(time_ns);
+  if (track.shared && inbox_) inbox_->retire(*track.shared);
+  track.shared.reset();
+}
+
+// So that a command of many short processes does not fill the memory.
+void Tracks::retire_the_dead() {
+  for (Track& track : tracks_) {
+    if (track.shared && !track.shared->has_writer()) retire(track, monotonic_ns());
+  }
+  tracks_.remove_if([](const Track& track) {
+    return track.drain->is_sealed() && track.drain->next_ns() == Drain::kNothing;
+  });
+}
+
+void Tracks::collect() {
+  find_new();
+  fullest_ = 0;
+  for (const Track& track : tracks_) fullest_ = std::max(fullest_, track.drain->collect());
+  if (const std::int64_t now_ns = monotonic_ns(); now_ns - checked_ns_ > kCheckEveryNs) {
+    checked_ns_ = now_ns;
+    retire_the_dead();
+  }
+}
+
+void Tracks::seal(End& end) {
+  find_new();
+  for (Track& track : tracks_) retire(track, end.time_ns);
+  const RingInbox::Missing missing =
+      inbox_ ? inbox_->finish() : RingInbox::Missing{marks_with_no_ring() - ringless_before_};
+  if (missing.marks == 0 && missing.threads == 0) return;
+  sink_.loss({.marks = missing.marks + missing.threads});
+  // They may have been any region's.
+  for (std::uint32_t name = 1; name <= names_.count(); ++name) sink_.loss({.name = name});
+  end.notes.emplace_back(
+      "Some threads could not share their marks, so regions and slow marks may be missing or have too few "
+      "calls.");
+  if (missing.threads > 0) {
+    end.notes.push_back("The marks of " + std::to_string(missing.threads) +
+                        " threads or processes could not even be counted, so more were lost than is given.");
+  }
+}
+
+void Tracks::add_drains(std::vector<Drain*>& drains) {
+  for (const Track& track : tracks_) drains.push_back(track.drain.get());
+}
+
+}  // namespace hwtap::stream

@@ -1,0 +1,48 @@
+// Finds the rings to follow: those that come to a directory, or this process's own.
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "consumers/stream/marks/inbox.hpp"
+#include "consumers/stream/marks/mark_drain.hpp"
+
+namespace hwtap::stream {
+
+class Tracks : public Producer {
+ public:
+  // With no directory, this process's threads, from now on.
+  Tracks(const std::optional<std::string>& directory, Sink& sink);
+
+  void collect() override;
+
+  // The most entries that any ring had, at the last collect().
+  std::uint64_t fullest() const { return fullest_; }
+
+  // Ends every track at that time, and adds notes on what is missing.
+  void seal(End& end);
+
+  void add_drains(std::vector<Drain*>& drains) override;
+
+ private:
+  struct Track {
+    std::optional<SharedRing> shared;
+    std::unique_ptr<MarkDrain> drain;
+  };
+
+  void find_new();
+  void retire(Track& track, std::int64_t time_ns);
+  void retire_the_dead();
+
+  std::optional<RingInbox> inbox_;
+  Sink& sink_;
+  Names names_;
+  std::list<Track> tracks_;
+  std::uint32_t count_ = 0;
+  std::uint64_t ringless_before_;
+  std::int64_t checked_ns_ = 0;
+  std::uint64_t fullest_ = 0;
+  bool begun_ = false;
+};
+
+}  // namespace hwtap::stream

@@ -1,0 +1,64 @@
+#include "consumers/stream/process.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <array>
+#include <cstdio>
+#include <memory>
+
+#include "base/text.hpp"
+
+namespace hwtap::stream {
+
+std::vector<std::string> own_cgroups() {
+  std::set<std::string> paths;
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen("/proc/self/cgroup", "re"), std::fclose);
+  // NUMBER:CONTROLLERS:PATH
+  for (std::array<char, 8192> buffer{};
+       file && std::fgets(buffer.data(), buffer.size(), file.get()) != nullptr;) {
+    std::string_view line = trim(buffer.data());
+    line.remove_prefix(line.find(':') + 1);
+    paths.emplace(line.starts_with(':') ? line.substr(1) : line);
+  }
+  return {paths.begin(), paths.end()};
+}
+
+bool cgroup_holds(std::string_view group, std::string_view controller,
+                  const std::vector<std::string>& cgroups) {
+  std::string above(group);
+  if (!above.starts_with('/')) above.insert(0, 1, '/');
+  if (!above.ends_with('/')) above += '/';
+  bool holds_unified = false;
+  for (const std::string& own : cgroups) {
+    const std::size_t colon = own.starts_with('/') ? std::string::npos : own.find(':');
+    const bool holds = (own.substr(colon + 1) + '/').starts_with(above);
+    if (colon == std::string::npos) {
+      holds_unified |= holds;
+    } else if ((',' + own.substr(0, colon) + ',').find(',' + std::string(controller) + ',') !=
+               std::string::npos) {
+      // A controller that is mounted in version 1 does nothing in version 2.
+      return holds;
+    }
+  }
+  return holds_unified;
+}
+
+std::set<unsigned> allowed_cpus(pid_t process) {
+  std::array<cpu_set_t, 8> mask{};
+  std::set<unsigned> cpus;
+  if (sched_getaffinity(process, sizeof mask, mask.data()) != 0) return cpus;
+  for (unsigned cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.insert(cpu);
+  }
+  return cpus;
+}
+
+std::int64_t cpu_time_ns(int whose) {
+  rusage usage{};
+  getrusage(whose, &usage);
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000'000 +
+         (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
+}  // namespace hwtap::stream

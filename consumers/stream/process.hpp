@@ -1,0 +1,27 @@
+// What the findings need to know of the process that is followed.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hwtap::stream {
+
+// This process's control groups: "/path" in version 2, and "cpu,cpuacct:/path" in a hierarchy of version 1.
+std::vector<std::string> own_cgroups();
+
+// Whether `group` is, or lies above, the one of `cgroups` in which this controller accounts for the process.
+bool cgroup_holds(std::string_view group, std::string_view controller,
+                  const std::vector<std::string>& cgroups);
+
+// Empty if the kernel does not say.
+std::set<unsigned> allowed_cpus(pid_t process);
+
+// For RUSAGE_SELF or RUSAGE_CHILDREN.
+std::int64_t cpu_time_ns(int whose);
+
+}  // namespace hwtap::stream

@@ -1,0 +1,123 @@
+// Pairs each sample with the one before it, and knows when a change between the two means anything.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+
+#include "consumers/stream/rates.hpp"
+#include "consumers/stream/sink.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::stream {
+
+// A metric, through all the groups and engines that have declared it.
+struct Series {
+  shm::Metric metric;
+  std::int64_t period_ns = 0;
+  std::optional<std::uint32_t> divisor;  // a series
+  std::uint32_t group = 0;               // the latest
+  std::uint32_t column = 0;
+};
+
+// A group, and its latest sample.
+struct LastSample {
+  shm::Group group;
+  std::vector<std::uint32_t> series;  // of each column
+  std::optional<std::int64_t> end_ns;
+  std::vector<std::uint64_t> raw;
+  std::vector<shm::Cause> causes;
+  std::map<std::size_t, CounterPoint>
+      before_doubt;  // by column, for counters whose latest readings are in doubt
+
+  // Whether the latest sample still said anything at that time.
+  bool reaches(std::int64_t time_ns) const {
+    return end_ns && time_ns - *end_ns <= shm::lifetime_ns(group.period.count());
+  }
+
+  bool leads_to(const Sample& next) const { return end_ns && next.end_ns > *end_ns; }
+
+  // Nothing is known across a sample with no value. Across a stall, only a counter's change is.
+  bool joins(const Sample& next, std::size_t column) const {
+    if (!has_value(causes[column]) || !has_value(next.causes[column])) return false;
+    return group.metrics[column].kind == shm::Kind::counter ? next.raw[column] >= raw[column]
+                                                            : reaches(next.end_ns);
+  }
+
+  // Where a counter's change up to `next` is known from: the latest sample, or the last before its readings
+  // were in doubt. The engine's total runs on through that time, and has all that could be counted in it.
+  std::optional<CounterPoint> counted_from(const Sample& next, std::size_t column) const {
+    if (joins(next, column)) return CounterPoint{end_ns.value_or(0), raw[column]};
+    const auto before = before_doubt.find(column);
+    if (before == before_doubt.end() || !has_value(next.causes[column]) ||
+        next.raw[column] < before->second.raw)
+      return std::nullopt;
+    return before->second;
+  }
+
+  // A counter's rate for each second, where joins() holds.
+  double rate(const Sample& next, std::size_t column) const {
+    return rate_between({end_ns.value_or(0), raw[column]}, {next.end_ns, next.raw[column]},
+                        group.metrics[column].scale);
+  }
+};
+
+// Gives each metric a series that outlasts its group, and keeps each group's last sample.
+class Steps {
+ public:
+  const LastSample& add(const shm::Group& group) {
+    LastSample& last = last_samples_.emplace_back(LastSample{group});
+    last.raw.resize(group.metrics.size());
+    last.causes.resize(group.metrics.size(), shm::Cause::too_soon);
+    for (const shm::Metric& metric : group.metrics) {
+      const auto [found, is_new] =
+          by_identity_.try_emplace(key_of(metric), static_cast<std::uint32_t>(series_.size()));
+      if (is_new) series_.push_back({metric});
+      Series& series = series_[found->second];
+      series.period_ns = group.period.count();
+      series.group = static_cast<std::uint32_t>(last_samples_.size() - 1);
+      series.column = static_cast<std::uint32_t>(last.series.size());
+      last.series.push_back(found->second);
+    }
+    for (std::size_t i = 0; i < group.metrics.size(); ++i) {
+      if (const std::uint32_t divisor = group.metrics[i].divisor; divisor < last.series.size())
+        series_[last.series[i]].divisor = last.series[divisor];
+    }
+    return last;
+  }
+
+  // Call it once a sample has been looked at beside its group's last one.
+  void advance(const Sample& sample) {
+    LastSample& last = last_samples_[sample.group];
+    std::erase_if(last.before_doubt, [&](const auto& held) {
+      return sample.causes[held.first] != shm::Cause::doubted && sample.causes[held.first] != shm::Cause::gap;
+    });
+    for (auto& [column, point] : last.before_doubt)
+      point.lost_since |= sample.causes[column] == shm::Cause::gap;
+    if (std::ranges::count(sample.causes, shm::Cause::doubted) > 0) {
+      for (std::size_t i = 0; i < sample.causes.size(); ++i) {
+        if (sample.causes[i] == shm::Cause::doubted && has_value(last.causes[i]))
+          last.before_doubt[i] = {last.end_ns.value_or(0), last.raw[i]};
+      }
+    }
+    last.end_ns = sample.end_ns;
+    last.raw.assign(sample.raw.begin(), sample.raw.end());
+    last.causes.assign(sample.causes.begin(), sample.causes.end());
+  }
+
+  const LastSample& last_of(std::uint32_t group) const { return last_samples_[group]; }
+  const std::deque<Series>& series() const { return series_; }
+  const Series& of(const shm::Metric& metric) const { return series_[by_identity_.at(key_of(metric))]; }
+
+ private:
+  // The kind and the unit too, since figures in two of either cannot be added up.
+  static std::string key_of(const shm::Metric& metric) {
+    return shm::identity(metric.name, metric.labels) + shm::kind_name(metric.kind) + metric.unit;
+  }
+
+  std::deque<LastSample> last_samples_;
+  std::deque<Series> series_;
+  std::unordered_map<std::string, std::uint32_t> by_identity_;
+};
+
+}  // namespace hwtap::stream

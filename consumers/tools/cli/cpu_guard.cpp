@@ -1,0 +1,78 @@
+#include "consumers/tools/cli/cpu_guard.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+
+#include "consumers/stream/process.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+// A walk through the command's threads may take one part in so many of a CPU.
+constexpr std::int64_t kWalkShare = 500;
+constexpr std::int64_t kShortestWalkPauseNs = 20'000'000;
+
+}  // namespace
+
+CpuGuard::CpuGuard(pid_t command, launch::PrivateEngine* engine)
+    : command_(command),
+      engine_(engine),
+      allowed_(stream::allowed_cpus(0)),
+      is_confined_(allowed_.size() < stream::allowed_cpus(getppid()).size() ||
+                   (allowed_.size() == 1 && sysconf(_SC_NPROCESSORS_ONLN) > 1)) {}
+
+void CpuGuard::add_if_pinned(pid_t thread, Cpus& pinned) const {
+  const Cpus cpus = stream::allowed_cpus(thread);
+  if (!std::ranges::includes(cpus, allowed_) || (is_confined_ && cpus == allowed_))
+    pinned.insert(cpus.begin(), cpus.end());
+}
+
+CpuGuard::Cpus CpuGuard::pinned_in_tree() const {
+  Cpus pinned;
+  for (std::vector<pid_t> due{command_}; !due.empty();) {
+    const std::string threads = "/proc/" + std::to_string(due.back()) + "/task";
+    due.pop_back();
+    std::error_code error;
+    for (std::filesystem::directory_iterator thread(threads, error), end; thread != end;
+         thread.increment(error)) {
+      add_if_pinned(std::stoi(thread->path().filename()), pinned);
+      std::ifstream children(thread->path() / "children");
+      for (pid_t child = 0; children >> child;) due.push_back(child);
+    }
+  }
+  return pinned;
+}
+
+void CpuGuard::look() {
+  if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_walk_ns_) {
+    const std::int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    in_tree_ = pinned_in_tree();
+    const std::int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+    next_walk_ns_ = now_ns + std::max(kShortestWalkPauseNs, kWalkShare * cost_ns);
+  }
+  Cpus pinned = in_tree_;
+  add_if_pinned(command_, pinned);
+  if (pinned.empty() || pinned == avoided_) return;
+  avoided_ = pinned;
+  std::array<cpu_set_t, 8> rest{};
+  for (const unsigned cpu : allowed_) {
+    if (!pinned.contains(cpu)) CPU_SET_S(cpu, sizeof rest, rest.data());
+  }
+  // With none left this fails, and changes nothing.
+  sched_setaffinity(0, sizeof rest, rest.data());
+  if (engine_ != nullptr) engine_->keep_off(pinned);
+}
+
+std::optional<std::string> CpuGuard::note() {
+  const std::optional<unsigned> cpu = engine_ != nullptr ? engine_->shared_cpu() : std::nullopt;
+  if (!cpu) return std::nullopt;
+  return "The private engine had to share CPU " + std::to_string(*cpu) +
+         " with the command, which was pinned there.";
+}
+
+}  // namespace hwtap::cli

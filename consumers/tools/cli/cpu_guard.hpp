@@ -1,0 +1,37 @@
+// Keeps this process and its private engine off the CPUs to which a command is pinned.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "consumers/tools/launch/private_engine.hpp"
+
+namespace hwtap::cli {
+
+class CpuGuard {
+ public:
+  // `engine` may be null.
+  CpuGuard(pid_t command, launch::PrivateEngine* engine);
+
+  // Call it often. The command, or any thread of its descendants, may pin itself at any time.
+  void look();
+
+  // If the engine had to share a CPU with the command.
+  std::optional<std::string> note();
+
+ private:
+  using Cpus = std::set<unsigned>;
+
+  void add_if_pinned(pid_t thread, Cpus& pinned) const;
+  Cpus pinned_in_tree() const;
+
+  pid_t command_;
+  launch::PrivateEngine* engine_;
+  Cpus allowed_;
+  bool is_confined_;  // hwtap was itself pinned, and the command with it
+  Cpus in_tree_;
+  Cpus avoided_;
+  std::int64_t next_walk_ns_ = 0;
+};
+
+}  // namespace hwtap::cli

@@ -1,0 +1,87 @@
+// The commands that read what runs have written.
+#include <filesystem>
+
+#include "base/out_of_memory.hpp"
+#include "base/text.hpp"
+#include "consumers/analysis/compare.hpp"
+#include "consumers/render/commands/comparison.hpp"
+#include "consumers/render/exports/exports.hpp"
+#include "consumers/render/report/report.hpp"
+#include "consumers/stream/files/saved_run.hpp"
+#include "consumers/tools/cli/runs.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using stream::OutputFile;
+
+void refuse_if_memory_runs_out(const Request& request) {
+  exit_if_memory_runs_out("hwtap: there is not enough memory for " + quote(request.words[0]) +
+                          (request.words.size() > 1 ? " and " + quote(request.words[1]) : "") +
+                          "; choose fewer metrics with -m, or raise ulimit -v");
+}
+
+std::vector<stream::RecordingIndex> open_recordings(const Request& request,
+                                                    std::vector<stream::Unreadable>& unreadable) {
+  refuse_if_memory_runs_out(request);
+  std::vector<stream::RecordingIndex> recordings = stream::index_recordings(request.words[0], &unreadable);
+  stream::require_matches(recordings, request.patterns);
+  for (const stream::RecordingIndex& one : recordings) {
+    if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
+    if (one.is_apart)
+      tell("hwtap: warning: " + quote(one.path) +
+           " is from another time than the rest; is it of another job?\n");
+  }
+  for (const stream::Unreadable& one : unreadable) tell("hwtap: warning: left out, since " + one.why + '\n');
+  return recordings;
+}
+
+render::Export& export_for(Format format) {
+  if (format != Format::pftrace) return format == Format::csv ? render::export_csv : render::export_perfetto;
+#ifdef HWTAP_PROTOZERO
+  return render::export_pftrace;
+#else
+  throw std::runtime_error(
+      "this hwtap was built without protozero; use --perfetto, which Perfetto opens too");
+#endif
+}
+
+}  // namespace
+
+int export_recording(const Request& request) {
+  render::Export& format = export_for(request.format);
+  std::vector<stream::Unreadable> unreadable;
+  const std::vector<stream::RecordingIndex> recordings = open_recordings(request, unreadable);
+  OutputFile out(request.output.value_or("-"));
+  render::export_to(out, format, recordings, request.patterns);
+  return 0;
+}
+
+int report(const Request& request) {
+  std::vector<stream::Unreadable> unreadable;
+  const std::vector<stream::RecordingIndex> recordings = open_recordings(request, unreadable);
+  std::optional<OutputFile> json;
+  if (request.json_path) json.emplace(*request.json_path);
+  OutputFile page(request.output.value_or("report.html"));
+  render::write_report(recordings, unreadable, std::filesystem::is_directory(request.words[0]),
+                       request.patterns, page, json ? &*json : nullptr);
+  if (!request.output) tell("Wrote report.html.\n");
+  return 0;
+}
+
+int compare_runs(const Request& request) {
+  refuse_if_memory_runs_out(request);
+  const model::SavedRun good = stream::read_saved_run(request.words[0], request.patterns);
+  const model::Comparison comparison = analysis::compare(
+      good, stream::read_saved_run(request.words[1], request.patterns), !request.patterns.empty());
+  OutputFile out("-");
+  if (request.format == Format::json) {
+    render::write_comparison_json(comparison, [&](std::string_view piece) { out.add(piece); });
+  } else {
+    out.add(render::comparison_text(comparison, request.count.value_or(15)));
+  }
+  out.flush();
+  return 0;
+}
+
+}  // namespace hwtap::cli

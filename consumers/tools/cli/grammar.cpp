@@ -1,0 +1,126 @@
+#include "consumers/tools/cli/grammar.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  hwtap top                                   an overview of this node, live
+  hwtap run -- make -j8                       what the hardware did meanwhile
+  hwtap record -o a.hwtap -- ./app && hwtap report a.hwtap
+  hwtap list 'net.*'
+  hwtap get memory.MemAvailable 'cpu.time{cpu=0}'
+  hwtap get 'net.?x_bytes{device=lo}' --json
+  hwtap watch 'disk.*_bytes' --period 10ms -i 100ms -n 50 --csv
+
+A pattern is a shell glob on the name, with any of the labels in braces. Quote it.
+If no engine is running, or an engine option is given, hwtap starts a private one.)";
+
+void add_common(CLI::App& app, Typed& typed) {
+  typed.add(app, "--segment", "NAME", "The engine to read (default: $HWTAP_SEGMENT, else a running one)");
+  for (const EngineOption& option : kEngineOptions) {
+    typed.add(app, option.name, option.type, option.help)->group("Engine options");
+  }
+}
+
+CLI::App& add_command(CLI::App& app, Typed& typed, const char* name, const char* help, const char* patterns) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command.add_option("PATTERN", typed.patterns, patterns)->type_name("");
+  command.add_flag("--json")->description("Print JSON");
+  add_common(command, typed);
+  return command;
+}
+
+void add_run_commands(CLI::App& app, Typed& typed) {
+  const auto add = [&](const char* name, const char* help, const char* metrics) -> CLI::App& {
+    CLI::App& command = *app.add_subcommand(name, help);
+    typed.add(command, "-m,--metric", "PATTERN", metrics);
+    return command;
+  };
+  const auto add_file = [&](CLI::App& command, const char* name, const char* help) {
+    command.add_option(name)->description(help)->type_name("")->required()->each(
+        [&](const std::string& path) { typed.files.push_back(path); });
+  };
+  CLI::App& run = add("run", "Run a command, and say what the hardware did meanwhile",
+                      "Show these metrics; may be repeated (default: an overview)");
+  typed.add(run, "--json", "FILE", "Write the whole summary here too");
+  add_common(run, typed);
+  run.footer(
+      "The command comes last: hwtap run [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine samples every "
+      "10ms.");
+
+  CLI::App& record = add("record", "Keep every sample and mark, of a command or until Ctrl-C",
+                         "Keep only these metrics; may be repeated (default: all)");
+  typed.add(record, "-o,--output", "FILE", "The recording to make; or DIR/, for one from each node")
+      ->required();
+  record.add_flag("-f,--force")->description("Overwrite the file if it exists");
+  add_common(record, typed);
+  record.footer(
+      "Any command comes last: hwtap record -o FILE [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine "
+      "samples every 10ms.");
+
+  CLI::App& mpi = add("mpi", "Run each rank of an MPI job, for one report at MPI_Finalize",
+                      "Show these metrics; may be repeated (default: an overview)");
+  typed.add(mpi, "--json", "FILE", "Write the whole report here too");
+  typed.add(mpi, "--record", "DIR", "Leave a recording of each node here, even if the job is killed");
+  mpi.add_flag("-f,--force")->description("Overwrite recordings that are there");
+  add_common(mpi, typed);
+  mpi.footer("The program comes last: mpirun -n 64 hwtap mpi [OPTIONS] ./app [ARGUMENT...]");
+
+  CLI::App& serve = add("serve", "Serve /metrics for Prometheus", "Only these metrics; may be repeated");
+  typed.add(serve, "--listen", "ADDRESS:PORT", "Where to listen (default 127.0.0.1:9747)");
+  typed.add(serve, "--window", "TIME", "How far back a fast gauge's minimum and maximum go (default 60s)");
+  add_common(serve, typed);
+
+  CLI::App& exporting = add("export", "Turn a recording into CSV, or a trace for Perfetto",
+                            "Only these metrics; may be repeated");
+  add_file(exporting, "FILE", "A recording, or a directory of a job's");
+  exporting.add_flag("--csv")->description("A row for each value, region and mark");
+  exporting.add_flag("--perfetto")->description("A JSON trace, with counters as rates")->excludes("--csv");
+  exporting.add_flag("--pftrace")
+      ->description("The same trace in Perfetto's own format, which is smaller")
+      ->excludes("--csv", "--perfetto");
+  typed.add(exporting, "-o,--output", "FILE", "Where to write (default: standard output)");
+
+  CLI::App& report = add("report", "Turn a recording into one page of findings and charts",
+                         "Only these metrics; may be repeated");
+  add_file(report, "FILE", "A recording, or a directory of a job's");
+  typed.add(report, "-o,--output", "FILE", "The page to write (default report.html)");
+  typed.add(report, "--json", "FILE", "Write the summary of hwtap run --json too");
+
+  CLI::App& compare =
+      add("compare", "Rank what differs between two runs", "Only these metrics; may be repeated");
+  add_file(compare, "GOOD", "From hwtap run --json");
+  add_file(compare, "BAD", "The same, of the run to explain");
+  typed.add(compare, "-n,--count", "N", "How many differences to show (default 15)");
+  compare.add_flag("--json")->description("Print JSON, with every difference");
+}
+
+}  // namespace
+
+void declare_commands(CLI::App& app, Typed& typed) {
+  app.footer(kExamples);
+  app.set_version_flag("--version", "hwtap " HWTAP_VERSION);
+  app.require_subcommand(0, 1)->allow_extras();
+  add_common(app, typed);
+  CLI::App& top = *app.add_subcommand("top", "Show the node live, with a page for each kind of device");
+  typed.add(top, "-i,--interval", "SECONDS", "Time between updates (default 1)");
+  typed.add(top, "-d,--card", "CARD", "Open the FPGA page, on the card with this number or PCI address");
+  top.add_flag("--once")->description("Print every page once, as plain text");
+  add_common(top, typed);
+  add_command(app, typed, "list", "Describe metrics", "Which metrics (default: all)");
+  add_command(app, typed, "get", "Print the latest values", "Which metrics (default: all)");
+  CLI::App& watch = add_command(app, typed, "watch", "Print values and rates as they change",
+                                "Which metrics (default: an overview)");
+  watch.add_flag("--csv")->description("Print CSV, a row for each value")->excludes("--json");
+  typed.add(watch, "-i,--interval", "TIME", "Time between updates (default 1s)");
+  typed.add(watch, "-n,--count", "N", "Stop after this many updates");
+  CLI::App& info = *app.add_subcommand("info", "Describe the machine: CPUs, caches, NUMA nodes and devices");
+  info.add_flag("--json")->description("Print JSON, with the names of PAPI_hw_info_t");
+  add_common(info, typed);
+  add_common(*app.add_subcommand(
+                 "doctor", "Say what is sampled, what is not and why, and what makes this machine noisy"),
+             typed);
+  add_run_commands(app, typed);
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,125 @@
+// hwtap mpi, which hands its options to each rank's helper in $HWTAP_MPI_OPTIONS.
+#include <unistd.h>
+#include <wordexp.h>
+
+#include <csignal>
+#include <filesystem>
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "consumers/mpi/helper/helper.hpp"
+#include "consumers/mpi/helper/start_watch.hpp"
+#include "consumers/tools/cli/runs.hpp"
+#include "consumers/tools/launch/command.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kOptionsVariable = "HWTAP_MPI_OPTIONS";
+
+std::string for_a_shell(const std::string& word) {
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "' ";
+}
+
+// Paths are made absolute, since the program may move before MPI_Init.
+std::string options_text(const Request& request) {
+  std::string text = request.force ? "--force " : "";
+  const auto add = [&](const std::string& name, const std::string& value) {
+    const bool is_path = name == "--json" || name == "--record" || name == "--config" || name == "--root" ||
+                         (name == "--segment" && value.find('/') != value.npos);
+    text += for_a_shell(name + '=' + (is_path && value != "-" ? fs::absolute(value).native() : value));
+  };
+  for (const model::Pattern& pattern : request.patterns) add("--metric", pattern.text());
+  for (std::size_t i = 0; i < request.engine_options.size(); i += 2)
+    add(request.engine_options[i], request.engine_options[i + 1]);
+  if (request.segment) add("--segment", *request.segment);
+  if (request.json_path) add("--json", *request.json_path);
+  if (request.output) add("--record", *request.output);
+  return text;
+}
+
+Request request_from_environment() {
+  const char* text = secure_getenv(kOptionsVariable);
+  wordexp_t split{};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
+  if (wordexp(text == nullptr ? "" : text, &split, WRDE_NOCMD) != 0)
+    throw UsageError(std::string(kOptionsVariable) + " is not understood; quote it as for a shell");
+  std::vector<std::string> words{"hwtap", "mpi"};
+  words.insert(words.end(), split.we_wordv, split.we_wordv + split.we_wordc);
+  wordfree(&split);
+  words.insert(words.end(), {"--", "program"});
+  return parse_request(static_cast<int>(words.size()), launch::pointers_to(words).data()).value_or(Request());
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
+void prepend_to(const char* variable, const std::string& first) {
+  const char* rest = getenv(variable);
+  setenv(variable, (rest == nullptr || *rest == '\0' ? first : first + ':' + rest).c_str(), 1);
+}
+
+void arrange_preload(const Request& request) {
+  const fs::path program = fs::read_symlink("/proc/self/exe");
+  const fs::path top = program.parent_path().parent_path();
+  fs::path libraries = top / "lib";
+  if (!fs::exists(libraries / "libhwtap.so.0")) libraries = top / HWTAP_LIBRARY_DIR;
+  const char* site_built = getenv("HWTAP_MPI_LIBRARY");
+  const std::vector<std::string> preloads{
+      site_built != nullptr ? fs::absolute(site_built) : libraries / "libhwtap_mpi.so",
+      libraries / "libhwtap.so.0"};
+  for (const std::string& library : preloads) {
+    if (!fs::exists(library) || library.find_first_of(" :") != std::string::npos)
+      throw std::runtime_error("cannot preload " + quote(library) +
+                               ", which must exist and have no space or colon in its path");
+  }
+  setenv(kOptionsVariable, options_text(request).c_str(), 1);
+  setenv("HWTAP_PROGRAM", program.c_str(), 1);
+  // Ahead of any other tool, so that its own calls to MPI are not taken for the program's.
+  prepend_to("LD_PRELOAD", join(preloads, ":"));
+  // AddressSanitizer would refuse to run behind our libraries, though they define nothing that it does.
+  prepend_to("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+}  // namespace
+
+int run_with_mpi(const Request& request) {
+  std::vector<std::string> words = request.words;
+  try {
+    arrange_preload(request);
+    mpi::watch_for_start(
+        "hwtap: " + quote(words[0]) +
+        " never called MPI_Init in a shared MPI library, so it ran unwatched and there is no report; for a "
+        "program with no MPI, or with MPI_Session_init alone, use hwtap run\n");
+  } catch (const std::exception& error) {
+    const auto disposition = std::signal(SIGPIPE, SIG_IGN);
+    tell(std::string("hwtap: ") + error.what() + "; the program runs unwatched\n");
+    (void)std::signal(SIGPIPE, disposition);
+  }
+  execvp(words[0].c_str(), launch::pointers_to(words).data());
+  const int error = errno;
+  mpi::cancel_watch();
+  throw launch::cannot_run(words[0], error);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+int help_mpi_rank(const std::string& place_text) {
+  mpi::detach();
+  mpi::Place place;
+  std::istringstream(place_text) >> place.rank >> place.size >> place.pid;
+  try {
+    const Request request = request_from_environment();
+    mpi::help(place, {request.patterns, request.segment, request.engine_options, request.json_path,
+                      request.output, request.force});
+  } catch (const std::exception& error) {
+    if (place.rank == 0 || dynamic_cast<const UsageError*>(&error) == nullptr)
+      tell(std::string("hwtap: ") + error.what() + '\n');
+  }
+  // A thread may be stuck in a driver.
+  _exit(0);
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,157 @@
+#include "consumers/tools/cli/request.hpp"
+
+#include <charconv>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/quantity.hpp"
+#include "base/text.hpp"
+#include "consumers/tools/cli/grammar.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The words of a command to run are its own, whatever they look like. They begin after --, or at the first
+// that is no option and no option's value. Returns how many are hwtap's, and where the command's begin.
+std::pair<int, int> split_at_command(int argc, char** argv) {
+  bool runs = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view word = argv[i];
+    if (word == "--") return runs ? std::pair(i, i + 1) : std::pair(argc, argc);
+    if (!word.starts_with('-')) {
+      if (runs) return {i, i};
+      runs = word == "run" || word == "record" || word == "mpi";
+      if (!runs) break;
+    } else if (word.starts_with("--") ? word.find('=') == word.npos && word != "--force" && word != "--help"
+                                      : word == "-m" || word == "-o") {
+      ++i;
+    }
+  }
+  return {argc, argc};
+}
+
+std::chrono::nanoseconds parse_interval(std::string text, Command command) {
+  // As in xbutil top.
+  const std::string_view number = trim(text);
+  if (command == Command::top && !number.empty() && is_digit(number.back())) text = std::string(number) + 's';
+  try {
+    const std::chrono::nanoseconds interval = parse_duration(text);
+    if (interval < 100us || interval > 24h)
+      throw UsageError(quote(text) + " is out of range; give 100us to 24h");
+    return interval;
+  } catch (const UsageError& error) {
+    throw UsageError(std::string(command == Command::serve ? "--window: " : "--interval: ") + error.what());
+  }
+}
+
+std::uint64_t parse_count(std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc{} || end != text.end() || count == 0) {
+    throw UsageError("--count: " + quote(text) + " is not understood; give a whole number from 1");
+  }
+  return count;
+}
+
+void refuse_extras(const CLI::App& app) {
+  const std::vector<std::string> extras = app.remaining(true);
+  const bool has_command = !app.get_subcommands().empty();
+  const auto extra = std::ranges::find_if(extras, [](const std::string& word) { return word != "--"; });
+  if (extra == extras.end()) {
+    if (has_command) return;
+    throw UsageError("name a command, such as top, run, get or doctor; see hwtap --help");
+  }
+  if (*extra == "help") throw UsageError("help is an option here; run hwtap --help, or hwtap COMMAND --help");
+  std::vector<std::string> known;
+  if (!extra->starts_with('-') && has_command) {
+    throw UsageError("hwtap " + app.get_subcommands().front()->get_name() + " takes no argument such as " +
+                     quote(*extra) + "; see its --help");
+  }
+  if (!extra->starts_with('-')) {
+    for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
+    throw UsageError("unknown command " + quote(*extra) + "; the nearest is '" + nearest(*extra, known)[0] +
+                     "' (of " + join(known, ", ") + ")");
+  }
+  const CLI::App& scope = has_command ? *app.get_subcommands().front() : app;
+  for (const CLI::Option* option : scope.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  if (has_command && *extra == "--csv")
+    throw UsageError("only watch and export print CSV; for one reading, use watch -n 1 --csv");
+  const std::string guess = nearest(*extra, known)[0];
+  if (guess == *extra) throw UsageError(guess + " belongs after the command; move it there");
+  throw UsageError("unknown option " + quote(*extra) + "; the nearest is " + guess + ", and hwtap " +
+                   (has_command ? scope.get_name() + ' ' : "") + "--help lists all");
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(int argc, char** argv) {
+  CLI::App app("Shows this node's hardware counters, which hwtapd samples into shared memory.", "hwtap");
+  Typed typed;
+  declare_commands(app, typed);
+  const auto [own_words, first_of_command] = split_at_command(argc, argv);
+  try {
+    app.parse(own_words, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(printable(error.what()) + "; see hwtap --help");
+  }
+  refuse_extras(app);
+
+  Request request;
+  const CLI::App& chosen = *app.get_subcommands().front();
+  request.command =
+      std::map<std::string, Command>{
+          {"list", Command::list},     {"get", Command::get},         {"watch", Command::watch},
+          {"top", Command::top},       {"info", Command::info},       {"doctor", Command::doctor},
+          {"run", Command::run},       {"record", Command::record},   {"export", Command::export_recording},
+          {"report", Command::report}, {"compare", Command::compare}, {"mpi", Command::mpi},
+          {"serve", Command::serve}}
+          .at(chosen.get_name());
+  const auto has = [&](const char* name) {
+    const CLI::Option* option = chosen.get_option_no_throw(name);
+    return option != nullptr && option->count() > 0;
+  };
+  request.format = has("--json")       ? Format::json
+                   : has("--csv")      ? Format::csv
+                   : has("--perfetto") ? Format::perfetto
+                   : has("--pftrace")  ? Format::pftrace
+                                       : Format::table;
+  request.once = has("--once");
+  request.force = has("--force");
+  request.output = typed.last(request.command == Command::mpi ? "--record" : "--output");
+  request.listen = typed.last("--listen").value_or("127.0.0.1:9747");
+  if (request.command == Command::serve)
+    request.interval = parse_interval(typed.last("--window").value_or("60s"), request.command);
+  request.json_path = typed.last("--json");
+  request.words = typed.files;
+  request.words.insert(request.words.end(), argv + first_of_command, argv + argc);
+  if ((request.command == Command::run || request.command == Command::mpi) && request.words.empty())
+    throw UsageError("name a command to run: hwtap " + chosen.get_name() + " -- COMMAND");
+  if (request.command == Command::export_recording && request.format == Format::table)
+    throw UsageError("name a format: --csv, --perfetto or --pftrace");
+  request.card = typed.last("--card");
+
+  for (const std::string& pattern : typed.patterns) request.patterns.emplace_back(pattern);
+  if (const auto interval = typed.last("--interval"))
+    request.interval = parse_interval(*interval, request.command);
+  if (const auto count = typed.last("--count")) request.count = parse_count(*count);
+  request.segment = typed.last("--segment");
+  for (const auto& [name, value] : typed.options) {
+    if (name == "--metric") request.patterns.emplace_back(value);
+    if (std::ranges::count(kEngineOptions, name, &EngineOption::name) == 0) continue;
+    if (request.segment) {
+      throw UsageError(name +
+                       " starts a private engine, and --segment reads a running one; give one or the other");
+    }
+    request.engine_options.insert(request.engine_options.end(), {name, value});
+  }
+  return request;
+}
+
+}  // namespace hwtap::cli

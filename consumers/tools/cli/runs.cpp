@@ -1,0 +1,165 @@
+#include "consumers/tools/cli/runs.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "consumers/analysis/follower.hpp"
+#include "consumers/render/summary_json.hpp"
+#include "consumers/render/summary_text.hpp"
+#include "consumers/render/units.hpp"
+#include "consumers/stream/files/output_file.hpp"
+#include "consumers/stream/files/recorder.hpp"
+#include "consumers/tools/cli/watched_run.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using stream::OutputFile;
+
+std::string recorded_text(const std::string& path, const stream::Recorder::Counts& counts) {
+  return fmt::format(
+      "Recorded {} samples of {} values and {} marks in {} ({}). Missed: {} samples, {} marks{}.\n",
+      counts.samples, counts.values, counts.marks, quote(path),
+      render::readable(static_cast<double>(counts.bytes), "bytes"), counts.missed_samples, counts.lost_marks,
+      counts.gaps == 0 ? "" : fmt::format(", and {} gaps with no engine", counts.gaps));
+}
+
+bool has_a_launcher() {
+  return std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "LOCAL_RANK"},
+                             [](const char* name) { return secure_getenv(name) != nullptr; });
+}
+
+// A script must not take a missing file, or an earlier run's, for this one's.
+launch::Ending without_its_file(launch::Ending ending) {
+  ending.status = std::max(ending.status, 1);
+  return ending;
+}
+
+void tell_failure(const std::exception& error) { (void)std::fprintf(stderr, "hwtap: %s\n", error.what()); }
+
+launch::Ending summarize(const Request& request) {
+  WatchedRun watched(request);
+  watched.connect();
+  std::optional<OutputFile> json;
+  try {
+    if (request.json_path) json.emplace(*request.json_path);
+  } catch (const stream::NoRoom& error) {
+    tell_failure(error);
+  }
+  analysis::Follower follower(request.patterns);
+  bool is_written = false;
+  if (watched.follow({.wants_all = json.has_value()}, follower, [] { return true; })) {
+    try {
+      std::optional<model::Summary> cut;
+      const model::Summary& whole = follower.finish();
+      if (watched.has_failed()) {
+        cut = whole;
+        cut->cut_short = false;
+        cut->end.status = watched.ending().status;
+        cut->end.notes.emplace_back("hwtap failed before the command ended, and all figures stop there.");
+      }
+      tell('\n' + render::summary_text(cut ? *cut : whole));
+      if (json) {
+        if (whole.privileged) json->keep_private();
+        json->add(render::summary_json(cut ? *cut : whole));
+        json->flush();
+        is_written = true;
+      }
+    } catch (const std::exception& error) {
+      tell_failure(error);
+    }
+  }
+  return request.json_path && !is_written ? without_its_file(watched.ending()) : watched.ending();
+}
+
+launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun& watched,
+                           const Request& request, launch::RecorderElection* election) {
+  stream::Recorder recorder(std::move(file));
+  bool told = false;
+  const auto is_sound = [&] {
+    if (recorder.error() != 0 && !std::exchange(told, true))
+      tell("hwtap: cannot write " + quote(path) + ": " + error_text(recorder.error()) +
+           "; the recording stops here, and what it has can be read\n");
+    return recorder.error() == 0;
+  };
+  const auto go_on = [&] {
+    recorder.flush_if_due();
+    return is_sound() || !request.words.empty();
+  };
+  if (request.words.empty()) tell("Recording until Ctrl-C.\n");
+  if (!watched.follow({.keeps_only_patterns = true}, recorder, go_on, election))
+    return without_its_file(watched.ending());
+  try {
+    recorder.flush();
+    if (is_sound() && !watched.has_failed()) {
+      tell(recorded_text(path, recorder.counts()));
+      return watched.ending();
+    }
+  } catch (const std::exception& error) {
+    tell_failure(error);
+  }
+  return without_its_file(watched.ending());
+}
+
+launch::Ending keep_recording(const Request& request) {
+  WatchedRun watched(request);
+  std::string path = request.output.value_or("");
+  std::error_code ignored;
+  const bool is_directory = path.ends_with('/') || std::filesystem::is_directory(path, ignored);
+  // One node's trouble must not fail a job. A rank may also start after its node's first has come and gone.
+  const bool is_in_a_job = is_directory && !request.words.empty() && has_a_launcher();
+  std::optional<launch::RecorderElection> election;
+  Descriptor file;
+  bool is_new = false;
+  const auto run_unrecorded = [&](const std::exception& error) {
+    election.reset();
+    tell(std::string("hwtap: warning: this command runs unrecorded: ") + error.what() + '\n');
+    watched.run_unfollowed();
+    return is_in_a_job ? watched.ending() : without_its_file(watched.ending());
+  };
+  try {
+    if (is_directory) {
+      path = stream::node_file_in(path);
+      election.emplace(std::filesystem::weakly_canonical(path));
+    }
+  } catch (const std::runtime_error& error) {
+    if (request.words.empty()) throw;
+    return run_unrecorded(error);
+  }
+  if (election && !election->is_host()) {
+    watched.run_unfollowed(election->environment());
+    return watched.ending();
+  }
+  try {
+    watched.connect();
+    is_new = !std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
+    file = stream::create_recording(path, request.force);
+  } catch (const std::runtime_error& error) {
+    const bool lacks_room = dynamic_cast<const stream::NoRoom*>(&error) != nullptr && !request.words.empty();
+    if (!(is_in_a_job || lacks_room) || dynamic_cast<const UsageError*>(&error) != nullptr) throw;
+    return run_unrecorded(error);
+  }
+  try {
+    return record_into(path, std::move(file), watched, request, election ? &*election : nullptr);
+  } catch (const launch::CannotRun&) {
+    if (is_new) unlink(path.c_str());
+    throw;
+  }
+}
+
+// Once all else has been cleared away. A shell stops its loop at Ctrl-C only if the child died of it.
+int end_as(const launch::Ending& ending) {
+  if (ending.signal != 0) launch::die_of(ending.signal);
+  return ending.status;
+}
+
+}  // namespace
+
+int run(const Request& request) { return end_as(summarize(request)); }
+
+int record(const Request& request) { return end_as(keep_recording(request)); }
+
+}  // namespace hwtap::cli

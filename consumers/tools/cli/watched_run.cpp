@@ -1,0 +1,189 @@
+#include "consumers/tools/cli/watched_run.hpp"
+
+#include <sys/resource.h>
+
+#include <fstream>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "consumers/stream/process.hpp"
+#include "consumers/stream/tee.hpp"
+#include "consumers/tools/cli/cpu_guard.hpp"
+#include "consumers/tools/cli/runs.hpp"
+#include "consumers/tools/launch/marks_directory.hpp"
+#include "shm/clock.hpp"
+
+namespace hwtap::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+// No segment, and no directory. So no other engine stands in for one that is missing.
+constexpr const char* kNowhere = "/dev/null";
+
+struct ThreadSpotter : stream::Sink {
+  void thread(std::uint32_t /*track*/, std::uint32_t /*pid*/, std::uint32_t /*tid*/) override { any = true; }
+  bool any = false;
+};
+
+// It can be asked until the process is reaped.
+bool has_changed_user(pid_t process) {
+  std::ifstream status("/proc/" + std::to_string(process) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("Uid:"))
+      return !line.starts_with("Uid:\t" + std::to_string(getuid()) + '\t' + std::to_string(geteuid()) + '\t');
+  }
+  return false;
+}
+
+// At the hard limit the kernel kills this process, and the command would go with it.
+void require_cpu_time() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_CPU, &limit) == 0 && limit.rlim_max != RLIM_INFINITY &&
+      seconds_of(stream::cpu_time_ns(RUSAGE_SELF)) > 0.6 * static_cast<double>(limit.rlim_max))
+    throw std::runtime_error("hwtap has used most of the CPU time that ulimit -t allows it");
+}
+
+bool is_users_mistake(const std::exception& error, const Request& request) {
+  const auto* refusal = dynamic_cast<const launch::EngineRefused*>(&error);
+  const auto* unopened = dynamic_cast<const shm::AttachError*>(&error);
+  return dynamic_cast<const UsageError*>(&error) != nullptr ||
+         dynamic_cast<const NoSuchMetric*>(&error) != nullptr ||
+         (refusal != nullptr && refusal->status() == 2) || (unopened != nullptr && request.segment);
+}
+
+}  // namespace
+
+void WatchedRun::connect() {
+  try {
+    Connection& connection = connection_.emplace(request_);
+    connection.await_sources();
+    if (connection.is_private() && command_.pid() != 0)
+      connection.private_engine()->require_spare_tasks("the command's");
+    connection.require(request_.patterns);
+    if (!connection.reader().alive() && !connection.is_private())
+      throw std::runtime_error("the engine of " + quote(connection.reader().path()) +
+                               " has stopped; start hwtapd again");
+  } catch (const std::exception& error) {
+    if (command_.pid() == 0 || is_users_mistake(error, request_)) throw;
+    // Another's engine may come back.
+    if (connection_ && connection_->is_private()) connection_.reset();
+    notes_.push_back(std::string("It has no engine: ") + error.what() + '.');
+    tell(std::string("hwtap: warning: this command runs with no engine: ") + error.what() + '\n');
+  }
+}
+
+// Does nothing once a step has failed.
+bool WatchedRun::attempt(const std::function<void()>& step) {
+  if (has_failed_) return false;
+  try {
+    step();
+  } catch (const std::exception& error) {
+    if (command_.pid() == 0) throw;
+    has_failed_ = true;
+    // With no allocation, since memory may be what has run out.
+    (void)std::fprintf(stderr, "hwtap: warning: the command runs on unfollowed: %s\n", error.what());
+  }
+  return !has_failed_;
+}
+
+void WatchedRun::await_command(stream::LiveFeed* feed, const std::function<bool()>& go_on, model::End& end) {
+  std::optional<CpuGuard> cpus;
+  if (command_.pid() != 0)
+    attempt(
+        [&] { cpus.emplace(command_.pid(), connection_ ? connection_->private_engine() : nullptr).look(); });
+  std::chrono::nanoseconds pause = 1ms;
+  bool goes_on = true;
+  attempt([&] { goes_on = go_on(); });
+  while (goes_on && !command_.await_end(has_failed_ ? 1s : pause)) {
+    attempt([&] {
+      if (cpus) cpus->look();
+      if (cpus) require_cpu_time();
+      pause = feed->poll();
+      goes_on = go_on();
+    });
+  }
+  end.time_ns = monotonic_ns();
+  attempt([&] {
+    if (const auto note = cpus ? cpus->note() : std::nullopt) end.notes.push_back(*note);
+  });
+}
+
+bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const std::function<bool()>& go_on,
+                        launch::RecorderElection* election) {
+  const int least_status = request_.json_path || request_.output ? 1 : 0;
+  command_.take_signals(least_status);
+  ThreadSpotter threads;
+  stream::Tee sinks;
+  std::optional<launch::MarksDirectory> marks;
+  std::optional<stream::LiveFeed> feed;
+  std::vector<std::string> environment;
+  const bool has_begun = attempt([&] {
+    const std::string segment = connection_ ? connection_->reader().path() : kNowhere;
+    if (connection_) environment.push_back("HWTAP_SEGMENT=" + segment);
+    try {
+      environment.push_back(std::string(shm::kMarksVariable) + '=' + marks.emplace().path());
+    } catch (const std::runtime_error& error) {
+      notes_.push_back(std::string("Regions and slow marks were not followed: ") + error.what() + '.');
+    }
+    options.marks_directory = marks ? marks->path() : kNowhere;
+    options.patterns = request_.patterns;
+    sinks.add(sink);
+    sinks.add(threads);
+    // A private engine samples the command's groups, and any that its user has named.
+    const bool takes_all_groups = command_.pid() == 0 || (connection_ && connection_->is_private());
+    feed.emplace(std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sinks)
+        .start({.command = request_.words,
+                .cgroups = takes_all_groups ? std::vector<std::string>() : stream::own_cgroups(),
+                .notes = notes_});
+  });
+  const std::int64_t children_before_ns = stream::cpu_time_ns(RUSAGE_CHILDREN);
+  const std::int64_t own_before_ns = stream::cpu_time_ns(RUSAGE_SELF);
+  command_.start(environment);
+  try {
+    if (election != nullptr) election->open_to_guests(environment);
+  } catch (const std::runtime_error& error) {
+    tell(std::string("hwtap: warning: ") + error.what() + '\n');
+  }
+
+  model::End end;
+  await_command(feed ? &*feed : nullptr, go_on, end);
+  end.follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - own_before_ns;
+  if (command_.pid() != 0) {
+    attempt([&] {
+      end.cpus = stream::allowed_cpus(command_.pid());
+      if (!has_changed_user(command_.pid())) return;
+      feed->poll();
+      if (!threads.any) {
+        end.notes.emplace_back(
+            "The command changed its user, and no marks came. It can send none if it is set-id, or has lost "
+            "HWTAP_MARKS.");
+      }
+    });
+    ending_ = command_.reap();
+    end.status = ending_.status;
+    end.cpu_ns = stream::cpu_time_ns(RUSAGE_CHILDREN) - children_before_ns;
+  }
+  attempt([&] {
+    while (election != nullptr && command_.pid() != 0 && go_on() && !election->try_to_close()) {
+      std::this_thread::sleep_for(feed->poll());
+      end.time_ns = monotonic_ns();
+    }
+    // The guests' commands are not our children.
+    if (election != nullptr && election->had_guests())
+      end = {.time_ns = end.time_ns, .status = end.status, .notes = end.notes};
+    feed->finish(end);
+  });
+  return has_begun;
+}
+
+void WatchedRun::run_unfollowed(const std::vector<std::string>& environment) {
+  connection_.reset();
+  command_.take_signals(0);
+  command_.start(environment);
+  while (!command_.await_end(1s)) continue;
+  ending_ = command_.reap();
+}
+
+}  // namespace hwtap::cli

@@ -1,0 +1,56 @@
+#include <algorithm>
+#include <cmath>
+
+#include "consumers/tools/top/pages.hpp"
+
+namespace hwtap::top {
+
+Figure busy_share(const View& cpu_times) {
+  const Figure all = cpu_times.sum({});
+  return (all - cpu_times.sum(Role::cpu_idle) - either(cpu_times.sum(Role::cpu_io_wait), {0})) / all;
+}
+
+History busy_history(const View& cpu_times, double cpus) {
+  History history = cpu_times.history(
+      {Role::cpu_user, Role::cpu_nice, Role::cpu_system, Role::cpu_irq, Role::cpu_softirq, Role::cpu_steal},
+      Line::kSparkCells);
+  for (auto& level : history)
+    level = level ? std::optional(std::min(*level / std::max(cpus, 1.0), 1.0)) : std::nullopt;
+  return history;
+}
+
+void draw_cpus(const Context& context) {
+  auto& [snapshot, page, card] = context;
+  const std::vector<Device>& cpus = snapshot.devices(is_cpu_time<DeviceKind::cpu>);
+  if (cpus.empty()) return explain_absence(context, "CPU times", "cpu.time");
+  const std::vector<Device>& clocks = snapshot.devices(with_role<DeviceKind::cpu, Role::clock>);
+  Line& heading = page.line().heading("CPU", -4).heading("BUSY", -18);
+  for (const char* name : {"USER", "SYS", "IRQ", "WAIT", "STEAL"}) heading.heading(name, -4);
+  heading.heading(clocks.empty() ? "" : "CLOCK", -8);
+  page.pin();
+  for (const Device& cpu : cpus) {
+    if (page.skip()) continue;
+    const View times = snapshot.look(cpu);
+    Line& line = page.line().text(cpu.key, -4);
+    if (times.all().empty()) {
+      line.text("offline", 0, Style::faint);
+      continue;
+    }
+    const Figure busy = busy_share(times);
+    line.bar(busy, 10).figure(busy, "share", -7);
+    if (busy.stale) continue;
+    const auto mode = [&](Role state) { return times.sum(state) / times.sum({}); };
+    const auto whole = [](double share) { return std::to_string(std::lround(100 * share)); };
+    for (const Figure share : {mode(Role::cpu_user) + mode(Role::cpu_nice), mode(Role::cpu_system),
+                               mode(Role::cpu_irq) + mode(Role::cpu_softirq), mode(Role::cpu_io_wait)}) {
+      line.figure(share, whole, -4);
+    }
+    line.figure(mode(Role::cpu_steal), whole, -5);
+    if (const auto clock = std::ranges::find(clocks, cpu.key, &Device::key); clock != clocks.end()) {
+      line.figure(snapshot.look(*clock).sum({}), "hertz", -8);
+    }
+    line.tab(kSparkColumn).spark(busy_history(times, 1), 1);
+  }
+}
+
+}  // namespace hwtap::top

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <utility>
+
+#include "consumers/render/units.hpp"
+#include "consumers/tools/top/pages.hpp"
+
+namespace hwtap::top {
+namespace {
+
+std::string words_of(const stream::Observation* bits) {
+  if (bits == nullptr || !bits->has_value() || bits->value.raw == 0) return "";
+  std::string words;
+  for (const char c : render::readable(bits->entry->metric, bits->value)) {
+    words += c == ',' ? ", " : std::string(1, c == '_' ? ' ' : c);
+  }
+  return words;
+}
+
+// Why the GPU has no figures at all, if it has none.
+std::optional<Span> gpu_trouble(const View& gpu) {
+  const stream::Observation* clock = gpu.first(Role::clock);
+  if (auto silence = lost_or_stale(clock)) return silence;
+  if (clock->has_value() || clock->cause == shm::Cause::unsupported) return std::nullopt;
+  if (gpu.sum(Role::busy).number || gpu.sum(Role::power).number) return std::nullopt;
+  return Span{shm::explain(clock->cause), clock->cause == shm::Cause::asleep ? Style::faint : Style::alarm};
+}
+
+std::string name_of(const Device& gpu) {
+  return std::string(label_of(*gpu.entries.back(), "vendor")) + ' ' +
+         std::string(label_of(*gpu.entries.back(), "gpu"));
+}
+
+void draw_partitions(Snapshot& snapshot, Page& page, const std::vector<Device>& parts) {
+  bool headed = false;
+  for (const Device& part : parts) {
+    if (std::ranges::none_of(part.entries,
+                             [](const stream::Entry* entry) { return Pick(".gfx_busy_inst")(*entry); }))
+      continue;
+    // Where the partitions have tables of their own, the device's only repeats them.
+    if (part.key.empty() && parts.size() > 1) continue;
+    if (!std::exchange(headed, true)) {
+      Line& heading = page.line().tab(2).heading("PARTITION", 9).heading("BUSY", -18);
+      for (const char* name : {"MEAN", "LIMITED", "POWER", "HEAT", "IDLING", "VIDEO"})
+        heading.heading(name, -7);
+    }
+    if (page.skip()) continue;
+    const View view = snapshot.look(part);
+    Line& line = page.line().tab(2).text(part.key.empty() ? "all" : part.key, 9);
+    if (view.first(".gfx_busy_inst") == nullptr ||
+        view.first(".gfx_busy_inst")->cause == shm::Cause::unsupported) {
+      line.text("not in use", 0, Style::faint);
+      continue;
+    }
+    if (const stream::Observation* die = view.first(".gfx_busy_inst"); die->status == HWTAP_UNAVAILABLE) {
+      line.text(shm::explain(die->cause), 0, Style::alarm);
+      continue;
+    }
+    const Figure busy = 0.01 * view.mean(".gfx_busy_inst");
+    line.bar(busy, 10).figure(busy, "share", -7);
+    for (const Figure share :
+         {0.01 * view.ratio(".gfx_busy_acc"),
+          either(view.ratio("_limit_total_acc"), view.ratio("_limit_acc")), view.ratio("_limit_ppt_acc"),
+          view.ratio("_limit_thm_acc"), view.ratio("_low_utilization_acc"),
+          0.01 * either(view.highest(".vcn_busy"), view.highest(".jpeg_busy"))}) {
+      line.figure(share, "share", -7);
+    }
+  }
+}
+
+void draw_details(Page& page, const View& gpu, const View& own) {
+  page.line()
+      .tab(2)
+      .item("", gpu.sum(Role::temperature), "celsius")
+      .item("clock", gpu.sum(Role::clock), "hertz")
+      .item("memory", either(own.mean(".memory_clock"), own.mean(".current_uclk")), "hertz")
+      .item("PCIe", own.sum(".pcie_link_speed"), "transfers_per_second")
+      .item("PCIe generation", own.sum(".pcie_link_gen"), "count")
+      .item("lanes", own.sum(".pcie_link_width"), "count");
+  const std::string reasons = words_of(gpu.first(Role::throttle_reasons));
+  Line& line = page.line().tab(2);
+  if (reasons.empty()) {
+    line.text(gpu.sum(Role::throttled).number ? "not throttled" : "throttling unknown", 0, Style::faint);
+    return;
+  }
+  line.text("throttled: " + reasons, 0, Style::warning);
+  const stream::Observation* bits = own.first("indep_throttle_status");
+  if (bits == nullptr) bits = own.first(".throttle_reasons");
+  if (const std::string detail = words_of(bits); !detail.empty())
+    line.text('(' + detail + ')', 0, Style::faint);
+}
+
+// GPUs that have never answered, and so have no metrics.
+void draw_shortfalls(const Context& context) {
+  for (const shm::Source& source : context.snapshot.reader().sources()) {
+    if (source.state != shm::SourceState::sampled || source.reason.empty()) continue;
+    if (shm::publishes(source.name, "gpu")) context.page.paragraph(source.reason, Style::alarm);
+  }
+}
+
+void draw_gpu(Snapshot& snapshot, Page& page, const Device& device) {
+  const View gpu = snapshot.look(device);
+  page.line().heading("GPU " + name_of(device)).text(device.key).text(gpu.label(Role::product, "name"));
+  if (const auto trouble = gpu_trouble(gpu))
+    return void(page.line().tab(2).text(trouble->text, 0, trouble->style));
+  const std::string source = device.entries.back()->metric.source + ".*";
+  const std::vector<Device>& parts = snapshot.devices(shm::full_name(source, {{"pci", device.key}}), "xcp");
+  if (!page.skip(5)) {
+    const auto meter = [&](const char* name, Role metric, const char* unit, Figure whole, bool says_whole) {
+      Line& line = page.line()
+                       .tab(2)
+                       .text(name, kName - 2)
+                       .bar(gpu.sum(metric) / whole, kBar)
+                       .figure(gpu.sum(metric), unit);
+      if (says_whole && whole.number) line.text("of").figure(whole, unit);
+      line.tab(kSparkColumn).spark(gpu.history({metric}, Line::kSparkCells), whole.number.value_or(0));
+    };
+    meter("busy", Role::busy, "percent", {100}, false);
+    meter("memory", Role::memory_used, "bytes", gpu.sum(Role::memory_total), true);
+    meter("power", Role::power, "watts", gpu.sum(Role::power_limit), true);
+    draw_details(page, gpu, snapshot.look(parts.empty() ? Device{} : parts.front()));
+  }
+  draw_partitions(snapshot, page, parts);
+}
+
+}  // namespace
+
+void list_gpus(const Context& context) {
+  auto& [snapshot, page, card] = context;
+  const std::vector<Device>& gpus = snapshot.devices("gpu.*", "pci");
+  if (gpus.empty()) return;
+  page.line();
+  page.line()
+      .heading("GPU", kName)
+      .heading("BUSY", -22)
+      .heading("MEMORY", -9)
+      .heading("POWER", -7)
+      .heading("TEMP", -7)
+      .heading("CLOCK", -9)
+      .heading("THROTTLED");
+  for (const Device& device : gpus) {
+    const View gpu = snapshot.look(device);
+    Line& line = page.line().text(name_of(device), 9).tab(kName + 1);
+    if (const auto trouble = gpu_trouble(gpu)) {
+      line.text(device.key, 0, Style::faint).text(trouble->text, 0, trouble->style);
+      continue;
+    }
+    const Figure busy = 0.01 * gpu.sum(Role::busy);
+    const std::string reasons = words_of(gpu.first(Role::throttle_reasons));
+    line.bar(busy, 13)
+        .figure(busy, "share", -7)
+        .figure(gpu.sum(Role::memory_used), "bytes", -9)
+        .figure(gpu.sum(Role::power), "watts", -7)
+        .figure(gpu.sum(Role::temperature), "celsius", -7)
+        .figure(gpu.sum(Role::clock), "hertz", -9);
+    if (reasons.empty())
+      line.text(gpu.sum(Role::throttled).number ? "no" : "-", 0, Style::faint);
+    else
+      line.text(reasons, 0, Style::warning);
+  }
+  draw_shortfalls(context);
+}
+
+void draw_gpus(const Context& context) {
+  const std::vector<Device>& gpus = context.snapshot.devices("gpu.*", "pci");
+  if (gpus.empty()) return explain_absence(context, "GPUs", "gpu.*");
+  for (const Device& device : gpus) {
+    if (&device != gpus.data()) context.page.line();
+    draw_gpu(context.snapshot, context.page, device);
+  }
+  draw_shortfalls(context);
+}
+
+}  // namespace hwtap::top

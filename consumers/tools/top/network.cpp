@@ -1,0 +1,62 @@
+#include "consumers/tools/top/pages.hpp"
+
+#include "base/text.hpp"
+
+namespace hwtap::top {
+namespace {
+
+// A driver's own statistics would count the kernel's faults again.
+template <DeviceKind kind>
+bool is_of_link(const shm::Metric& metric) {
+  return metric.device.kind == kind && !model::is_drivers_detail(metric) &&
+         (metric.role != Role::none || flagged<shm::kDisturbance>(metric));
+}
+
+// Faults that were seen are shown even if a count is missing, but 0 takes every count.
+Figure faults_of(const View& link) {
+  double rate = 0;
+  bool complete = true;
+  for (const stream::Observation* seen : link.all()) {
+    const shm::Metric& metric = seen->entry->metric;
+    if ((metric.flags & shm::kDisturbance) == 0 || metric.kind != shm::Kind::counter) continue;
+    rate += seen->rate.value_or(0);
+    complete &= seen->rate || seen->cause == shm::Cause::unsupported;
+  }
+  return rate > 0 || complete ? Figure{rate} : Figure{};
+}
+
+void draw_link(Page& page, const std::string& name, const View& link) {
+  if (link.first(Role::bytes_received) == nullptr) return;
+  const Figure in = link.sum(Role::bytes_received);
+  // An escape makes a name longer, and its end may be all that tells it from another.
+  const int width = name.find("\\x") == std::string::npos ? 15 : std::max(15, static_cast<int>(name.size()));
+  page.line()
+      .text(name, width)
+      .figure(in, "bytes/s", -11)
+      .figure(link.sum(Role::bytes_sent), "bytes/s", -11)
+      .figure(link.sum(Role::packets_received) + link.sum(Role::packets_sent), "/s", -9)
+      .figure(in.number ? faults_of(link) : in, "/s", -9)
+      .tab(kSparkColumn)
+      .spark(link.history({Role::bytes_received, Role::bytes_sent}, Line::kSparkCells));
+}
+
+}  // namespace
+
+void draw_network(const Context& context) {
+  auto& [snapshot, page, card] = context;
+  const std::vector<Device>& interfaces = snapshot.devices(is_of_link<DeviceKind::interface>);
+  const std::vector<Device>& adapters = snapshot.devices(is_of_link<DeviceKind::rdma_port>);
+  if (interfaces.empty() && adapters.empty()) return explain_absence(context, "interfaces", "net.*");
+  page.line()
+      .heading("LINK", 15)
+      .heading("IN", -11)
+      .heading("OUT", -11)
+      .heading("PACKETS", -9)
+      .heading("FAULTS", -9);
+  page.pin();
+  for (const std::vector<Device>* links : {&adapters, &interfaces}) {
+    for (const Device& link : *links) draw_link(page, escaped_name(link.key), snapshot.look(link));
+  }
+}
+
+}  // namespace hwtap::top

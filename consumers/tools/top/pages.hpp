@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "consumers/tools/top/page.hpp"
+
+namespace hwtap::top {
+
+struct Context {
+  Snapshot& snapshot;
+  Page& page;
+  const std::string& card;  // the one FPGA to show, or empty for all
+};
+
+using Draw = void(const Context&);
+Draw draw_overview, draw_cpus, draw_gpus, draw_fpgas, draw_network, draw_engine;
+
+struct PageKind {
+  const char* title;
+  Draw* draw;
+};
+
+inline constexpr std::array<PageKind, 6> kPages{{{"Overview", draw_overview},
+                                                 {"CPUs", draw_cpus},
+                                                 {"GPUs", draw_gpus},
+                                                 {"FPGAs", draw_fpgas},
+                                                 {"Network", draw_network},
+                                                 {"Engine", draw_engine}}};
+inline constexpr std::size_t kFpgaPage = 3;
+
+// The widths of a line's name and of its bar.
+inline constexpr int kName = 8;
+inline constexpr int kBar = 22;
+
+// Where a line's sparkline begins, so that it ends at column 80.
+inline constexpr int kSparkColumn = 80 - Line::kSparkCells;
+
+// Parts that the overview shares with the other pages. The kind `none` gives the sums over all CPUs.
+template <DeviceKind kind>
+bool is_cpu_time(const shm::Metric& metric) {
+  return metric.device.kind == kind && metric.role >= Role::cpu_user && metric.role <= Role::cpu_steal;
+}
+
+Figure busy_share(const View& cpu_times);
+History busy_history(const View& cpu_times, double cpus);
+void list_gpus(const Context& context);
+void list_fpgas(const Context& context);
+
+// What to show in place of a device's figures, judged by a metric that every such device has.
+inline std::optional<Span> lost_or_stale(const stream::Observation* metric) {
+  if (metric == nullptr) return Span{"lost: the device is not there now", Style::alarm};
+  if (metric->status == HWTAP_STALE)
+    return Span{"stale: the device or the engine is not answering", Style::alarm};
+  return std::nullopt;
+}
+
+// Says why the page is empty.
+inline void explain_absence(const Context& context, const char* what, const char* pattern) {
+  context.page.line().text(std::string("No ") + what + '.');
+  const std::string cause = context.snapshot.reader().explain_miss(model::Pattern(pattern)).cause;
+  if (!cause.empty()) context.page.paragraph(cause, Style::faint);
+}
+
+// The number of the FPGA that -d names. Throws, with a list of the cards, if there is none.
+std::string find_card(Snapshot& snapshot, const std::string& given);
+
+}  // namespace hwtap::top

@@ -1,0 +1,160 @@
+#include "consumers/tools/top/snapshot.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace hwtap::top {
+namespace {
+
+using stream::Observation;
+
+constexpr std::int64_t kStepNs = 500'000'000;
+
+bool is_counter(const stream::Entry& entry) { return entry.metric.kind == shm::Kind::counter; }
+
+std::optional<double> value_of(const Observation& seen) {
+  return seen.has_value() ? std::optional(seen.value.value) : std::nullopt;
+}
+
+std::optional<double> level_of(const Observation& seen) {
+  return is_counter(*seen.entry) ? seen.rate : value_of(seen);
+}
+
+}  // namespace
+
+// Metrics with no value are left out, but one that is stale makes the whole stale.
+template <class Number, class Fold>
+Figure View::fold(const Pick& pick, Number number, Fold step) const {
+  Figure result;
+  for (const Observation* seen : seen_) {
+    if (!pick(*seen->entry)) continue;
+    if (seen->status == HWTAP_STALE) return {std::nullopt, true};
+    if (const std::optional<double> one = number(*seen))
+      result.number = result.number ? step(*result.number, *one) : *one;
+  }
+  return result;
+}
+
+// A sum that lacks a part would look like a smaller one. A part that sleeps, or never has a value, is none.
+bool View::lacks_a_part(const Pick& pick) const {
+  return std::ranges::any_of(seen_, [&](const Observation* seen) {
+    return seen->status == HWTAP_UNAVAILABLE && seen->cause != shm::Cause::asleep &&
+           seen->cause != shm::Cause::unsupported && pick(*seen->entry);
+  });
+}
+
+Figure View::sum(const Pick& pick) const {
+  const bool lacks_a_rate = std::ranges::any_of(seen_, [&](const Observation* seen) {
+    return seen->has_value() && !level_of(*seen) && pick(*seen->entry);
+  });
+  const Figure known = fold(pick, level_of, std::plus());
+  return lacks_a_part(pick) || (lacks_a_rate && !known.stale) ? Figure{} : known;
+}
+
+Figure View::total(const Pick& pick) const {
+  return lacks_a_part(pick) ? Figure{} : fold(pick, value_of, std::plus());
+}
+
+Figure View::highest(const Pick& pick) const {
+  return fold(pick, level_of, [](double a, double b) { return std::max(a, b); });
+}
+
+Figure View::mean(const Pick& pick) const {
+  double count = 1;
+  return fold(pick, level_of, [&](double mean, double one) { return mean + (one - mean) / ++count; });
+}
+
+Figure View::ratio(const Pick& pick) const {
+  double count = 1;
+  return fold(
+      pick, [](const Observation& seen) { return seen.ratio; },
+      [&](double mean, double one) { return mean + (one - mean) / ++count; });
+}
+
+View View::only(const stream::Attachment::Filter& filter) const {
+  View view;
+  view.observer_ = observer_;
+  for (std::size_t i = 0; i < seen_.size(); ++i) {
+    if (!filter(seen_[i]->entry->metric)) continue;
+    view.metrics_.push_back(metrics_[i]);
+    view.seen_.push_back(seen_[i]);
+  }
+  return view;
+}
+
+const Observation* View::first(const Pick& pick) const {
+  const auto found = std::ranges::find_if(seen_, [&](const Observation* seen) { return pick(*seen->entry); });
+  return found == seen_.end() ? nullptr : *found;
+}
+
+std::string View::label(const Pick& pick, std::string_view key) const {
+  const Observation* seen = first(pick);
+  return seen == nullptr ? "" : escaped_name(label_of(*seen->entry, key));
+}
+
+History View::history(std::initializer_list<Pick> picks, std::size_t count) const {
+  History sums;
+  for (std::size_t i = 0; i < seen_.size(); ++i) {
+    if (std::ranges::none_of(picks, [&](const Pick& pick) { return pick(*seen_[i]->entry); })) continue;
+    const History own = observer_->history(metrics_[i], count, kStepNs);
+    sums.resize(count, 0.0);
+    for (std::size_t k = 0; k < count; ++k) sums[k] = (Figure{sums[k]} + Figure{own[k]}).number;
+  }
+  return sums;
+}
+
+void Snapshot::advance() {
+  reader_.follow();
+  if (const std::uint64_t now = reader_.generation(); std::exchange(generation_, now) != now)
+    listings_.clear();
+  seen_.clear();
+  observer_.forget_the_unobserved();
+}
+
+const std::vector<Device>& Snapshot::listing(const std::string& pattern, const Key& key, Choice choice) {
+  const auto [known, added] = listings_.try_emplace({pattern, key, reinterpret_cast<std::uintptr_t>(choice)});
+  if (!added) return known->second;
+  const auto naturally = [](const std::string& a, const std::string& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  };
+  std::map<std::string, Device, decltype(naturally)> found;
+  for (const hwtap_metric metric : reader_.list(model::Pattern(pattern), choice)) {
+    const stream::Entry& entry = reader_.describe(metric);
+    const model::Device own =
+        key ? model::Device{std::string(label_of(entry, *key))} : model::device_of(entry.metric);
+    const std::string value = own.id + (own.port.empty() ? "" : '/' + own.port);
+    Device& device = found.try_emplace(value, Device{value}).first->second;
+    device.metrics.push_back(metric);
+    device.entries.push_back(&entry);
+  }
+  for (auto& [value, device] : found) known->second.push_back(std::move(device));
+  return known->second;
+}
+
+View Snapshot::look(const Device& device) {
+  std::vector<hwtap_metric> unseen;
+  std::ranges::copy_if(device.metrics, std::back_inserter(unseen),
+                       [&](hwtap_metric one) { return !seen_.contains(one); });
+  const std::vector<Observation> fresh = observer_.observe(unseen);
+  for (std::size_t i = 0; i < unseen.size(); ++i) seen_.emplace(unseen[i], fresh[i]);
+  View view;
+  view.observer_ = &observer_;
+  for (const hwtap_metric metric : device.metrics) {
+    const Observation& seen = seen_.at(metric);
+    if (seen.status == HWTAP_UNAVAILABLE && seen.cause == shm::Cause::gone) continue;
+    view.metrics_.push_back(metric);
+    view.seen_.push_back(&seen);
+  }
+  return view;
+}
+
+View Snapshot::look(const std::string& pattern, Choice choice) {
+  const std::vector<Device>& all = listing(pattern, "", choice);
+  return look(all.empty() ? Device{} : all.front());
+}
+
+}  // namespace hwtap::top

@@ -1,0 +1,71 @@
+// One thread's marks, shared with a follower or in plain memory. The thread never waits: it overwrites the
+// oldest, and any number of followers read with cursors of their own.
+#pragma once
+
+#include <algorithm>
+
+#include "shm/layout.hpp"
+
+namespace hwtap::shm {
+
+inline constexpr const char* kMarksVariable = "HWTAP_MARKS";
+
+// A program may load another release of the library than the follower's, so a new layout takes a new magic,
+// and followers go on reading this one.
+struct MarkRing {
+  static constexpr std::uint64_t kMagic = 0x314b524d50415448;  // "HTAPMRK1"
+  static constexpr std::uint32_t kEntries = 1 << 15;
+  static constexpr std::uint32_t kNames = 1024;
+  static constexpr std::uint32_t kDeepest = 64;
+  static constexpr std::uint32_t kLongestName = 255;
+  static constexpr std::uint32_t kTextBytes = 1 << 16;
+
+  enum class Kind : std::uint8_t { begin, end, slow, enter, leave };
+  static constexpr bool is_mark(Kind kind) { return kind != Kind::enter && kind != Kind::leave; }
+
+  // One for each name within each parent. They count from 1, and never change but for the totals.
+  struct Name {
+    std::uint32_t parent;
+    std::uint16_t text;
+    std::uint16_t length;
+    shm::Word calls;  // totals, so that lost marks cost no call and no time
+    shm::Word time_ns;
+    shm::Word wait_ns;  // while it was the innermost
+  };
+
+  struct Entry {
+    shm::Word time_ns;
+    shm::Word begin_ns;
+    shm::Word tag;
+  };
+
+  // `detail` is a slow mark's CPU, or the id of a thread that enters.
+  struct Tag {
+    Kind kind;
+    std::uint8_t reserved;
+    std::uint16_t name;
+    std::int32_t detail;
+  };
+
+  std::uint64_t marks_made() const noexcept {
+    const std::uint64_t entries_made = head.load(std::memory_order_acquire);
+    return entries_made - std::min(entries_made, thread_changes.load(std::memory_order_relaxed)) +
+           refused.load(std::memory_order_relaxed);
+  }
+
+  shm::Word magic;               // stored last
+  std::int64_t clock_offset_ns;  // of the writer's time namespace
+  std::uint32_t pid;
+  std::atomic<std::uint32_t> tid;
+  alignas(64) shm::Word head;  // entries written
+  shm::Word refused;           // marks past a limit
+  std::atomic<std::uint32_t> name_count;
+  std::atomic<std::uint32_t> innermost;  // the open region, for a follower that joins late
+  shm::Word thread_changes;  // entries that are no marks, stored ahead of the head; 0 from the first release
+  alignas(64) std::array<Name, kNames + 1> names;
+  std::array<char, kTextBytes> text;
+  std::array<Entry, kEntries> entries;
+};
+static_assert(sizeof(MarkRing::Tag) == 8 && sizeof(MarkRing) == 884'928);
+
+}  // namespace hwtap::shm

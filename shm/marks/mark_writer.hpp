@@ -1,0 +1,193 @@
+// Writes one thread's marks. Nothing here allocates or enters the kernel.
+#pragma once
+
+#include <cstring>
+
+#include "shm/clock.hpp"
+#include "shm/marks/mark_ring.hpp"
+
+namespace hwtap::shm {
+
+// Each call is false if it wrote nothing.
+class MarkWriter {
+ public:
+  explicit MarkWriter(MarkRing& ring) noexcept : ring_(ring) {}
+
+  const MarkRing& ring() const noexcept { return ring_; }
+
+  // For a ring that its follower cannot see: its marks, past and future, are added there. Any thread may call
+  // it.
+  void count_marks_in(shm::Word* count) noexcept {
+    if (count != nullptr) count->fetch_add(ring_.marks_made(), kRelaxed);
+    unseen_.store(count, std::memory_order_release);
+  }
+
+  // `loose` regions are MPI_Pcontrol's. They may overlap others, and only end_loose() ends them.
+  bool begin(const char* text, bool loose = false) noexcept {
+    const bool fits = skipped_ == 0 && depth_ < MarkRing::kDeepest;
+    const std::uint16_t name = fits ? find(open_[depth_].name, text) : 0;
+    if (name == 0) [[unlikely]] {
+      ++skipped_;
+      return refuse();
+    }
+    const std::int64_t now_ns = shm::precise_ns();
+    open_[++depth_] = {name, loose, now_ns};
+    ring_.innermost.store(name, kRelaxed);
+    write(now_ns, now_ns, {.kind = MarkRing::Kind::begin, .name = name});
+    return true;
+  }
+
+  bool end() noexcept {
+    if (skipped_ > 0 || depth_ == 0) [[unlikely]] {
+      if (skipped_ > 0) --skipped_;
+      return false;
+    }
+    if (open_[depth_].loose) [[unlikely]] {
+      return end_last_that([](const Open& open) { return !open.loose; });
+    }
+    end_innermost();
+    return true;
+  }
+
+  // The innermost of that name, or else the innermost of any.
+  bool end_loose(const char* text) noexcept {
+    if (skipped_ > 0) return end();
+    return end_last_that(
+               [&](const Open& open) { return open.loose && std::strcmp(text_of(open.name), text) == 0; }) ||
+           end_last_that([](const Open& open) { return open.loose; });
+  }
+
+  bool slow(const char* text, std::int64_t begin_ns, std::int64_t end_ns, int cpu) noexcept {
+    // A time in the future is from another clock. A second allows for one derived from the cycle counter.
+    const bool sound = begin_ns > 0 && begin_ns <= end_ns && end_ns <= shm::precise_ns() + 1'000'000'000;
+    const std::uint16_t name = sound ? find(0, text) : 0;
+    if (name == 0) return refuse();
+    write(end_ns, begin_ns, {.kind = MarkRing::Kind::slow, .name = name, .detail = cpu});
+    return true;
+  }
+
+  void wait(std::int64_t time_ns) noexcept { add(ring_.names[open_[depth_].name].wait_ns, time_ns); }
+
+  // A ring serves one thread after another.
+  void enter(std::uint32_t tid) noexcept {
+    ring_.tid.store(tid, kRelaxed);
+    add(ring_.thread_changes, 1);
+    write(shm::precise_ns(), 0, {.kind = MarkRing::Kind::enter, .detail = static_cast<std::int32_t>(tid)});
+  }
+
+  void leave() noexcept {
+    skipped_ = depth_ = 0;
+    ring_.innermost.store(0, kRelaxed);
+    add(ring_.thread_changes, 1);
+    write(shm::precise_ns(), 0, {.kind = MarkRing::Kind::leave});
+  }
+
+ private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
+
+  struct Open {
+    std::uint16_t name = 0;
+    bool loose = false;
+    std::int64_t begin_ns = 0;
+  };
+
+  const char* text_of(std::uint16_t name) const noexcept { return &ring_.text[ring_.names[name].text]; }
+
+  void end_innermost() noexcept {
+    const std::int64_t now_ns = shm::precise_ns();
+    const Open open = open_[depth_--];
+    ring_.innermost.store(open_[depth_].name, kRelaxed);
+    write(now_ns, open.begin_ns, {.kind = MarkRing::Kind::end, .name = open.name});
+    add(ring_.names[open.name].calls, 1);
+    add(ring_.names[open.name].time_ns, now_ns - open.begin_ns);
+  }
+
+  // Those begun within it end too, and begin again outside it.
+  template <class Test>
+  [[gnu::noinline]] bool end_last_that(Test holds) noexcept {
+    const auto were_open = open_;
+    const std::uint32_t deepest = depth_;
+    std::uint32_t level = deepest;
+    while (level > 0 && !holds(open_[level])) --level;
+    if (level == 0) return false;
+    while (depth_ >= level) end_innermost();
+    while (++level <= deepest) begin(text_of(were_open[level].name), were_open[level].loose);
+    return true;
+  }
+
+  static void add(shm::Word& word, std::uint64_t more) noexcept {
+    word.store(word.load(kRelaxed) + more, kRelaxed);
+  }
+
+  void count_if_unseen() noexcept {
+    // Acquire: another thread may have mapped the count.
+    if (shm::Word* count = unseen_.load(std::memory_order_acquire); count != nullptr) [[unlikely]] {
+      count->fetch_add(1, kRelaxed);
+    }
+  }
+
+  bool refuse() noexcept {
+    count_if_unseen();
+    add(ring_.refused, 1);
+    return false;
+  }
+
+  void write(std::int64_t time_ns, std::int64_t begin_ns, MarkRing::Tag tag) noexcept {
+    const std::uint64_t head = ring_.head.load(kRelaxed);
+    MarkRing::Entry& entry = ring_.entries[head % MarkRing::kEntries];
+    // A follower that sees any of these words must then see this head, and so know what they overwrote.
+    std::atomic_thread_fence(std::memory_order_release);
+    entry.time_ns.store(time_ns, kRelaxed);
+    entry.begin_ns.store(begin_ns, kRelaxed);
+    entry.tag.store(std::bit_cast<std::uint64_t>(tag), kRelaxed);
+    // A follower that sees the new head must see the entry and its name.
+    ring_.head.store(head + 1, std::memory_order_release);
+    if (MarkRing::is_mark(tag.kind)) count_if_unseen();
+  }
+
+  // The same pointer is usually the same text, but a buffer may be used again, so the text decides.
+  std::uint16_t find(std::uint16_t parent, const char* text) noexcept {
+    if (text == nullptr) return 0;
+    const std::uint64_t mixed =
+        (reinterpret_cast<std::uintptr_t>(text) + (std::uint64_t{parent} << 40)) * 0x9e3779b97f4a7c15;
+    std::uint16_t& guess = by_pointer_[mixed >> 54];
+    if (!is(guess, parent, text)) [[unlikely]] {
+      guess = find_by_text(parent, text);
+    }
+    return guess;
+  }
+
+  bool is(std::uint16_t name, std::uint16_t parent, const char* text) const noexcept {
+    return name != 0 && ring_.names[name].parent == parent && std::strcmp(text_of(name), text) == 0;
+  }
+
+  std::uint16_t find_by_text(std::uint16_t parent, const char* text) noexcept {
+    const std::size_t length = strnlen(text, MarkRing::kLongestName + 1);
+    if (length == 0 || length > MarkRing::kLongestName) return 0;
+    std::size_t slot = std::hash<std::string_view>()({text, length}) + std::size_t{parent} * 31;
+    for (slot %= by_text_.size(); by_text_[slot] != 0; slot = (slot + 1) % by_text_.size()) {
+      if (is(by_text_[slot], parent, text)) return by_text_[slot];
+    }
+    const std::uint32_t name = ring_.name_count.load(kRelaxed) + 1;
+    if (name > MarkRing::kNames || text_bytes_ + length >= MarkRing::kTextBytes) return 0;
+    std::memcpy(&ring_.text[text_bytes_], text, length);
+    ring_.names[name].parent = parent;
+    ring_.names[name].text = static_cast<std::uint16_t>(text_bytes_);
+    ring_.names[name].length = static_cast<std::uint16_t>(length);
+    text_bytes_ += length + 1;
+    // A follower that sees the count must see the name.
+    ring_.name_count.store(name, std::memory_order_release);
+    return by_text_[slot] = static_cast<std::uint16_t>(name);
+  }
+
+  MarkRing& ring_;
+  std::atomic<shm::Word*> unseen_ = nullptr;
+  std::uint32_t depth_ = 0;
+  std::uint64_t skipped_ = 0;  // open regions that were refused, whose ends must close nothing else
+  std::size_t text_bytes_ = 0;
+  std::array<Open, MarkRing::kDeepest + 1> open_{};
+  std::array<std::uint16_t, 1024> by_pointer_{};
+  std::array<std::uint16_t, 2 * MarkRing::kNames> by_text_{};
+};
+
+}  // namespace hwtap::shm
