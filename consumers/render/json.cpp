@@ -23,7 +23,6 @@ struct JsonWriter::State {
     buffer.Put('\n');
     for (const char blank : indent) buffer.Put(blank);
     buffer.Put(bracket);
-    has_lines = true;
   }
 
   Write write;
@@ -32,7 +31,6 @@ struct JsonWriter::State {
   rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> compact{buffer};
   rapidjson::PrettyWriter<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> pretty{buffer};
   std::string open;  // the brackets that are still to be closed
-  bool has_lines = false;
 };
 
 JsonWriter::JsonWriter(Write write, Layout layout) : state_(new State{std::move(write), layout}) {
@@ -64,12 +62,12 @@ JsonWriter& JsonWriter::begin_list() {
   return *this;
 }
 
-JsonWriter& JsonWriter::end() {
+JsonWriter& JsonWriter::end(bool on_new_line) {
   State& state = *state_;
   state.with_writer(
       [&](auto& writer) { return state.open.back() == '[' ? writer.EndArray() : writer.EndObject(); });
   state.open.pop_back();
-  if (state.layout == Layout::listing && state.open.empty() && state.has_lines) state.break_line("");
+  if (on_new_line) state.break_line("");
   if (state.buffer.GetSize() >= kMostHeldBytes) flush();
   return *this;
 }

@@ -33,7 +33,7 @@ class JsonWriter {
   JsonWriter& key(std::string_view name);
   JsonWriter& begin_object();
   JsonWriter& begin_list();
-  JsonWriter& end();  // of the innermost of those
+  JsonWriter& end(bool on_new_line = false);  // of the innermost of those
 
   // An object that begins with the metric's name and labels.
   JsonWriter& begin_object(const shm::Metric& metric);
@@ -64,13 +64,12 @@ class JsonWriter {
     return add_list(name, items, [this](const auto& item) { value(item); });
   }
 
-  // Ends the line, and writes all that is still held.
+  // Each writes all that is still held, and finish() ends the line too.
+  void flush();
   void finish();
 
  private:
   struct State;
-
-  void flush();
 
   std::unique_ptr<State> state_;
 };

@@ -55,15 +55,15 @@ TEST(Units, AreShortForPeople) {
   EXPECT_EQ(render::readable(86400, "seconds"), "86400 s");
   EXPECT_EQ(render::readable(999.9e6, "hertz"), "1.00 GHz");
   EXPECT_EQ(render::readable(-44, "celsius"), "-44.0 C");
-  EXPECT_EQ(readable_rate(0.25, "seconds"), "25.0 %");
-  EXPECT_EQ(readable_rate(120, "joules"), "120 W");
-  EXPECT_EQ(readable_rate(12345, ""), "12.3 k/s");
+  EXPECT_EQ(render::readable_rate(0.25, "seconds"), "25.0 %");
+  EXPECT_EQ(render::readable_rate(120, "joules"), "120 W");
+  EXPECT_EQ(render::readable_rate(12345, ""), "12.3 k/s");
 }
 
 TEST(Units, AreExactForPrograms) {
-  EXPECT_EQ(exact({.scale = 1024}, {.raw = UINT64_MAX}), "18889465931478580853760");
-  EXPECT_EQ(exact({.flags = shm::kSigned}, {.raw = UINT64_MAX}), "-1");
-  EXPECT_EQ(exact({.scale = 0.1}, {.value = 3 * 0.1, .raw = 3}), "0.3");
+  EXPECT_EQ(render::exact({.scale = 1024}, {.raw = UINT64_MAX}), "18889465931478580853760");
+  EXPECT_EQ(render::exact({.flags = shm::kSigned}, {.raw = UINT64_MAX}), "-1");
+  EXPECT_EQ(render::exact({.scale = 0.1}, {.value = 3 * 0.1, .raw = 3}), "0.3");
 }
 
 TEST(Rates, NeverSpanASampleWithNoValue) {
@@ -74,7 +74,7 @@ TEST(Rates, NeverSpanASampleWithNoValue) {
   writer.keep_alive_until(shm::kNeverExpires);
   writer.reveal();
   stream::Attachment reader{stream::Locator((directory / "s").c_str())};
-  Observer observer(reader);
+  stream::Observer observer(reader);
   const auto publish = [&](std::int64_t second, std::uint64_t count, shm::Cause cause = shm::Cause::ok) {
     ring.publish({second * 1'000'000'000, second * 1'000'000'000, shm::kNeverExpires}, {&count, 1},
                  std::array<shm::Cause, 8>{cause});
@@ -93,7 +93,7 @@ TEST(Rates, NeverSpanASampleWithNoValue) {
 }
 
 TEST(Columns, AreAlignedAndEscapeControls) {
-  Table table({{"NAME"}, {"N", Table::Align::right}, {"EMPTY"}});
+  render::Table table({{"NAME"}, {"N", render::Table::Align::right}, {"EMPTY"}});
   table.add({"\u00e9", "100"});
   table.add({"a\x1b", "7"});
   EXPECT_EQ(table.lines(), (std::vector<std::string>{"NAME     N", "\u00e9      100", "a\\x1b    7"}));

@@ -46,7 +46,7 @@ TEST(JsonWriter, KeepsEveryDigitAndGivesNullForNoNumber) {
   EXPECT_EQ(render::json_text(write), "[\n" + first + ",\n" + second + "]\n");
   EXPECT_EQ(render::json_text(write, JsonWriter::Layout::one_line), '[' + first + ',' + second + "]\n");
   EXPECT_EQ(render::json_text(write, JsonWriter::Layout::listing),
-            "[\n  " + first + ",\n  " + second + "\n]\n");
+            "[\n  " + first + ",\n  " + second + "]\n");
 }
 
 }  // namespace

@@ -5,28 +5,30 @@
 #include "base/text.hpp"
 #include "consumers/render/commands/hardware.hpp"
 #include "consumers/render/json.hpp"
+#include "consumers/render/units.hpp"
 
 namespace hwtap::render {
 namespace {
 
+// So that a reader that tells fractions from whole numbers always sees a fraction.
+std::string with_point(double number) { return exact(number) + (number == std::floor(number) ? ".0" : ""); }
+
 struct Member {
-  Member(const char* name, std::int64_t whole) : key(name), number(static_cast<double>(whole)) {}
+  Member(const char* name, std::int64_t whole)
+      : key(name), digits{whole < 0 ? "null" : std::to_string(whole)} {}
   Member(const char* name, std::same_as<float> auto fraction)
-      : key(name), number(std::round(fraction * 1e3) / 1e3) {}
+      : key(name), digits{fraction < 0 ? "null" : with_point(std::round(fraction * 1e3) / 1e3)} {}
   Member(const char* name, const char* words) : key(name), text(words) {}
 
   const char* key;
-  double number = -1;
+  Digits digits{"null"};
   std::string_view text;
 };
 
 JsonWriter& begin_with(JsonWriter& json, std::initializer_list<Member> members) {
   json.begin_object();
-  for (const Member& member : members) {
-    json.key(member.key);
-    member.text.empty() ? json.value(member.number < 0 ? NAN : member.number)
-                        : json.value(escaped_name(member.text));
-  }
+  for (const Member& one : members)
+    one.text.empty() ? json.add(one.key, one.digits) : json.add(one.key, escaped_name(one.text));
   return json;
 }
 

@@ -42,7 +42,7 @@ std::string list_json(const auto& items, JsonWriter::Layout layout, const auto& 
   const auto write_list = [&](JsonWriter& json) {
     json.begin_list();
     for (const auto& item : items) write_item(json, item);
-    json.end();
+    json.end(layout == JsonWriter::Layout::listing && !items.empty());
   };
   return json_text(write_list, layout);
 }

@@ -88,7 +88,7 @@ void export_perfetto(const Recordings& recordings, const Patterns& patterns, con
     JsonTrace trace(recordings[node], node, origin_of(recordings), patterns, json);
     stream::replay(recordings[node].path, trace, recordings[node].frames);
   }
-  json.end().end().finish();
+  json.end(true).end().finish();
 }
 
 }  // namespace hwtap::render

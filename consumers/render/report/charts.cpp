@@ -8,7 +8,6 @@
 namespace hwtap::render {
 namespace {
 
-
 constexpr std::size_t kMostLines = 4000;
 constexpr std::size_t kMostRegionSpans = 40'000;  // in all of them
 constexpr std::size_t kFewestStretches = 32;      // on average, for lines to be worth their names
@@ -135,7 +134,7 @@ void Charts::write_json(const Write& write, std::size_t most_lines) const {
   });
   json.key("lines").begin_list();
   for (std::size_t i = 0; i < std::min(most_lines, lines_.size()); ++i) write_line(json, lines_[i]);
-  json.end().end().finish();
+  json.end().end().flush();
 }
 
 }  // namespace hwtap::render
