@@ -9,7 +9,7 @@
 #include "consumers/render/summary_json.hpp"
 #include "consumers/render/summary_text.hpp"
 #include "consumers/stream/handles/attachment.hpp"
-#include "consumers/stream/marks/threads.hpp"
+#include "shm/marks/thread_rings.hpp"
 
 namespace api = hwtap::api;
 namespace model = hwtap::model;
@@ -30,7 +30,7 @@ struct hwtap_follower : api::OwnRun {
 namespace {
 
 [[gnu::cold]] hwtap_status refuse_mark(const shm::MarkWriter* writer, std::string_view why) noexcept {
-  if (writer == nullptr) stream::count_mark_with_no_ring();
+  if (writer == nullptr) shm::count_mark_with_no_ring();
   return writer == nullptr ? api::remember(HWTAP_ERROR_SYSTEM, "there is no memory for this thread's marks")
                            : api::remember(HWTAP_ERROR_ARGUMENT, why);
 }
@@ -107,20 +107,20 @@ void give(hwtap_figures* out, const hwtap_figures& whole) {
 }  // namespace
 
 hwtap_status hwtap_region_begin(const char* name) {
-  shm::MarkWriter* writer = stream::own_writer();
+  shm::MarkWriter* writer = shm::own_writer();
   if (writer != nullptr && writer->begin(name)) return HWTAP_OK;
   return refuse_mark(writer,
                      "a region's name has 1 to 255 bytes, and a thread may nest 64 deep and use 1024 names");
 }
 
 hwtap_status hwtap_region_end(void) {
-  shm::MarkWriter* writer = stream::own_writer();
+  shm::MarkWriter* writer = shm::own_writer();
   if (writer != nullptr && writer->end()) return HWTAP_OK;
   return refuse_mark(writer, "this thread has no open region, or its begin was refused");
 }
 
 hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns) {
-  shm::MarkWriter* writer = stream::own_writer();
+  shm::MarkWriter* writer = shm::own_writer();
   if (writer != nullptr && writer->slow(name, begin_ns, end_ns, sched_getcpu())) return HWTAP_OK;
   return refuse_mark(
       writer, "a mark needs a name of 1 to 255 bytes, and past times of CLOCK_MONOTONIC, the earlier first");
@@ -128,23 +128,23 @@ hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns) {
 
 // These two are for libhwtap_mpi, and are in no header.
 extern "C" hwtap_status hwtap_private_send_marks(const char* directory) {
-  return guarded(directory != nullptr, [&] { return stream::send_marks_to(directory), HWTAP_OK; });
+  return guarded(directory != nullptr, [&] { return shm::send_marks_to(directory), HWTAP_OK; });
 }
 
 extern "C" void hwtap_private_begin(const char* name) {
-  if (shm::MarkWriter* writer = stream::own_writer()) {
+  if (shm::MarkWriter* writer = shm::own_writer()) {
     writer->begin(name, true);
   } else {
-    stream::count_mark_with_no_ring();
+    shm::count_mark_with_no_ring();
   }
 }
 
 extern "C" void hwtap_private_end(const char* name) {
-  if (shm::MarkWriter* writer = stream::threads_writer) writer->end_loose(name);
+  if (shm::MarkWriter* writer = shm::threads_writer) writer->end_loose(name);
 }
 
 extern "C" void hwtap_private_wait(int64_t time_ns) {
-  if (shm::MarkWriter* writer = stream::threads_writer) writer->wait(time_ns);
+  if (shm::MarkWriter* writer = shm::threads_writer) writer->wait(time_ns);
 }
 
 hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size_t count, uint32_t flags,

@@ -28,15 +28,15 @@ struct MarkRing {
     std::uint32_t parent;
     std::uint16_t text;
     std::uint16_t length;
-    shm::Word calls;  // totals, so that lost marks cost no call and no time
-    shm::Word time_ns;
-    shm::Word wait_ns;  // while it was the innermost
+    Word calls;  // totals, so that lost marks cost no call and no time
+    Word time_ns;
+    Word wait_ns;  // while it was the innermost
   };
 
   struct Entry {
-    shm::Word time_ns;
-    shm::Word begin_ns;
-    shm::Word tag;
+    Word time_ns;
+    Word begin_ns;
+    Word tag;
   };
 
   // `detail` is a slow mark's CPU, or the id of a thread that enters.
@@ -53,15 +53,15 @@ struct MarkRing {
            refused.load(std::memory_order_relaxed);
   }
 
-  shm::Word magic;               // stored last
+  Word magic;                    // stored last
   std::int64_t clock_offset_ns;  // of the writer's time namespace
   std::uint32_t pid;
   std::atomic<std::uint32_t> tid;
-  alignas(64) shm::Word head;  // entries written
-  shm::Word refused;           // marks past a limit
+  alignas(64) Word head;  // entries written
+  Word refused;           // marks past a limit
   std::atomic<std::uint32_t> name_count;
   std::atomic<std::uint32_t> innermost;  // the open region, for a follower that joins late
-  shm::Word thread_changes;  // entries that are no marks, stored ahead of the head; 0 from the first release
+  Word thread_changes;  // entries that are no marks, stored ahead of the head; 0 from the first release
   alignas(64) std::array<Name, kNames + 1> names;
   std::array<char, kTextBytes> text;
   std::array<Entry, kEntries> entries;

@@ -17,7 +17,7 @@ class MarkWriter {
 
   // For a ring that its follower cannot see: its marks, past and future, are added there. Any thread may call
   // it.
-  void count_marks_in(shm::Word* count) noexcept {
+  void count_marks_in(Word* count) noexcept {
     if (count != nullptr) count->fetch_add(ring_.marks_made(), kRelaxed);
     unseen_.store(count, std::memory_order_release);
   }
@@ -30,7 +30,7 @@ class MarkWriter {
       ++skipped_;
       return refuse();
     }
-    const std::int64_t now_ns = shm::precise_ns();
+    const std::int64_t now_ns = precise_ns();
     open_[++depth_] = {name, loose, now_ns};
     ring_.innermost.store(name, kRelaxed);
     write(now_ns, now_ns, {.kind = MarkRing::Kind::begin, .name = name});
@@ -59,7 +59,7 @@ class MarkWriter {
 
   bool slow(const char* text, std::int64_t begin_ns, std::int64_t end_ns, int cpu) noexcept {
     // A time in the future is from another clock. A second allows for one derived from the cycle counter.
-    const bool sound = begin_ns > 0 && begin_ns <= end_ns && end_ns <= shm::precise_ns() + 1'000'000'000;
+    const bool sound = begin_ns > 0 && begin_ns <= end_ns && end_ns <= precise_ns() + 1'000'000'000;
     const std::uint16_t name = sound ? find(0, text) : 0;
     if (name == 0) return refuse();
     write(end_ns, begin_ns, {.kind = MarkRing::Kind::slow, .name = name, .detail = cpu});
@@ -72,14 +72,14 @@ class MarkWriter {
   void enter(std::uint32_t tid) noexcept {
     ring_.tid.store(tid, kRelaxed);
     add(ring_.thread_changes, 1);
-    write(shm::precise_ns(), 0, {.kind = MarkRing::Kind::enter, .detail = static_cast<std::int32_t>(tid)});
+    write(precise_ns(), 0, {.kind = MarkRing::Kind::enter, .detail = static_cast<std::int32_t>(tid)});
   }
 
   void leave() noexcept {
     skipped_ = depth_ = 0;
     ring_.innermost.store(0, kRelaxed);
     add(ring_.thread_changes, 1);
-    write(shm::precise_ns(), 0, {.kind = MarkRing::Kind::leave});
+    write(precise_ns(), 0, {.kind = MarkRing::Kind::leave});
   }
 
  private:
@@ -94,7 +94,7 @@ class MarkWriter {
   const char* text_of(std::uint16_t name) const noexcept { return &ring_.text[ring_.names[name].text]; }
 
   void end_innermost() noexcept {
-    const std::int64_t now_ns = shm::precise_ns();
+    const std::int64_t now_ns = precise_ns();
     const Open open = open_[depth_--];
     ring_.innermost.store(open_[depth_].name, kRelaxed);
     write(now_ns, open.begin_ns, {.kind = MarkRing::Kind::end, .name = open.name});
@@ -115,13 +115,13 @@ class MarkWriter {
     return true;
   }
 
-  static void add(shm::Word& word, std::uint64_t more) noexcept {
+  static void add(Word& word, std::uint64_t more) noexcept {
     word.store(word.load(kRelaxed) + more, kRelaxed);
   }
 
   void count_if_unseen() noexcept {
     // Acquire: another thread may have mapped the count.
-    if (shm::Word* count = unseen_.load(std::memory_order_acquire); count != nullptr) [[unlikely]] {
+    if (Word* count = unseen_.load(std::memory_order_acquire); count != nullptr) [[unlikely]] {
       count->fetch_add(1, kRelaxed);
     }
   }
@@ -181,7 +181,7 @@ class MarkWriter {
   }
 
   MarkRing& ring_;
-  std::atomic<shm::Word*> unseen_ = nullptr;
+  std::atomic<Word*> unseen_ = nullptr;
   std::uint32_t depth_ = 0;
   std::uint64_t skipped_ = 0;  // open regions that were refused, whose ends must close nothing else
   std::size_t text_bytes_ = 0;

@@ -50,7 +50,7 @@ TEST_F(AddedSource, CarriesItsSourceRoleAndDevice) {
   EXPECT_EQ(errors.device, (shm::DeviceLabel{shm::DeviceKind::interface, "link"}));
 }
 
-TEST_F(AddedSource, DISABLED_RaisesAFindingThatNamesItsDevice) {
+TEST_F(AddedSource, RaisesAFindingThatNamesItsDevice) {
   const Outcome outcome = run(hwtap("run") + Words{"--json", root_ / "run.json"} + spoil_the_link());
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const nlohmann::json findings = nlohmann::json::parse(contents(root_ / "run.json")).at("findings");

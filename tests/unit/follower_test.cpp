@@ -127,9 +127,9 @@ TEST_F(Following, NothingIsCountedAcrossAMissingValueOrARestart) {
 }
 
 TEST_F(Following, WhatMayHaveBeenJustOutsideIsSaidToBeInDoubt) {
-  script_.add(Kind::counter, "net.rx_errors", {}, "", shm::kDisturbance,
+  script_.add(Kind::counter, "net.rx_errors", {{"device", "eth0"}}, "", shm::kDisturbance,
               [](double ms) { return ms > 0 ? 9 : 0; });
-  script_.add(Kind::counter, "pressure.total", {{"kind", "some"}}, "seconds", 0,
+  script_.add(Kind::counter, "pressure.total", {{"resource", "io"}, {"kind", "some"}}, "seconds", 0,
               [](double ms) { return ms / 1000; });
   script_.declare();
   script_.sample(0);
@@ -162,7 +162,12 @@ TEST_F(Following, ASlowCounterIsAnEstimateOrNothingAndItsDevicesPowerStandsIn) {
   start();
   follower_.group({"slow",
                    std::chrono::seconds(1),
-                   {{"gpu.energy", {{"gpu", "0"}}, Kind::counter, "joules", 1, shm::kEnergyPart}}});
+                   {{.name = "gpu.energy",
+                     .labels = {{"gpu", "0"}},
+                     .kind = Kind::counter,
+                     .unit = "joules",
+                     .flags = shm::kEnergyPart,
+                     .role = shm::Role::energy}}});
   const std::array<std::uint64_t, 1> raw{7};
   const std::array causes{shm::Cause::ok};
   follower_.sample({1, Script::ns(-1), Script::ns(-1), 0, raw, causes});

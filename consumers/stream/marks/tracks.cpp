@@ -1,6 +1,6 @@
 #include "consumers/stream/marks/tracks.hpp"
 
-#include "consumers/stream/marks/threads.hpp"
+#include "shm/marks/thread_rings.hpp"
 
 namespace hwtap::stream {
 namespace {
@@ -10,18 +10,18 @@ constexpr std::int64_t kCheckEveryNs = 50'000'000;
 }  // namespace
 
 Tracks::Tracks(const std::optional<std::string>& directory, Sink& sink)
-    : sink_(sink), names_(sink), ringless_before_(marks_with_no_ring()) {
+    : sink_(sink), names_(sink), ringless_before_(shm::marks_with_no_ring()) {
   if (directory) inbox_.emplace(*directory);
 }
 
 void Tracks::find_new() {
   if (!inbox_) {
-    for (const shm::MarkRing* ring : own_rings(count_))
+    for (const shm::MarkRing* ring : shm::own_rings(count_))
       tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_)});
     begun_ = true;
     return;
   }
-  for (SharedRing& shared : inbox_->take_new()) {
+  for (shm::SharedRing& shared : inbox_->take_new()) {
     auto drain = std::make_unique<MarkDrain>(shared.ring(), count_++, true, names_, sink_);
     tracks_.push_back({std::move(shared), std::move(drain)});
   }
@@ -56,8 +56,8 @@ void Tracks::collect() {
 void Tracks::seal(End& end) {
   find_new();
   for (Track& track : tracks_) retire(track, end.time_ns);
-  const RingInbox::Missing missing =
-      inbox_ ? inbox_->finish() : RingInbox::Missing{marks_with_no_ring() - ringless_before_};
+  const shm::RingInbox::Missing missing =
+      inbox_ ? inbox_->finish() : shm::RingInbox::Missing{shm::marks_with_no_ring() - ringless_before_};
   if (missing.marks == 0 && missing.threads == 0) return;
   sink_.loss({.marks = missing.marks + missing.threads});
   // They may have been any region's.

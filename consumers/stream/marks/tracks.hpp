@@ -4,8 +4,8 @@
 #include <list>
 #include <memory>
 
-#include "consumers/stream/marks/inbox.hpp"
 #include "consumers/stream/marks/mark_drain.hpp"
+#include "shm/marks/ring_inbox.hpp"
 
 namespace hwtap::stream {
 
@@ -26,7 +26,7 @@ class Tracks : public Producer {
 
  private:
   struct Track {
-    std::optional<SharedRing> shared;
+    std::optional<shm::SharedRing> shared;
     std::unique_ptr<MarkDrain> drain;
   };
 
@@ -34,7 +34,7 @@ class Tracks : public Producer {
   void retire(Track& track, std::int64_t time_ns);
   void retire_the_dead();
 
-  std::optional<RingInbox> inbox_;
+  std::optional<shm::RingInbox> inbox_;
   Sink& sink_;
   Names names_;
   std::list<Track> tracks_;

@@ -1,4 +1,4 @@
-#include "consumers/stream/marks/threads.hpp"
+#include "shm/marks/thread_rings.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -9,16 +9,16 @@
 #include <mutex>
 #include <utility>
 
-#include "consumers/stream/marks/handover.hpp"
+#include "shm/marks/handover.hpp"
 
-namespace hwtap::stream {
+namespace hwtap::shm {
 
-constinit thread_local shm::MarkWriter* threads_writer = nullptr;
+constinit thread_local MarkWriter* threads_writer = nullptr;
 
 namespace {
 
 struct Seat {
-  shm::MarkWriter writer;
+  MarkWriter writer;
   Seat* next_free = nullptr;
   bool is_shared = false;
 };
@@ -67,53 +67,53 @@ Seats& seats() {
 }
 
 std::string followers_directory() {
-  const char* named = secure_getenv(shm::kMarksVariable);
+  const char* named = secure_getenv(kMarksVariable);
   return !seats().directory.empty() || named == nullptr ? seats().directory : named;
 }
 
 // Null if there is no follower, or no way to count for it.
-shm::Word* unseen_count() {
+Word* unseen_count() {
   UnseenMarks*& unseen = seats().unseen;
   if (!std::exchange(seats().has_sought_unseen, true) && !followers_directory().empty())
     unseen = map_unseen_marks(followers_directory());
   return unseen == nullptr ? nullptr : &unseen->lines[unseen->turn++ % unseen->lines.size()].count;
 }
 
-void begin_ring(shm::MarkRing& ring) {
-  ring.clock_offset_ns = shm::namespace_offset_ns();
+void begin_ring(MarkRing& ring) {
+  ring.clock_offset_ns = namespace_offset_ns();
   ring.pid = getpid();
   // A follower that sees the magic must see the rest.
-  ring.magic.store(shm::MarkRing::kMagic, std::memory_order_release);
+  ring.magic.store(MarkRing::kMagic, std::memory_order_release);
 }
 
-shm::MarkRing& private_ring() {
-  void* memory = mmap(nullptr, sizeof(shm::MarkRing), PROT_READ | PROT_WRITE,
+MarkRing& private_ring() {
+  void* memory = mmap(nullptr, sizeof(MarkRing), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
-  madvise(memory, sizeof(shm::MarkRing), MADV_DONTFORK);
-  begin_ring(*static_cast<shm::MarkRing*>(memory));
-  return *static_cast<shm::MarkRing*>(memory);
+  madvise(memory, sizeof(MarkRing), MADV_DONTFORK);
+  begin_ring(*static_cast<MarkRing*>(memory));
+  return *static_cast<MarkRing*>(memory);
 }
 
 Seat* new_seat() {
   const std::string directory = followers_directory();
-  if (shm::MarkRing* shared = directory.empty() ? nullptr : share_ring(directory, begin_ring))
-    return new Seat{.writer = shm::MarkWriter(*shared), .is_shared = true};
-  auto* seat = new Seat{shm::MarkWriter(private_ring())};
+  if (MarkRing* shared = directory.empty() ? nullptr : share_ring(directory, begin_ring))
+    return new Seat{.writer = MarkWriter(*shared), .is_shared = true};
+  auto* seat = new Seat{MarkWriter(private_ring())};
   seat->writer.count_marks_in(unseen_count());
   return seat;
 }
 
 // The ring keeps its address. False if it stays where it was.
 bool move_ring(const Seat& seat, const std::string& directory) {
-  auto* ring = const_cast<shm::MarkRing*>(&seat.writer.ring());
-  const auto fill = [&](shm::MarkRing& copy) {
+  auto* ring = const_cast<MarkRing*>(&seat.writer.ring());
+  const auto fill = [&](MarkRing& copy) {
     constexpr std::size_t kMagicBytes = sizeof ring->magic;
     std::memcpy(reinterpret_cast<char*>(&copy) + kMagicBytes, reinterpret_cast<char*>(ring) + kMagicBytes,
                 sizeof *ring - kMagicBytes);
-    copy.magic.store(shm::MarkRing::kMagic, std::memory_order_release);
+    copy.magic.store(MarkRing::kMagic, std::memory_order_release);
   };
-  shm::MarkRing* copy = share_ring(directory, fill, seat.is_shared ? ring->marks_made() : 0);
+  MarkRing* copy = share_ring(directory, fill, seat.is_shared ? ring->marks_made() : 0);
   // Not libc's, which UCX replaces with one that drops the last argument.
   return copy != nullptr &&
          syscall(SYS_mremap, copy, sizeof *ring, sizeof *ring, MREMAP_MAYMOVE | MREMAP_FIXED, ring) != -1;
@@ -139,7 +139,7 @@ void count_mark_with_no_ring() noexcept {
   const int callers_errno = errno;
   try {
     const std::scoped_lock lock(seats().mutex);
-    if (shm::Word* count = unseen_count()) ++*count;
+    if (Word* count = unseen_count()) ++*count;
   } catch (const std::exception&) {
     // The program runs on.
   }
@@ -148,7 +148,7 @@ void count_mark_with_no_ring() noexcept {
 
 std::uint64_t marks_with_no_ring() noexcept { return ringless_marks; }
 
-shm::MarkWriter* take_writer() noexcept {
+MarkWriter* take_writer() noexcept {
   const int callers_errno = errno;
   try {
     Seats& known = seats();
@@ -168,11 +168,11 @@ shm::MarkWriter* take_writer() noexcept {
   return threads_writer;
 }
 
-std::vector<const shm::MarkRing*> own_rings(std::size_t skipped) {
+std::vector<const MarkRing*> own_rings(std::size_t skipped) {
   const std::scoped_lock lock(seats().mutex);
-  std::vector<const shm::MarkRing*> rings;
+  std::vector<const MarkRing*> rings;
   for (std::size_t i = skipped; i < seats().all.size(); ++i) rings.push_back(&seats().all[i]->writer.ring());
   return rings;
 }
 
-}  // namespace hwtap::stream
+}  // namespace hwtap::shm

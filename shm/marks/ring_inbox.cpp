@@ -1,4 +1,4 @@
-#include "consumers/stream/marks/inbox.hpp"
+#include "shm/marks/ring_inbox.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -12,7 +12,7 @@
 
 #include "shm/marks/ring_message.hpp"
 
-namespace hwtap::stream {
+namespace hwtap::shm {
 namespace {
 
 // Descriptors on their way count against their sender's `ulimit -n`, which is usually 1024.
@@ -24,16 +24,16 @@ Descriptor open_ring(const std::string& path) {
 
 std::string path_of(const Descriptor& file) { return "/proc/self/fd/" + std::to_string(file.get()); }
 
-std::optional<shm::Mapping> map_ring(const Descriptor& file) {
+std::optional<Mapping> map_ring(const Descriptor& file) {
   struct stat status {};
-  if (fstat(file.get(), &status) != 0 || status.st_size != sizeof(shm::MarkRing)) return std::nullopt;
+  if (fstat(file.get(), &status) != 0 || status.st_size != sizeof(MarkRing)) return std::nullopt;
   // Whoever can cut a file short can end its readers with SIGBUS.
   const int seals = fcntl(file.get(), F_GET_SEALS);
   if (status.st_uid != geteuid() && (seals < 0 || (seals & F_SEAL_SHRINK) == 0)) return std::nullopt;
   try {
-    shm::Mapping mapping(file.get(), sizeof(shm::MarkRing), shm::Mapping::Access::read);
-    const auto& ring = *reinterpret_cast<const shm::MarkRing*>(mapping.data());
-    if (ring.magic.load(std::memory_order_acquire) != shm::MarkRing::kMagic) return std::nullopt;
+    Mapping mapping(file.get(), sizeof(MarkRing), Mapping::Access::read);
+    const auto& ring = *reinterpret_cast<const MarkRing*>(mapping.data());
+    if (ring.magic.load(std::memory_order_acquire) != MarkRing::kMagic) return std::nullopt;
     return mapping;
   } catch (const std::exception&) {
     return std::nullopt;
@@ -55,7 +55,7 @@ bool SharedRing::has_writer() const {
 }
 
 RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
-  if (const char* outer = secure_getenv(shm::kMarksVariable); outer != nullptr && outer != directory_)
+  if (const char* outer = secure_getenv(kMarksVariable); outer != nullptr && outer != directory_)
     outer_ = outer;
   // The directory guards both, so their own modes admit any user.
   const Descriptor place(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
@@ -64,7 +64,7 @@ RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
   if (unseen_ && posix_fallocate(unseen_.get(), 0, sizeof(UnseenMarks)) == 0) fchmod(unseen_.get(), 0666);
   // Not bound by its path, which /proc/net/unix would show to everyone.
   socket_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (shm::call_with_address(bind, socket_.get(), path_of(place) + '/' + kSocketName) &&
+  if (call_with_address(bind, socket_.get(), path_of(place) + '/' + kSocketName) &&
       listen(socket_.get(), kMostRingsOnTheirWay) == 0)
     fchmodat(place.get(), kSocketName, 0666, 0);
 }
@@ -76,7 +76,7 @@ void RingInbox::take_files(std::vector<SharedRing>& rings) {
        entry.increment(error)) {
     const std::string path = entry->path();
     if (entry->path().filename().native().starts_with('.') || open_paths_.contains(path)) continue;
-    if (std::optional<shm::Mapping> mapping = map_ring(open_ring(path))) {
+    if (std::optional<Mapping> mapping = map_ring(open_ring(path))) {
       open_paths_.insert(path);
       rings.push_back({.mapping = std::move(*mapping), .path = path, .told_outside = 0});
     } else {
@@ -87,7 +87,7 @@ void RingInbox::take_files(std::vector<SharedRing>& rings) {
 
 // False if it is yet to come.
 bool RingInbox::take_message(const Descriptor& line, std::vector<SharedRing>& rings) {
-  shm::RingMessage message;
+  RingMessage message;
   const ssize_t count = recvmsg(line.get(), &message.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (count <= 0) return count == 0 || errno != EAGAIN;
   int number = -1;
@@ -97,7 +97,7 @@ bool RingInbox::take_message(const Descriptor& line, std::vector<SharedRing>& ri
   const Descriptor received(number);
   // What came shares the writer's lock, and would keep it held.
   Descriptor own(open(path_of(received).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  std::optional<shm::Mapping> mapping = map_ring(own ? own : received);
+  std::optional<Mapping> mapping = map_ring(own ? own : received);
   if (!mapping) return ++unusable_messages_, true;
   SharedRing& shared = rings.emplace_back(SharedRing{std::move(*mapping)});
   if (outer_.empty() || message.told > 0 || !send_ring(outer_, (own ? own : received).get(), 0))
@@ -144,4 +144,4 @@ RingInbox::Missing RingInbox::finish() {
   return missing;
 }
 
-}  // namespace hwtap::stream
+}  // namespace hwtap::shm

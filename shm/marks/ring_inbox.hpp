@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
-#include "consumers/stream/marks/handover.hpp"
 #include "shm/mapping.hpp"
+#include "shm/marks/handover.hpp"
 
-namespace hwtap::stream {
+namespace hwtap::shm {
 
 // Another process's ring.
 struct SharedRing {
-  const shm::MarkRing& ring() const { return *reinterpret_cast<const shm::MarkRing*>(mapping.data()); }
+  const MarkRing& ring() const { return *reinterpret_cast<const MarkRing*>(mapping.data()); }
   bool has_writer() const;
 
-  shm::Mapping mapping;
+  Mapping mapping;
   std::string path;  // if it is a file
   Descriptor file;   // if it is not, and a descriptor could be spared
   pid_t sender = 0;
@@ -56,4 +56,4 @@ class RingInbox {
   std::uint64_t unseen_outside_ = 0;
 };
 
-}  // namespace hwtap::stream
+}  // namespace hwtap::shm

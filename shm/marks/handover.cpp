@@ -1,4 +1,4 @@
-#include "consumers/stream/marks/handover.hpp"
+#include "shm/marks/handover.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -14,34 +14,34 @@
 #include "shm/clock.hpp"
 #include "shm/marks/ring_message.hpp"
 
-namespace hwtap::stream {
+namespace hwtap::shm {
 namespace {
 
 // With less than this free, the program may need all of it.
 constexpr std::uint64_t kRoomLeftByFiles = std::uint64_t{1} << 30;
 
-shm::MarkRing* map_ring_file(const Descriptor& file) {
+MarkRing* map_ring_file(const Descriptor& file) {
   rlimit limit{};
   // Past the limit comes SIGXFSZ, and a page that was not reserved may be a SIGBUS. The mapping keeps the
   // lock, which thus lasts exactly until this process ends or runs another program.
-  if (!file || getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(shm::MarkRing) ||
+  if (!file || getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(MarkRing) ||
       flock(file.get(), LOCK_EX) != 0)
     return nullptr;
   int error = EINTR;
-  while (error == EINTR) error = posix_fallocate(file.get(), 0, sizeof(shm::MarkRing));
+  while (error == EINTR) error = posix_fallocate(file.get(), 0, sizeof(MarkRing));
   void* memory = error != 0 ? MAP_FAILED
-                            : mmap(nullptr, sizeof(shm::MarkRing), PROT_READ | PROT_WRITE,
+                            : mmap(nullptr, sizeof(MarkRing), PROT_READ | PROT_WRITE,
                                    MAP_SHARED | MAP_POPULATE, file.get(), 0);
   if (memory == MAP_FAILED) return nullptr;
-  madvise(memory, sizeof(shm::MarkRing), MADV_DONTFORK);
-  return static_cast<shm::MarkRing*>(memory);
+  madvise(memory, sizeof(MarkRing), MADV_DONTFORK);
+  return static_cast<MarkRing*>(memory);
 }
 
-shm::MarkRing* share_through_socket(const std::string& directory,
-                                    const std::function<void(shm::MarkRing&)>& fill, std::uint64_t told) {
+MarkRing* share_through_socket(const std::string& directory, const std::function<void(MarkRing&)>& fill,
+                               std::uint64_t told) {
   if (access((directory + '/' + kSocketName).c_str(), F_OK) != 0) return nullptr;
   const Descriptor file(memfd_create("hwtap-marks", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-  shm::MarkRing* ring = map_ring_file(file);
+  MarkRing* ring = map_ring_file(file);
   if (ring == nullptr) return nullptr;
   fill(*ring);
   // The seal lets a follower map it with no fear of SIGBUS, whoever's it is.
@@ -64,24 +64,24 @@ bool takes_files(const std::string& directory) {
 
 bool send_ring(const std::string& directory, int ring_file, std::uint64_t told) {
   const Descriptor line(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  shm::RingMessage message;
+  RingMessage message;
   message.told = told;
   cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
   rights->cmsg_len = CMSG_LEN(sizeof ring_file);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), &ring_file, sizeof ring_file);
-  return line && shm::call_with_address(connect, line.get(), directory + '/' + kSocketName) &&
+  return line && call_with_address(connect, line.get(), directory + '/' + kSocketName) &&
          sendmsg(line.get(), &message.header, MSG_NOSIGNAL) > 0;
 }
 
-shm::MarkRing* share_ring(const std::string& directory, const std::function<void(shm::MarkRing&)>& fill,
-                          std::uint64_t told) {
-  if (shm::MarkRing* ring = share_through_socket(directory, fill, told)) return ring;
+MarkRing* share_ring(const std::string& directory, const std::function<void(MarkRing&)>& fill,
+                     std::uint64_t told) {
+  if (MarkRing* ring = share_through_socket(directory, fill, told)) return ring;
   if (!takes_files(directory)) return nullptr;
   std::string path = directory + "/XXXXXX";
   const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
-  shm::MarkRing* ring = map_ring_file(file);
+  MarkRing* ring = map_ring_file(file);
   if (ring != nullptr) fill(*ring);
   if (ring == nullptr && file) unlink(path.c_str());
   return ring;
@@ -104,4 +104,4 @@ void tell_of_uncounted_marks(const std::string& directory) {
         S_IFREG | 0600, 0);
 }
 
-}  // namespace hwtap::stream
+}  // namespace hwtap::shm

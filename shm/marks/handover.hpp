@@ -8,7 +8,7 @@
 
 #include "shm/marks/mark_ring.hpp"
 
-namespace hwtap::stream {
+namespace hwtap::shm {
 
 inline constexpr const char* kSocketName = ".socket";
 inline constexpr const char* kUnseenName = ".unseen";
@@ -16,18 +16,18 @@ inline constexpr const char* kUnseenName = ".unseen";
 // The file that counts marks which the follower cannot see. Threads take turns at its cache lines.
 struct UnseenMarks {
   struct Line {
-    alignas(64) shm::Word count;
+    alignas(64) Word count;
   };
 
   std::array<Line, 63> lines;
-  shm::Word turn;
+  Word turn;
 };
 static_assert(sizeof(UnseenMarks) == 4096);
 
 // A ring that the follower will find, once `fill` has made it whole; or null. `told` is how many of its marks
 // an earlier follower has had.
-shm::MarkRing* share_ring(const std::string& directory, const std::function<void(shm::MarkRing&)>& fill,
-                          std::uint64_t told = 0);
+MarkRing* share_ring(const std::string& directory, const std::function<void(MarkRing&)>& fill,
+                     std::uint64_t told = 0);
 
 bool send_ring(const std::string& directory, int ring_file, std::uint64_t told);
 
@@ -36,4 +36,4 @@ UnseenMarks* map_unseen_marks(const std::string& directory);
 
 void tell_of_uncounted_marks(const std::string& directory);
 
-}  // namespace hwtap::stream
+}  // namespace hwtap::shm

@@ -5,15 +5,15 @@
 
 #include "shm/marks/mark_writer.hpp"
 
-namespace hwtap::stream {
+namespace hwtap::shm {
 
-[[gnu::visibility("hidden")]] extern constinit thread_local shm::MarkWriter* threads_writer;
+[[gnu::visibility("hidden")]] extern constinit thread_local MarkWriter* threads_writer;
 
 // Null only if there is no memory.
-[[gnu::cold]] shm::MarkWriter* take_writer() noexcept;
+[[gnu::cold]] MarkWriter* take_writer() noexcept;
 
-inline shm::MarkWriter* own_writer() noexcept {
-  shm::MarkWriter* writer = threads_writer;
+inline MarkWriter* own_writer() noexcept {
+  MarkWriter* writer = threads_writer;
   return writer != nullptr ? writer : take_writer();
 }
 
@@ -26,6 +26,6 @@ void send_marks_to(const char* directory);
 std::uint64_t marks_with_no_ring() noexcept;
 
 // This process's rings, after the first `skipped`. They last as long as it does.
-std::vector<const shm::MarkRing*> own_rings(std::size_t skipped);
+std::vector<const MarkRing*> own_rings(std::size_t skipped);
 
-}  // namespace hwtap::stream
+}  // namespace hwtap::shm
