@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(hwtap VERSION 0.1.0 LANGUAGES C CXX)
 
 string(COMPARE NOTEQUAL "${PROJECT_SOURCE_DIR}" "${CMAKE_SOURCE_DIR}" within_another)
-option(HWTAP_READER_ONLY "Build libhwtap alone, which needs only Boost's headers" ${within_another})
+option(HWTAP_READER_ONLY "Build libhwtap alone, which needs only the headers of Boost and RapidJSON" ${within_another})
 option(HWTAP_SERVICE "Install the systemd unit and /etc/hwtap/hwtap.toml" OFF)
 option(HWTAP_FUZZ "Build the fuzzer, with Clang" OFF)
 option(HWTAP_TESTS "Build the tests" OFF)
