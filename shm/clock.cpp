@@ -1,7 +1,6 @@
 #include "shm/clock.hpp"
 
 #include <dlfcn.h>
-
 #include <fcntl.h>
 #include <sys/stat.h>
 

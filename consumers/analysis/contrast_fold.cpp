@@ -25,7 +25,7 @@ bool is_known_cause(const shm::Metric& metric, bool rose) {
 }  // namespace
 
 void ContrastFold::sample(const Sample& sample) {
-  const LastSample& last = steps_.last_of(sample.group);
+  const LastSample& last = table_.last_of(sample.group);
   if (!last.leads_to(sample) || last.series.empty() || is_engines(last.group.metrics[0])) return;
   finest_ns_ = std::min(finest_ns_, last.group.period.count());
   Interval interval{sample.group, last.end_ns.value_or(0), sample.end_ns,
@@ -43,49 +43,50 @@ void ContrastFold::sample(const Sample& sample) {
 }
 
 bool ContrastFold::mark(const Mark& mark, const std::string& name) {
-  if (!kinds_.contains(mark.name) && kinds_.size() == kMostKinds) return false;
-  Kind& kind = kinds_.try_emplace(mark.name, Kind{{name}}).first->second;
-  Contrast& contrast = kind.contrast;
+  if (!by_name_.contains(mark.name) && by_name_.size() == kMostMarkNames) return false;
+  NamedMarks& named = by_name_.try_emplace(mark.name, NamedMarks{{name}}).first->second;
+  Contrast& contrast = named.contrast;
   contrast.mean_seconds += (seconds_of(mark.time_ns - mark.begin_ns) - contrast.mean_seconds) /
                            static_cast<double>(++contrast.count);
   if (mark.time_ns < counted_ns_) {
     ++contrast.too_late;
     return true;
   }
-  ++kind.by_cpu[mark.cpu];
+  ++named.by_cpu[mark.cpu];
   // No interval fits between marks this close, so they take one entry.
   const std::int64_t slack_ns = std::min<std::int64_t>(finest_ns_ / 2, 1'000'000);
   std::int64_t begin_ns = mark.begin_ns;
   std::int64_t end_ns = mark.time_ns;
-  for (auto near = kind.stretches.lower_bound(begin_ns - slack_ns);
-       near != kind.stretches.end() && near->second <= end_ns + slack_ns; near = kind.stretches.erase(near)) {
+  for (auto near = named.stretches.lower_bound(begin_ns - slack_ns);
+       near != named.stretches.end() && near->second <= end_ns + slack_ns;
+       near = named.stretches.erase(near)) {
     begin_ns = std::min(begin_ns, near->second);
     end_ns = std::max(end_ns, near->first);
   }
-  kind.stretches[end_ns] = begin_ns;
+  named.stretches[end_ns] = begin_ns;
   // Where marks far outnumber samples, the marks would otherwise fill memory before the intervals did.
-  while (kind.stretches.size() > kMostStretches && !held_.empty()) count_oldest();
-  if (kind.stretches.size() > kMostStretches) kind.stretches.erase(kind.stretches.begin());
+  while (named.stretches.size() > kMostStretches && !held_.empty()) count_oldest();
+  if (named.stretches.size() > kMostStretches) named.stretches.erase(named.stretches.begin());
   return true;
 }
 
 void ContrastFold::count_oldest() {
   const Interval& interval = held_.front();
   const auto count_in = [&](std::vector<Moments>& moments) {
-    moments.resize(steps_.series().size());
-    const std::vector<std::uint32_t>& series = steps_.last_of(interval.group).series;
+    moments.resize(table_.series().size());
+    const std::vector<std::uint32_t>& series = table_.last_of(interval.group).series;
     for (std::size_t column = 0; column < series.size(); ++column) {
       if (std::isfinite(interval.values[column])) moments[series[column]].add(interval.values[column]);
     }
   };
   bool is_ordinary = true;
-  for (auto& [name, kind] : kinds_) {
-    kind.stretches.erase(kind.stretches.begin(),
-                         kind.stretches.lower_bound(interval.end_ns - kLongestIntervalNs));
-    const auto first = kind.stretches.upper_bound(interval.begin_ns);
-    if (first == kind.stretches.end() || first->second >= interval.end_ns) continue;
+  for (auto& [name, named] : by_name_) {
+    named.stretches.erase(named.stretches.begin(),
+                          named.stretches.lower_bound(interval.end_ns - kLongestIntervalNs));
+    const auto first = named.stretches.upper_bound(interval.begin_ns);
+    if (first == named.stretches.end() || first->second >= interval.end_ns) continue;
     is_ordinary = false;
-    count_in(kind.marked);
+    count_in(named.marked);
   }
   if (is_ordinary) count_in(ordinary_);
   counted_ns_ = std::max(counted_ns_, interval.end_ns);
@@ -93,8 +94,9 @@ void ContrastFold::count_oldest() {
   held_.pop_front();
 }
 
-std::optional<Contrast::Difference> ContrastFold::difference(const Kind& kind, std::size_t series) const {
-  const Moments& marked = kind.marked[series];
+std::optional<Contrast::Difference> ContrastFold::difference(const NamedMarks& named,
+                                                             std::size_t series) const {
+  const Moments& marked = named.marked[series];
   const Moments& ordinary = ordinary_[series];
   const double step = marked.mean - ordinary.mean;
   // Welch's t, with a high bar, since some of a thousand metrics pass a low one by chance. A few marked
@@ -107,11 +109,11 @@ std::optional<Contrast::Difference> ContrastFold::difference(const Kind& kind, s
   const double between = step * step * marked.count * ordinary.count / (marked.count + ordinary.count);
   const double correlation = std::sqrt(between / (between + marked.squares + ordinary.squares));
 
-  const Series& one = steps_.series()[series];
+  const Series& one = table_.series()[series];
   const std::string cpu = one.metric.device.kind == DeviceKind::cpu ? device_of(one.metric).id : "";
-  const bool on_marked_cpu = std::ranges::any_of(kind.by_cpu, [&](const auto& marks) {
+  const bool on_marked_cpu = std::ranges::any_of(named.by_cpu, [&](const auto& marks) {
     return std::to_string(marks.first) == cpu &&
-           4 * marks.second >= kind.contrast.count - kind.contrast.too_late;
+           4 * marks.second >= named.contrast.count - named.contrast.too_late;
   });
   const double weight = (is_known_cause(one.metric, step > 0) ? 1 : 0.6) *
                         (cpu.empty()     ? 0.9
@@ -125,15 +127,15 @@ std::optional<Contrast::Difference> ContrastFold::difference(const Kind& kind, s
 }
 
 std::vector<Contrast> ContrastFold::finish() {
-  while (!kinds_.empty() && !held_.empty()) count_oldest();
+  while (!by_name_.empty() && !held_.empty()) count_oldest();
   std::vector<Contrast> contrasts;
-  for (auto& [name, kind] : kinds_) {
-    Contrast& contrast = contrasts.emplace_back(kind.contrast);
+  for (auto& [name, named] : by_name_) {
+    Contrast& contrast = contrasts.emplace_back(named.contrast);
     if (finest_ns_ != kLatestNs) contrast.resolution_seconds = seconds_of(finest_ns_);
-    for (std::size_t i = 0; i < std::min(kind.marked.size(), ordinary_.size()); ++i) {
-      if (kind.marked[i].count == 0 || ordinary_[i].count < kFewestOrdinary) continue;
+    for (std::size_t i = 0; i < std::min(named.marked.size(), ordinary_.size()); ++i) {
+      if (named.marked[i].count == 0 || ordinary_[i].count < kFewestOrdinary) continue;
       contrast.comparable = true;
-      if (const auto found = difference(kind, i)) contrast.differences.push_back(*found);
+      if (const auto found = difference(named, i)) contrast.differences.push_back(*found);
     }
     std::ranges::stable_sort(contrast.differences, std::greater(), &Contrast::Difference::score);
     contrast.differences.resize(std::min(contrast.differences.size(), kMostDifferences));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "consumers/model/summary.hpp"
-#include "consumers/stream/steps.hpp"
+#include "consumers/stream/series_table.hpp"
 
 namespace hwtap::analysis {
 
@@ -12,9 +12,9 @@ using namespace stream;
 class ContrastFold {
  public:
   static constexpr std::size_t kHeldBytes = 8 << 20;
-  static constexpr std::size_t kMostKinds = 16;
+  static constexpr std::size_t kMostMarkNames = 16;
 
-  explicit ContrastFold(const Steps& steps) : steps_(steps) {}
+  explicit ContrastFold(const SeriesTable& table) : table_(table) {}
 
   // Before the steps advance.
   void sample(const Sample& sample);
@@ -46,7 +46,7 @@ class ContrastFold {
     std::size_t bytes() const { return sizeof *this + 16 + values.size() * sizeof(float); }
   };
 
-  struct Kind {
+  struct NamedMarks {
     Contrast contrast;
     std::map<std::int64_t, std::int64_t> stretches;  // from end to begin, none touching another
     std::map<std::int32_t, std::uint64_t> by_cpu;
@@ -54,15 +54,15 @@ class ContrastFold {
   };
 
   void count_oldest();
-  std::optional<Contrast::Difference> difference(const Kind& kind, std::size_t series) const;
+  std::optional<Contrast::Difference> difference(const NamedMarks& kind, std::size_t series) const;
 
-  const Steps& steps_;
+  const SeriesTable& table_;
   std::deque<Interval> held_;
   std::size_t held_bytes_ = 0;
   std::int64_t counted_ns_ = 0;
   std::int64_t finest_ns_ = kLatestNs;
-  std::map<std::uint32_t, Kind> kinds_;  // by name
-  std::vector<Moments> ordinary_;        // by series
+  std::map<std::uint32_t, NamedMarks> by_name_;  // by name
+  std::vector<Moments> ordinary_;                // by series
 };
 
 }  // namespace hwtap::analysis

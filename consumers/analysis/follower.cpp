@@ -1,6 +1,8 @@
 #include "consumers/analysis/follower.hpp"
 
-#include "consumers/analysis/energy.hpp"
+#include <algorithm>
+#include <unordered_map>
+
 #include "consumers/analysis/findings/findings.hpp"
 
 namespace hwtap::analysis {
@@ -8,7 +10,43 @@ namespace {
 
 constexpr std::size_t kMostClockSteps = 5;
 
+// A counter that is read only now and then says less of a short time than its device's power does.
+const Figures& best_for(const Figures& part, const Scope& scope) {
+  if (part.metric->role != Role::energy ||
+      (part.known() && scope.wall_seconds >= 4 * seconds_of(part.period_ns)))
+    return part;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the scope's
+  const auto found = std::ranges::find_if(scope.metrics, [&](const Figures& other) {
+    return other.metric->role == Role::power && other.metric->labels == part.metric->labels &&
+           other.known() && (other.period_ns < part.period_ns || !part.known());
+  });
+  return found == scope.metrics.end() ? part : *found;
+}
+
+// The sum of the node's energy parts: counters where there are some, and otherwise integrated power.
+Energy energy_of(const Scope& scope) {
+  Energy energy;
+  for (const Figures& flagged : scope.metrics) {
+    if ((flagged.metric->flags & shm::kEnergyPart) == 0 || (flagged.gone && !flagged.known())) continue;
+    const Figures& part = best_for(flagged, scope);
+    if (part.status != Figures::Status::ok) energy.left_out.push_back(part.metric);
+    if (!part.known()) continue;
+    energy.joules = (energy.parts.empty() ? 0 : energy.joules) + part.within;
+    energy.estimate |= part.within_is_estimate || scope.wall_seconds < seconds_of(part.period_ns);
+    energy.parts.push_back({part.metric, part.within});
+  }
+  return energy;
+}
+
+bool shows_in_regions(const shm::Metric& metric, const Patterns& patterns) {
+  return patterns.empty() ? is_in_overview(metric) : matches(patterns, metric);
+}
+
 }  // namespace
+
+bool is_kept_for_regions(const shm::Metric& metric, const Patterns& patterns) {
+  const bool bears_on_energy = (metric.flags & shm::kEnergyPart) != 0 || metric.role == Role::power;
+  return shows_in_regions(metric, patterns) || is_throttle_reasons(metric) || bears_on_energy;
+}
 
 void Follower::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
   const std::int64_t offset_ns = wall_ns - monotonic_ns;
@@ -21,20 +59,15 @@ void Follower::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
   }
 }
 
-bool Follower::shows_in_regions(const shm::Metric& metric) const {
-  return patterns_.empty() ? is_in_overview(metric) : matches(patterns_, metric);
-}
-
 void Follower::group(const shm::Group& group) {
   std::set<std::uint32_t> chosen;
   for (std::uint32_t i = 0; i < group.metrics.size(); ++i) {
     const shm::Metric& metric = group.metrics[i];
-    if (metric.kind == shm::Kind::info) continue;
-    if (!shows_in_regions(metric) && !is_throttle_reasons(metric) && !bears_on_energy(metric)) continue;
+    if (metric.kind == shm::Kind::info || !is_kept_for_regions(metric, patterns_)) continue;
     chosen.insert(i);
     if (metric.divisor < group.metrics.size()) chosen.insert(metric.divisor);
   }
-  regions_.group(steps_.add(group), {chosen.begin(), chosen.end()});
+  regions_.group(table_.add(group), {chosen.begin(), chosen.end()});
 }
 
 void Follower::start(const Start& start) {
@@ -51,9 +84,9 @@ void Follower::sample(const Sample& sample) {
   run_.sample(sample);
   regions_.sample(sample);
   if (expects_slow_marks_ && started_ &&
-      (!ended_ || steps_.last_of(sample.group).end_ns < summary_.end.time_ns))
+      (!ended_ || table_.last_of(sample.group).end_ns < summary_.end.time_ns))
     contrasts_.sample(sample);
-  steps_.advance(sample);
+  table_.advance(sample);
   latest_ns_ = std::max(latest_ns_, sample.end_ns);
 }
 
@@ -84,9 +117,9 @@ void Follower::complete(Scope& scope) const {
   for (Figures& figures : scope.metrics) by_metric[figures.metric] = &figures;
   for (const Figures& figures : scope.metrics) {
     if (figures.metric->divisor == shm::kNoDivisor) continue;
-    const Series& series = steps_.of(*figures.metric);
+    const Series& series = table_.of(*figures.metric);
     const auto below =
-        series.divisor ? by_metric.find(&steps_.series()[*series.divisor].metric) : by_metric.end();
+        series.divisor ? by_metric.find(&table_.series()[*series.divisor].metric) : by_metric.end();
     if (below != by_metric.end() && below->second->delta > 0)
       by_metric[figures.metric]->ratio = figures.delta / below->second->delta;
   }
@@ -110,12 +143,12 @@ const Summary& Follower::finish() {
   complete(summary_);
   summary_.regions = regions_.regions();
   std::int64_t fastest_ns = kLatestNs;
-  for (const Series& series : steps_.series()) fastest_ns = std::min(fastest_ns, series.period_ns);
+  for (const Series& series : table_.series()) fastest_ns = std::min(fastest_ns, series.period_ns);
   for (Region& region : summary_.regions) {
     complete(region);
     region.estimate = region.energy.estimate;
     for (Figures& figures : region.metrics) {
-      figures.shown = shows_in_regions(*figures.metric) && (figures.known() || !patterns_.empty());
+      figures.shown = shows_in_regions(*figures.metric, patterns_) && (figures.known() || !patterns_.empty());
       // Unasked for, a slow sensor or a stray count must not put every region in doubt.
       const bool counts =
           !patterns_.empty() || (figures.period_ns <= std::max(fastest_ns, kSlowestExactNs / 10) &&

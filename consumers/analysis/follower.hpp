@@ -9,6 +9,9 @@
 
 namespace hwtap::analysis {
 
+// Whether each region has figures for the metric: to show, or to work out its energy and throttling.
+bool is_kept_for_regions(const shm::Metric& metric, const Patterns& patterns);
+
 class Follower : public Sink {
  public:
   // The patterns choose what is shown. Findings draw on every metric.
@@ -34,15 +37,14 @@ class Follower : public Sink {
   const Summary& finish();
 
  private:
-  bool shows_in_regions(const shm::Metric& metric) const;
   void complete(Scope& scope) const;
 
   Patterns patterns_;
   bool expects_slow_marks_;
-  Steps steps_;
-  RunFold run_{steps_};
-  RegionFold regions_{steps_};
-  ContrastFold contrasts_{steps_};
+  SeriesTable table_;
+  RunFold run_{table_};
+  RegionFold regions_{table_};
+  ContrastFold contrasts_{table_};
   Summary summary_;
   std::int64_t latest_ns_ = 0;
   std::optional<std::int64_t> latest_offset_ns_;  // of the wall clock

@@ -14,7 +14,7 @@ void RegionFold::group(const LastSample& last, const std::vector<std::uint32_t>&
 }
 
 void RegionFold::mark(const Mark& mark) {
-  Name& name = names_[mark.name - 1];
+  RegionState& name = names_[mark.name - 1];
   // A mark that comes late keeps its own time, unless a sample has already read the clock past it.
   const std::int64_t time_ns = std::min(std::max({mark.time_ns, now_ns_, name.since_ns}), end_ns_);
   if (name.open > 0) name.wall_ns += time_ns - name.since_ns;
@@ -35,7 +35,7 @@ void RegionFold::mark(const Mark& mark) {
 
 void RegionFold::loss(const Loss& loss) {
   if (loss.name == 0) return;
-  Name& name = names_[loss.name - 1];
+  RegionState& name = names_[loss.name - 1];
   name.calls = std::min(name.calls + std::clamp<std::int64_t>(loss.calls, 0, kLatestNs), kLatestNs);
   name.time_ns += static_cast<double>(loss.time_ns);
   name.lost_marks = true;
@@ -50,25 +50,26 @@ void RegionFold::spent(const Spent& spent) {
 void RegionFold::sample(const Sample& sample) {
   const std::vector<Column>& columns = columns_[sample.group];
   if (columns.empty()) return;
-  const LastSample& last = steps_.last_of(sample.group);
+  const LastSample& last = table_.last_of(sample.group);
   now_ns_ = std::min(std::max(now_ns_, sample.end_ns), end_ns_);
-  for (Name& name : names_) {
+  for (RegionState& name : names_) {
     if (name.stretches == 0) continue;
-    name.seen.resize(columns_.size());
+    name.readings.resize(columns_.size());
     const bool inside = name.open > 0;
-    const Seen now{name.wall_ns + (inside ? std::max<std::int64_t>(now_ns_ - name.since_ns, 0) : 0), inside};
-    const Seen before = std::exchange(name.seen[sample.group], now);
+    const ClockReading now{name.wall_ns + (inside ? std::max<std::int64_t>(now_ns_ - name.since_ns, 0) : 0),
+                           inside};
+    const ClockReading before = std::exchange(name.readings[sample.group], now);
     // A group's first sample ends a time with no engine, if the region is open.
     if (now.wall_ns <= before.wall_ns || !(last.end_ns ? last.leads_to(sample) : inside)) continue;
     const Overlap overlap{std::min(now.wall_ns - before.wall_ns, sample.end_ns - last.end_ns.value_or(0)),
                           before.inside, inside};
-    name.tallies.resize(places_.size());
+    name.totals.resize(places_.size());
     for (const Column& one : columns) {
-      Tally& tally = name.tallies[one.place];
+      RunningTotals& totals = name.totals[one.place];
       if (last.joins(sample, one.column)) {
-        tally.add(last, sample, one.column, overlap);
+        totals.add(last, sample, one.column, overlap);
       } else if (last.group.metrics[one.column].kind == shm::Kind::counter) {
-        tally.lose_counts();
+        totals.lose_counts();
       }
     }
   }
@@ -81,24 +82,25 @@ void RegionFold::end(std::int64_t time_ns) {
   end_ns_ = time_ns;
 }
 
-Region RegionFold::region(const Name& name) const {
+Region RegionFold::region(const RegionState& name) const {
   Region region{.calls = name.calls, .unfinished = name.unfinished, .seconds = name.time_ns / 1e9};
   region.wall_seconds = seconds_of(name.wall_ns);
   for (const auto& [pid, times] : name.by_process)
     region.by_process.push_back({pid, times.seconds, times.mpi_seconds});
-  for (const Name* above = &name;; above = &names_[above->parent - 1]) {
+  for (const RegionState* above = &name;; above = &names_[above->parent - 1]) {
     region.path.insert(region.path.begin(), above->text);
     if (above->parent == 0) break;
   }
   for (const auto& [number, place] : places_) {
-    const Series& series = steps_.series()[number];
-    const LastSample& last = steps_.last_of(series.group);
-    const std::int64_t seen_ns = series.group < name.seen.size() ? name.seen[series.group].wall_ns : 0;
+    const Series& series = table_.series()[number];
+    const LastSample& last = table_.last_of(series.group);
+    const std::int64_t seen_ns =
+        series.group < name.readings.size() ? name.readings[series.group].wall_ns : 0;
     const std::int64_t pending_ns =
         last.reaches(end_ns_) ? std::max<std::int64_t>(name.wall_ns - seen_ns, 0) : 0;
-    const Tally tally = place < name.tallies.size() ? name.tallies[place] : Tally();
-    Figures figures = tally.figures(series, last, name.wall_ns, pending_ns);
-    figures.estimate |= name.lost_marks || tally.rests_on_edges() ||
+    const RunningTotals totals = place < name.totals.size() ? name.totals[place] : RunningTotals();
+    Figures figures = totals.figures(series, last, name.wall_ns, pending_ns);
+    figures.estimate |= name.lost_marks || totals.rests_on_edges() ||
                         name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
     figures.within_is_estimate = figures.estimate;
     if (name.lost_marks && figures.status == Figures::Status::ok) figures.status = Figures::Status::partial;
@@ -116,7 +118,7 @@ std::vector<Region> RegionFold::regions() const {
     const std::uint32_t number = due.back();
     due.pop_back();
     due.insert(due.end(), children[number].begin(), children[number].end());
-    if (const Name& name = names_[number - 1]; name.stretches > 0 || name.calls > 0)
+    if (const RegionState& name = names_[number - 1]; name.stretches > 0 || name.calls > 0)
       regions.push_back(region(name));
   }
   return regions;

@@ -2,13 +2,13 @@
 // its region's clock, which runs while any thread is inside. Each sample then reads the clocks.
 #pragma once
 
-#include "consumers/analysis/tally.hpp"
+#include "consumers/analysis/running_totals.hpp"
 
 namespace hwtap::analysis {
 
 class RegionFold {
  public:
-  explicit RegionFold(const Steps& steps) : steps_(steps) {}
+  explicit RegionFold(const SeriesTable& table) : table_(table) {}
 
   // `chosen` are columns of the group that has just been added.
   void group(const LastSample& last, const std::vector<std::uint32_t>& chosen);
@@ -30,12 +30,12 @@ class RegionFold {
 
  private:
   // A region's clock at a group's last sample.
-  struct Seen {
+  struct ClockReading {
     std::int64_t wall_ns = 0;
     bool inside = false;
   };
 
-  struct Name {
+  struct RegionState {
     std::uint32_t parent;
     std::string text;
     std::int64_t open = 0;
@@ -47,8 +47,8 @@ class RegionFold {
     double time_ns = 0;
     bool lost_marks = false;
     std::map<std::uint32_t, model::Region::Times> by_process;
-    std::vector<Seen> seen;      // by group
-    std::vector<Tally> tallies;  // by place
+    std::vector<ClockReading> readings;  // by group
+    std::vector<RunningTotals> totals;   // by place
   };
 
   struct Column {
@@ -56,12 +56,12 @@ class RegionFold {
     std::uint32_t place;
   };
 
-  model::Region region(const Name& name) const;
+  model::Region region(const RegionState& name) const;
 
-  const Steps& steps_;
+  const SeriesTable& table_;
   std::vector<std::vector<Column>> columns_;       // by group
   std::map<std::uint32_t, std::uint32_t> places_;  // by series
-  std::vector<Name> names_;
+  std::vector<RegionState> names_;
   std::int64_t now_ns_ = 0;
   std::int64_t end_ns_ = kLatestNs;
 };

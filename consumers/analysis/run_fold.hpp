@@ -1,13 +1,13 @@
 // Folds every metric over the whole run.
 #pragma once
 
-#include "consumers/analysis/tally.hpp"
+#include "consumers/analysis/running_totals.hpp"
 
 namespace hwtap::analysis {
 
 class RunFold {
  public:
-  explicit RunFold(const Steps& steps) : steps_(steps) {}
+  explicit RunFold(const SeriesTable& table) : table_(table) {}
 
   void start(std::int64_t time_ns) { start_ns_ = time_ns; }
   void end(std::int64_t time_ns) { end_ns_ = time_ns; }
@@ -21,7 +21,7 @@ class RunFold {
  private:
   // From the last sample before the run to the first begun after it.
   struct Span {
-    Tally tally;
+    RunningTotals totals;
     std::uint64_t raw_delta = 0;
     std::uint64_t raw_at_edges = 0;  // the part from intervals that lie partly outside the run
     std::int64_t time_ns = 0;
@@ -31,7 +31,7 @@ class RunFold {
     bool was_there = false;  // its device, at the last sample before the run or at a later one
   };
 
-  const Steps& steps_;
+  const SeriesTable& table_;
   std::int64_t start_ns_ = kLatestNs;
   std::int64_t end_ns_ = kLatestNs;
   std::vector<Span> spans_;

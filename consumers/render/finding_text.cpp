@@ -45,11 +45,10 @@ std::string count_text(double count) { return exact(std::round(count)); }
 std::string percent_text(double share) { return readable(100 * share, "percent"); }
 
 std::string counts_text(const Finding& finding) {
-  std::vector<std::string> counts(finding.parts.size());
-  std::ranges::transform(finding.parts, counts.begin(), [](const Finding::Part& part) {
+  const auto text_of = [](const Finding::Part& part) {
     return part.name + " rose by " + count_text(part.amount);
-  });
-  return join(counts, ", ");
+  };
+  return join(mapped(finding.parts, text_of), ", ");
 }
 
 std::string gpu_throttling_text(const Finding& finding) {
@@ -67,9 +66,8 @@ std::string gpu_throttling_text(const Finding& finding) {
   if (!std::isnan(finding.mean_hertz))
     text += "; its clock was " + readable(finding.mean_hertz, "hertz") + " on average, and at most " +
             readable(finding.most_hertz, "hertz");
-  return std::isnan(finding.most_celsius)
-             ? text
-             : text + "; it reached " + readable(finding.most_celsius, "celsius");
+  if (!std::isnan(finding.most_celsius)) text += "; it reached " + readable(finding.most_celsius, "celsius");
+  return text;
 }
 
 // Without its full stop.
@@ -224,10 +222,7 @@ std::vector<std::string> unchecked_lines(const std::vector<UncheckedWords>& unch
     if (same == by_reason.end()) same = by_reason.insert(same, {one.why_in_brief, {}});
     if (std::ranges::count(same->second, one.title) == 0) same->second.push_back(one.title);
   }
-  std::vector<std::string> lines(by_reason.size());
-  std::ranges::transform(by_reason, lines.begin(),
-                         [](const Titles& one) { return join(one.second, ", ") + ": " + one.first; });
-  return lines;
+  return mapped(by_reason, [](const Titles& one) { return join(one.second, ", ") + ": " + one.first; });
 }
 
 }  // namespace hwtap::render

@@ -2,11 +2,21 @@
 // is.
 #pragma once
 
+#include <functional>
+
 #include "consumers/model/finding.hpp"
 
 namespace hwtap::render {
 
 using namespace model;
+
+// What `convert` makes of each item, in order.
+auto mapped(const auto& items, const auto& convert) {
+  std::vector<std::decay_t<decltype(std::invoke(convert, *items.begin()))>> results;
+  results.reserve(items.size());
+  for (const auto& item : items) results.push_back(std::invoke(convert, item));
+  return results;
+}
 
 // "GPU 0 (0000:03:00.0)", "eth0", "mlx5_0 port 1", "CPU 3". Empty for the whole node.
 std::string device_name(const Device& device);

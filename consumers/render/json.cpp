@@ -56,6 +56,10 @@ JsonWriter& JsonWriter::begin_object(const shm::Metric& metric) {
   return end();
 }
 
+JsonWriter& JsonWriter::add_unit_and_kind(const shm::Metric& metric) {
+  return add("unit", metric.unit).add("kind", shm::kind_name(metric.kind));
+}
+
 JsonWriter& JsonWriter::begin_list() {
   state_->with_writer([](auto& writer) { return writer.StartArray(); });
   state_->open += '[';

@@ -37,6 +37,7 @@ class JsonWriter {
 
   // An object that begins with the metric's name and labels.
   JsonWriter& begin_object(const shm::Metric& metric);
+  JsonWriter& add_unit_and_kind(const shm::Metric& metric);
 
   // Bytes that are not UTF-8 become \xNN. A name goes through escaped_name() first.
   JsonWriter& value(std::string_view text);

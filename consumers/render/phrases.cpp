@@ -1,7 +1,8 @@
+#include "consumers/render/phrases.hpp"
+
 #include <cmath>
 
 #include "base/text.hpp"
-#include "consumers/render/phrases.hpp"
 #include "consumers/render/units.hpp"
 
 namespace hwtap::render {
@@ -17,60 +18,64 @@ std::string shares_text(const Figures& figures) {
   return set.empty() ? "none" : join(set, ", ");
 }
 
-std::string name_of_part(const shm::Metric& metric) {
-  const std::string device = device_name(device_of(metric));
-  return (device.empty() ? metric.name : device) + (metric.kind == shm::Kind::gauge ? " from its power" : "");
+std::string name_of_part(const shm::Metric* part) {
+  const std::string device = device_name(device_of(*part));
+  return (device.empty() ? part->name : device) + (part->kind == shm::Kind::gauge ? " from its power" : "");
+}
+
+std::string note_on(const Figures& figures) {
+  if (figures.status == Figures::Status::saturated) return "saturated: at least this much";
+  if (figures.status == Figures::Status::partial) return "for part of the time";
+  if (figures.known()) return figures.estimate ? "estimate" : "";
+  if (!figures.estimate) return "unavailable";
+  return "no sample; it is read every " + readable(seconds_of(figures.period_ns), "seconds");
 }
 
 }  // namespace
 
-FiguresRow row_of(const Figures& figures) {
+Cells figures_cells(const Figures& figures) {
   const shm::Metric& metric = *figures.metric;
-  FiguresRow row{.metric = shm::full_name(metric)};
-  if (!figures.known()) {
-    row.note = figures.estimate
-                   ? "no sample; it is read every " + readable(seconds_of(figures.period_ns), "seconds")
-                   : "unavailable";
-    return row;
-  }
-  if (metric.kind == shm::Kind::counter) {
-    const bool is_count =
-        metric.unit.empty() && figures.delta < 1e15 && (figures.delta >= 10 || figures.raw_delta);
-    row.amount = is_count ? exact(figures.raw_delta ? figures.delta : std::round(figures.delta))
-                          : readable(figures.delta, metric.unit);
-    if (metric.unit != "percent") row.detail = readable_rate(figures.rate, metric.unit);
-    if (std::isfinite(figures.ratio)) row.detail = "ratio " + readable(figures.ratio, metric.unit);
-  } else if (metric.kind == shm::Kind::bits) {
-    row.amount = shares_text(figures);
-  } else {
-    row.amount = readable(figures.mean, metric.unit);
+  const std::string name = shm::full_name(metric);
+  const std::string note = note_on(figures);
+  if (!figures.known()) return {name, "", "", note};
+  if (metric.kind == shm::Kind::bits) return {name, shares_text(figures), "", note};
+  if (metric.kind != shm::Kind::counter) {
     const std::string low = readable(figures.min, metric.unit);
     const std::string high = readable(figures.max, metric.unit);
-    row.detail = low == high ? "steady" : low + " to " + high;
+    return {name, readable(figures.mean, metric.unit), low == high ? "steady" : low + " to " + high, note};
   }
-  row.note = figures.status == Figures::Status::saturated ? "saturated: at least this much"
-             : figures.status == Figures::Status::partial ? "for part of the time"
-             : figures.estimate                           ? "estimate"
-                                                          : "";
-  return row;
+  const bool is_count =
+      metric.unit.empty() && figures.delta < 1e15 && (figures.delta >= 10 || figures.raw_delta);
+  const std::string change = is_count ? exact(figures.raw_delta ? figures.delta : std::round(figures.delta))
+                                      : readable(figures.delta, metric.unit);
+  if (std::isfinite(figures.ratio))
+    return {name, change, "ratio " + readable(figures.ratio, metric.unit), note};
+  return {name, change, metric.unit == "percent" ? "" : readable_rate(figures.rate, metric.unit), note};
+}
+
+Cells region_cells(const std::string& name, const Region& region, const Cells& remarks) {
+  Cells cells{
+      name, std::to_string(region.calls), readable(region.seconds, "seconds"),
+      region.calls == 0 ? "" : readable(region.seconds / static_cast<double>(region.calls), "seconds"),
+      region.energy.parts.empty() ? "" : readable(region.energy.joules, "joules")};
+  cells.insert(cells.end(), remarks.begin(), remarks.end());
+  return cells;
 }
 
 std::string energy_text(const Scope& scope) {
   const Energy& energy = scope.energy;
-  std::vector<std::string> parts;
-  std::vector<std::string> left_out;
-  parts.reserve(energy.parts.size());
-  left_out.reserve(energy.left_out.size());
-  for (const Energy::Part& part : energy.parts)
-    parts.push_back(name_of_part(*part.metric) + ' ' + readable(part.joules, "joules"));
-  for (const shm::Metric* metric : energy.left_out) left_out.push_back(name_of_part(*metric));
+  const Cells parts = mapped(energy.parts, [](const Energy::Part& part) {
+    return name_of_part(part.metric) + ' ' + readable(part.joules, "joules");
+  });
+  const std::string left_out = join(mapped(energy.left_out, name_of_part), ", ");
   if (parts.empty())
     return "not measured; " +
-           (left_out.empty() ? "no CPU, GPU or FPGA gives it here" : join(left_out, ", ") + " had no value");
-  return (energy.estimate ? "about " : "") + readable(energy.joules, "joules") +
-         (left_out.empty() ? ", or " + readable(energy.joules / scope.wall_seconds, "watts") : "") +
-         ", which includes only " + join(parts, ", ") +
-         (left_out.empty() ? "" : "; missing for some or all of the time: " + join(left_out, ", "));
+           (energy.left_out.empty() ? "no CPU, GPU or FPGA gives it here" : left_out + " had no value");
+  const std::string total = (energy.estimate ? "about " : "") + readable(energy.joules, "joules");
+  const std::string includes = ", which includes only " + join(parts, ", ");
+  if (!energy.left_out.empty())
+    return total + includes + "; missing for some or all of the time: " + left_out;
+  return total + ", or " + readable(energy.joules / scope.wall_seconds, "watts") + includes;
 }
 
 std::string throttling_text(const Scope& scope) {

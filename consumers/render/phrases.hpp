@@ -6,17 +6,14 @@
 
 namespace hwtap::render {
 
-using namespace model;
+using Cells = std::vector<std::string>;
 
-// One metric's row in a table of totals.
-struct FiguresRow {
-  std::string metric;
-  std::string amount;  // a counter's change, a gauge's mean, or the bits that were set
-  std::string detail;  // a counter's rate, or a gauge's range
-  std::string note;
-};
+// A metric's row in a table of totals: its name; its change, mean or set bits; its rate or range; a note.
+Cells figures_cells(const Figures& figures);
 
-FiguresRow row_of(const Figures& figures);
+// A region's row: `name`, its calls, its time in all and for each call, its energy, and then `remarks`.
+Cells region_cells(const std::string& name, const Region& region, const Cells& remarks);
+
 std::string energy_text(const Scope& scope);
 std::string throttling_text(const Scope& scope);
 std::string contrast_heading(const Contrast& contrast);

@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include <string>
-
 namespace hwtap::render {
 
 // One cell, which no spreadsheet takes for a formula.

@@ -11,7 +11,7 @@ namespace {
 // `node` is null unless the figures are those of a job's node.
 void write_figures(JsonWriter& json, const Figures& figures, const Summary* node) {
   const shm::Metric& metric = *figures.metric;
-  json.begin_object(metric).add("unit", metric.unit).add("kind", shm::kind_name(metric.kind));
+  json.begin_object(metric).add_unit_and_kind(metric);
   if (metric.kind != shm::Kind::counter) {
     json.add("min", figures.min).add("mean", figures.mean).add("max", figures.max);
   } else if (figures.raw_delta) {
@@ -74,16 +74,11 @@ JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_v
 }
 
 JsonWriter& begin_contrast(JsonWriter& json, const Contrast& contrast) {
-  json.begin_object()
-      .add("name", contrast.name)
-      .add("count", contrast.count)
-      .add("too_late", contrast.too_late);
-  json.add("mean_seconds", contrast.mean_seconds).add("resolution_seconds", contrast.resolution_seconds);
-  json.add("comparable", contrast.comparable);
+  json.begin_object().add("name", contrast.name).add("count", contrast.count);
+  json.add("too_late", contrast.too_late).add("mean_seconds", contrast.mean_seconds);
+  json.add("resolution_seconds", contrast.resolution_seconds).add("comparable", contrast.comparable);
   return json.add_list("differences", contrast.differences, [&](const Contrast::Difference& one) {
-    json.begin_object(*one.metric)
-        .add("unit", one.metric->unit)
-        .add("kind", shm::kind_name(one.metric->kind));
+    json.begin_object(*one.metric).add_unit_and_kind(*one.metric);
     json.add("marked", one.marked).add("ordinary", one.ordinary).add("score", one.score);
     json.add("on_marked_cpu", one.on_marked_cpu).add("resolution_seconds", one.resolution_seconds).end();
   });

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "consumers/model/summary.hpp"
+#include "consumers/render/finding_text.hpp"
 #include "consumers/render/json.hpp"
 
 namespace hwtap::render {
-
-using namespace model;
 
 std::string summary_json(const Summary& summary);
 

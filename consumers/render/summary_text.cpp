@@ -1,70 +1,52 @@
+#include "consumers/render/summary_text.hpp"
+
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "consumers/render/phrases.hpp"
-#include "consumers/render/summary_text.hpp"
 #include "consumers/render/table.hpp"
 #include "consumers/render/units.hpp"
 
 namespace hwtap::render {
 namespace {
 
-using Align = Table::Align;
-
 constexpr std::size_t kMostRows = 24;
 constexpr std::size_t kMostRegions = 30;
 constexpr std::size_t kMostDetailedRegions = 8;
 constexpr std::size_t kDifferencesShown = 5;
-
-std::string indented(const std::vector<std::string>& lines) { return "  " + join(lines, "\n  ") + '\n'; }
 
 std::string more_text(std::size_t all, std::size_t shown) {
   return all <= shown ? "" : "  ... and " + std::to_string(all - shown) + " more, which the JSON has\n";
 }
 
 std::string metrics_table(const std::vector<const Figures*>& rows, std::size_t most) {
-  if (rows.empty()) return "";
-  Table table({{"METRIC"}, {"CHANGE OR MEAN", Align::right}, {"RATE OR RANGE", Align::right}, {"NOTE"}});
-  for (std::size_t i = 0; i < std::min(rows.size(), most); ++i) {
-    const FiguresRow row = row_of(*rows[i]);
-    table.add({row.metric, row.amount, row.detail, row.note});
-  }
-  return indented(table.lines()) + more_text(rows.size(), most);
+  Table table({"METRIC", right_aligned("CHANGE OR MEAN"), right_aligned("RATE OR RANGE"), "NOTE"});
+  for (std::size_t i = 0; i < std::min(rows.size(), most); ++i) table.add(figures_cells(*rows[i]));
+  return table.text("  ") + more_text(rows.size(), most);
 }
 
 std::string regions_text(const Summary& summary) {
   if (summary.regions.empty()) return "";
-  Table table({{"REGION"},
-               {"CALLS", Align::right},
-               {"TIME", Align::right},
-               {"EACH", Align::right},
-               {"ENERGY", Align::right},
-               {"THROTTLED"},
-               {"NOTE"}});
+  Table table({"REGION", right_aligned("CALLS"), right_aligned("TIME"), right_aligned("EACH"),
+               right_aligned("ENERGY"), "THROTTLED", "NOTE"});
   std::string details;
   for (std::size_t i = 0; i < std::min(summary.regions.size(), kMostRegions); ++i) {
     const Region& region = summary.regions[i];
     std::vector<std::string> notes;
     if (region.estimate) notes.emplace_back("has estimates");
     if (region.unfinished > 0) notes.push_back(std::to_string(region.unfinished) + " unfinished");
-    table.add(
-        {std::string(2 * (region.path.size() - 1), ' ') + region.path.back(), std::to_string(region.calls),
-         readable(region.seconds, "seconds"),
-         region.calls == 0 ? "" : readable(region.seconds / static_cast<double>(region.calls), "seconds"),
-         region.energy.parts.empty() ? "" : readable(region.energy.joules, "joules"), throttling_text(region),
-         join(notes, "; ")});
+    const std::string name = std::string(2 * (region.path.size() - 1), ' ') + region.path.back();
+    table.add(region_cells(name, region, {throttling_text(region), join(notes, "; ")}));
     if (summary.by_patterns && i < kMostDetailedRegions)
       details += "\nIn " + quote(join(region.path, "/")) + ":\n" +
                  metrics_table(noteworthy(region, true), kMostRows);
   }
   return "\nRegions" + std::string(summary.by_patterns ? "" : " (-m PATTERN shows metrics for each)") +
-         ":\n" + indented(table.lines()) + more_text(summary.regions.size(), kMostRegions) + details;
+         ":\n" + table.text("  ") + more_text(summary.regions.size(), kMostRegions) + details;
 }
 
 std::string contrast_text(const Contrast& contrast) {
-  std::string text = "\nSlow " + contrast_heading(contrast) + '\n';
-  if (contrast.differences.empty()) return text;
-  Table table({{"#"}, {"METRIC"}, {"AROUND MARKS", Align::right}, {"OTHERWISE", Align::right}, {"NOTE"}});
+  Table table({"#", "METRIC", right_aligned("AROUND MARKS"), right_aligned("OTHERWISE"), "NOTE"});
   for (std::size_t i = 0; i < std::min(contrast.differences.size(), kDifferencesShown); ++i) {
     const Contrast::Difference& one = contrast.differences[i];
     std::vector<std::string> notes;
@@ -74,7 +56,7 @@ std::string contrast_text(const Contrast& contrast) {
     table.add({std::to_string(i + 1), shm::full_name(*one.metric), level_text(*one.metric, one.marked),
                level_text(*one.metric, one.ordinary), join(notes, "; ")});
   }
-  return text + indented(table.lines());
+  return "\nSlow " + contrast_heading(contrast) + '\n' + table.text("  ");
 }
 
 }  // namespace
@@ -97,8 +79,7 @@ std::string summary_text(const Summary& summary) {
   text += summary.findings.empty() ? "Findings: none.\n" : "Findings:\n";
   for (const Finding& finding : summary.findings) text += "  - " + printable(finding_text(finding)) + '\n';
   if (!summary.not_checked.empty()) text += "Not checked:\n";
-  std::vector<UncheckedWords> unchecked(summary.not_checked.size());
-  std::ranges::transform(summary.not_checked, unchecked.begin(), unchecked_words);
+  const std::vector<UncheckedWords> unchecked = mapped(summary.not_checked, unchecked_words);
   for (const std::string& line : unchecked_lines(unchecked)) text += "  " + printable(line) + '\n';
   for (const std::string& caveat : caveats_of(summary)) text += printable(caveat) + '\n';
   return text;

@@ -55,4 +55,8 @@ std::vector<std::string> Table::lines() const {
   return lines;
 }
 
+std::string Table::text(const std::string& indent) const {
+  return rows_.size() == 1 ? "" : indent + join(lines(), '\n' + indent) + '\n';
+}
+
 }  // namespace hwtap::render

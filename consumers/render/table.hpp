@@ -15,8 +15,10 @@ class Table {
   enum class Align { left, right };
 
   struct Heading {
+    Heading(const char* words, Align side = Align::left) : text(words), align(side) {}
+
     std::string text;
-    Align align = Align::left;
+    Align align;
   };
 
   explicit Table(const std::vector<Heading>& headings);
@@ -26,9 +28,14 @@ class Table {
   // The headings, then each row. A column that is empty in every row is left out.
   std::vector<std::string> lines() const;
 
+  // The lines as one text, or nothing if the table has no rows.
+  std::string text(const std::string& indent = "") const;
+
  private:
   std::vector<Align> aligns_;
   std::vector<std::vector<std::string>> rows_;
 };
+
+inline Table::Heading right_aligned(const char* text) { return {text, Table::Align::right}; }
 
 }  // namespace hwtap::render

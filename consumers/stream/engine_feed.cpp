@@ -1,6 +1,6 @@
 #include "consumers/stream/engine_feed.hpp"
 
-#include "shm/clock.hpp"
+#include "base/time.hpp"
 
 namespace hwtap::stream {
 namespace {

@@ -5,7 +5,7 @@
 #include <queue>
 #include <thread>
 
-#include "shm/clock.hpp"
+#include "base/time.hpp"
 
 namespace hwtap::stream {
 namespace {
@@ -30,7 +30,7 @@ std::int64_t wall_offset_ns() {
 }  // namespace
 
 LiveFeed::LiveFeed(std::vector<EngineChoice> engines, FeedOptions options, Sink& sink)
-    : options_(std::move(options)), sink_(sink), tracks_(options_.marks_directory, sink) {
+    : options_(std::move(options)), sink_(sink), marks_(options_.marks_directory, sink) {
   for (EngineChoice& choice : engines) {
     add(engines_.emplace_back(std::move(choice), options_, group_count_, sink));
     engines_.back().look_for_engine();
@@ -44,7 +44,7 @@ void LiveFeed::collect() {
 // Merges by time: the drain with the earliest record delivers until another has an earlier one.
 void LiveFeed::deliver(std::int64_t until_ns) {
   std::vector<Drain*> drains;
-  tracks_.add_drains(drains);
+  marks_.add_drains(drains);
   for (Producer* producer : producers_) producer->add_drains(drains);
   using Turn = std::pair<std::int64_t, std::size_t>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
@@ -83,7 +83,7 @@ void LiveFeed::start(Start start) {
   deliver(kLatestNs);
   start.time_ns = looked_ns_ = monotonic_ns();
   for (EngineFeed& engine : engines_) engine.start(start.time_ns);
-  tracks_.collect();
+  marks_.collect();
   sink_.start(start);
 }
 
@@ -95,8 +95,8 @@ std::chrono::nanoseconds LiveFeed::poll() {
   }
   if (now_ns - told_ns_ >= kTellEveryNs || is_clock_step(told_offset_ns_, wall_offset_ns()))
     tell_clock_and_sources();
-  tracks_.collect();
-  if (tracks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
+  marks_.collect();
+  if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   collect();
   deliver(now_ns - kHoldNs);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
@@ -106,7 +106,7 @@ std::chrono::nanoseconds LiveFeed::poll() {
 }
 
 void LiveFeed::finish(End end) {
-  tracks_.seal(end);
+  marks_.seal(end);
   for (EngineFeed& engine : engines_) engine.look_for_engine();
   collect();
   deliver(end.time_ns);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "consumers/stream/engine_feed.hpp"
-#include "consumers/stream/marks/tracks.hpp"
+#include "consumers/stream/marks/mark_feed.hpp"
 
 namespace hwtap::stream {
 
@@ -31,7 +31,7 @@ class LiveFeed {
 
   FeedOptions options_;
   Sink& sink_;
-  Tracks tracks_;
+  MarkFeed marks_;
   std::uint32_t group_count_ = 0;
   std::deque<EngineFeed> engines_;
   std::vector<Producer*> producers_;  // all but the marks, which end with the run

@@ -44,8 +44,8 @@ std::int64_t SampleDrain::collect() {
   if (const std::uint64_t oldest = ring_.oldest(head); oldest > next_)
     missed_ += oldest - std::exchange(next_, oldest);
   for (; next_ <= head; ++next_) {
-    Held held{.raw = std::vector<std::uint64_t>(columns_.size()),
-              .causes = std::vector<shm::Cause>(columns_.size())};
+    PendingSample held{.raw = std::vector<std::uint64_t>(columns_.size()),
+                       .causes = std::vector<shm::Cause>(columns_.size())};
     const bool whole = ring_.read(next_, [&](shm::Slot slot) {
       held.times = times_of(slot);
       for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -73,7 +73,7 @@ bool SampleDrain::owes_sample(std::int64_t time_ns, std::int64_t now_ns) const {
 
 void SampleDrain::deliver(std::int64_t until_ns) {
   for (; next_ns() <= until_ns && !held_.empty(); held_.pop_front()) {
-    const Held& held = held_.front();
+    const PendingSample& held = held_.front();
     sink_.sample({number_, held.times.begin_ns, held.times.end_ns, held.missed, held.raw, held.causes});
   }
 }

@@ -33,7 +33,7 @@ class SampleDrain : public Drain {
   void deliver(std::int64_t until_ns) override;
 
  private:
-  struct Held {
+  struct PendingSample {
     shm::SampleTimes times;
     std::uint64_t missed = 0;
     std::vector<std::uint64_t> raw;
@@ -56,7 +56,7 @@ class SampleDrain : public Drain {
   shm::SampleTimes latest_;
   bool latest_has_value_ = false;
   bool sealed_ = false;
-  std::deque<Held> held_;
+  std::deque<PendingSample> held_;
 };
 
 }  // namespace hwtap::stream

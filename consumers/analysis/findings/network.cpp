@@ -55,9 +55,8 @@ void raise_each(Check& check, Evidence risen, Symptom symptom = Symptom::counts_
 // Every machine's interfaces have the kernel's counts. Other devices, and drivers' details, come on top.
 Evidence link_counts(Check& check, Role role, Role drivers_role) {
   Evidence counts = check.need({role}, on(DeviceKind::interface));
-  for (const Evidence& more :
-       {check.take({role}, std::not_fn(on(DeviceKind::interface))), check.take({drivers_role})})
-    counts.insert(counts.end(), more.begin(), more.end());
+  std::ranges::copy(check.take({role}, std::not_fn(on(DeviceKind::interface))), std::back_inserter(counts));
+  std::ranges::copy(check.take({drivers_role}), std::back_inserter(counts));
   return counts;
 }
 

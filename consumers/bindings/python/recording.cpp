@@ -6,7 +6,7 @@
 #include "consumers/bindings/python/bindings.hpp"
 #include "consumers/stream/files/recording_index.hpp"
 #include "consumers/stream/files/replay.hpp"
-#include "consumers/stream/steps.hpp"
+#include "consumers/stream/series_table.hpp"
 
 namespace hwtap::python {
 namespace {
@@ -24,8 +24,8 @@ class Arrays : public stream::Sink {
   explicit Arrays(const model::Patterns& patterns) : patterns_(patterns) {}
 
   void group(const shm::Group& group) override {
-    const stream::LastSample& last = steps_.add(group);
-    series_.resize(steps_.series().size());
+    const stream::LastSample& last = table_.add(group);
+    series_.resize(table_.series().size());
     for (std::size_t i = 0; i < last.series.size(); ++i) {
       Series& series = series_[last.series[i]];
       series.wanted = patterns_.empty() || model::matches(patterns_, group.metrics[i]);
@@ -39,7 +39,7 @@ class Arrays : public stream::Sink {
   void sample(const model::Sample& sample) override {
     if (++samples_ % 4096 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     missed_ += sample.missed;
-    const stream::LastSample& last = steps_.last_of(sample.group);
+    const stream::LastSample& last = table_.last_of(sample.group);
     for (std::size_t i = 0; i < sample.raw.size(); ++i) {
       Series& series = series_[last.series[i]];
       const bool has_value = model::has_value(sample.causes[i]);
@@ -71,7 +71,7 @@ class Arrays : public stream::Sink {
     py::dict units;
     for (std::size_t i = 0; i < series_.size(); ++i) {
       if (!series_[i].wanted) continue;
-      const shm::Metric& metric = steps_.series()[i].metric;
+      const shm::Metric& metric = table_.series()[i].metric;
       const py::str name = text_of(shm::full_name(metric));
       metrics[name] = series_[i].columns.take();
       units[name] = text_of(metric.unit);
@@ -94,7 +94,7 @@ class Arrays : public stream::Sink {
   };
 
   const model::Patterns& patterns_;
-  stream::Steps steps_;
+  stream::SeriesTable table_;
   std::vector<Series> series_;
   std::vector<std::string> paths_{1};
   std::map<std::string, Spans> regions_;

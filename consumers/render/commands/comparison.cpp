@@ -1,8 +1,8 @@
+#include "consumers/render/commands/comparison.hpp"
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "consumers/render/commands/comparison.hpp"
-#include "consumers/render/json.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/summary_json.hpp"
 #include "consumers/render/table.hpp"
@@ -10,7 +10,6 @@
 
 namespace hwtap::render {
 namespace {
-
 
 std::string change_text(double good, double bad) {
   if (good <= 0 || bad < 0) return good == 0 ? "from 0" : "";
@@ -31,18 +30,12 @@ std::string findings_text(const char* heading, const std::vector<SavedFinding>& 
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison, std::size_t most_rows) {
-  using Align = Table::Align;
   std::string text =
       fmt::format("The good run took {}, and the bad one {} ({}). Counters are compared by their rates.\n",
                   readable(comparison.good_seconds, "seconds"), readable(comparison.bad_seconds, "seconds"),
                   change_text(comparison.good_seconds, comparison.bad_seconds));
-  Table table({{"#", Align::right},
-               {"DEVICE"},
-               {"METRIC"},
-               {"GOOD", Align::right},
-               {"BAD", Align::right},
-               {"CHANGE", Align::right},
-               {"NOTE"}});
+  Table table({right_aligned("#"), "DEVICE", "METRIC", right_aligned("GOOD"), right_aligned("BAD"),
+               right_aligned("CHANGE"), "NOTE"});
   const std::size_t rows = std::min(most_rows, comparison.differences.size());
   for (std::size_t i = 0; i < rows; ++i) {
     const Comparison::Difference& one = comparison.differences[i];
@@ -57,7 +50,7 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
                level_text(metric, one.good), level_text(metric, one.bad), change_text(one.good, one.bad),
                one.estimate ? "estimate" : ""});
   }
-  text += rows == 0 ? "\nNo metric differs by much.\n" : '\n' + join(table.lines(), "\n") + '\n';
+  text += rows == 0 ? "\nNo metric differs by much.\n" : '\n' + table.text();
   if (rows < comparison.differences.size())
     text += fmt::format("... and {} smaller ones, which -n shows\n", comparison.differences.size() - rows);
   text += findings_text("\nFindings in the bad run alone:\n", comparison.only_bad) +
@@ -78,14 +71,8 @@ void write_comparison_json(const Comparison& comparison, const Write& write) {
     const shm::Metric metric = one.metric.unpacked();
     json.begin_object(metric);
     if (!one.bit.empty()) json.add("bit", one.bit);
-    json.add("device", device_name(device_of(metric)))
-        .add("unit", metric.unit)
-        .add("kind", shm::kind_name(metric.kind));
-    json.add("good", one.good)
-        .add("bad", one.bad)
-        .add("score", one.score)
-        .add("estimate", one.estimate)
-        .end();
+    json.add("device", device_name(device_of(metric))).add_unit_and_kind(metric).add("good", one.good);
+    json.add("bad", one.bad).add("score", one.score).add("estimate", one.estimate).end();
   });
   json.add_list("findings_only_bad", comparison.only_bad, write_finding);
   json.add_list("findings_only_good", comparison.only_good, write_finding);

@@ -33,15 +33,15 @@ JsonWriter& begin_with(JsonWriter& json, std::initializer_list<Member> members) 
 }
 
 void write_level(JsonWriter& json, const hwtap_hardware& hardware, int level) {
-  json.begin_object().add_list("tlb", std::span(hardware.tlbs, hardware.tlb_count),
-                               [&](const hwtap_tlb* tlb) {
-                                 if (tlb->level != level) return;
-                                 begin_with(json, {{"type", tlb->type},
-                                                   {"num_entries", tlb->num_entries},
-                                                   {"page_size", tlb->page_size},
-                                                   {"associativity", tlb->associativity}})
-                                     .end();
-                               });
+  json.begin_object();
+  json.add_list("tlb", std::span(hardware.tlbs, hardware.tlb_count), [&](const hwtap_tlb* tlb) {
+    if (tlb->level != level) return;
+    begin_with(json, {{"type", tlb->type},
+                      {"num_entries", tlb->num_entries},
+                      {"page_size", tlb->page_size},
+                      {"associativity", tlb->associativity}})
+        .end();
+  });
   json.add_list("cache", std::span(hardware.caches, hardware.cache_count), [&](const hwtap_cache* cache) {
     if (cache->level != level) return;
     begin_with(json, {{"type", cache->type},
@@ -99,14 +99,10 @@ void write_hardware(JsonWriter& json, const hwtap_hardware& hardware) {
                       {"kind", cpu->kind}});
     json.add("isolated", cpu->isolated != 0).add("nohz_full", cpu->nohz_full != 0).end();
   });
-  json.add_list("devices", std::span(hardware.devices, hardware.device_count),
-                [&](const hwtap_device* device) {
-                  json.begin_object()
-                      .add("kind", device->kind)
-                      .add("pci", device->pci)
-                      .add("names", escaped_name(device->names));
-                  json.add("node", device->node < 0 ? NAN : static_cast<double>(device->node)).end();
-                });
+  json.add_list("devices", std::span(hardware.devices, hardware.device_count), [&](const hwtap_device* one) {
+    json.begin_object().add("kind", one->kind).add("pci", one->pci).add("names", escaped_name(one->names));
+    json.add("node", one->node < 0 ? NAN : static_cast<double>(one->node)).end();
+  });
   json.end();
 }
 

@@ -12,8 +12,6 @@
 namespace hwtap::render {
 namespace {
 
-constexpr auto kRight = Table::Align::right;
-
 std::string known(std::int64_t number) { return number < 0 ? "unknown" : std::to_string(number); }
 std::string known(const char* text) { return *text == '\0' ? "unknown" : printable(text); }
 std::string megahertz(int mhz) { return mhz < 0 ? "unknown" : fmt::format("{} MHz", mhz); }
@@ -29,8 +27,9 @@ std::string name_of(int level, int type) {
                                                 : "");
 }
 
-std::string paragraph(const Table& table, std::size_t rows) {
-  return rows == 0 ? "" : '\n' + join(table.lines(), "\n") + '\n';
+std::string paragraph(const Table& table) {
+  const std::string text = table.text();
+  return text.empty() ? "" : '\n' + text;
 }
 
 // The CPUs that share each value of a member.
@@ -73,21 +72,23 @@ std::string summary(const hwtap_hardware& hardware) {
 }
 
 std::string memory_hierarchy(const hwtap_hardware& hardware) {
-  Table caches({{"CACHE"}, {"SIZE", kRight}, {"INSTANCES", kRight}, {"LINE", kRight}, {"WAYS", kRight}});
+  Table caches({"CACHE", right_aligned("SIZE"), right_aligned("INSTANCES"), right_aligned("LINE"),
+                right_aligned("WAYS")});
   for (const hwtap_cache* one : std::span(hardware.caches, hardware.cache_count)) {
     caches.add({name_of(one->level, one->type), size_of(one->bytes), known(one->instances),
                 size_of(one->line_size), ways(one->associativity)});
   }
-  Table tlbs({{"TLB"}, {"PAGE", kRight}, {"ENTRIES", kRight}, {"WAYS", kRight}});
+  Table tlbs({"TLB", right_aligned("PAGE"), right_aligned("ENTRIES"), right_aligned("WAYS")});
   for (const hwtap_tlb* one : std::span(hardware.tlbs, hardware.tlb_count)) {
     tlbs.add({name_of(one->level, one->type), size_of(one->page_size), known(one->num_entries),
               ways(one->associativity)});
   }
-  return paragraph(caches, hardware.cache_count) + paragraph(tlbs, hardware.tlb_count);
+  return paragraph(caches) + paragraph(tlbs);
 }
 
 std::string placement(const hwtap_hardware& hardware) {
-  Table kinds({{"CORE KIND"}, {"CORES", kRight}, {"THREADS", kRight}, {"HIGHEST", kRight}, {"CPUS"}});
+  Table kinds(
+      {"CORE KIND", right_aligned("CORES"), right_aligned("THREADS"), right_aligned("HIGHEST"), "CPUS"});
   auto of_kind = cpus_by(hardware, &hwtap_cpu::kind);
   for (int i = 0; i < static_cast<int>(hardware.core_kind_count); ++i) {
     const hwtap_core_kind& kind = *hardware.core_kinds[i];
@@ -97,14 +98,13 @@ std::string placement(const hwtap_hardware& hardware) {
   std::map<std::pair<int, int>, std::set<unsigned>> places;
   for (const hwtap_cpu* cpu : std::span(hardware.cpus, hardware.cpu_count))
     places[{cpu->socket, cpu->node}].insert(cpu->cpu);
-  Table nodes({{"SOCKET"}, {"NODE"}, {"CPUS"}});
+  Table nodes({"SOCKET", "NODE", "CPUS"});
   for (const auto& [place, cpus] : places)
     nodes.add({known(place.first), known(place.second), cpu_list_text(cpus)});
-  Table devices({{"DEVICE"}, {"PCI"}, {"NODE"}, {"NAMES"}});
+  Table devices({"DEVICE", "PCI", "NODE", "NAMES"});
   for (const hwtap_device* one : std::span(hardware.devices, hardware.device_count))
     devices.add({one->kind, one->pci, known(one->node), escaped_name(one->names)});
-  return (hardware.core_kind_count > 1 ? paragraph(kinds, hardware.core_kind_count) : "") +
-         paragraph(nodes, places.size()) + paragraph(devices, hardware.device_count);
+  return (hardware.core_kind_count > 1 ? paragraph(kinds) : "") + paragraph(nodes) + paragraph(devices);
 }
 
 }  // namespace

@@ -5,16 +5,14 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "consumers/render/json.hpp"
 #include "consumers/render/quoting.hpp"
 #include "consumers/render/table.hpp"
 #include "consumers/render/units.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::render {
 namespace {
-
-using Align = Table::Align;
 
 const char* status_name(hwtap_status status) {
   constexpr std::array kNames{"ok", "saturated", "stale", "unavailable"};
@@ -33,8 +31,8 @@ std::string value_or(const Observation& seen, const char* none) {
 
 JsonWriter& begin_value(JsonWriter& json, const Observation& seen) {
   const shm::Metric& metric = seen.entry->metric;
-  json.begin_object(metric).add("value", Digits{value_or(seen, "null")}).add("unit", metric.unit);
-  json.add("kind", shm::kind_name(metric.kind)).add("status", status_name(seen.status));
+  json.begin_object(metric).add("value", Digits{value_or(seen, "null")}).add_unit_and_kind(metric);
+  json.add("status", status_name(seen.status));
   return seen.age_ns ? json.add("age_ns", *seen.age_ns) : json.key("age_ns").null();
 }
 
@@ -76,7 +74,7 @@ std::string note_on(const Observation& seen) {
 }  // namespace
 
 std::vector<std::string> entries_table(const Entries& entries) {
-  Table table({{"METRIC"}, {"KIND"}, {"UNIT"}, {"PERIOD", Align::right}, {"MEANING"}});
+  Table table({"METRIC", "KIND", "UNIT", right_aligned("PERIOD"), "MEANING"});
   for (const Entry* entry : entries) {
     const shm::Metric& metric = entry->metric;
     table.add({entry->full_name, shm::kind_name(metric.kind), metric.unit, seconds(entry->period.count()),
@@ -88,21 +86,14 @@ std::vector<std::string> entries_table(const Entries& entries) {
 std::string entries_json(const Entries& entries) {
   return list_json(entries, JsonWriter::Layout::listing, [](JsonWriter& json, const Entry* entry) {
     const shm::Metric& metric = entry->metric;
-    json.begin_object(metric).add("unit", metric.unit).add("kind", shm::kind_name(metric.kind));
-    json.add("group", escaped_name(entry->group))
-        .add("period_ns", entry->period.count())
-        .add("help", metric.help)
-        .end();
+    json.begin_object(metric).add_unit_and_kind(metric).add("group", escaped_name(entry->group));
+    json.add("period_ns", entry->period.count()).add("help", metric.help).end();
   });
 }
 
 std::vector<std::string> values_table(const Observations& observations) {
-  Table table({{"METRIC"},
-               {"VALUE", Align::right},
-               {"RATE", Align::right},
-               {"RATIO", Align::right},
-               {"AGE", Align::right},
-               {"NOTE"}});
+  Table table({"METRIC", right_aligned("VALUE"), right_aligned("RATE"), right_aligned("RATIO"),
+               right_aligned("AGE"), "NOTE"});
   for (const Observation& seen : observations) {
     table.add({seen.entry->full_name,
                seen.has_value() ? readable(seen.entry->metric, seen.value) : status_name(seen.status),

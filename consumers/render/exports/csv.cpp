@@ -1,3 +1,4 @@
+// A recording as CSV: one row for each value, region, slow mark, loss and gap.
 #include <fmt/format.h>
 
 #include "base/text.hpp"
@@ -11,12 +12,11 @@ namespace {
 
 class CsvRows : public stream::Sink {
  public:
-  CsvRows(const Patterns& patterns, const std::string& host, const Write& write)
-      : patterns_(patterns), host_(csv_text(escaped_name(host))), write_(write) {}
-
-  void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override {
-    wall_offset_ns_ = wall_offset_ns_.value_or(wall_ns - monotonic_ns);
-  }
+  CsvRows(const stream::RecordingIndex& recording, const Patterns& patterns, const Write& write)
+      : patterns_(patterns),
+        host_(csv_text(escaped_name(recording.start.host))),
+        write_(write),
+        wall_offset_ns_(recording.wall_offset_ns) {}
 
   void group(const shm::Group& group) override {
     Group& added = groups_.emplace_back(Group{group.name});
@@ -89,7 +89,7 @@ class CsvRows : public stream::Sink {
   static std::string seconds(std::int64_t time_ns) { return exact(seconds_of(time_ns)); }
 
   std::string date_of(std::int64_t time_ns) const {
-    const std::int64_t time_us = (time_ns + wall_offset_ns_.value_or(0)) / 1000;
+    const std::int64_t time_us = (time_ns + wall_offset_ns_) / 1000;
     return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
   }
 
@@ -101,7 +101,7 @@ class CsvRows : public stream::Sink {
   std::string host_;
   std::string rows_;  // of one sample
   const Write& write_;
-  std::optional<std::int64_t> wall_offset_ns_;
+  std::int64_t wall_offset_ns_;
   std::int64_t latest_ns_ = 0;
   std::vector<Group> groups_;
   std::vector<std::string> paths_{1};
@@ -113,7 +113,7 @@ class CsvRows : public stream::Sink {
 void export_csv(const Recordings& recordings, const Patterns& patterns, const Write& write) {
   write("time,host,kind,metric,value,unit,status,thread\n");
   for (const stream::RecordingIndex& recording : recordings) {
-    CsvRows rows(patterns, recording.start.host, write);
+    CsvRows rows(recording, patterns, write);
     replay(recording.path, rows, recording.frames);
   }
 }

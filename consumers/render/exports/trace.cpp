@@ -1,27 +1,21 @@
 #include "consumers/render/exports/trace.hpp"
 
-#include "base/text.hpp"
-
 namespace hwtap::render {
 
 void TraceSink::group(const shm::Group& group) {
-  steps_.add(group);
-  while (counters_.size() < steps_.series().size()) {
-    const shm::Metric& metric = steps_.series()[counters_.size()].metric;
+  table_.add(group);
+  while (counters_.size() < table_.series().size()) {
+    const shm::Metric& metric = table_.series()[counters_.size()].metric;
     const bool wanted = metric.kind != shm::Kind::info && chooses(patterns_, metric);
     const std::string unit = metric.unit + (metric.kind == shm::Kind::counter ? "/s" : "");
     counters_.push_back({wanted ? shm::full_name(metric) : "", unit.empty() ? "value" : unit});
   }
 }
 
-void TraceSink::name(std::uint32_t /*parent*/, std::string_view text) {
-  names_.push_back(escaped_name(text));
-}
-
 // A track holds its value until the next, so a rate goes at the start of its interval, and repeats are left
 // out.
 void TraceSink::sample(const Sample& sample) {
-  const stream::LastSample& last = steps_.last_of(sample.group);
+  const stream::LastSample& last = table_.last_of(sample.group);
   for (std::size_t i = 0; i < sample.raw.size(); ++i) {
     Counter& counter = counters_[last.series[i]];
     const shm::Metric& metric = last.group.metrics[i];
@@ -40,7 +34,7 @@ void TraceSink::sample(const Sample& sample) {
   if (sample.missed > 0)
     write_instant(sample.end_ns,
                   std::to_string(sample.missed) + " samples of " + last.group.name + " missed");
-  steps_.advance(sample);
+  table_.advance(sample);
 }
 
 }  // namespace hwtap::render

@@ -1,8 +1,9 @@
 // What Perfetto's two formats share: a recording's samples as changes to counter tracks, on one time axis.
 #pragma once
 
+#include "base/text.hpp"
 #include "consumers/render/exports/exports.hpp"
-#include "consumers/stream/steps.hpp"
+#include "consumers/stream/series_table.hpp"
 
 namespace hwtap::render {
 
@@ -20,7 +21,7 @@ class TraceSink : public stream::Sink {
       : shift_ns_(recording.wall_offset_ns - origin_ns), patterns_(patterns) {}
 
   void group(const shm::Group& group) override;
-  void name(std::uint32_t parent, std::string_view text) override;
+  void name(std::uint32_t, std::string_view text) override { names_.push_back(escaped_name(text)); }
   void sample(const Sample& sample) override;
 
  protected:
@@ -39,7 +40,7 @@ class TraceSink : public stream::Sink {
  private:
   std::int64_t shift_ns_;
   const Patterns& patterns_;
-  stream::Steps steps_;
+  stream::SeriesTable table_;
   std::vector<Counter> counters_;  // by series
   std::vector<std::string> names_{1};
 };

@@ -3,7 +3,6 @@
 
 #include "base/text.hpp"
 #include "consumers/render/exports/trace.hpp"
-#include "consumers/render/json.hpp"
 #include "consumers/stream/files/replay.hpp"
 
 namespace hwtap::render {

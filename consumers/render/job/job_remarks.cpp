@@ -36,9 +36,8 @@ std::string devices_text(const Summary& node) {
     if (figures.shown && counts && (metric.flags & shm::kRepeated) == 0 && word != words.end())
       by_word[word->second].insert(device_of(metric));
   }
-  std::vector<std::string> counts;
-  counts.reserve(by_word.size());
-  for (const auto& [word, devices] : by_word) counts.push_back(fmt::format("{} {}", devices.size(), word));
+  const auto counts =
+      mapped(by_word, [](const auto& one) { return fmt::format("{} {}", one.second.size(), one.first); });
   return counts.empty() ? "none" : join(counts, ", ");
 }
 
@@ -100,9 +99,7 @@ std::vector<JobRemarks::UncheckedOn> JobRemarks::not_checked(std::uint64_t nodes
 }
 
 std::vector<std::string> JobRemarks::notes() const {
-  std::vector<std::string> all;
-  all.reserve(notes_.size());
-  for (const auto& [text, hosts] : notes_) all.push_back(hosts_text(hosts) + ": " + text);
+  auto all = mapped(notes_, [](const auto& note) { return hosts_text(note.second) + ": " + note.first; });
   const auto usual = std::ranges::max_element(devices_, {}, [](const auto& one) { return one.second.count; });
   for (auto one = devices_.begin(); one != devices_.end() && all.size() < 2 * kMostTexts; ++one) {
     if (one != usual)

@@ -93,13 +93,9 @@ std::vector<Section> JobReport::sections() const {
     if (by_patterns_ && ++detailed <= kMostDetailedRegions)
       all.push_back(metrics("In " + quote(join(path, "/")), region, job, by_patterns_));
   }
-  Section& findings = all.emplace_back(Section{"Findings"});
-  for (const JobFinding& one : odd_nodes_.findings(job.seconds()))
-    findings.sentences.push_back(job_finding_text(one));
-  if (findings.sentences.empty()) findings.sentences.emplace_back("None.");
-  std::vector<UncheckedWords> unchecked;
-  for (const JobRemarks::UncheckedOn& one : remarks_.not_checked(odd_nodes_.count()))
-    unchecked.push_back(one.words);
+  const std::vector<std::string> findings = mapped(odd_nodes_.findings(job.seconds()), job_finding_text);
+  all.push_back({"Findings", findings.empty() ? std::vector<std::string>{"None."} : findings});
+  const auto unchecked = mapped(remarks_.not_checked(odd_nodes_.count()), &JobRemarks::UncheckedOn::words);
   all.push_back({"Not checked", unchecked_lines(unchecked)});
   all.push_back({"Notes", remarks_.notes()});
   std::erase_if(all, [](const Section& one) { return one.sentences.empty() && one.rows.empty(); });
@@ -113,11 +109,11 @@ std::string sections_text(const std::vector<Section>& sections) {
     std::vector<Table::Heading> headings;
     for (const std::string& heading : section.headings) {
       const bool is_text = headings.empty() || headings.size() + 1 == section.headings.size();
-      headings.push_back({heading, is_text ? Table::Align::left : Table::Align::right});
+      headings.push_back({heading.c_str(), is_text ? Table::Align::left : Table::Align::right});
     }
     Table table(headings);
     for (const std::vector<std::string>& row : section.rows) table.add(row);
-    if (!section.rows.empty()) text += "  " + join(table.lines(), "\n  ") + '\n';
+    text += table.text("  ");
     for (const std::string& sentence : section.sentences)
       text += (section.title.empty() ? "" : "  ") + printable(sentence) + '\n';
   }

@@ -2,8 +2,6 @@
 
 #include "base/text.hpp"
 #include "consumers/render/json.hpp"
-#include "consumers/render/report/chart_reader.hpp"
-#include "consumers/stream/files/replay.hpp"
 
 namespace hwtap::render {
 namespace {
@@ -25,14 +23,9 @@ Charts::Charts(const std::vector<RecordingIndex>& recordings, const Patterns& pa
     : recordings_(recordings), origin_ns_(origin_of(recordings)) {
   choose_lines(patterns, highlights.suspects());
   const std::vector<std::string> paths = highlights.charted_regions();
-  for (const std::string& path : paths) regions_.emplace_back(path, Strip(kMostRegionSpans / paths.size()));
-  for (std::size_t node = 0; node < recordings.size(); ++node) {
-    const RecordingIndex& index = recordings[node];
-    length_us_ = std::max(length_us_, (index.last_ns + (index.wall_offset_ns - origin_ns_)) / 1000);
-    Reader reader(*this, node);
-    replay(index.path, reader, index.frames);
-    reader.finish();
-  }
+  for (const std::string& path : paths)
+    regions_.emplace_back(path, ThinnedSpans(kMostRegionSpans / paths.size()));
+  for (std::size_t node = 0; node < recordings.size(); ++node) read_recording(node);
   for (auto& [path, strip] : regions_) strip.thin();
   slow_.thin();
   gaps_.thin();
@@ -51,7 +44,7 @@ void Charts::choose_lines(const Patterns& patterns, const std::set<std::string>&
     for (std::size_t i = 0; i < recordings_[node].series.size(); ++i) {
       const RecordingIndex::Series& series = recordings_[node].series[i];
       const shm::Metric& metric = *series.metric;
-      if (metric.kind == shm::Kind::info || (!patterns.empty() && !matches(patterns, metric))) continue;
+      if (metric.kind == shm::Kind::info || !chooses(patterns, metric)) continue;
       const bool is_level = metric.kind != shm::Kind::counter && rank_of(metric) == 0;
       if (!series.moves && !is_level && patterns.empty()) {
         ++still_;
@@ -111,9 +104,8 @@ void Charts::write_line(JsonWriter& json, const Line& line) const {
   const std::string host = recordings_.size() > 1 ? escaped_name(index.start.host) + ' ' : "";
   json.begin_object().add("name", metric.name.substr(0, kLongestText));
   json.add("labels", (host + shm::full_name("", metric.labels)).substr(0, kLongestText));
-  json.add("unit", metric.unit.substr(0, kLongestText))
-      .add("kind", shm::kind_name(metric.kind))
-      .add("main", line.is_main);
+  json.add("unit", metric.unit.substr(0, kLongestText)).add("kind", shm::kind_name(metric.kind));
+  json.add("main", line.is_main);
   if (metric.kind == shm::Kind::bits) {
     json.add_list("bits",
                   std::span(metric.bit_names).first(std::min<std::size_t>(metric.bit_names.size(), 64)),

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "consumers/render/report/highlights.hpp"
-#include "consumers/render/report/plot.hpp"
-#include "consumers/render/report/strip.hpp"
+#include "consumers/render/report/thinned_line.hpp"
+#include "consumers/render/report/thinned_spans.hpp"
 #include "consumers/stream/files/recording_index.hpp"
 
 namespace hwtap::render {
@@ -28,12 +28,13 @@ class Charts {
     std::size_t node;
     std::size_t series;
     bool is_main;  // shown before the reader asks for more
-    Plot plot;
+    ThinnedLine plot;
 
     std::size_t shares() const { return is_main ? 3 : 1; }
   };
 
   void choose_lines(const Patterns& patterns, const std::set<std::string>& featured);
+  void read_recording(std::size_t node);
   void thin_to(std::size_t stretches);
   void fit(std::size_t most_bytes);
   std::size_t bytes_with_lines(std::size_t lines) const;
@@ -44,9 +45,9 @@ class Charts {
   std::int64_t length_us_ = 1;
   std::deque<Line> lines_;
   std::size_t stretches_ = 0;  // in all the lines
-  std::vector<std::pair<std::string, Strip>> regions_;
-  Strip slow_{20'000};
-  Strip gaps_{2000};
+  std::vector<std::pair<std::string, ThinnedSpans>> regions_;
+  ThinnedSpans slow_{20'000};
+  ThinnedSpans gaps_{2000};
   std::size_t still_ = 0;
   std::size_t left_out_ = 0;
 };

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "consumers/render/report/sections.hpp"
 #include "consumers/render/units.hpp"
 
 namespace hwtap::render {
@@ -58,17 +57,14 @@ std::string Highlights::uncharted_regions_text() const {
   std::vector<std::string> named;
   for (std::size_t i = kChartedRegions; i < regions_.size(); ++i)
     named.push_back(quote(regions_[i].text) + " (" + readable(regions_[i].seconds, "seconds") + ')');
-  return fmt::format("The chart of regions has the {} longest of {}. It leaves out {}{}.", kChartedRegions,
-                     path_hashes_.size(), join(named, ", "),
-                     path_hashes_.size() > regions_.size()
-                         ? fmt::format(", and {} more", path_hashes_.size() - regions_.size())
-                         : "");
+  const std::size_t unnamed = path_hashes_.size() - std::min(path_hashes_.size(), regions_.size());
+  if (unnamed > 0) named.push_back(fmt::format("and {} more", unnamed));
+  return fmt::format("The chart of regions has the {} longest of {}. It leaves out {}.", kChartedRegions,
+                     path_hashes_.size(), join(named, ", "));
 }
 
 std::string Highlights::slow_marks_html() const {
-  std::vector<std::string> rankings(slow_marks_.size());
-  std::ranges::transform(slow_marks_, rankings.begin(), &Ranked::text);
-  return render::slow_marks_html(rankings, slow_mark_count_);
+  return render::slow_marks_html(mapped(slow_marks_, &Ranked::text), slow_mark_count_);
 }
 
 }  // namespace hwtap::render

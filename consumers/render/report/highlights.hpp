@@ -3,11 +3,9 @@
 
 #include <unordered_set>
 
-#include "consumers/model/summary.hpp"
+#include "consumers/render/report/sections.hpp"
 
 namespace hwtap::render {
-
-using namespace model;
 
 class Highlights {
  public:

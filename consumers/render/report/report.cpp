@@ -1,9 +1,8 @@
 #include "consumers/render/report/report.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "base/text.hpp"
-#include "consumers/analysis/energy.hpp"
 #include "consumers/analysis/follower.hpp"
 #include "consumers/render/quoting.hpp"
 #include "consumers/render/report/charts.hpp"
@@ -49,9 +48,7 @@ struct PageText {
 // Each region has figures for each of these metrics, and a clock for each group.
 void require_room_for_regions(const RecordingIndex& index, const Patterns& patterns) {
   const std::size_t metrics = std::ranges::count_if(index.series, [&](const RecordingIndex::Series& series) {
-    const shm::Metric& metric = *series.metric;
-    return (patterns.empty() ? is_in_overview(metric) : matches(patterns, metric)) ||
-           is_throttle_reasons(metric) || analysis::bears_on_energy(metric);
+    return analysis::is_kept_for_regions(*series.metric, patterns);
   });
   if (index.regions * (metrics + index.groups / kClocksInAFigure) <= kMostRegionFigures) return;
   throw std::runtime_error(fmt::format(

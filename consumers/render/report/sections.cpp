@@ -9,8 +9,6 @@
 namespace hwtap::render {
 namespace {
 
-using Cells = std::vector<std::string>;
-
 constexpr std::size_t kMostSectionBytes = 400'000;
 constexpr std::size_t kLongestCell = 2000;
 constexpr std::size_t kMostRegionRows = 1000;
@@ -29,9 +27,8 @@ std::string bounded(const Items& items, ToHtml to_html, const char* before, cons
     html += to_html(*item);
   html += after;
   left_out += items.size() - shown;
-  return left_out == 0
-             ? html
-             : html + fmt::format("<p class=\"hint\">{} more are in the output of --json.</p>\n", left_out);
+  if (left_out == 0) return html;
+  return html + fmt::format("<p class=\"hint\">{} more are in the output of --json.</p>\n", left_out);
 }
 
 std::string row(const char* tag, const Cells& cells) {
@@ -52,19 +49,14 @@ std::string list(const auto& items, const auto& text_of, const char* opening) {
 }
 
 std::string figures_table(const Scope& scope, bool by_patterns) {
-  std::vector<Cells> rows;
-  for (const Figures* figures : noteworthy(scope, by_patterns)) {
-    const FiguresRow one = row_of(*figures);
-    rows.push_back({one.metric, one.amount, one.detail, one.note});
-  }
+  const std::vector<Cells> rows =
+      mapped(noteworthy(scope, by_patterns), [](const Figures* one) { return figures_cells(*one); });
   return rows.empty() ? "" : table({"Metric", "Change or mean", "Rate or range", ""}, rows);
 }
 
 // In their own order, but without the shortest if there are too many.
 std::vector<const Region*> longest_regions(const Summary& summary) {
-  std::vector<const Region*> regions;
-  regions.reserve(summary.regions.size());
-  for (const Region& region : summary.regions) regions.push_back(&region);
+  std::vector<const Region*> regions = mapped(summary.regions, [](const Region& one) { return &one; });
   std::ranges::stable_sort(regions, std::greater(), &Region::wall_seconds);
   regions.resize(std::min(regions.size(), kMostRegionRows));
   std::ranges::sort(regions);
@@ -73,18 +65,12 @@ std::vector<const Region*> longest_regions(const Summary& summary) {
 
 std::string regions_html(const Summary& summary) {
   if (summary.regions.empty()) return "";
-  std::vector<Cells> rows;
-  for (const Region* longest : longest_regions(summary)) {
-    const Region& region = *longest;
-    const std::string throttled = throttling_text(region);
-    rows.push_back(
-        {join(region.path, "/").substr(0, kLongestCell), std::to_string(region.calls),
-         readable(region.seconds, "seconds"),
-         region.calls == 0 ? "" : readable(region.seconds / static_cast<double>(region.calls), "seconds"),
-         region.energy.parts.empty() ? "" : readable(region.energy.joules, "joules"),
-         (throttled.empty() ? "" : "throttled: " + throttled + ". ") +
-             (region.estimate ? "has estimates" : "")});
-  }
+  const std::vector<Cells> rows = mapped(longest_regions(summary), [](const Region* region) {
+    const std::string throttled = throttling_text(*region);
+    const std::string note = (throttled.empty() ? "" : "throttled: " + throttled + ". ") +
+                             (region->estimate ? "has estimates" : "");
+    return region_cells(join(region->path, "/").substr(0, kLongestCell), *region, {note});
+  });
   return "<h2>Regions</h2>\n" +
          table({"Region", "Calls", "Time", "Each", "Energy", ""}, rows, summary.regions.size() - rows.size());
 }
@@ -103,9 +89,8 @@ std::string contrast_html(const Contrast& contrast, const std::string& lead) {
 }
 
 std::string slow_marks_html(const std::vector<std::string>& rankings, std::size_t count) {
-  return count == 0
-             ? ""
-             : bounded(rankings, std::identity(), "<h2>Slow marks</h2>\n", "", count - rankings.size());
+  if (count == 0) return "";
+  return bounded(rankings, std::identity(), "<h2>Slow marks</h2>\n", "", count - rankings.size());
 }
 
 std::string overview_html(const Summary& summary) {
@@ -129,22 +114,18 @@ std::string overview_html(const Summary& summary) {
     html += fmt::format("<details><summary>Not checked: {}</summary>{}</details>\n",
                         summary.not_checked.size(), list(summary.not_checked, text_of_unchecked, "<ul>"));
   html += regions_html(summary);
-  std::vector<std::string> rankings;
-  rankings.reserve(summary.contrasts.size());
-  for (const Contrast& contrast : summary.contrasts) rankings.push_back(contrast_html(contrast, ""));
+  const auto rankings = mapped(summary.contrasts, [](const Contrast& one) { return contrast_html(one, ""); });
   return html + slow_marks_html(rankings, rankings.size());
 }
 
 std::string job_html(const std::vector<Section>& sections) {
-  const auto section_html = [](const Section& section) {
-    return (section.title.empty() ? "" : element("h2", section.title)) +
-           (section.rows.empty() ? "" : table(section.headings, section.rows)) +
-           bounded(
-               section.sentences, [](const std::string& sentence) { return element("p", sentence); }, "",
-               "\n");
-  };
+  const auto paragraph = [](const std::string& sentence) { return element("p", sentence); };
   std::string html = "<h1>hwtap job report</h1>\n";
-  for (const Section& section : sections) html += section_html(section);
+  for (const Section& section : sections) {
+    if (!section.title.empty()) html += element("h2", section.title);
+    if (!section.rows.empty()) html += table(section.headings, section.rows);
+    html += bounded(section.sentences, paragraph, "", "\n");
+  }
   return html;
 }
 

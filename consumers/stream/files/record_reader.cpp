@@ -44,56 +44,59 @@ void RecordReader::read(std::string_view frame) {
 }
 
 void RecordReader::read_record(std::uint64_t type, Decoder in) {
-  switch (static_cast<Type>(std::min<std::uint64_t>(type, UINT8_MAX))) {
-    case Type::clock: {
+  switch (static_cast<RecordKind>(std::min<std::uint64_t>(type, UINT8_MAX))) {
+    case RecordKind::clock: {
       const std::int64_t monotonic_ns = Decoder::checked_time(in.number());
       const std::uint64_t wall_ns = in.number();
       require(wall_ns < 6 * kLatestNs, "a date is out of range");
       return sink_.clock(monotonic_ns, static_cast<std::int64_t>(wall_ns));
     }
-    case Type::source:
-      return read_source(in);
-    case Type::group:
+    case RecordKind::source: {
+      const auto source = decoded<shm::Source>(in);
+      if (sources_.insert(source.name).second) allowance_.spend(kSourceBytes);
+      return sink_.source(source);
+    }
+    case RecordKind::group:
       return read_group(in);
-    case Type::name:
+    case RecordKind::name:
       return read_name(in);
-    case Type::thread: {
+    case RecordKind::thread: {
       std::array<std::uint32_t, 3> numbers{};
       for (std::uint32_t& number : numbers) in.number(number);
       count_track(numbers[0]);
       return sink_.thread(numbers[0], numbers[1], numbers[2]);
     }
-    case Type::start:
+    case RecordKind::start:
       return read_start(in);
-    case Type::sample:
+    case RecordKind::sample:
       return read_sample(in);
-    case Type::mark:
+    case RecordKind::mark:
       return read_mark(in);
-    case Type::event: {
+    case RecordKind::event: {
       // A sink keeps no event, so its name is not charged to the file's allowance.
       Allowance for_one;
       const auto event = decoded<Event>(Decoder(in.rest(), for_one));
       if (event.kind <= Event::Kind::gpu_error) sink_.event(event);
       return;
     }
-    case Type::loss: {
+    case RecordKind::loss: {
       const auto loss = decoded<Loss>(in);
       require(loss.name < depths_.size(), "a loss has an unknown name");
       return sink_.loss(loss);
     }
-    case Type::spent: {
+    case RecordKind::spent: {
       const auto spent = decoded<Spent>(in);
       require(spent.name != 0 && spent.name < depths_.size(), "a region's times have an unknown name");
       allowance_.spend(kEntryBytes * depths_[spent.name]);
       return sink_.spent(spent);
     }
-    case Type::rank:
+    case RecordKind::rank:
       allowance_.spend(kRankBytes);
       return sink_.rank(decoded<Rank>(in));
-    case Type::gap:
+    case RecordKind::gap:
       allowance_.spend(kGapBytes);
       return sink_.gap(decoded<Gap>(in));
-    case Type::end:
+    case RecordKind::end:
       require(has_start_ && !has_end_, "the run's end is out of place");
       sink_.end(decoded<End>(in));
       has_end_ = true;
@@ -103,12 +106,6 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
 
 void RecordReader::count_track(std::uint32_t track) {
   if (tracks_.insert(track).second) allowance_.spend(kEntryBytes);
-}
-
-void RecordReader::read_source(Decoder in) {
-  const auto source = decoded<shm::Source>(in);
-  if (sources_.insert(source.name).second) allowance_.spend(kSourceBytes);
-  sink_.source(source);
 }
 
 void RecordReader::read_start(Decoder in) {
@@ -139,7 +136,7 @@ void RecordReader::read_group(Decoder in) {
       metric.source = group.source;
     }
   }
-  previous_.emplace_back(group.metrics.size());
+  bases_.emplace_back(group.metrics.size());
   sink_.group(group);
 }
 
@@ -155,18 +152,17 @@ void RecordReader::read_name(Decoder in) {
 
 void RecordReader::read_sample(Decoder in) {
   const std::uint64_t group = in.number();
-  require(group < previous_.size(), "a sample has an unknown group");
-  Previous& previous = previous_[group];
-  previous.end_ns = after(previous.end_ns, in.signed_number());
-  const std::int64_t begin_ns = after(previous.end_ns, -static_cast<std::uint64_t>(in.signed_number()));
+  require(group < bases_.size(), "a sample has an unknown group");
+  DeltaBase& base = bases_[group];
+  base.end_ns = after(base.end_ns, in.signed_number());
+  const std::int64_t begin_ns = after(base.end_ns, -static_cast<std::uint64_t>(in.signed_number()));
   const std::uint64_t missed = in.number();
   for (std::uint64_t place = 0; (place = in.number()) != 0;) {
-    require(place <= previous.causes.size(), "a status has an unknown metric");
-    in.number(previous.causes[place - 1]);
+    require(place <= base.causes.size(), "a status has an unknown metric");
+    in.number(base.causes[place - 1]);
   }
-  for (std::uint64_t& raw : previous.raw) raw += in.signed_number();
-  sink_.sample(
-      {static_cast<std::uint32_t>(group), begin_ns, previous.end_ns, missed, previous.raw, previous.causes});
+  for (std::uint64_t& raw : base.raw) raw += in.signed_number();
+  sink_.sample({static_cast<std::uint32_t>(group), begin_ns, base.end_ns, missed, base.raw, base.causes});
 }
 
 void RecordReader::read_mark(Decoder in) {

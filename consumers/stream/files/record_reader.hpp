@@ -22,7 +22,6 @@ class RecordReader {
 
  private:
   void read_record(std::uint64_t type, Decoder in);
-  void read_source(Decoder in);
   void read_start(Decoder in);
   void read_group(Decoder in);
   void read_name(Decoder in);
@@ -34,7 +33,7 @@ class RecordReader {
   Allowance allowance_;
   std::unordered_set<std::uint32_t> tracks_;
   std::unordered_set<std::string> sources_;
-  std::vector<Previous> previous_;
+  std::vector<DeltaBase> bases_;
   std::vector<std::uint32_t> depths_{0};  // by name
   std::int64_t mark_ns_ = 0;
   bool has_start_ = false;

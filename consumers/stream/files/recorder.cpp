@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
+#include "base/time.hpp"
 #include "consumers/stream/files/output_file.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::stream {
 namespace {
@@ -51,7 +51,7 @@ void Recorder::flush_if_due() {
   if (monotonic_ns() - flushed_ns_ >= kFrameEveryNs) flush();
 }
 
-void Recorder::put(Type type) {
+void Recorder::put(RecordKind type) {
   Encoder frame(frame_);
   frame.number(type);
   frame.text(record_);
@@ -63,47 +63,45 @@ void Recorder::put(Type type) {
 void Recorder::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
   out_.time(monotonic_ns);
   out_.number(wall_ns);
-  put(Type::clock);
+  put(RecordKind::clock);
 }
 
 void Recorder::group(const shm::Group& group) {
-  previous_.emplace_back(group.metrics.size());
+  bases_.emplace_back(group.metrics.size());
   privileged_.group(group);
-  out_.text(group.name);
-  out_.time(group.period.count());
-  out_.list(group.metrics, [&](const shm::Metric& metric) { fields(out_, metric); });
-  out_.text(group.source);
+  const std::int64_t period_ns = group.period.count();
+  members(out_, group.name, period_ns, group.metrics, group.source);
   for (const shm::Metric& metric : group.metrics) out_.role(metric);
-  put(Type::group);
+  put(RecordKind::group);
 }
 
 void Recorder::name(std::uint32_t parent, std::string_view text) {
   out_.number(parent);
   out_.text(text);
-  put(Type::name);
+  put(RecordKind::name);
 }
 
 void Recorder::thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) {
-  for (const std::uint32_t number : {track, pid, tid}) out_.number(number);
-  put(Type::thread);
+  members(out_, track, pid, tid);
+  put(RecordKind::thread);
 }
 
 void Recorder::sample(const Sample& sample) {
   privileged_.sample(sample);
-  Previous& previous = previous_[sample.group];
+  DeltaBase& base = bases_[sample.group];
   out_.number(sample.group);
-  out_.signed_number(sample.end_ns - std::exchange(previous.end_ns, sample.end_ns));
+  out_.signed_number(sample.end_ns - std::exchange(base.end_ns, sample.end_ns));
   out_.signed_number(sample.end_ns - sample.begin_ns);
   out_.number(sample.missed);
   for (std::size_t i = 0; i < sample.causes.size(); ++i) {
-    if (std::exchange(previous.causes[i], sample.causes[i]) == sample.causes[i]) continue;
+    if (std::exchange(base.causes[i], sample.causes[i]) == sample.causes[i]) continue;
     out_.number(i + 1);
     out_.number(sample.causes[i]);
   }
   out_.number(0);
   for (std::size_t i = 0; i < sample.raw.size(); ++i)
-    out_.signed_number(sample.raw[i] - std::exchange(previous.raw[i], sample.raw[i]));
-  put(Type::sample);
+    out_.signed_number(sample.raw[i] - std::exchange(base.raw[i], sample.raw[i]));
+  put(RecordKind::sample);
   ++counts_.samples;
   counts_.values += sample.raw.size();
   counts_.missed_samples += sample.missed;
@@ -116,18 +114,18 @@ void Recorder::mark(const Mark& mark) {
   out_.signed_number(mark.time_ns - std::exchange(mark_ns_, mark.time_ns));
   out_.number(mark.time_ns - mark.begin_ns);
   out_.signed_number(mark.cpu);
-  put(Type::mark);
+  put(RecordKind::mark);
   ++counts_.marks;
 }
 
 void Recorder::loss(const Loss& loss) {
   counts_.lost_marks += loss.marks;
-  put_fields(Type::loss, loss);
+  put_fields(RecordKind::loss, loss);
 }
 
 void Recorder::gap(const Gap& gap) {
   ++counts_.gaps;
-  put_fields(Type::gap, gap);
+  put_fields(RecordKind::gap, gap);
 }
 
 }  // namespace hwtap::stream

@@ -27,19 +27,19 @@ class Recorder : public Sink {
   explicit Recorder(Descriptor file);
 
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;
-  void source(const shm::Source& source) override { put_fields(Type::source, source); }
+  void source(const shm::Source& source) override { put_fields(RecordKind::source, source); }
   void group(const shm::Group& group) override;
   void name(std::uint32_t parent, std::string_view text) override;
   void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override;
-  void start(const Start& start) override { put_fields(Type::start, start); }
+  void start(const Start& start) override { put_fields(RecordKind::start, start); }
   void sample(const Sample& sample) override;
   void mark(const Mark& mark) override;
-  void event(const Event& event) override { put_fields(Type::event, event); }
+  void event(const Event& event) override { put_fields(RecordKind::event, event); }
   void loss(const Loss& loss) override;
   void gap(const Gap& gap) override;
-  void spent(const Spent& spent) override { put_fields(Type::spent, spent); }
-  void rank(const Rank& rank) override { put_fields(Type::rank, rank); }
-  void end(const End& end) override { put_fields(Type::end, end); }
+  void spent(const Spent& spent) override { put_fields(RecordKind::spent, spent); }
+  void rank(const Rank& rank) override { put_fields(RecordKind::rank, rank); }
+  void end(const End& end) override { put_fields(RecordKind::end, end); }
 
   // Writes a frame of what it holds: always, or if the last was half a second ago.
   void flush();
@@ -51,12 +51,12 @@ class Recorder : public Sink {
 
  private:
   template <class Record>
-  void put_fields(Type type, const Record& record) {
+  void put_fields(RecordKind type, const Record& record) {
     fields(out_, record);
     put(type);
   }
 
-  void put(Type type);
+  void put(RecordKind type);
   void write(std::string_view bytes);
 
   Descriptor file_;
@@ -65,7 +65,7 @@ class Recorder : public Sink {
   Encoder out_{record_};
   std::string frame_;
   std::string packed_;
-  std::vector<Previous> previous_;
+  std::vector<DeltaBase> bases_;
   std::int64_t mark_ns_ = 0;
   std::int64_t flushed_ns_ = 0;
   PrivilegedValues privileged_;

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "consumers/stream/files/recording_format.hpp"
 #include "consumers/stream/files/replay.hpp"
-#include "consumers/stream/steps.hpp"
+#include "consumers/stream/series_table.hpp"
 
 namespace hwtap::stream {
 namespace {
@@ -33,9 +33,9 @@ class Indexer : public Sink {
   }
 
   void group(const shm::Group& group) override {
-    const LastSample& last = steps_.add(group);
-    index_.series.resize(steps_.series().size());
-    latest_raws_.resize(steps_.series().size());
+    const LastSample& last = table_.add(group);
+    index_.series.resize(table_.series().size());
+    latest_raws_.resize(table_.series().size());
     // A counter that is declared again starts from another total.
     for (std::size_t i = 0; i < group.metrics.size(); ++i) {
       if (group.metrics[i].kind == shm::Kind::counter) latest_raws_[last.series[i]].reset();
@@ -53,7 +53,7 @@ class Indexer : public Sink {
   }
 
   void sample(const Sample& sample) override {
-    const LastSample& last = steps_.last_of(sample.group);
+    const LastSample& last = table_.last_of(sample.group);
     for (std::size_t i = 0; i < sample.raw.size(); ++i) {
       if (!has_value(sample.causes[i])) continue;
       const std::optional<std::uint64_t> before = std::exchange(latest_raws_[last.series[i]], sample.raw[i]);
@@ -75,7 +75,7 @@ class Indexer : public Sink {
 
   void share_metrics(MetricPool& pool) {
     for (std::size_t i = 0; i < index_.series.size(); ++i)
-      index_.series[i].metric = pooled(steps_.series()[i].metric, pool);
+      index_.series[i].metric = pooled(table_.series()[i].metric, pool);
   }
 
  private:
@@ -84,7 +84,7 @@ class Indexer : public Sink {
   }
 
   RecordingIndex& index_;
-  Steps steps_;
+  SeriesTable table_;
   std::vector<std::optional<std::uint64_t>> latest_raws_;  // by series
   bool has_clock_ = false;
   bool ended_ = false;

@@ -6,7 +6,6 @@
 
 #include "consumers/model/pattern.hpp"
 #include "consumers/stream/files/privacy.hpp"
-#include "consumers/stream/sink.hpp"
 
 namespace hwtap::stream {
 

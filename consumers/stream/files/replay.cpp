@@ -5,9 +5,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-#include <utility>
-
 #include <memory>
+#include <utility>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"

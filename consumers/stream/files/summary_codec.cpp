@@ -6,12 +6,15 @@ namespace hwtap::stream {
 namespace {
 
 // No host's name begins with a NUL. Change the number with the fields.
-constexpr std::string_view kSummaryMagic("\0summary 1", 10);
+constexpr std::string_view kSummaryMagic("\0summary 2", 10);
 
 // A metric is written where it is first used, and is a number from then on.
 class SummaryEncoder : public Encoder {
  public:
   using Encoder::Encoder;
+
+  // Unlike a recording's times, a summary's offsets and clock steps may be negative.
+  void time(const std::int64_t& time_ns) { signed_number(time_ns); }
 
   void metric(const shm::Metric* metric) {
     const auto [known, is_new] = numbers_.try_emplace(metric, numbers_.size());
@@ -29,6 +32,8 @@ class SummaryDecoder : public Decoder {
  public:
   using Decoder::Decoder;
 
+  void time(std::int64_t& time_ns) { signed_number(time_ns); }
+
   void metric(const shm::Metric*& metric) {
     const std::uint64_t place = number();
     if (place == metrics->size()) {
@@ -41,27 +46,9 @@ class SummaryDecoder : public Decoder {
   std::shared_ptr<std::deque<shm::Metric>> metrics = std::make_shared<std::deque<shm::Metric>>();
 };
 
-// Writes or reads each member by its type.
-void members(auto& io, auto&... all);
-
-template <class Member>
-void one_member(auto& io, Member& member) {
-  if constexpr (Is<Member, double>) {
-    io.real(member);
-  } else if constexpr (Is<Member, std::string>) {
-    io.text(member);
-  } else if constexpr (std::is_pointer_v<Member>) {
-    io.metric(member);
-  } else if constexpr (std::is_scalar_v<Member>) {
-    io.signed_number(member);
-  } else if constexpr (Is<Member, Device>) {
-    members(io, member.id, member.port, member.address, member.kind);
-  } else {
-    io.list(member, [&](auto& item) { one_member(io, item); });
-  }
+void device_fields(auto& io, auto& device) {
+  members(io, device.id, device.port, device.address, device.kind);
 }
-
-void members(auto& io, auto&... all) { (one_member(io, all), ...); }
 
 void scope_fields(auto& io, auto& scope) {
   members(io, scope.wall_seconds, scope.energy.joules, scope.energy.estimate, scope.energy.left_out);
@@ -74,14 +61,10 @@ void scope_fields(auto& io, auto& scope) {
 }
 
 void summary_fields(auto& io, auto& summary) {
-  fields(io, summary.start);
-  fields(io, summary.end);
   scope_fields(io, summary);
-  members(io, summary.wall_offset_ns, summary.cut_short, summary.missed_samples, summary.lost_marks,
-          summary.privileged);
+  members(io, summary.start, summary.end, summary.gaps, summary.ranks, summary.wall_offset_ns,
+          summary.cut_short, summary.missed_samples, summary.lost_marks, summary.privileged);
   io.list(summary.clock_steps, [&](auto& step) { members(io, step.seen_ns, step.by_ns); });
-  io.list(summary.gaps, [&](auto& gap) { fields(io, gap); });
-  io.list(summary.ranks, [&](auto& rank) { fields(io, rank); });
   io.list(summary.regions, [&](auto& region) {
     scope_fields(io, region);
     members(io, region.path, region.calls, region.unfinished, region.seconds, region.estimate);
@@ -95,12 +78,14 @@ void summary_fields(auto& io, auto& summary) {
     });
   });
   io.list(summary.findings, [&](auto& one) {
-    members(io, one.kind, one.symptom, one.device, one.count, one.seconds, one.share, one.level,
-            one.reference, one.cpus, one.mean_hertz, one.most_hertz, one.most_celsius, one.sampled_seconds);
+    device_fields(io, one.device);
+    members(io, one.kind, one.symptom, one.count, one.seconds, one.share, one.level, one.reference, one.cpus,
+            one.mean_hertz, one.most_hertz, one.most_celsius, one.sampled_seconds);
     io.list(one.parts, [&](auto& part) { members(io, part.name, part.amount); });
   });
   io.list(summary.not_checked, [&](auto& one) {
-    members(io, one.kind, one.reason, one.device, one.subject, one.period_ns, one.count, one.share);
+    device_fields(io, one.device);
+    members(io, one.kind, one.reason, one.subject, one.period_ns, one.count, one.share);
   });
 }
 

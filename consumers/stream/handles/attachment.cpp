@@ -40,21 +40,21 @@ void touch_pages(std::span<const std::byte> bytes) {
 }  // namespace
 
 Attachment::Attachment(Locator locator) : locator_(std::move(locator)) {
-  runs_.push_back({locator_.attach()});
+  segments_.push_back({locator_.attach()});
   fork_guard_.emplace(mutex_, [this] { follow_clock(); });
 }
 
 // A forked child has one thread, so here alone a binding may change.
 void Attachment::follow_clock() {
   segment().forget_clock_offset();
-  for (Binding& binding : runs_.back().bindings) {
+  for (Binding& binding : segments_.back().bindings) {
     binding.watch(segment().alive_until_ns());
     binding.clock_offset_ns = segment().clock_offset_ns();
   }
 }
 
 const Binding* Attachment::keep(const Binding& placed) {
-  Binding& binding = runs_.back().bindings.emplace_back(placed);
+  Binding& binding = segments_.back().bindings.emplace_back(placed);
   binding.watch(segment().alive_until_ns());
   binding.clock_offset_ns = segment().clock_offset_ns();
   if (binding.run == 0) binding.run = run_ << kRunShift;
@@ -70,18 +70,18 @@ void Attachment::read_new_groups() {
   while (const auto mapped = segment().next_group()) {
     const std::vector<hwtap_metric> handles = catalogue_.add(mapped->group, mapped->shape.slots);
     Ring& ring = rings_.emplace_back(Ring{mapped->ring_bytes});
-    uses_.resize(catalogue_.size());
+    states_.resize(catalogue_.size());
     ++generation_;
     // A metric declared again starts a run of its own: its cursors and raw values mean nothing in the new
     // ring.
     const bool again =
-        std::ranges::any_of(handles, [&](hwtap_metric one) { return uses_[one - 1].ring != nullptr; });
+        std::ranges::any_of(handles, [&](hwtap_metric one) { return states_[one - 1].ring != nullptr; });
     const std::uint64_t run = again ? ++last_run_ << kRunShift : 0;
     for (std::uint32_t i = 0; i < handles.size(); ++i) {
       const shm::Metric& metric = mapped->group.metrics[i];
-      Use& use = uses_[handles[i] - 1];
-      use.ring = &ring;
-      if (use.wanted) want(handles[i]);
+      HandleState& state = states_[handles[i] - 1];
+      state.ring = &ring;
+      if (state.wanted) want(handles[i]);
       Binding binding(mapped->ring, shm::Column::at(mapped->shape, i));
       binding.is_signed = (metric.flags & shm::kSigned) != 0;
       binding.scale = metric.scale;
@@ -95,9 +95,9 @@ void Attachment::read_new_groups() {
 
 // Takes the page faults of a metric's ring now, so that no read does.
 void Attachment::want(hwtap_metric handle) {
-  Use& use = uses_[handle - 1];
-  use.wanted = true;
-  if (!std::exchange(use.ring->touched, true)) touch_pages(use.ring->bytes);
+  HandleState& state = states_[handle - 1];
+  state.wanted = true;
+  if (!std::exchange(state.ring->touched, true)) touch_pages(state.ring->bytes);
 }
 
 hwtap_metric Attachment::find(const Pattern& pattern) {
@@ -164,9 +164,9 @@ std::vector<shm::Source> Attachment::sources() {
 
 const hwtap_hardware& Attachment::hardware() {
   const std::scoped_lock lock(mutex_);
-  std::unique_ptr<Machine>& machine = runs_.back().machine;
-  if (!machine) machine = std::make_unique<Machine>(segment().hardware());
-  return machine->described();
+  std::unique_ptr<HardwareView>& view = segments_.back().view;
+  if (!view) view = std::make_unique<HardwareView>(segment().hardware());
+  return view->described();
 }
 
 std::string Attachment::path() {
@@ -221,15 +221,15 @@ bool Attachment::refresh() {
   }
 
   segment().blank();
-  runs_.push_back({std::move(found)});
+  segments_.push_back({std::move(found)});
   run_ = ++last_run_;
   catalogue_.withdraw_all();
-  for (Use& use : uses_) use.ring = nullptr;
+  for (HandleState& state : states_) state.ring = nullptr;
   rings_.clear();
   read_new_groups();
   const Binding* absent = keep(absent_binding());
-  for (hwtap_metric handle = 1; handle <= uses_.size(); ++handle) {
-    if (uses_[handle - 1].ring == nullptr) table_.set(handle, absent);
+  for (hwtap_metric handle = 1; handle <= states_.size(); ++handle) {
+    if (states_[handle - 1].ring == nullptr) table_.set(handle, absent);
   }
   replan_sets();
   return true;

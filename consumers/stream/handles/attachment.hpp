@@ -7,7 +7,7 @@
 #include "consumers/stream/handles/bindings.hpp"
 #include "consumers/stream/handles/catalogue.hpp"
 #include "consumers/stream/handles/fork_guard.hpp"
-#include "consumers/stream/handles/machine.hpp"
+#include "consumers/stream/handles/hardware_view.hpp"
 #include "consumers/stream/handles/set.hpp"
 #include "consumers/stream/locator.hpp"
 
@@ -50,10 +50,10 @@ class Attachment {
 
  private:
   // One segment that this reader has attached to. Old ones stay, blanked, until it closes.
-  struct Run {
+  struct AttachedSegment {
     std::unique_ptr<shm::SegmentReader> segment;
     std::deque<Binding> bindings;
-    std::unique_ptr<Machine> machine;  // once it has been asked for
+    std::unique_ptr<HardwareView> view;  // once it has been asked for
   };
 
   struct Ring {
@@ -61,12 +61,12 @@ class Attachment {
     bool touched = false;
   };
 
-  struct Use {
+  struct HandleState {
     Ring* ring = nullptr;  // null while this engine has no such metric
     bool wanted = false;
   };
 
-  shm::SegmentReader& segment() { return *runs_.back().segment; }
+  shm::SegmentReader& segment() { return *segments_.back().segment; }
   const Binding* keep(const Binding& placed);
   void replan_sets();
   void read_new_groups();
@@ -77,12 +77,12 @@ class Attachment {
   std::mutex mutex_;
   Locator locator_;
   Catalogue catalogue_;
-  std::deque<Run> runs_;
+  std::deque<AttachedSegment> segments_;
   std::uint64_t run_ = 0;
   std::uint64_t last_run_ = 0;
   std::uint64_t generation_ = 0;
   std::deque<Ring> rings_;
-  std::vector<Use> uses_;  // by handle - 1
+  std::vector<HandleState> states_;  // by handle - 1
   std::map<std::vector<hwtap_metric>, Set> sets_;
   std::optional<ForkGuard> fork_guard_;
 };

@@ -5,7 +5,6 @@
 
 #include <deque>
 #include <map>
-#include <memory>
 #include <unordered_map>
 
 #include "consumers/model/pattern.hpp"

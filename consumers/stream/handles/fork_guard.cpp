@@ -2,9 +2,10 @@
 
 #include <pthread.h>
 
+#include <cstdlib>
 #include <set>
 
-#include "shm/clock.hpp"
+#include "base/time.hpp"
 
 namespace hwtap::stream {
 namespace {

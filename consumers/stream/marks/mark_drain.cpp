@@ -20,7 +20,7 @@ std::int64_t in_range(std::uint64_t wrapped) {
 
 }  // namespace
 
-std::uint32_t Names::number(std::uint32_t parent, const std::string& text) {
+std::uint32_t NameRegistry::number(std::uint32_t parent, const std::string& text) {
   if (const auto found = numbers_.find({parent, text}); found != numbers_.end()) return found->second;
   if (numbers_.size() == kMostNames) return 0;
   sink_.name(parent, text);
@@ -28,7 +28,8 @@ std::uint32_t Names::number(std::uint32_t parent, const std::string& text) {
   return numbers_[{parent, text}] = number;
 }
 
-MarkDrain::MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, Names& names, Sink& sink)
+MarkDrain::MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names,
+                     Sink& sink)
     : ring_(&ring),
       track_(track),
       pid_(ring.pid),
@@ -145,7 +146,7 @@ void MarkDrain::give_totals() {
   }
 }
 
-void MarkDrain::take(const Held& held) {
+void MarkDrain::take(const PendingEntry& held) {
   const std::uint16_t name = held.tag.name < names_.size() ? held.tag.name : 0;
   switch (held.tag.kind) {
     case shm::MarkRing::Kind::slow:

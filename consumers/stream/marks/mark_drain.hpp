@@ -11,9 +11,9 @@
 namespace hwtap::stream {
 
 // One number for each name within each parent, over all threads.
-class Names {
+class NameRegistry {
  public:
-  explicit Names(Sink& sink) : sink_(sink) {}
+  explicit NameRegistry(Sink& sink) : sink_(sink) {}
 
   // 0 once there are too many.
   std::uint32_t number(std::uint32_t parent, const std::string& text);
@@ -27,7 +27,7 @@ class Names {
 class MarkDrain : public Drain {
  public:
   // It takes what is written from now on, or with `whole`, all that the ring holds.
-  MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, Names& names, Sink& sink);
+  MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names, Sink& sink);
 
   // Copies what is new, and returns how many entries that was.
   std::uint64_t collect();
@@ -41,7 +41,7 @@ class MarkDrain : public Drain {
   void deliver(std::int64_t until_ns) override;
 
  private:
-  struct Held {
+  struct PendingEntry {
     std::int64_t turn_ns;
     std::int64_t time_ns;
     std::int64_t begin_ns;
@@ -66,7 +66,7 @@ class MarkDrain : public Drain {
   void learn_names();
   void add_totals(std::int64_t sign);
   void give_totals();
-  void take(const Held& held);
+  void take(const PendingEntry& held);
   void move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost);
   void close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns);
   void emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
@@ -76,7 +76,7 @@ class MarkDrain : public Drain {
   std::uint32_t track_;
   std::uint32_t pid_;
   std::uint64_t shift_ns_;
-  Names& all_names_;
+  NameRegistry& all_names_;
   Sink& sink_;
   std::uint64_t cursor_ = 0;
   std::uint64_t refused_ = 0;
@@ -90,7 +90,7 @@ class MarkDrain : public Drain {
   std::int64_t last_ns_ = 0;
   std::vector<Name> names_{1};
   std::vector<Open> open_;
-  std::deque<Held> held_;
+  std::deque<PendingEntry> held_;
 };
 
 }  // namespace hwtap::stream

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "consumers/model/summary.hpp"
-#include "consumers/stream/steps.hpp"
+#include "consumers/stream/series_table.hpp"
 
 namespace hwtap::analysis {
 
@@ -15,7 +15,7 @@ struct Overlap {
   bool has_second = false;
 };
 
-class Tally {
+class RunningTotals {
  public:
   // Where last.joins() holds.
   void add(const LastSample& last, const Sample& next, std::size_t column, const Overlap& overlap);

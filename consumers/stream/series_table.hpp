@@ -63,7 +63,7 @@ struct LastSample {
 };
 
 // Gives each metric a series that outlasts its group, and keeps each group's last sample.
-class Steps {
+class SeriesTable {
  public:
   const LastSample& add(const shm::Group& group) {
     LastSample& last = last_samples_.emplace_back(LastSample{group});

@@ -1,4 +1,4 @@
-#include "consumers/stream/handles/machine.hpp"
+#include "consumers/stream/handles/hardware_view.hpp"
 
 #include <algorithm>
 #include <climits>
@@ -59,7 +59,7 @@ int deepest_level(const Hardware& hardware) {
 
 }  // namespace
 
-Machine::Machine(shm::Hardware hardware) : hardware_(std::move(hardware)) {
+HardwareView::HardwareView(shm::Hardware hardware) : hardware_(std::move(hardware)) {
   const Hardware& from = hardware_;
   described_ = {.size = sizeof described_,
                 .ncpu = narrow(from.ncpu),

@@ -7,11 +7,11 @@
 
 namespace hwtap::stream {
 
-class Machine {
+class HardwareView {
  public:
-  explicit Machine(shm::Hardware hardware);
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
+  explicit HardwareView(shm::Hardware hardware);
+  HardwareView(const HardwareView&) = delete;
+  HardwareView& operator=(const HardwareView&) = delete;
 
   const hwtap_hardware& described() const noexcept { return described_; }
 

@@ -9,10 +9,10 @@
 
 namespace hwtap::stream {
 
-class Tracks : public Producer {
+class MarkFeed : public Producer {
  public:
   // With no directory, this process's threads, from now on.
-  Tracks(const std::optional<std::string>& directory, Sink& sink);
+  MarkFeed(const std::optional<std::string>& directory, Sink& sink);
 
   void collect() override;
 
@@ -36,7 +36,7 @@ class Tracks : public Producer {
 
   std::optional<shm::RingInbox> inbox_;
   Sink& sink_;
-  Names names_;
+  NameRegistry names_;
   std::list<Track> tracks_;
   std::uint32_t count_ = 0;
   std::uint64_t ringless_before_;

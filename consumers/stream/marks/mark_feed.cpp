@@ -1,4 +1,4 @@
-#include "consumers/stream/marks/tracks.hpp"
+#include "consumers/stream/marks/mark_feed.hpp"
 
 #include "shm/marks/thread_rings.hpp"
 
@@ -9,12 +9,12 @@ constexpr std::int64_t kCheckEveryNs = 50'000'000;
 
 }  // namespace
 
-Tracks::Tracks(const std::optional<std::string>& directory, Sink& sink)
+MarkFeed::MarkFeed(const std::optional<std::string>& directory, Sink& sink)
     : sink_(sink), names_(sink), ringless_before_(shm::marks_with_no_ring()) {
   if (directory) inbox_.emplace(*directory);
 }
 
-void Tracks::find_new() {
+void MarkFeed::find_new() {
   if (!inbox_) {
     for (const shm::MarkRing* ring : shm::own_rings(count_))
       tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_)});
@@ -27,14 +27,14 @@ void Tracks::find_new() {
   }
 }
 
-void Tracks::retire(Track& track, std::int64_t time_ns) {
+void MarkFeed::retire(Track& track, std::int64_t time_ns) {
   track.drain->seal(time_ns);
   if (track.shared && inbox_) inbox_->retire(*track.shared);
   track.shared.reset();
 }
 
 // So that a command of many short processes does not fill the memory.
-void Tracks::retire_the_dead() {
+void MarkFeed::retire_the_dead() {
   for (Track& track : tracks_) {
     if (track.shared && !track.shared->has_writer()) retire(track, monotonic_ns());
   }
@@ -43,7 +43,7 @@ void Tracks::retire_the_dead() {
   });
 }
 
-void Tracks::collect() {
+void MarkFeed::collect() {
   find_new();
   fullest_ = 0;
   for (const Track& track : tracks_) fullest_ = std::max(fullest_, track.drain->collect());
@@ -53,7 +53,7 @@ void Tracks::collect() {
   }
 }
 
-void Tracks::seal(End& end) {
+void MarkFeed::seal(End& end) {
   find_new();
   for (Track& track : tracks_) retire(track, end.time_ns);
   const shm::RingInbox::Missing missing =
@@ -71,7 +71,7 @@ void Tracks::seal(End& end) {
   }
 }
 
-void Tracks::add_drains(std::vector<Drain*>& drains) {
+void MarkFeed::add_drains(std::vector<Drain*>& drains) {
   for (const Track& track : tracks_) drains.push_back(track.drain.get());
 }
 

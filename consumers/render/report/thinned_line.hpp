@@ -10,7 +10,7 @@
 
 namespace hwtap::render {
 
-class Plot {
+class ThinnedLine {
  public:
   // The metric had this value throughout. Times are microseconds from the chart's origin, and come in order.
   void add(std::int64_t begin_us, std::int64_t end_us, double value);

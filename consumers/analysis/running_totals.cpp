@@ -1,10 +1,10 @@
-#include "consumers/analysis/tally.hpp"
+#include "consumers/analysis/running_totals.hpp"
 
 #include <algorithm>
 
 namespace hwtap::analysis {
 
-void Tally::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) {
+void RunningTotals::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) {
   if (metric.kind == shm::Kind::bits) {
     bit_ns_.resize(std::max<std::size_t>(bit_ns_.size(), std::bit_width(raw)));
     for (std::uint64_t rest = raw; rest != 0; rest &= rest - 1) bit_ns_[std::countr_zero(rest)] += time_ns;
@@ -15,8 +15,8 @@ void Tally::weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns) 
   max_ = std::max(max_, value);
 }
 
-void Tally::add_change(const LastSample& last, CounterPoint from, const Sample& next, std::size_t column,
-                       std::int64_t overlap_ns) {
+void RunningTotals::add_change(const LastSample& last, CounterPoint from, const Sample& next,
+                               std::size_t column, std::int64_t overlap_ns) {
   const std::int64_t between_ns = next.end_ns - from.time_ns;
   const double change =
       change_between(from, {next.end_ns, next.raw[column]}, last.group.metrics[column].scale);
@@ -34,14 +34,15 @@ void Tally::add_change(const LastSample& last, CounterPoint from, const Sample& 
   rough_ |= !last.reaches(next.end_ns);
 }
 
-bool Tally::rests_on_edges() const {
+bool RunningTotals::rests_on_edges() const {
   if (at_edges_ <= 0) return false;
   if (at_edges_ > 0.55 * sum_) return true;
   const double inner_rate = (sum_ - from_edges_) / static_cast<double>(covered_ns_ - edges_ns_);
   return from_edges_ - inner_rate * static_cast<double>(edges_ns_) > 0.1 * sum_;
 }
 
-void Tally::add(const LastSample& last, const Sample& next, std::size_t column, const Overlap& overlap) {
+void RunningTotals::add(const LastSample& last, const Sample& next, std::size_t column,
+                        const Overlap& overlap) {
   const shm::Metric& metric = last.group.metrics[column];
   if (metric.kind == shm::Kind::counter)
     return add_change(last, {last.end_ns.value_or(0), last.raw[column]}, next, column, overlap.time_ns);
@@ -57,8 +58,8 @@ void Tally::add(const LastSample& last, const Sample& next, std::size_t column, 
   }
 }
 
-Figures Tally::figures(const Series& series, const LastSample& last, std::int64_t time_ns,
-                       std::int64_t pending_ns) const {
+Figures RunningTotals::figures(const Series& series, const LastSample& last, std::int64_t time_ns,
+                               std::int64_t pending_ns) const {
   const shm::Metric& metric = series.metric;
   const shm::Cause cause = last.causes[series.column];
   if (!has_value(cause)) pending_ns = 0;
@@ -74,7 +75,7 @@ Figures Tally::figures(const Series& series, const LastSample& last, std::int64_
     figures.delta = figures.within = pending_ns == 0 ? sum_ : figures.rate * seconds_of(known_ns);
   } else {
     if (known_ns == 0) return figures;
-    Tally whole = *this;
+    RunningTotals whole = *this;
     if (pending_ns > 0) whole.weigh(metric, last.raw[series.column], static_cast<double>(pending_ns));
     figures.min = whole.min_;
     figures.max = whole.max_;
