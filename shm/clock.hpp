@@ -33,7 +33,7 @@ std::optional<std::int64_t> known_namespace_offset_ns();
 
 inline std::int64_t namespace_offset_ns() { return known_namespace_offset_ns().value_or(0); }
 
-// Empty where the kernel does not say.
+// The kernel's id for this boot, or an empty string if it does not say.
 std::string boot_id();
 
 }  // namespace hwtap::shm

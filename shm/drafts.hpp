@@ -15,7 +15,7 @@ struct Draft {
 // A new, empty file of mode 0600 beside `path`.
 Draft create_draft(const std::string& path);
 
-// In one step, in place of whatever has that name.
+// Renames the draft to `path` in one step, replacing whatever has that name.
 bool put_in_place(const std::string& draft, const std::string& path);
 
 }  // namespace hwtap::shm

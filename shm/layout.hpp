@@ -32,7 +32,7 @@ constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) {
   return (bytes + step - 1) / step * step;
 }
 
-// Of Header::features: every privileged metric has kPrivileged.
+// A bit of Header::features, which says that every privileged metric has the flag kPrivileged.
 inline constexpr std::uint64_t kFlagsPrivilege = 1;
 
 struct Header {

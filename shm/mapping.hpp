@@ -1,3 +1,4 @@
+// Owns a memory mapping of a segment or of a ring of marks.
 #pragma once
 
 #include <cstddef>
@@ -21,8 +22,7 @@ class Mapping {
 
   std::byte* data() const noexcept { return data_; }
 
-  // Lets go of the file. The first `bytes` stay readable, as zeros, for threads that are still looking at
-  // them.
+  // Lets go of the file. The first `bytes` stay readable, as zeros, for threads that are still reading.
   void blank(std::size_t bytes) noexcept;
 
  private:

@@ -65,13 +65,13 @@ bool publishes(std::string_view source, std::string_view family);
 std::string full_name(std::string_view name, const Labels& labels);
 inline std::string full_name(const Metric& metric) { return full_name(metric.name, metric.labels); }
 
-// The same for two metrics exactly when name and labels are, in any order.
+// A key that two metrics share exactly when they have the same name and labels, in any order.
 std::string identity(std::string_view name, Labels labels);
 
-// Empty if it has no such label.
+// The label's value, or an empty string if the metric has no such label.
 std::string_view label_of(const Metric& metric, std::string_view key);
 
-// The part of its name before the first dot.
+// The part of the metric's name before the first dot.
 inline std::string_view family_of(const Metric& metric) {
   return std::string_view(metric.name).substr(0, metric.name.find('.'));
 }
@@ -84,7 +84,7 @@ DeviceLabel device_by_labels(const Labels& labels);
 RoleRecord encode_role(const Metric& metric);
 void decode_role(RoleRecord record, Metric& metric);
 
-// "bit5" for one that has no name.
+// The bit's declared name, or else one such as "bit5".
 std::string bit_name(const Metric& metric, std::size_t bit);
 
 const char* kind_name(Kind kind) noexcept;

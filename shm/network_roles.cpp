@@ -1,4 +1,4 @@
-// The names are metrics', in which all but letters, digits and dots have become underscores.
+// The tables hold metrics' names, in which all but letters, digits and dots have become underscores.
 #include "shm/network_roles.hpp"
 
 #include <array>

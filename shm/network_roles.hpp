@@ -1,5 +1,4 @@
-// Which network counters mean trouble. Sources take their roles from here, and so do recordings that carry
-// none.
+// Which network counters mean trouble. Sources take their roles from here, as do recordings without roles.
 #pragma once
 
 #include <string_view>

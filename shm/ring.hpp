@@ -93,7 +93,7 @@ struct Column {
 
 using WordPair = std::uint64_t __attribute__((vector_size(16)));
 
-// What these return may be torn, until RingView::read() says otherwise.
+// One sample's words. What a Slot returns may be torn, unless RingView::read() then returns true.
 class Slot {
  public:
   explicit Slot(const Word* words) noexcept : words_(words) {}

@@ -1,3 +1,4 @@
+// The reader's end of a segment, whose bytes layout.hpp gives.
 #pragma once
 
 #include <sys/types.h>
@@ -54,7 +55,7 @@ class SegmentReader {
   // The next group that this reader has not yet seen, if the engine has appended one.
   std::optional<MappedGroup> next_group();
 
-  // Those among the records that next_group() has passed.
+  // The sources whose records next_group() has passed so far.
   std::vector<Source> sources() const;
 
   // Lets go of the file. Every ring seen so far then reads as stale.

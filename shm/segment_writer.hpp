@@ -1,3 +1,4 @@
+// The engine's end of a segment, whose bytes layout.hpp gives.
 #pragma once
 
 #include <sys/types.h>

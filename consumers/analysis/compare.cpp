@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kLeastScore = 0.05;
 
-// A difference no larger than this is what any two runs have.
+// The difference in this level that any two runs would show by chance.
 double noise_of(const Level& level, double seconds) {
   const std::string_view unit = level.metric.unit();
   if (level.metric.kind == shm::Kind::bits) return 0.05;
@@ -25,7 +25,7 @@ double score_of(const Level& good, const Level& bad, double seconds) {
   const double step = std::abs(bad.value - good.value);
   if (step == 0) return 0;
   const std::string_view unit = bad.metric.unit();
-  // A fifth off a clock or a temperature is much, and off a rate is not.
+  // A 20 % change in a clock or a temperature means much more than the same change in a rate.
   const double size = (bad.metric.kind == shm::Kind::gauge && !unit.empty() && unit != "bytes" ? 0.25 : 1) *
                       std::min(std::abs(good.value), std::abs(bad.value));
   const bool harms = ((bad.metric.flags & shm::kDisturbance) != 0 && bad.value > good.value) ||

@@ -1,5 +1,5 @@
-// Compares the intervals between samples that slow marks touch with those that none does. Such marks come
-// after the fact, so each interval is held for a while before it is counted as one or the other.
+// Compares the sample intervals that a slow mark overlaps with the ordinary ones, which no mark overlaps.
+// Slow marks arrive late, so each interval is held for a while before it is counted as marked or ordinary.
 #pragma once
 
 #include "consumers/model/summary.hpp"
@@ -16,10 +16,10 @@ class ContrastFold {
 
   explicit ContrastFold(const SeriesTable& table) : table_(table) {}
 
-  // Before the steps advance.
+  // Call this before SeriesTable::advance(), which replaces the group's last sample.
   void sample(const Sample& sample);
 
-  // False if there are too many names.
+  // Returns false, and drops the mark, if kMostMarkNames other names have been seen.
   bool mark(const Mark& mark, const std::string& name);
 
   std::vector<Contrast> finish();
@@ -41,14 +41,14 @@ class ContrastFold {
     std::uint32_t group;
     std::int64_t begin_ns;
     std::int64_t end_ns;
-    std::vector<float> values;  // NaN for none
+    std::vector<float> values;  // by column; NaN where there is no value
 
     std::size_t bytes() const { return sizeof *this + 16 + values.size() * sizeof(float); }
   };
 
   struct NamedMarks {
     Contrast contrast;
-    std::map<std::int64_t, std::int64_t> stretches;  // from end to begin, none touching another
+    std::map<std::int64_t, std::int64_t> stretches;  // the marked times: end to begin, never touching
     std::map<std::int32_t, std::uint64_t> by_cpu;
     std::vector<Moments> marked;  // by series
   };

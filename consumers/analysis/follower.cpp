@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kMostClockSteps = 5;
 
-// A counter that is read only now and then says less of a short time than its device's power does.
+// Over a short scope, a device's power gauge is a better measure than an energy counter that is seldom read.
 const Figures& best_for(const Figures& part, const Scope& scope) {
   if (part.metric->role != Role::energy ||
       (part.known() && scope.wall_seconds >= 4 * seconds_of(part.period_ns)))
@@ -149,7 +149,7 @@ const Summary& Follower::finish() {
     region.estimate = region.energy.estimate;
     for (Figures& figures : region.metrics) {
       figures.shown = shows_in_regions(*figures.metric, patterns_) && (figures.known() || !patterns_.empty());
-      // Unasked for, a slow sensor or a stray count must not put every region in doubt.
+      // A slow sensor or a stray count that the user did not ask for must not make every region an estimate.
       const bool counts =
           !patterns_.empty() || (figures.period_ns <= std::max(fastest_ns, kSlowestExactNs / 10) &&
                                  figures.metric->kind != shm::Kind::counter);

@@ -33,7 +33,7 @@ class Follower : public Sink {
   void rank(const Rank& rank) override { summary_.ranks.push_back(rank); }
   void end(const End& end) override;
 
-  // Call it once, after the stream.
+  // Completes the summary. Call it once, after the stream's last record.
   const Summary& finish();
 
  private:
@@ -47,7 +47,7 @@ class Follower : public Sink {
   ContrastFold contrasts_{table_};
   Summary summary_;
   std::int64_t latest_ns_ = 0;
-  std::optional<std::int64_t> latest_offset_ns_;  // of the wall clock
+  std::optional<std::int64_t> latest_offset_ns_;  // of the wall clock from the monotonic one
   bool started_ = false;
   bool ended_ = false;
 };

@@ -10,7 +10,7 @@ class RegionFold {
  public:
   explicit RegionFold(const SeriesTable& table) : table_(table) {}
 
-  // `chosen` are columns of the group that has just been added.
+  // Adds the group that the table has just taken. Only its `chosen` columns are folded.
   void group(const LastSample& last, const std::vector<std::uint32_t>& chosen);
 
   void name(std::uint32_t parent, std::string_view text) { names_.push_back({parent, std::string(text)}); }
@@ -20,10 +20,10 @@ class RegionFold {
   void loss(const Loss& loss);
   void spent(const Spent& spent);
 
-  // Before the steps advance.
+  // Call this before SeriesTable::advance(), which replaces the group's last sample.
   void sample(const Sample& sample);
 
-  // Stops the clocks.
+  // Stops every region's clock, and cuts the regions that are still open.
   void end(std::int64_t time_ns);
 
   std::vector<model::Region> regions() const;

@@ -54,7 +54,7 @@ std::vector<Figures> RunFold::figures() const {
         span.inside_ns + (has_value(last.causes[series.column]) ? pending_ns : 0) < run_ns)
       span.totals.lose_counts();
     Figures& figures = all.emplace_back(span.totals.figures(series, last, run_ns, pending_ns));
-    // A device that went before its first sample in the run is missed. One that had gone already is not.
+    // A device that vanished during the run is a gap in the evidence. One that had gone before it is not.
     figures.gone &= !span.was_there;
     if (series.metric.kind != shm::Kind::counter) {
       figures.estimate |= series.period_ns > run_ns;

@@ -12,14 +12,14 @@ class RunFold {
   void start(std::int64_t time_ns) { start_ns_ = time_ns; }
   void end(std::int64_t time_ns) { end_ns_ = time_ns; }
 
-  // Before the steps advance.
+  // Call this before SeriesTable::advance(), which replaces the group's last sample.
   void sample(const Sample& sample);
 
-  // One for each series, once the run has ended.
+  // The figures of each series, in the table's order. Valid once the run has ended.
   std::vector<Figures> figures() const;
 
  private:
-  // From the last sample before the run to the first begun after it.
+  // One series, from the last sample before the run to the first sample begun after it.
   struct Span {
     RunningTotals totals;
     std::uint64_t raw_delta = 0;
@@ -28,7 +28,7 @@ class RunFold {
     std::int64_t inside_ns = 0;
     double delta = 0;
     bool one_scale = true;
-    bool was_there = false;  // its device, at the last sample before the run or at a later one
+    bool was_there = false;  // its device was present at some sample of the span
   };
 
   const SeriesTable& table_;

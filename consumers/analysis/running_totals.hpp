@@ -17,17 +17,18 @@ struct Overlap {
 
 class RunningTotals {
  public:
-  // Where last.joins() holds.
+  // Adds the interval from `last` to `next`. The caller has checked last.joins().
   void add(const LastSample& last, const Sample& next, std::size_t column, const Overlap& overlap);
 
-  // A counter's change from an earlier sample to `next`, shared out evenly over the time between them.
+  // Adds the scope's share of a counter's change from `from` to `next`, taking the rate to be even.
   void add_change(const LastSample& last, CounterPoint from, const Sample& next, std::size_t column,
                   std::int64_t overlap_ns);
 
-  // Part of a counter's change within the scope is unknown, however short the time that is missing.
+  // Notes that part of a counter's change is unknown, which makes its figures partial however short the gap.
   void lose_counts() { lost_counts_ = true; }
 
-  // `pending_ns` of the scope's `time_ns` came after the group's last sample, while that was still good.
+  // The scope took `time_ns`, of which `pending_ns` lay after the group's last sample but within its
+  // lifetime.
   Figures figures(const Series& series, const LastSample& last, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 
@@ -40,8 +41,8 @@ class RunningTotals {
 
   double sum_ = 0;
   double at_edges_ = 0;        // the whole change in intervals that lie partly outside
-  double from_edges_ = 0;      // the share of that which is in `sum_`
-  std::int64_t edges_ns_ = 0;  // the part of `covered_ns_` that they gave
+  double from_edges_ = 0;      // the share of `at_edges_` that is in `sum_`
+  std::int64_t edges_ns_ = 0;  // the part of `covered_ns_` from those intervals
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::int64_t covered_ns_ = 0;

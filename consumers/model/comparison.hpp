@@ -8,7 +8,7 @@
 
 namespace hwtap::model {
 
-// A summary keeps a finding's words, and not its figures.
+// A finding as a saved summary has it: in words, without its figures.
 struct SavedFinding {
   std::string kind;
   std::string device;
@@ -23,7 +23,7 @@ struct Level {
   double value = 0;
   double spread = 0;
   bool estimate = false;
-  bool is_total = false;  // of a counter, until the run's length has been read
+  bool is_total = false;  // `value` is a counter's change, yet to be divided by the run's length
 };
 
 struct SavedRun {

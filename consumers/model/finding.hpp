@@ -79,14 +79,14 @@ struct Finding {
 // A check that could not be made, or not in full.
 struct Unchecked {
   enum class Reason : std::uint8_t {
-    // The subject is a metric. `count` more have the same flaw.
+    // For these, `subject` is a metric, and `count` more metrics have the same flaw.
     partial,
     no_value,
     no_sample,     // in the run, with its period
     end_not_seen,  // with its period
     saturated,
 
-    // The subject is the name that is usually sampled for this check.
+    // For these, `subject` is the name of the metric that the check usually draws on.
     no_engine,
     not_recorded,
     not_sampled,

@@ -32,12 +32,12 @@ struct Hosts {
 
 struct MetricTotals {
   shm::Metric metric;
-  bool is_jobs = false;  // and not shared with whatever else ran on its node
+  bool is_jobs = false;  // the device is the job's own, not shared with the rest of its node
   bool estimate = false;
   Figures::Status status = Figures::Status::ok;
   Spread each;  // a counter's delta, or a gauge's mean
   Spread rates;
-  Spread lows;  // of a counter, as `each`
+  Spread lows;  // a gauge's minimum, or a counter's delta
   Spread highs;
   __extension__ unsigned __int128 exact_total = 0;
   bool is_exact = true;
@@ -63,14 +63,14 @@ struct ScopeTotals {
   Spread rank_seconds;
   Spread mpi_seconds;
   std::vector<MetricTotals> metrics;
-  std::map<std::string, std::size_t> places;  // in `metrics`
+  std::map<std::string, std::size_t> places;  // each metric's index in `metrics`
   std::map<std::string, std::pair<shm::Metric, double>> energy_parts;
-  std::vector<Throttled> throttled;  // the first GPUs that were
+  std::vector<Throttled> throttled;  // the first few GPUs that were throttled
 };
 
 struct JobTotals {
   std::vector<std::string> command;
-  std::uint64_t nodes = 0;  // those that failed too
+  std::uint64_t nodes = 0;  // including the nodes that gave no summary
   Spread start_times;
   Spread end_times;
   Spread cpu_seconds;
@@ -82,7 +82,7 @@ struct JobTotals {
 
   std::uint64_t ranks() const { return whole.rank_seconds.count; }
 
-  // Ranks leave MPI_Init together, so with them it needs no agreement between the nodes' clocks.
+  // The job's length. Ranks leave MPI_Init together, so their times do not need the nodes' clocks to agree.
   double seconds() const { return ranks() > 0 ? whole.rank_seconds.max : end_times.max - start_times.min; }
 };
 

@@ -1,5 +1,5 @@
-// A metric's name, labels and unit in one string. A summary may have a million, and they take a third of the
-// memory this way.
+// A metric's name, labels and unit in one string. A saved summary may have a million metrics, and packed they
+// take a third of the memory.
 #pragma once
 
 #include "shm/metric.hpp"

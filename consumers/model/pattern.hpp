@@ -1,3 +1,4 @@
+// The patterns by which users choose metrics.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +29,7 @@ class Pattern {
   bool matches_name(const std::string& name) const;
   bool matches_labels(const shm::Labels& labels) const;
 
-  // The identity of the metric that this spells out, unless it has a wildcard.
+  // The identity of the metric that the pattern spells out, or nothing if it has a wildcard.
   std::optional<std::string> identity() const;
 
  private:

@@ -20,7 +20,7 @@ inline constexpr std::uint32_t kMostNames = 4096;
 // Times lie between 0 and this, so no sum of a few overflows.
 inline constexpr std::int64_t kLatestNs = std::int64_t{1} << 60;
 
-// A delta is exact for a group no slower than this, so the end of a run waits for its next sample.
+// The longest period at which a group's deltas count as exact. A run's end waits for such a group's sample.
 inline constexpr std::int64_t kSlowestExactNs = 100'000'000;
 
 struct Start {
@@ -28,7 +28,7 @@ struct Start {
   std::string host;
   std::vector<std::string> command;  // empty if it watched the node alone
 
-  // Those that hold the command. Empty where every sampled group counts as the command's.
+  // The control groups that hold the command. If it is empty, every sampled group counts as the command's.
   std::vector<std::string> cgroups;
 
   std::vector<std::string> patterns;  // if the stream has only the metrics that match
@@ -39,9 +39,9 @@ struct End {
   std::int64_t time_ns = 0;
   std::optional<int> status;
   std::optional<std::int64_t> cpu_ns;  // of the command and its children
-  std::int64_t follower_cpu_ns = 0;    // where that is not within cpu_ns
+  std::int64_t follower_cpu_ns = 0;    // hwtap's own, unless `cpu_ns` includes it
   std::set<unsigned> cpus;             // that the command might use; empty for all
-  std::vector<std::string> notes;      // like those of the start
+  std::vector<std::string> notes;      // as in Start
 };
 
 struct Sample {
@@ -82,8 +82,8 @@ struct Event {
   std::string who;  // the task's, the interrupt's or the device's name
 };
 
-// Marks that were lost. With a name, some of that region's marks were lost, and it gives the calls and the
-// time that they held.
+// Marks that were lost. With a `name`, that region lost marks, and `calls` and `time_ns` are what the lost
+// marks stood for.
 struct Loss {
   std::uint64_t marks = 0;
   std::uint32_t name = 0;
@@ -102,7 +102,7 @@ struct Rank {
   std::vector<std::string> gpus;  // their PCI addresses
 };
 
-// One thread's time in a region, and its time in MPI there but not in a region within.
+// The time that one thread spent in a region. `mpi_ns` leaves out the MPI time of nested regions.
 struct Spent {
   std::uint32_t pid = 0;
   std::uint32_t name = 0;
@@ -125,12 +125,12 @@ inline double value_of(const shm::Metric& metric, std::uint64_t raw) {
          metric.scale;
 }
 
-// Whether its values are whole numbers, which can then be given to the last digit.
+// Whether the metric's values are whole numbers, which outputs can then give to the last digit.
 inline bool has_whole_scale(const shm::Metric& metric) {
   return metric.scale >= 1 && metric.scale < 0x1p62 && metric.scale == std::floor(metric.scale);
 }
 
-// Of the wall clock from the monotonic one. Slewing moves both alike, so only a step or a suspend changes it.
+// Compares two offsets of the wall clock from the monotonic one. Only a step or a suspend moves the offset.
 inline bool is_clock_step(std::int64_t offset_before_ns, std::int64_t offset_ns) {
   constexpr std::int64_t kSmallestStepNs = 100'000'000;
   return std::abs(offset_ns - offset_before_ns) >= kSmallestStepNs;

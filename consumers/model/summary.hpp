@@ -21,7 +21,7 @@ struct Figures {
   bool shown = false;
   bool estimate = false;
   bool gone = false;   // its device was not there
-  double seconds = 0;  // that lay between samples
+  double seconds = 0;  // the time that the samples cover
   double delta = kNoNumber;
   std::optional<std::uint64_t> raw_delta;  // where the delta is exact
   double rate = kNoNumber;
@@ -47,7 +47,7 @@ struct Energy {
   double joules = kNoNumber;
   bool estimate = false;
   std::vector<Part> parts;
-  std::vector<const shm::Metric*> left_out;  // or counted for only part of the time
+  std::vector<const shm::Metric*> left_out;  // parts with no value for some or all of the time
 };
 
 struct Scope {
@@ -118,16 +118,16 @@ struct Summary : Scope {
   std::vector<Rank> ranks;
   std::uint64_t missed_samples = 0;
   std::uint64_t lost_marks = 0;
-  bool privileged = false;  // some value is, though it may show only in the energy or a finding
-  std::shared_ptr<std::deque<shm::Metric>> own_metrics;  // where no follower keeps them
+  bool privileged = false;  // some value is privileged, even if only the energy or a finding shows it
+  std::shared_ptr<std::deque<shm::Metric>> own_metrics;  // owns the metrics of a decoded summary
 };
 
-// Whether a region has figures for it unasked. The metrics of each CPU would be too many.
+// Whether regions show the metric when the user gives no pattern. Each CPU's metrics would be too many.
 inline bool is_in_overview(const shm::Metric& metric) {
   return (metric.flags & (shm::kHeadline | shm::kDisturbance)) != 0 && metric.device.kind != DeviceKind::cpu;
 }
 
-// Whether a table of totals has a row for it unasked. Stalls have their findings instead.
+// Whether a table of totals shows the metric when the user gives no pattern. Stalls have findings instead.
 inline bool is_headline_total(const shm::Metric& metric) {
   return (metric.flags & shm::kHeadline) != 0 && metric.role != Role::stall_on_cpu &&
          metric.role != Role::stall_on_memory && metric.role != Role::stall_on_io;

@@ -70,7 +70,7 @@ std::string gpu_throttling_text(const Finding& finding) {
   return text;
 }
 
-// Without its full stop.
+// The finding's sentence, without its full stop.
 std::string sentence_of(const Finding& finding) {
   const std::string device = device_name(finding.device);
   const std::string count = count_text(finding.count);

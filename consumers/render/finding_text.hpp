@@ -1,5 +1,4 @@
-// The words for findings, and for checks that could not be made. None is safe for a terminal or a page as it
-// is.
+// The words for findings, and for checks that could not be made. Callers escape them for their output.
 #pragma once
 
 #include <functional>
@@ -21,7 +20,7 @@ auto mapped(const auto& items, const auto& convert) {
 // "GPU 0 (0000:03:00.0)", "eth0", "mlx5_0 port 1", "CPU 3". Empty for the whole node.
 std::string device_name(const Device& device);
 
-// As the JSON has it: "link_errors".
+// The kind's name in JSON, such as "link_errors".
 const char* kind_name(FindingKind kind);
 
 std::string finding_text(const Finding& finding);
@@ -36,7 +35,7 @@ struct UncheckedWords {
 
 UncheckedWords unchecked_words(const Unchecked& unchecked);
 
-// One line for each reason in brief.
+// One line for each distinct `why_in_brief`, which lists the checks that it stopped.
 std::vector<std::string> unchecked_lines(const std::vector<UncheckedWords>& unchecked);
 
 }  // namespace hwtap::render

@@ -16,7 +16,7 @@ constexpr std::size_t kMostHeldBytes = 1 << 16;
 struct JsonWriter::State {
   auto with_writer(auto call) { return layout == Layout::indented ? call(pretty) : call(compact); }
 
-  // Before the bracket that has just been written, and so after any comma.
+  // Puts a line break before the bracket that has just been written, and so after any comma.
   void break_line(std::string_view indent) {
     const char bracket = *(buffer.GetString() + buffer.GetSize() - 1);
     buffer.Pop(1);
@@ -109,8 +109,7 @@ JsonWriter& JsonWriter::value_from(FILE* file) {
 
 void JsonWriter::flush() {
   std::string_view rest(state_->buffer.GetString(), state_->buffer.GetSize());
-  // These two can only be within strings. One could end a script element, and the other is a control
-  // character.
+  // `<` could end a script element, and DEL is a control character. Both occur only within strings.
   const auto is_unsafe = [](char c) { return c == '<' || c == '\x7f'; };
   for (std::size_t safe = 0; (safe = std::ranges::find_if(rest, is_unsafe) - rest.begin()) < rest.size();
        rest.remove_prefix(safe + 1)) {

@@ -33,7 +33,7 @@ class JsonWriter {
   JsonWriter& key(std::string_view name);
   JsonWriter& begin_object();
   JsonWriter& begin_list();
-  JsonWriter& end(bool on_new_line = false);  // of the innermost of those
+  JsonWriter& end(bool on_new_line = false);  // closes the innermost object or list
 
   // An object that begins with the metric's name and labels.
   JsonWriter& begin_object(const shm::Metric& metric);
@@ -50,7 +50,7 @@ class JsonWriter {
   }
   JsonWriter& null() { return value(Digits{"null"}); }
 
-  // The value that another writer has left in a file, from the file's position on.
+  // Copies the JSON value that another writer has left in a file, from the file's position on.
   JsonWriter& value_from(FILE* file);
 
   JsonWriter& add(std::string_view name, const auto& member) { return key(name).value(member); }
@@ -65,7 +65,7 @@ class JsonWriter {
     return add_list(name, items, [this](const auto& item) { value(item); });
   }
 
-  // Each writes all that is still held, and finish() ends the line too.
+  // Both write out all that is still buffered. finish() also ends the line.
   void flush();
   void finish();
 
@@ -75,7 +75,7 @@ class JsonWriter {
   std::unique_ptr<State> state_;
 };
 
-// What `write_document` writes, as one text.
+// Returns all that `write_document` writes, as one string.
 std::string json_text(const std::function<void(JsonWriter&)>& write_document,
                       JsonWriter::Layout layout = JsonWriter::Layout::object_per_line);
 

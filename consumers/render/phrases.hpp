@@ -1,4 +1,4 @@
-// The pieces of a summary that its text and its page share. None is safe for a terminal or a page as it is.
+// The pieces of a summary that its text and its page share. Callers escape them for their output.
 #pragma once
 
 #include "consumers/model/summary.hpp"
@@ -20,7 +20,7 @@ std::string contrast_heading(const Contrast& contrast);
 std::string level_text(const shm::Metric& metric, double level);
 std::vector<std::string> caveats_of(const Summary& summary);
 
-// Those worth a row: with patterns all that they match, and otherwise headlines that did anything.
+// The figures worth a row: all that the user's patterns match, or else the headlines that were not zero.
 std::vector<const Figures*> noteworthy(const Scope& scope, bool by_patterns);
 
 }  // namespace hwtap::render

@@ -9,7 +9,7 @@ namespace hwtap::render {
 
 std::string summary_json(const Summary& summary);
 
-// As a node of a job, each metric has its scope, and ranks are only numbers.
+// With `as_node`, the summary is part of a job's: each metric has a "scope", and ranks are only numbers.
 void write_summary(JsonWriter& json, const Summary& summary, bool as_node = false);
 void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary);
 

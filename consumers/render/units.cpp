@@ -45,7 +45,7 @@ std::string written(Wide number) {
   return (number < 10 ? "" : written(number / 10)) + static_cast<char>('0' + number % 10);
 }
 
-// Three figures, or all that are before the point.
+// Three significant figures, or every figure before the point if there are more.
 std::string figures(double number) {
   const double size = std::abs(number);
   if (size == 0) return "0";

@@ -52,7 +52,7 @@ void EngineFeed::declare_groups(std::int64_t from_ns) {
 }
 
 void EngineFeed::collect() {
-  // First, so that a sample which comes meanwhile closes the gap.
+  // The gap opens before the rings are read, so that a sample which arrives meanwhile closes it.
   if (!gap_ && !is_alive()) gap_ = {.begin_ns = kLatestNs};
   declare_groups(start_ns_);
   std::int64_t earliest_ns = Drain::kNothing;

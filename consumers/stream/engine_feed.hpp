@@ -14,14 +14,14 @@ struct FeedOptions {
   Patterns patterns;
   bool keeps_only_patterns = false;
 
-  // With no patterns: whether every metric is wanted, or only those of a short summary.
+  // Without patterns, whether the run's end waits for every metric, or only for a short summary's.
   bool wants_all = true;
 };
 
 struct EngineChoice {
   Locator locator;
 
-  // False leaves a metric out. It may change the labels.
+  // Returns false to leave a metric out of the stream. It may change the metric's labels.
   std::function<bool(shm::Metric&)> admits;
 };
 
@@ -48,7 +48,7 @@ class EngineFeed : public Producer {
 
   bool awaits_sample(std::int64_t end_ns) const;
 
-  // Tells of a gap that is still open.
+  // Reports a gap that is still open at the run's end.
   void finish(std::int64_t end_ns);
 
  private:

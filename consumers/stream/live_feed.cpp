@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How long an event is held, in case one with an earlier time is yet to be published.
+// How long a record is held, in case one with an earlier time is yet to be published.
 constexpr std::int64_t kHoldNs = 100'000'000;
 constexpr std::int64_t kLookEveryNs = kHoldNs / 4;
 constexpr std::int64_t kTellEveryNs = 5'000'000'000;
@@ -78,7 +78,7 @@ void LiveFeed::start(Start start) {
     start.patterns.push_back(pattern.text());
   tell_clock_and_sources();
   for (EngineFeed& engine : engines_) engine.prepare();
-  // Only now has the catalogue been read, and a recorder may be killed before the next telling.
+  // The sources are known only after prepare(), and a recorder may be killed before they are next sent.
   tell_clock_and_sources();
   deliver(kLatestNs);
   start.time_ns = looked_ns_ = monotonic_ns();

@@ -1,5 +1,4 @@
-// Merges engines' samples, threads' marks and any other producers into one stream, in the order of their
-// times.
+// Merges engines' samples, threads' marks and other producers' records into one stream, ordered by time.
 #pragma once
 
 #include "consumers/stream/engine_feed.hpp"
@@ -12,13 +11,13 @@ class LiveFeed {
   // The first engine is the node's. Any others add devices that it cannot see.
   LiveFeed(std::vector<EngineChoice> engines, FeedOptions options, Sink& sink);
 
-  // A producer that gives its records to the same sink. It must outlast this.
+  // Adds a producer that gives its records to the same sink. The producer must outlast the feed.
   void add(Producer& producer) { producers_.push_back(&producer); }
 
-  // The run starts now. It fills in the time and the host.
+  // Starts the run now, and fills in the time and the host of `start`.
   void start(Start start);
 
-  // Returns how soon to call it again.
+  // Delivers the records that are due, and returns how soon to poll again.
   std::chrono::nanoseconds poll();
 
   // Waits for the samples that close the run.
@@ -37,7 +36,7 @@ class LiveFeed {
   std::vector<Producer*> producers_;  // all but the marks, which end with the run
   std::int64_t looked_ns_ = 0;
   std::int64_t told_ns_ = 0;
-  std::int64_t told_offset_ns_ = 0;  // of the wall clock
+  std::int64_t told_offset_ns_ = 0;  // of the wall clock from the monotonic one
   std::int64_t busy_until_ns_ = 0;
   std::map<std::string, shm::Source> sources_;
 };

@@ -1,3 +1,4 @@
+// Finds the segment that a reader is to use, and its successor after a restart.
 #pragma once
 
 #include <memory>
@@ -22,8 +23,7 @@ class Locator {
 
   // A live engine's segment that is to replace `held`, which may be null; or else null. Every reader follows
   // a restart through this. It maps nothing until a segment's header has changed, since each munmap
-  // interrupts the program's other threads. With `insists` it attaches all the same, and throws what attach()
-  // does.
+  // interrupts the program's other threads. With `insists` it always attaches, and may throw like attach().
   std::unique_ptr<shm::SegmentReader> successor_of(const shm::SegmentReader* held, bool insists = false);
 
  private:

@@ -18,10 +18,10 @@ std::vector<std::string> own_cgroups();
 bool cgroup_holds(std::string_view group, std::string_view controller,
                   const std::vector<std::string>& cgroups);
 
-// Empty if the kernel does not say.
+// The process's affinity mask, or an empty set if the kernel does not say.
 std::set<unsigned> allowed_cpus(pid_t process);
 
-// For RUSAGE_SELF or RUSAGE_CHILDREN.
+// User plus system time. `whose` is RUSAGE_SELF or RUSAGE_CHILDREN.
 std::int64_t cpu_time_ns(int whose);
 
 }  // namespace hwtap::stream

@@ -17,7 +17,7 @@ inline double change_between(const CounterPoint& from, const CounterPoint& to, d
   return static_cast<double>(to.raw - from.raw) * scale;
 }
 
-// For each second. The caller has checked that no counts were lost between the two, and that `to` is later.
+// The change for each second. The caller has checked that `to` is later and no counts were lost.
 inline double rate_between(const CounterPoint& from, const CounterPoint& to, double scale) {
   return change_between(from, to, scale) / seconds_of(to.time_ns - from.time_ns);
 }

@@ -18,7 +18,7 @@ class SampleDrain : public Drain {
   // Copies what is new, and returns the end of the earliest such sample.
   std::int64_t collect();
 
-  // Its segment is about to go.
+  // Stops reading the ring, whose segment is about to be unmapped.
   void seal() { sealed_ = true; }
   bool is_sealed() const { return sealed_; }
 

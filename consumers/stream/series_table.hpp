@@ -15,20 +15,19 @@ namespace hwtap::stream {
 struct Series {
   shm::Metric metric;
   std::int64_t period_ns = 0;
-  std::optional<std::uint32_t> divisor;  // a series
-  std::uint32_t group = 0;               // the latest
+  std::optional<std::uint32_t> divisor;  // the number of the divisor's series
+  std::uint32_t group = 0;               // the latest group to declare it
   std::uint32_t column = 0;
 };
 
 // A group, and its latest sample.
 struct LastSample {
   shm::Group group;
-  std::vector<std::uint32_t> series;  // of each column
+  std::vector<std::uint32_t> series;  // each column's series
   std::optional<std::int64_t> end_ns;
   std::vector<std::uint64_t> raw;
   std::vector<shm::Cause> causes;
-  std::map<std::size_t, CounterPoint>
-      before_doubt;  // by column, for counters whose latest readings are in doubt
+  std::map<std::size_t, CounterPoint> before_doubt;  // by column: a doubted counter's last good reading
 
   // Whether the latest sample still said anything at that time.
   bool reaches(std::int64_t time_ns) const {
@@ -86,7 +85,7 @@ class SeriesTable {
     return last;
   }
 
-  // Call it once a sample has been looked at beside its group's last one.
+  // Makes `sample` its group's last sample. Call it after everything that compares the two.
   void advance(const Sample& sample) {
     LastSample& last = last_samples_[sample.group];
     std::erase_if(last.before_doubt, [&](const auto& held) {
@@ -110,7 +109,7 @@ class SeriesTable {
   const Series& of(const shm::Metric& metric) const { return series_[by_identity_.at(key_of(metric))]; }
 
  private:
-  // The kind and the unit too, since figures in two of either cannot be added up.
+  // The key includes the kind and the unit, since figures that differ in either cannot be added up.
   static std::string key_of(const shm::Metric& metric) {
     return shm::identity(metric.name, metric.labels) + shm::kind_name(metric.kind) + metric.unit;
   }

@@ -1,10 +1,10 @@
+// Gives one stream to several sinks.
 #pragma once
 
 #include "consumers/stream/sink.hpp"
 
 namespace hwtap::stream {
 
-// Gives one stream to several sinks.
 class Tee : public Sink {
  public:
   void add(Sink& sink) { sinks_.push_back(&sink); }

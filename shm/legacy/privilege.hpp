@@ -5,7 +5,7 @@
 
 namespace hwtap::shm {
 
-// False only for what kernels give every user.
+// False only for the metrics that kernels let every user read.
 bool may_be_privileged(const Metric& metric);
 
 }  // namespace hwtap::shm

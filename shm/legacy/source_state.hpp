@@ -1,5 +1,4 @@
-// For segments whose source records end before `awaits_read`. Their format put that fact in the reason's
-// words.
+// For old segments, whose source records have no `awaits_read` and say it in the words of the reason.
 #pragma once
 
 #include <string_view>

@@ -17,7 +17,7 @@
 namespace hwtap::shm {
 namespace {
 
-// With less than this free, the program may need all of it.
+// A ring becomes a file only where more than this is free, since the program may need the room.
 constexpr std::uint64_t kRoomLeftByFiles = std::uint64_t{1} << 30;
 
 MarkRing* map_ring_file(const Descriptor& file) {
@@ -54,7 +54,7 @@ MarkRing* share_through_socket(const std::string& directory, const std::function
 bool takes_files(const std::string& directory) {
   struct stat counts {};
   struct statvfs room {};
-  // A follower that keeps no counts has no other way.
+  // A follower that keeps no counts of unseen marks can learn of a ring only through a file.
   return stat((directory + '/' + kUnseenName).c_str(), &counts) != 0 ||
          (counts.st_uid == geteuid() && statvfs(directory.c_str(), &room) == 0 &&
           std::uint64_t{room.f_bavail} * room.f_frsize > kRoomLeftByFiles);
@@ -98,7 +98,7 @@ UnseenMarks* map_unseen_marks(const std::string& directory) {
   return nullptr;
 }
 
-// This takes neither a descriptor nor room.
+// An empty file made by mknod() takes neither a descriptor nor room, so this works when all else has failed.
 void tell_of_uncounted_marks(const std::string& directory) {
   mknod((directory + '/' + std::to_string(getpid()) + '-' + std::to_string(monotonic_ns())).c_str(),
         S_IFREG | 0600, 0);

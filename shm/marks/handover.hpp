@@ -31,7 +31,7 @@ MarkRing* share_ring(const std::string& directory, const std::function<void(Mark
 
 bool send_ring(const std::string& directory, int ring_file, std::uint64_t told);
 
-// Null if there is none, and then the follower has been told that marks are missing. It stays mapped.
+// Maps the follower's counts for good. If it cannot, it tells the follower of missing marks and returns null.
 UnseenMarks* map_unseen_marks(const std::string& directory);
 
 void tell_of_uncounted_marks(const std::string& directory);

@@ -8,15 +8,14 @@
 
 namespace hwtap::shm {
 
-// Each call is false if it wrote nothing.
+// The calls that mark return false if they wrote nothing.
 class MarkWriter {
  public:
   explicit MarkWriter(MarkRing& ring) noexcept : ring_(ring) {}
 
   const MarkRing& ring() const noexcept { return ring_; }
 
-  // For a ring that its follower cannot see: its marks, past and future, are added there. Any thread may call
-  // it.
+  // For a ring that its follower cannot see: adds its marks, past and future, to `count`. Thread-safe.
   void count_marks_in(Word* count) noexcept {
     if (count != nullptr) count->fetch_add(ring_.marks_made(), kRelaxed);
     unseen_.store(count, std::memory_order_release);
@@ -49,7 +48,7 @@ class MarkWriter {
     return true;
   }
 
-  // The innermost of that name, or else the innermost of any.
+  // Ends the innermost loose region of that name, or else the innermost loose region of any name.
   bool end_loose(const char* text) noexcept {
     if (skipped_ > 0) return end();
     return end_last_that(
@@ -102,7 +101,8 @@ class MarkWriter {
     add(ring_.names[open.name].time_ns, now_ns - open.begin_ns);
   }
 
-  // Those begun within it end too, and begin again outside it.
+  // Ends the innermost region that `holds` accepts. The regions within it end too, and begin again outside
+  // it.
   template <class Test>
   [[gnu::noinline]] bool end_last_that(Test holds) noexcept {
     const auto were_open = open_;

@@ -57,7 +57,7 @@ bool SharedRing::has_writer() const {
 RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
   if (const char* outer = secure_getenv(kMarksVariable); outer != nullptr && outer != directory_)
     outer_ = outer;
-  // The directory guards both, so their own modes admit any user.
+  // The directory's mode guards the counts and the socket, so their own modes admit any user.
   const Descriptor place(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!place) return;
   unseen_ = Descriptor(openat(place.get(), kUnseenName, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
@@ -85,7 +85,7 @@ void RingInbox::take_files(std::vector<SharedRing>& rings) {
   }
 }
 
-// False if it is yet to come.
+// Returns false if the connection's message has yet to arrive.
 bool RingInbox::take_message(const Descriptor& line, std::vector<SharedRing>& rings) {
   RingMessage message;
   const ssize_t count = recvmsg(line.get(), &message.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
@@ -95,7 +95,7 @@ bool RingInbox::take_message(const Descriptor& line, std::vector<SharedRing>& ri
       rights != nullptr && rights->cmsg_type == SCM_RIGHTS)
     std::memcpy(&number, CMSG_DATA(rights), sizeof number);
   const Descriptor received(number);
-  // What came shares the writer's lock, and would keep it held.
+  // The received descriptor shares the writer's lock and would keep it held, so the file is opened anew.
   Descriptor own(open(path_of(received).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
   std::optional<Mapping> mapping = map_ring(own ? own : received);
   if (!mapping) return ++unusable_messages_, true;

@@ -21,7 +21,7 @@ struct SharedRing {
   std::string path;  // if it is a file
   Descriptor file;   // if it is not, and a descriptor could be spared
   pid_t sender = 0;
-  std::optional<std::uint64_t> told_outside;  // its marks that the outer follower has had; nothing for all
+  std::optional<std::uint64_t> told_outside;  // how many marks the outer follower has had; unset if all
 };
 
 class RingInbox {
@@ -30,7 +30,7 @@ class RingInbox {
 
   std::vector<SharedRing> take_new();
 
-  // After its last use.
+  // Releases a ring after its last use, and removes its file if it has one.
   void retire(const SharedRing& shared);
 
   struct Missing {
@@ -38,7 +38,7 @@ class RingInbox {
     std::uint64_t threads = 0;  // whose marks were not even counted
   };
 
-  // Call it once, at the end.
+  // Counts the marks that never reached this follower. Call it once, at the end.
   Missing finish();
 
  private:
@@ -49,7 +49,7 @@ class RingInbox {
   std::string outer_;  // empty if there is no outer follower
   Descriptor unseen_;
   Descriptor socket_;
-  std::vector<Descriptor> lines_;  // connected, and yet to speak
+  std::vector<Descriptor> lines_;  // connections whose message has yet to arrive
   std::set<std::string> open_paths_;
   std::uint64_t unusable_files_ = 0;
   std::uint64_t unusable_messages_ = 0;

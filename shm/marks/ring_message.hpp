@@ -1,5 +1,4 @@
-// What goes through a follower's socket: a ring's descriptor, and how many of its marks another follower has
-// had.
+// A message on a follower's socket: a ring's descriptor, and how many of its marks another follower has had.
 #pragma once
 
 #include <sys/socket.h>
@@ -23,7 +22,7 @@ struct RingMessage {
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
-// With bind or connect. False if the path is too long, too.
+// `call` is bind or connect. Returns false if it fails, or if the path is too long for an address.
 template <class Call>
 bool call_with_address(Call call, int socket, const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};

@@ -104,7 +104,7 @@ Seat* new_seat() {
   return seat;
 }
 
-// The ring keeps its address. False if it stays where it was.
+// Shares the ring with a new follower, keeping its address. Returns false if it could not be moved.
 bool move_ring(const Seat& seat, const std::string& directory) {
   auto* ring = const_cast<MarkRing*>(&seat.writer.ring());
   const auto fill = [&](MarkRing& copy) {

@@ -9,7 +9,7 @@ namespace hwtap::shm {
 
 [[gnu::visibility("hidden")]] extern constinit thread_local MarkWriter* threads_writer;
 
-// Null only if there is no memory.
+// Gives the calling thread a writer. Returns null only if there is no memory.
 [[gnu::cold]] MarkWriter* take_writer() noexcept;
 
 inline MarkWriter* own_writer() noexcept {
@@ -17,8 +17,8 @@ inline MarkWriter* own_writer() noexcept {
   return writer != nullptr ? writer : take_writer();
 }
 
-// The calling thread's ring moves there, with what it holds, and later rings are made there. Other threads'
-// marks are counted as lost.
+// Moves the calling thread's ring, with its marks, to the follower at `directory`, and sends later rings
+// there too. The marks of other threads' existing rings are counted as lost.
 void send_marks_to(const char* directory);
 
 // For a mark that found no writer.

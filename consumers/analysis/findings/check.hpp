@@ -25,17 +25,16 @@ class Check {
   const Summary& summary() const { return summary_; }
   double seconds() const { return summary_.wall_seconds; }
 
-  // The figures that have one of these roles and a value. Having none, or a flawed one, is a gap in the
-  // check.
+  // The figures that have a value and one of these roles. Finding none, or a flawed one, is noted as a gap.
   Evidence need(Roles roles, const Filter& filter = {});
 
-  // The same, for what only some machines have: having none is no gap.
+  // Like need(), for hardware that only some machines have: finding none is not noted.
   Evidence take(Roles roles, const Filter& filter = {});
 
-  // For figures that only qualify others, so nothing is noted. Some may have no value.
+  // For figures that only qualify a finding. It notes nothing, and includes figures that have no value.
   Evidence look(Roles roles, const Filter& filter = {}) const;
 
-  // The figures with that role on the same device, or null.
+  // The figures with `role` on the same device as `figures`, or null.
   const Figures* beside(const Figures& figures, Role role) const;
 
   void raise(Finding finding);
@@ -48,7 +47,7 @@ class Check {
   Summary& summary_;
   const EvidenceByRole& all_;
   FindingKind kind_;
-  double widest_seconds_ = 0;  // of the counts that rose, where their samples lie far outside the run
+  double widest_seconds_ = 0;  // the longest span of a risen count that reaches far beyond the run
 };
 
 inline bool reaches_far_beyond(const Figures& figures, const Summary& summary) {

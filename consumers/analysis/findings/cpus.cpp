@@ -16,7 +16,7 @@ Check::Filter commands_cpus(const Check& check) {
   };
 }
 
-// With nothing from before the run or after it.
+// Sums the changes within the run itself, leaving out what the samples at its edges caught outside it.
 double total_within(const Evidence& evidence) {
   double total = 0;
   for (const Figures* one : evidence) total += one->known() ? one->within : 0;
@@ -87,7 +87,7 @@ void check_other_processes(Check& check) {
   // Each CPU's time is uncertain by a step, and by what it did between the run and the samples around it.
   const double doubt = static_cast<double>(idle.size()) *
                        (0.01 + std::min(seconds_of(idle[0]->period_ns), check.seconds()) / 2);
-  // With a CPU to spare, the scheduler had somewhere else to put them.
+  // With a CPU to spare, other processes need not have taken time from the command.
   const bool had_spare = idle.size() > 1 && time_in(check, {cpu_idle, cpu_io_wait}) >= 0.5 * check.seconds();
   if (had_spare || others < std::max({kLeastSeconds, doubt, 0.1 * check.seconds()})) return;
   check.raise({.symptom = Symptom::others_ran,

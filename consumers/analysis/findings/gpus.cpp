@@ -13,7 +13,7 @@ bool was_idle(const Check& check, const Figures& figures) {
   return busy != nullptr && busy->mean < kLeastBusyPercent;
 }
 
-// False where the limit is the one that the card is built to run against. Otherwise the finding gets both.
+// Whether the power cap was below the card's default, at which throttling is normal. `finding` gets both.
 bool had_lowered_cap(Check& check, const Figures& reasons, double share, Finding& finding) {
   const Figures* limit = check.beside(reasons, Role::power_limit);
   const Figures* usual = check.beside(reasons, Role::default_power_limit);
@@ -61,7 +61,7 @@ void check_pcie_link(Check& check) {
       continue;
     }
     if (width->min >= most->max) continue;
-    // If it was narrow for longer than the GPU was idle, it was narrow under load.
+    // A link that was narrow for longer than the GPU was idle must have been narrow under load.
     const double narrow_share =
         width->max < most->max ? 1 : (most->max - width->mean) / (most->max - width->min);
     if (busy == nullptr || narrow_share + busy->mean / 100 < 1 + kLeastShare) continue;

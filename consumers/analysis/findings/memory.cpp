@@ -8,7 +8,7 @@
 namespace hwtap::analysis {
 namespace {
 
-// In version 1 each controller has its own tree of groups, and one path may be another job's in another tree.
+// In cgroup v1 each controller has its own tree, and the command's path may be another job's in another tree.
 Check::Filter commands_groups(const Summary& summary) {
   return [&cgroups = summary.start.cgroups](const shm::Metric& metric) {
     const bool is_memory = metric.role == Role::oom_kills || metric.role == Role::memory_used;
@@ -44,7 +44,7 @@ void check_uncounted_kills(Check& check, bool has_own_count) {
 
 void check_kills(Check& check) {
   Evidence counts = check.take({Role::oom_kills}, commands_groups(check.summary()));
-  // A kill counts in the victim's group and in those above. What only those above count is another job's.
+  // A kill counts in the victim's group and its ancestors, so only the deepest group's count is this job's.
   if (!counts.empty() && !check.summary().start.cgroups.empty())
     counts = {
         std::ranges::max(counts, {}, [](const Figures* one) { return device_of(*one->metric).id.size(); })};

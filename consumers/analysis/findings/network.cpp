@@ -20,8 +20,8 @@ bool is_more_than_a_trickle(const Figures& figures, double packets) {
   return figures.delta >= 3 && (figures.rate >= 1 || (packets >= 1e5 && figures.delta >= 1e-4 * packets));
 }
 
-// Whether a deeper interface only repeats what the outermost counted: one of them, or all, as a bond does.
-// Any other count is its own.
+// Whether a stacked interface's count merely repeats that of one outermost interface, or the sum of them all,
+// as a bond's does.
 bool is_echo(const Figures& figures, const Evidence& risen) {
   const auto is_repeated = [](const Figures& one) { return (one.metric->flags & shm::kRepeated) != 0; };
   if (!is_repeated(figures)) return false;

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kMostThrottled = 100;
 
-// A missing number counts for nothing.
+// Skips a value that is NaN or infinite.
 void add_to(Spread& spread, double value, const std::string& where) {
   if (!std::isfinite(value)) return;
   if (spread.count == 0 || value < spread.min) std::tie(spread.min, spread.min_at) = std::tie(value, where);
@@ -17,7 +17,7 @@ void add_to(Spread& spread, double value, const std::string& where) {
   ++spread.count;
 }
 
-// The metric as every node has it. A UUID is one device's, and the same GPU of each node is to be summed.
+// Drops a GPU's UUID, so that the GPUs with the same number on each node are summed as one metric.
 shm::Metric on_any_node(shm::Metric metric) {
   if (metric.device.kind == DeviceKind::gpu)
     std::erase_if(metric.labels, [](const shm::Label& label) { return label.key == "uuid"; });

@@ -81,7 +81,7 @@ std::vector<JobFinding> OddNodes::findings(double job_seconds) const {
     if (had.hosts.count > told.size())
       found.push_back({JobFinding::Form::in_all, {.kind = kind}, had.hosts, Rarity::not_known, nodes_});
   }
-  // What few nodes had says most.
+  // The rarest kinds of finding come first, since they best explain why one node differs.
   std::ranges::stable_sort(found, {},
                            [&](const JobFinding& one) { return kinds_.at(one.finding.kind).hosts.count; });
   if (const auto late = straggler(job_seconds)) found.push_back(*late);

@@ -1,4 +1,4 @@
-// Tells which nodes of a job differ from the rest. It keeps a few numbers for each.
+// Tells which nodes of a job differ from the rest. It keeps only a few numbers for each node.
 #pragma once
 
 #include "consumers/model/job.hpp"
@@ -12,7 +12,7 @@ class OddNodes {
   void add(const Summary& node);
   void add_failed() { ++failed_; }
 
-  // The nodes that gave a summary.
+  // How many nodes gave a summary.
   std::uint64_t count() const { return nodes_; }
 
   std::vector<JobFinding> findings(double job_seconds) const;
@@ -27,7 +27,7 @@ class OddNodes {
   struct OfKind {
     Hosts hosts;
     double mpi_share_sum = 0;
-    std::vector<Raised> first;  // of the nodes that waited least
+    std::vector<Raised> first;  // the findings of the nodes that waited least in MPI
   };
 
   std::optional<JobFinding> straggler(double job_seconds) const;

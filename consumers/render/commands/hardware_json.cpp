@@ -10,7 +10,7 @@
 namespace hwtap::render {
 namespace {
 
-// So that a reader that tells fractions from whole numbers always sees a fraction.
+// Adds ".0" to a whole number, so that a JSON reader always takes the member for a float.
 std::string with_point(double number) { return exact(number) + (number == std::floor(number) ? ".0" : ""); }
 
 struct Member {

@@ -1,3 +1,4 @@
+// `hwtap info` for a terminal.
 #include <fmt/format.h>
 
 #include <map>
@@ -32,7 +33,7 @@ std::string paragraph(const Table& table) {
   return text.empty() ? "" : '\n' + text;
 }
 
-// The CPUs that share each value of a member.
+// Groups the CPUs by the value of one of their members.
 std::map<int, std::set<unsigned>> cpus_by(const hwtap_hardware& hardware, int hwtap_cpu::*member) {
   std::map<int, std::set<unsigned>> sets;
   for (const hwtap_cpu* cpu : std::span(hardware.cpus, hardware.cpu_count))

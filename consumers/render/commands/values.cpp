@@ -45,14 +45,14 @@ std::string list_json(const auto& items, JsonWriter::Layout layout, const auto& 
   return json_text(write_list, layout);
 }
 
-// That of the sample if it has a value, and otherwise that of the look which found none.
+// Seconds since 1970: the sample's time if it has a value, and otherwise the present.
 std::string wall_time(const Observation& seen, std::int64_t wall_offset_ns) {
   const std::int64_t time_us =
       ((seen.has_value() ? seen.value.time_ns : monotonic_ns()) + wall_offset_ns) / 1000;
   return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
 }
 
-// A sum of percentages means something only for each of its ticks.
+// A counter that sums percentages has no rate. Only its ratio to its count of ticks means anything.
 std::string rate_of(const Observation& seen) {
   const std::string& unit = seen.entry->metric.unit;
   return seen.rate && unit != "percent" ? readable_rate(*seen.rate, unit) : "";

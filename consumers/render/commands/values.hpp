@@ -16,7 +16,7 @@ std::string entries_json(const Entries& entries);
 std::vector<std::string> values_table(const Observations& observations);
 std::string values_json(const Observations& observations);
 
-// For watch. `wall_offset_ns` is CLOCK_REALTIME minus CLOCK_MONOTONIC.
+// One update of `hwtap watch`. `wall_offset_ns` is CLOCK_REALTIME minus CLOCK_MONOTONIC.
 std::string update_json(const Observations& observations, std::int64_t wall_offset_ns);
 std::string update_csv(const Observations& observations, std::int64_t wall_offset_ns);
 inline constexpr std::string_view kCsvHeader = "time,metric,value,unit,rate,ratio,status\n";

@@ -99,7 +99,7 @@ class CsvRows : public stream::Sink {
 
   const Patterns& patterns_;
   std::string host_;
-  std::string rows_;  // of one sample
+  std::string rows_;  // the rows of one sample, written together
   const Write& write_;
   std::int64_t wall_offset_ns_;
   std::int64_t latest_ns_ = 0;

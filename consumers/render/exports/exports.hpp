@@ -10,7 +10,7 @@ namespace hwtap::render {
 using namespace model;
 using Recordings = std::vector<stream::RecordingIndex>;
 
-// With no patterns, every metric.
+// Writes the metrics that match the patterns, or every metric if there are no patterns.
 using Export = void(const Recordings& recordings, const Patterns& patterns, const Write& write);
 Export export_csv, export_perfetto;
 Export export_pftrace;  // only in a build with HWTAP_PROTOZERO

@@ -12,8 +12,7 @@ void TraceSink::group(const shm::Group& group) {
   }
 }
 
-// A track holds its value until the next, so a rate goes at the start of its interval, and repeats are left
-// out.
+// A track holds a value until the next one, so a rate goes at its interval's start, and repeats are dropped.
 void TraceSink::sample(const Sample& sample) {
   const stream::LastSample& last = table_.last_of(sample.group);
   for (std::size_t i = 0; i < sample.raw.size(); ++i) {

@@ -7,7 +7,7 @@
 
 namespace hwtap::render {
 
-// One node's part of a trace. A format adds the marks, which the two give in different ways.
+// One node's part of a trace. Each format writes the marks itself, since the two differ there.
 class TraceSink : public stream::Sink {
  public:
   struct Counter {

@@ -8,7 +8,7 @@
 namespace hwtap::render {
 namespace {
 
-// Above any pid of Linux's. Each node has that many, and its counters take the last.
+// Each node gets a range of pids wider than Linux's own, and its counters take the last pid of the range.
 constexpr std::uint64_t kPidsOfANode = 1 << 23;
 
 class JsonTrace : public TraceSink {
@@ -27,7 +27,7 @@ class JsonTrace : public TraceSink {
   void mark(const Mark& mark) override {
     const auto [pid, tid] = threads_[mark.track];
     if (mark.kind == MarkKind::slow) {
-      // These may overlap regions and each other, which only asynchronous slices may.
+      // Slow marks may overlap regions and each other, which the format allows only for asynchronous slices.
       ++slow_marks_;
       for (const auto& [phase, time_ns] : {std::pair("b", mark.begin_ns), {"e", mark.time_ns}}) {
         json_.begin_object().add("ph", phase).add("cat", "slow").add("id", base_ << 17 | slow_marks_);

@@ -20,7 +20,7 @@ enum class EventType : std::int32_t { begin = 1, end = 2, instant = 3, counter =
 
 class ProtobufTrace : public TraceSink {
  public:
-  // `tracks` counts those of all nodes.
+  // `tracks` counts the tracks of all nodes, so that each gets an id of its own.
   ProtobufTrace(const stream::RecordingIndex& recording, std::int64_t origin_ns, const Patterns& patterns,
                 std::uint64_t& tracks, const Write& write)
       : TraceSink(recording, origin_ns, patterns),
@@ -69,7 +69,7 @@ class ProtobufTrace : public TraceSink {
     write_(bytes_);
   }
 
-  // With a unit, it is a counter's.
+  // Returns the new track's id. A track with a unit is a counter track.
   std::uint64_t add_track(std::uint64_t parent, const std::string& name, const std::string& unit = "") {
     write_packet([&](pbf_writer& packet) {
       pbf_writer track(packet, kDescriptor);

@@ -1,4 +1,4 @@
-// The sentences of a job's report. What several nodes have to say alike is said once, with their names.
+// The sentences of a job's report. A sentence that several nodes share is said once, with their names.
 #pragma once
 
 #include "consumers/model/job.hpp"
@@ -19,7 +19,7 @@ class JobRemarks {
   void add(const Summary& node);
   void add_failed(const std::string& host, const std::string& why);
 
-  // `nodes` gave a summary. The words name the nodes, unless they hold for all of those.
+  // `nodes` is how many gave a summary. Each reason names its nodes, unless it holds for all of them.
   std::vector<UncheckedOn> not_checked(std::uint64_t nodes) const;
 
   std::vector<std::string> notes() const;

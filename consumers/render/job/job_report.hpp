@@ -24,7 +24,7 @@ class JobReport {
   void add_node(const Summary& node);
   void add_failed_node(const std::string& host, const std::string& why);
 
-  // Call it once, after the last node.
+  // Call this only once, after the last node: it closes the temporary files' lists.
   void write_json(const Write& write);
 
   std::vector<Section> sections() const;

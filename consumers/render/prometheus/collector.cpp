@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The first series. One for each status follows.
+// The numbers of the server's own series, which come first. From kFirstStatus on, each status has one.
 enum Health : std::size_t { kUp, kRestarts, kWindow, kFirstStatus };
 
 }  // namespace
@@ -29,7 +29,7 @@ void Collector::add_health() {
     exposition_.add_series(values, {{"status", status}});
 }
 
-// Its minimum's and its maximum's are the next two.
+// Returns the number of the metric's family. The next two numbers are its window's minimum and maximum.
 std::size_t Collector::family_for(const shm::Metric& metric) {
   const auto [found, is_new] =
       families_.try_emplace(metric.name + ' ' + shm::kind_name(metric.kind) + metric.unit);
@@ -79,7 +79,7 @@ void Collector::add_item(hwtap_metric handle, Group& group, std::map<std::string
 
 void Collector::rebuild() {
   std::vector<hwtap_metric> handles = reader_->list(model::Pattern("*"));
-  // By name, so that which of two alike gets a suffix does not depend on which came first.
+  // Sorted by name, so that when two names collide, the same one gets the suffix after every restart.
   std::ranges::stable_sort(handles, {}, [&](hwtap_metric handle) -> const std::string& {
     return reader_->describe(handle).metric.name;
   });
@@ -93,7 +93,7 @@ void Collector::rebuild() {
   std::map<shm::RingView, std::size_t> rings;
   for (const hwtap_metric handle : handles) {
     const shm::Metric& metric = reader_->describe(handle).metric;
-    // A scrape does not say who asks.
+    // A scrape does not say who is asking, so it never gets a privileged value.
     if ((metric.flags & shm::kPrivileged) != 0) continue;
     if (!model::chooses(patterns_, metric) && !model::is_engines(metric)) continue;
     const shm::RingView ring = reader_->bindings().find(handle)->ring();

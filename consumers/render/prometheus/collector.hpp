@@ -21,7 +21,7 @@ class Collector {
   std::string scrape();
 
  private:
-  // Its series are its value and then any minimum and maximum, or else one for each of its named bits.
+  // One metric. From `series` on come its value and any minimum and maximum, or else its named bits.
   struct Item {
     double factor;
     std::size_t series;

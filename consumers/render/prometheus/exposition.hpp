@@ -13,7 +13,7 @@ using Labels = std::vector<::prometheus::ClientMetric::Label>;
 
 class Exposition {
  public:
-  // Each returns a number for what it has added.
+  // Both return the number of what they add, counting from 0.
   std::size_t add_family(const std::string& name, const std::string& help, bool is_counter = false);
   std::size_t add_series(std::size_t family, const Labels& labels);
 

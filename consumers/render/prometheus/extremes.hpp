@@ -1,5 +1,4 @@
-// A gauge's lowest and highest over a sliding window, to within a twelfth of its length, and never less than
-// it.
+// A gauge's lowest and highest values over a sliding window, which may reach up to a twelfth further back.
 #pragma once
 
 #include <algorithm>

@@ -23,7 +23,7 @@ Words words_of(std::string_view text) {
   return words;
 }
 
-// Alone, promtool takes one of these for a unit or a type, so it joins the word before.
+// promtool takes these words for a unit or a type when they stand alone, so each joins the word before it.
 bool is_reserved(const std::string& word) {
   static const std::set<std::string> reserved{"s",           "ms",        "us",           "ns",
                                               "sec",         "b",         "kb",           "mb",
@@ -54,7 +54,7 @@ Naming naming_of(const shm::Metric& metric) {
   for (const std::string& word : words)
     naming.stem += (is_reserved(word) && &word != words.data() ? "" : "_") + word;
   for (const std::string& word : unit) naming.unit += (is_reserved(word) ? "" : "_") + word;
-  // These endings belong to other types.
+  // Prometheus keeps these endings for counters, histograms and info metrics.
   const bool misleads =
       unit.empty() && !words.empty() &&
       std::set<std::string>{"total", "count", "sum", "bucket", "info"}.contains(words.back());

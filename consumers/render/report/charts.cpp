@@ -7,7 +7,7 @@ namespace hwtap::render {
 namespace {
 
 constexpr std::size_t kMostLines = 4000;
-constexpr std::size_t kMostRegionSpans = 40'000;  // in all of them
+constexpr std::size_t kMostRegionSpans = 40'000;  // over all the charted regions
 constexpr std::size_t kFewestStretches = 32;      // on average, for lines to be worth their names
 constexpr std::size_t kLongestText = 150;
 
@@ -90,7 +90,7 @@ void Charts::fit(std::size_t most_bytes) {
       thin_to(std::max(stretches_ * most_bytes / bytes * 15 / 16, kFewestStretches * lines_.size()));
       continue;
     }
-    // The names alone are too much.
+    // The lines cannot be thinned further, so the last quarter of them goes.
     for (const std::size_t kept = lines_.size() * 3 / 4; lines_.size() > kept; lines_.pop_back()) {
       stretches_ -= lines_.back().plot.size();
       ++left_out_;

@@ -11,10 +11,10 @@ namespace hwtap::render {
 namespace {
 
 constexpr std::size_t kChartedRegions = 24;
-constexpr std::size_t kNamedRegions = 5;  // of those left out
+constexpr std::size_t kNamedRegions = 5;  // how many of the uncharted regions are named
 constexpr std::size_t kMostRankings = 64;
 
-// Keeps the `most` longest, in that order.
+// Inserts `one`, and keeps only the `most` longest items, the longest first.
 template <class Ranked>
 void insert_ranked(std::vector<Ranked>& all, Ranked one, std::size_t most) {
   const auto place = std::ranges::upper_bound(all, one.seconds, std::greater(), &Ranked::seconds);

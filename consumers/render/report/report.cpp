@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kMostPageBytes = 9'500'000;
 constexpr std::size_t kMostRegionFigures = 4'000'000;
-constexpr std::size_t kClocksInAFigure = 8;  // by the memory that they take
+constexpr std::size_t kClocksInAFigure = 8;  // so many of a region's clocks take one figure's memory
 
 // Nothing in the page may load, send or run anything but what it came with.
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
@@ -45,7 +45,7 @@ struct PageText {
   Highlights highlights;
 };
 
-// Each region has figures for each of these metrics, and a clock for each group.
+// The follower's memory grows with regions times metrics, and with regions times groups, so both are bounded.
 void require_room_for_regions(const RecordingIndex& index, const Patterns& patterns) {
   const std::size_t metrics = std::ranges::count_if(index.series, [&](const RecordingIndex::Series& series) {
     return analysis::is_kept_for_regions(*series.metric, patterns);
@@ -57,7 +57,7 @@ void require_room_for_regions(const RecordingIndex& index, const Patterns& patte
       quote(index.path), index.regions, metrics, index.groups));
 }
 
-// A node or a rank that is there twice would count twice.
+// Refuses a node or a rank that two recordings both have, since it would count twice.
 void claim(std::map<std::string, std::string>& owners, const std::string& what, const std::string& path) {
   const auto [place, is_new] = owners.try_emplace(what, path);
   if (is_new) return;

@@ -1,3 +1,4 @@
+// The page that `hwtap report` writes.
 #pragma once
 
 #include "consumers/stream/files/output_file.hpp"
@@ -7,8 +8,7 @@ namespace hwtap::render {
 
 using namespace stream;
 
-// One self-contained page, of under 10 MB. `json` gets the summary that `hwtap run` or `hwtap mpi` would have
-// written.
+// Writes one self-contained page of under 10 MB. `json` gets what `hwtap run` or `hwtap mpi` would write.
 void write_report(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
                   bool as_job, const Patterns& patterns, OutputFile& page, OutputFile* json);
 

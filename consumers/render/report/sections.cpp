@@ -17,7 +17,7 @@ std::string element(const char* tag, std::string_view text) {
   return fmt::format("<{0}>{1}</{0}>", tag, html_text(text.substr(0, kLongestCell)));
 }
 
-// Of as many items as there is room for. `left_out` more are not among them.
+// The HTML of as many items as fit a section, and a count of the rest. The caller has dropped `left_out`.
 template <class Items, class ToHtml>
 std::string bounded(const Items& items, ToHtml to_html, const char* before, const char* after,
                     std::size_t left_out = 0) {
@@ -54,7 +54,7 @@ std::string figures_table(const Scope& scope, bool by_patterns) {
   return rows.empty() ? "" : table({"Metric", "Change or mean", "Rate or range", ""}, rows);
 }
 
-// In their own order, but without the shortest if there are too many.
+// The regions in the summary's order, without the shortest if there are too many.
 std::vector<const Region*> longest_regions(const Summary& summary) {
   std::vector<const Region*> regions = mapped(summary.regions, [](const Region& one) { return &one; });
   std::ranges::stable_sort(regions, std::greater(), &Region::wall_seconds);

@@ -9,10 +9,10 @@ namespace hwtap::render {
 // The heading, findings, regions and slow marks.
 std::string overview_html(const Summary& summary);
 
-// `lead` goes before the heading.
+// One name's slow marks and what differs around them. `lead` goes before the heading.
 std::string contrast_html(const Contrast& contrast, const std::string& lead);
 
-// From the first few of `count` pieces of contrast_html.
+// The section on slow marks. `rankings` come from contrast_html(), and are the first few of `count`.
 std::string slow_marks_html(const std::vector<std::string>& rankings, std::size_t count);
 
 std::string metrics_html(const Summary& summary);

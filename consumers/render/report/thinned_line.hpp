@@ -1,5 +1,5 @@
 // One metric over time, as stretches that each have the least and the most of their samples. Thinning joins
-// neighbours, so it loses when a value was there but never makes one up.
+// neighbours, which blurs when a value occurred but never invents a value.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace hwtap::render {
 
 class ThinnedLine {
  public:
-  // The metric had this value throughout. Times are microseconds from the chart's origin, and come in order.
+  // Adds a time in which the metric had `value`. Times are microseconds from the chart's origin, in order.
   void add(std::int64_t begin_us, std::int64_t end_us, double value);
 
   std::size_t size() const { return stretches_.size(); }
@@ -20,8 +20,8 @@ class ThinnedLine {
   // Joins the neighbours whose band would have the smallest area, so a burst outlasts the noise around it.
   void thin_to(std::size_t most);
 
-  // [length, content, length, content, ...] from time 0. A content is null for no value, a number, or
-  // [least, most]. A third member of that says that a part of the stretch had no value.
+  // [length, content, length, content, ...] from time 0. A content is null for no value, a number, or [least,
+  // most]. A third number in that pair says that part of the stretch had no value.
   void write(JsonWriter& json, int digits) const;
 
  private:
@@ -40,7 +40,7 @@ class ThinnedLine {
   std::deque<Stretch> stretches_;  // not a vector, so that what thinning frees can serve other plots
   double least_ = std::numeric_limits<double>::infinity();
   double most_ = -std::numeric_limits<double>::infinity();
-  double highest_cost_ = 0;      // that thinning has had to accept
+  double highest_cost_ = 0;      // of any join that thinning has had to accept
   std::int64_t bridged_us_ = 0;  // the longest gap that may lie within a stretch
 };
 

@@ -79,7 +79,7 @@ class Encoder {
     number(record.device_label);
   }
 
-  // For a number that may take all 64 bits.
+  // Like maybe(), for a number that may take all 64 bits.
   void flagged(const std::optional<std::uint64_t>& value) {
     number(value.has_value());
     if (value) number(*value);
@@ -101,7 +101,7 @@ class Decoder {
   std::string_view rest() const { return rest_; }
   bool empty() const { return rest_.empty(); }
 
-  // False where an earlier release's record ends.
+  // Whether the record has more fields. A record from an earlier release ends sooner.
   bool goes_on() const { return !empty(); }
 
   std::string_view take(std::uint64_t count) {

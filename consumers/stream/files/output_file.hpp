@@ -22,7 +22,7 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  // Removes a file that it made, if nothing came of it.
+  // Removes the file if this object created it and wrote nothing.
   ~OutputFile();
 
   void add(std::string_view text) {
@@ -32,7 +32,7 @@ class OutputFile {
 
   void flush();
 
-  // Call it before adding a privileged value.
+  // Makes the file readable by its owner alone. Call it before adding a privileged value.
   void keep_private();
 
  private:
@@ -45,13 +45,13 @@ class OutputFile {
   bool begun_ = false;
 };
 
-// Without `force` it refuses a file that exists.
+// Opens the file for a new recording. Without `force` it refuses a file that exists.
 Descriptor create_recording(const std::string& path, bool force);
 
-// This node's recording in a job's directory, which it makes if need be.
+// The path of this node's recording in a job's directory. It creates the directory if need be.
 std::string node_file_in(const std::string& directory);
 
-// Unless it is a pipe, a device, or a file that this process was given open.
+// Truncates the file, unless it is a pipe, a device, or a file that this process was given open.
 void empty_file(int fd);
 
 }  // namespace hwtap::stream

@@ -47,7 +47,7 @@ bool replace_with_private_copy(int fd, const struct stat& file) {
 
 }  // namespace
 
-// What others can read in the recording itself, its owner has given away.
+// A recording that everyone can read has no secrets left, so only a private one needs its metrics guessed at.
 PrivilegedValues::PrivilegedValues(const std::string& path) {
   struct stat status {};
   distrusts_flags_ = stat(path.c_str(), &status) != 0 || (status.st_mode & S_IROTH) == 0;
@@ -75,8 +75,7 @@ int make_private(int fd) {
   // As with /dev/stdout: whoever gave us the file goes on using it, so it has to stay under its name.
   const bool was_given = given_descriptor(file) >= 0;
   if (was_given || !replace_with_private_copy(fd, file)) {
-    // The owner of a file can open it again, whatever its mode. Under sudo, that is who redirected the
-    // output.
+    // A file's owner can reopen it whatever its mode. Under sudo, the owner is who redirected the output.
     if (!is_own && !was_given) return EPERM;
     if (fchmod(fd, file.st_mode & S_IRWXU) != 0) return errno;
   }

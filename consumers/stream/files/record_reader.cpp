@@ -9,7 +9,7 @@
 namespace hwtap::stream {
 namespace {
 
-// What the readers of a stream keep for each, besides its lists and texts.
+// The memory that sinks keep for each record of these kinds, besides its lists and texts.
 constexpr std::uint64_t kGroupBytes = 1024;
 constexpr std::uint64_t kSourceBytes = 2 * shm::kMostTextBytes;
 constexpr std::uint64_t kRankBytes = 8192;
@@ -111,7 +111,7 @@ void RecordReader::count_track(std::uint32_t track) {
 void RecordReader::read_start(Decoder in) {
   require(!has_start_, "the run starts twice");
   const auto start = decoded<Start>(in);
-  // Outputs repeat it for each metric.
+  // Outputs repeat the host's name for each metric, so a long one would multiply their size.
   if (start.host.size() > kLongestHost) throw OverLimit("its host's name has over 255 bytes");
   sink_.start(start);
   has_start_ = true;

@@ -1,4 +1,4 @@
-// Turns a frame's records into events, checking each so that no sink has to.
+// Decodes a frame's records into calls of a sink, and checks each record so that no sink has to.
 #pragma once
 
 #include <unordered_set>
@@ -14,7 +14,7 @@ class RecordReader {
   // Throws Damage or OverLimit.
   void read(std::string_view frame);
 
-  // Tells of bytes that have been read from the file, before their frame.
+  // Raises the allowance for bytes that have been read from the file. Call it before read().
   void count_packed(std::uint64_t bytes) { allowance_.earn(bytes); }
 
   bool has_start() const { return has_start_; }

@@ -23,7 +23,7 @@ class Recorder : public Sink {
     std::uint64_t bytes = 0;
   };
 
-  // What the file holds stays until the first frame. It is made private before a privileged value goes in.
+  // The file keeps its old contents until the first frame, and is made private before any privileged value.
   explicit Recorder(Descriptor file);
 
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override;
@@ -41,7 +41,7 @@ class Recorder : public Sink {
   void rank(const Rank& rank) override { put_fields(RecordKind::rank, rank); }
   void end(const End& end) override { put_fields(RecordKind::end, end); }
 
-  // Writes a frame of what it holds: always, or if the last was half a second ago.
+  // Both write the buffered records as a frame. flush_if_due() waits for half a second since the last frame.
   void flush();
   void flush_if_due();
 

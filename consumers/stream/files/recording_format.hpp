@@ -95,7 +95,7 @@ void fields(auto& io, Is<Rank> auto& rank) {
   members(io, rank.rank, rank.pid, rank.time_ns, rank.mpi_ns, rank.calls, rank.cpus, rank.gpus);
 }
 
-// What a group's next sample is written against.
+// A group's previous sample. The next one is stored as its difference from this.
 struct DeltaBase {
   explicit DeltaBase(std::size_t width) : raw(width), causes(width) {}
 

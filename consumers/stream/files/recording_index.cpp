@@ -118,7 +118,7 @@ RecordingIndex index_recording(const std::string& file, MetricPool& pool) {
   return index;
 }
 
-// Those that do not overlap the one whose start is the median.
+// Flags each recording that does not overlap in time with the one whose start is the median.
 void mark_those_apart(std::vector<RecordingIndex>& indexes) {
   const auto span_of = [](const RecordingIndex& one) {
     return std::pair(one.first_ns + one.wall_offset_ns, one.last_ns + one.wall_offset_ns);

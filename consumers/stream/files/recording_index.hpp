@@ -1,5 +1,4 @@
-// A first pass over recordings, so that a fault shows before anything is written, and a chart knows its
-// extent.
+// A first pass over recordings, so that faults show before any output, and charts know their extent.
 #pragma once
 
 #include <memory>
@@ -13,7 +12,7 @@ struct RecordingIndex {
   std::string path;
   std::uint64_t frames = 0;
   std::string warning;
-  bool is_apart = false;  // in time, from the others of its directory
+  bool is_apart = false;  // recorded at another time than the rest of its directory
   Start start;
   std::int64_t wall_offset_ns = 0;
   std::int64_t first_ns = 0;
@@ -23,7 +22,7 @@ struct RecordingIndex {
   std::size_t regions = 0;  // names, of regions and of slow marks
   std::size_t groups = 0;
 
-  // In the order that Steps gives them.
+  // The series are numbered as a SeriesTable numbers them.
   struct Series {
     std::shared_ptr<const shm::Metric> metric;  // one for all the nodes that declare it alike
     bool moves = false;
@@ -36,7 +35,7 @@ struct Unreadable {
   std::string why;
 };
 
-// Of one file, or of each recording in a directory. With `unreadable`, one of those is enough.
+// Indexes a file, or each recording in a directory. With `unreadable`, it throws only if none can be read.
 std::vector<RecordingIndex> index_recordings(const std::string& path,
                                              std::vector<Unreadable>* unreadable = nullptr);
 
@@ -47,7 +46,7 @@ inline bool has_privileged_values(const std::vector<RecordingIndex>& recordings)
   return std::ranges::any_of(recordings, [](const RecordingIndex& one) { return one.privileged.seen(); });
 }
 
-// Since 1970: the earliest start.
+// The earliest start of any recording, in nanoseconds since 1970.
 std::int64_t origin_of(const std::vector<RecordingIndex>& recordings);
 
 }  // namespace hwtap::stream

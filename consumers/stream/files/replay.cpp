@@ -37,7 +37,7 @@ class Frames {
     input_.pos = kMagic.size() + sizeof version;
   }
 
-  // Nothing at the file's end. A frame is given only once its checksum has held.
+  // The next frame, once its checksum has held, or nothing at the file's end.
   std::optional<std::string_view> next() {
     ZSTD_outBuffer output{frame_.data(), frame_.size(), 0};
     for (bool begun = false;; begun = true) {

@@ -7,7 +7,7 @@ namespace hwtap::stream {
 
 struct Replayed {
   std::uint64_t frames = 0;
-  std::string warning;  // if the file ends early or is damaged. All before that has been given.
+  std::string warning;  // if the file ends early or is damaged. The sink has had all before that point.
 };
 
 // `frames` keeps a second pass over a file that is still growing to what the first one saw.

@@ -11,7 +11,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-// What is kept of one run. A real summary of the largest size takes about two thirds of this.
+// The memory that one run may take. A real summary of the largest size takes about two thirds of this.
 constexpr std::size_t kMostRunBytes = 640 << 20;
 constexpr std::size_t kItemBytes = 240;  // of a level or a finding, besides its texts
 

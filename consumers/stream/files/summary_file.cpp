@@ -52,7 +52,7 @@ class LimitedFile : public std::streambuf {
 
  private:
   // The parser's errors spell out each line end and tab since the last name or number, slowly and in eight
-  // bytes each. So those of a very long run become spaces.
+  // bytes each. So in a very long run of blanks, they become spaces.
   void shorten_idle_lines(std::span<char> bytes) {
     const auto is_spelled_out = [](char c) { return c == '\n' || c == '\r' || c == '\t'; };
     idle_lines_ += std::ranges::count_if(bytes, is_spelled_out);
@@ -195,8 +195,8 @@ class ItemParser : public json::json_sax_t {
   std::set<std::string> seen_;
   double seconds_ = -1;
   std::size_t depth_ = 0;
-  std::string member_;              // of the summary
-  const TakeItem* take_ = nullptr;  // if that is wanted
+  std::string member_;              // the summary's member that is being read
+  const TakeItem* take_ = nullptr;  // null unless that member is wanted
   std::size_t items_ = 0;
   json item_;
   std::size_t item_bytes_ = 0;

@@ -106,7 +106,7 @@ hwtap_metric Attachment::find(const Pattern& pattern) {
   hwtap_metric handle = catalogue_.exact(pattern);
   if (handle == 0) {
     std::vector<hwtap_metric> found = catalogue_.match(pattern);
-    // Those that have been replaced, as by a new xclbin or governor, do not make their successor ambiguous.
+    // A metric that has been replaced, as by a new xclbin or governor, must not make its successor ambiguous.
     const auto is_there = [&](hwtap_metric one) {
       return latest_cause(*table_.find(one)) != shm::Cause::gone;
     };

@@ -1,3 +1,4 @@
+// A reader's hold on an engine: its catalogue, its handles, and following it through restarts.
 #pragma once
 
 #include <functional>
@@ -13,8 +14,8 @@
 
 namespace hwtap::stream {
 
-// What is behind an hwtap_reader: handles that outlast an engine. Any thread may call it.
-// It throws Failure, UsageError and shm::AttachError.
+// What is behind an hwtap_reader: handles that outlast an engine. Any thread may call it. Its methods throw
+// Failure, UsageError and shm::AttachError.
 class Attachment {
  public:
   using Filter = std::function<bool(const shm::Metric&)>;
@@ -45,11 +46,11 @@ class Attachment {
   // True if there was a new engine to follow. Throws if there is no live one.
   bool refresh();
 
-  // The same, for a tool that shows the values as stale until there is an engine again.
+  // Like refresh(), but it does not throw: for a tool that shows stale values until an engine returns.
   bool follow();
 
  private:
-  // One segment that this reader has attached to. Old ones stay, blanked, until it closes.
+  // One segment that this reader has attached to. Old ones stay, blanked, until the reader closes.
   struct AttachedSegment {
     std::unique_ptr<shm::SegmentReader> segment;
     std::deque<Binding> bindings;
@@ -73,7 +74,7 @@ class Attachment {
   void want(hwtap_metric handle);
   void follow_clock();
 
-  BindingTable table_;  // first, since programs look for it there
+  BindingTable table_;  // must come first: the inline read in quick_read.h looks for it there
   std::mutex mutex_;
   Locator locator_;
   Catalogue catalogue_;

@@ -73,7 +73,7 @@ class BindingTable {
  private:
   using Entry = const hwtap_detail_place*;
 
-  // First, as in its owner.
+  // This must be the first member, as the table is Attachment's first: the inline read looks for it there.
   hwtap_detail_places places_{.get_time =
                                   reinterpret_cast<int (*)(int, std::int64_t*)>(shm::get_time_directly)};
   std::deque<std::vector<Entry>> tables_;  // outgrown ones stay: a signal handler may be in one

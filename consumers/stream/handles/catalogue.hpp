@@ -45,7 +45,7 @@ class Catalogue {
   hwtap_metric size() const { return static_cast<hwtap_metric>(handles_.size()); }
   const Entry& at(hwtap_metric handle) const;
 
-  // In the order of first appearance.
+  // The metrics that match, in the order of their first appearance.
   std::vector<hwtap_metric> match(const Pattern& pattern) const;
 
   // The metric with exactly the pattern's name and labels, or 0.

@@ -1,3 +1,4 @@
+// An error that carries the status which the C interface returns for it.
 #pragma once
 
 #include <hwtap/hwtap.h>

@@ -6,8 +6,7 @@
 
 namespace hwtap::stream {
 
-// While it lasts, fork() waits for the mutex. `follow_clock` runs in a child that has entered another time
-// namespace.
+// While a guard exists, fork() waits for its mutex. `follow_clock` runs in a child in a new time namespace.
 class ForkGuard {
  public:
   ForkGuard(std::mutex& mutex, std::function<void()> follow_clock);

@@ -16,7 +16,7 @@ class HardwareView {
   const hwtap_hardware& described() const noexcept { return described_; }
 
  private:
-  // Callers get pointers, so that a struct can grow.
+  // The C interface hands out arrays of pointers, so that a later release can lengthen each struct.
   template <class Item>
   struct List {
     std::vector<Item> items;

@@ -31,7 +31,7 @@ std::vector<Observation> Observer::observe(const std::vector<hwtap_metric>& metr
     groups[observations[i].entry->group].push_back(i);
   }
   for (const auto& [name, members] : groups) {
-    // In pairs: a metric, then its divisor or itself again.
+    // The handles come in pairs: a metric, then its divisor, or the metric again if it has none.
     std::vector<hwtap_metric> handles;
     for (const std::size_t i : members) {
       const hwtap_metric divisor = observations[i].entry->divisor;

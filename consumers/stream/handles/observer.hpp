@@ -25,8 +25,7 @@ class Observer {
  public:
   explicit Observer(Attachment& reader) : reader_(reader) {}
 
-  // A rate covers the time since the last call that saw another sample, or at first up to a second of
-  // history.
+  // A rate covers the time since the last call that saw another sample; the first, up to a second of history.
   std::vector<Observation> observe(const std::vector<hwtap_metric>& metrics);
 
   // A gauge's value or a counter's rate in each of the last `count` steps, oldest first.
@@ -35,8 +34,8 @@ class Observer {
   // Gives a new engine a moment to take the samples that a rate needs.
   void await_rates(const std::vector<hwtap_metric>& metrics);
 
-  // Call it between rounds. A counter that the last round left out then takes its rate from the history
-  // again, and not from its last look, which may be long past.
+  // Call this between rounds of observe(). A counter that the last round left out then takes its rate from
+  // the history again, and not from its last look, which may be long past.
   void forget_the_unobserved();
 
  private:

@@ -55,7 +55,7 @@ using Metrics = std::span<const hwtap_metric>;
 hwtap_status read_group(const BindingTable& table, Metrics metrics, Output out) noexcept;
 hwtap_status read_arrays(const BindingTable& table, Metrics metrics, Arrays out) noexcept;
 
-// HWTAP_OK if the metrics are some of one group.
+// HWTAP_OK if there is at least one metric, and all are of one group.
 hwtap_status check_group(const BindingTable& table, Metrics metrics) noexcept;
 
 hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_t& cursor, Output out,

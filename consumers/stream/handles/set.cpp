@@ -63,8 +63,7 @@ void Set::follow_table() {
   plan_.store(&plans_.emplace_back(std::move(plan)), std::memory_order_release);
 }
 
-// False unless every status is HWTAP_OK. A plan that the table has left behind leads to no such sample for
-// long.
+// Succeeds only if every status is HWTAP_OK. An outdated plan's ring soon goes stale, so it fails safely.
 [[gnu::always_inline]] inline bool Set::read_quickly(const Plan& plan, Arrays out) noexcept {
   const std::int64_t coarse_ns = shm::coarse_ns();
   const Binding& lead = *plan.lead;

@@ -11,7 +11,7 @@ class Set {
  public:
   Set(const BindingTable& table, Metrics metrics);
 
-  // Call it after any of the table's bindings has been replaced. Reads may go on meanwhile.
+  // Plans the read again, after the table has replaced a binding. Other threads may go on reading meanwhile.
   void follow_table();
 
   hwtap_status read(double* values, std::uint64_t* raws, hwtap_status* statuses,

@@ -15,7 +15,7 @@ class NameRegistry {
  public:
   explicit NameRegistry(Sink& sink) : sink_(sink) {}
 
-  // 0 once there are too many.
+  // Declares a new name to the sink. Returns 0 for a new name once there are kMostNames.
   std::uint32_t number(std::uint32_t parent, const std::string& text);
   std::uint32_t count() const { return static_cast<std::uint32_t>(numbers_.size()); }
 
@@ -26,13 +26,13 @@ class NameRegistry {
 
 class MarkDrain : public Drain {
  public:
-  // It takes what is written from now on, or with `whole`, all that the ring holds.
+  // The drain takes the marks written from now on, or with `whole`, all that the ring holds.
   MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names, Sink& sink);
 
   // Copies what is new, and returns how many entries that was.
   std::uint64_t collect();
 
-  // The last collect(). The ring is not looked at again.
+  // Collects for the last time, and closes the open regions at `time_ns`. The ring is not read again.
   void seal(std::int64_t time_ns);
 
   bool is_sealed() const { return ring_ == nullptr; }
@@ -51,7 +51,7 @@ class MarkDrain : public Drain {
   struct Name {
     std::uint16_t parent = 0;
     std::uint32_t number = 0;
-    // These wrap, since a damaged ring may hold any totals.
+    // The totals below are unsigned, so that whatever a damaged ring holds cannot overflow them.
     std::uint64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
     std::uint64_t time_ns = 0;
     std::uint64_t wait_ns = 0;
@@ -83,7 +83,7 @@ class MarkDrain : public Drain {
   std::uint64_t overwritten_ = 0;
   std::uint64_t overwritten_marks_ = 0;  // as told to the sink
   std::uint64_t thread_changes_ = 0;     // that were read, or came before this drain
-  bool totals_hold_ = true;              // they are of exactly the entries that were read or overwritten
+  bool totals_hold_ = true;              // the ring's totals cover just the entries read or overwritten
   std::uint64_t unnamed_ = 0;
   std::int64_t joined_ns_ = 0;
   std::int64_t turn_ns_ = 0;

@@ -33,7 +33,7 @@ void MarkFeed::retire(Track& track, std::int64_t time_ns) {
   track.shared.reset();
 }
 
-// So that a command of many short processes does not fill the memory.
+// Frees the rings of processes that have ended, so that many short ones do not fill the memory.
 void MarkFeed::retire_the_dead() {
   for (Track& track : tracks_) {
     if (track.shared && !track.shared->has_writer()) retire(track, monotonic_ns());
@@ -60,7 +60,7 @@ void MarkFeed::seal(End& end) {
       inbox_ ? inbox_->finish() : shm::RingInbox::Missing{shm::marks_with_no_ring() - ringless_before_};
   if (missing.marks == 0 && missing.threads == 0) return;
   sink_.loss({.marks = missing.marks + missing.threads});
-  // They may have been any region's.
+  // The missing marks may have been any region's, so every region is flagged.
   for (std::uint32_t name = 1; name <= names_.count(); ++name) sink_.loss({.name = name});
   end.notes.emplace_back(
       "Some threads could not share their marks, so regions and slow marks may be missing or have too few "

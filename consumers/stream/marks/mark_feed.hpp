@@ -1,4 +1,4 @@
-// Finds the rings to follow: those that come to a directory, or this process's own.
+// The marks of a run: from the rings that other processes send to a directory, or from this process's own.
 #pragma once
 
 #include <list>
@@ -11,7 +11,7 @@ namespace hwtap::stream {
 
 class MarkFeed : public Producer {
  public:
-  // With no directory, this process's threads, from now on.
+  // With no directory, it follows this process's own threads from now on.
   MarkFeed(const std::optional<std::string>& directory, Sink& sink);
 
   void collect() override;
@@ -19,7 +19,7 @@ class MarkFeed : public Producer {
   // The most entries that any ring had, at the last collect().
   std::uint64_t fullest() const { return fullest_; }
 
-  // Ends every track at that time, and adds notes on what is missing.
+  // Ends every track at the run's end, and adds notes to `end` on the marks that are missing.
   void seal(End& end);
 
   void add_drains(std::vector<Drain*>& drains) override;
