@@ -15,7 +15,7 @@ double level_of(const shm::Metric& metric, std::uint64_t raw) {
   return metric.kind == shm::Kind::bits ? raw != 0 : value_of(metric, raw);
 }
 
-// A change that is known to slow programs outranks one that merely coincides, and so may be an effect.
+// A change that is known to slow programs outranks one that merely coincides, which may be an effect.
 bool is_known_cause(const shm::Metric& metric, bool rose) {
   if (metric.unit == "hertz") return !rose;
   return rose && ((metric.flags & shm::kDisturbance) != 0 || metric.role == Role::interrupts ||

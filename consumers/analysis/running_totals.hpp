@@ -27,8 +27,7 @@ class RunningTotals {
   // Notes that part of a counter's change is unknown, which makes its figures partial however short the gap.
   void lose_counts() { lost_counts_ = true; }
 
-  // The scope took `time_ns`, of which `pending_ns` lay after the group's last sample but within its
-  // lifetime.
+  // The scope took `time_ns`. `pending_ns` of that lay after the group's last sample, within its lifetime.
   Figures figures(const Series& series, const LastSample& last, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 

@@ -101,8 +101,7 @@ class MarkWriter {
     add(ring_.names[open.name].time_ns, now_ns - open.begin_ns);
   }
 
-  // Ends the innermost region that `holds` accepts. The regions within it end too, and begin again outside
-  // it.
+  // Ends the innermost region that `holds` accepts. Regions within it end too, and begin again outside it.
   template <class Test>
   [[gnu::noinline]] bool end_last_that(Test holds) noexcept {
     const auto were_open = open_;

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "consumers/render/report/thinned_line.hpp"
-#include "consumers/render/report/thinned_spans.hpp"
+#include "consumers/render/report/plot.hpp"
+#include "consumers/render/report/strip.hpp"
 #include "consumers/stream/files/recorder.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/script.hpp"
@@ -54,7 +54,7 @@ std::vector<std::optional<double>> noise_with_bursts(unsigned seed) {
 
 std::map<std::int64_t, DrawnStretch> thinned(const std::vector<std::optional<double>>& values,
                                              std::size_t most) {
-  render::ThinnedLine plot;
+  render::ThinnedPlot plot;
   for (std::int64_t i = 0; i < std::ssize(values); ++i) {
     if (const std::optional<double>& value = values[i]) plot.add(10 * i, 10 * (i + 1), *value);
     if (plot.size() > 2 * most) plot.thin_to(most);
@@ -96,7 +96,7 @@ TEST(ReportThinning, BurstsKeepTheirTimesWhileTheNoiseIsJoined) {
 }
 
 TEST(ReportThinning, SpansThatWereJoinedOverFreeTimeSaySo) {
-  render::ThinnedSpans strip(2);
+  render::ThinnedStrip strip(2);
   for (const std::int64_t begin_us : {1000, 20, 0, 5}) strip.add({begin_us, begin_us + 10});
   strip.thin();
   EXPECT_EQ(render::json_text([&](render::JsonWriter& out) { strip.write(out); }), "[0,30,1,970,10,0]\n");

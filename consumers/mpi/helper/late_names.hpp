@@ -88,7 +88,7 @@ class LateNames : public stream::Sink {
   void deliver_spent(const model::Spent& spent);
 
   Sink& next_;
-  stream::Names numbers_;
+  stream::NameRegistry numbers_;
   std::int64_t patience_ns_;
   std::vector<Marked> marked_{1};
   std::map<std::uint32_t, Track> tracks_;

@@ -24,7 +24,7 @@ class Charts::Reader : public Sink {
   void name(std::uint32_t parent, std::string_view text) override {
     std::string path = names_[parent].path + (parent == 0 ? "" : "/") + escaped_name(text);
     const auto region =
-        std::ranges::find(charts_.regions_, path, &std::pair<std::string, ThinnedSpans>::first);
+        std::ranges::find(charts_.regions_, path, &std::pair<std::string, ThinnedStrip>::first);
     names_.push_back({std::move(path), region == charts_.regions_.end() ? nullptr : &region->second});
   }
 
@@ -80,7 +80,7 @@ class Charts::Reader : public Sink {
 
  private:
   struct Series {
-    ThinnedLine* plot = nullptr;  // if it is charted
+    ThinnedPlot* plot = nullptr;  // if it is charted
     std::uint32_t group = 0;
 
     // A gauge's latest reading, which is drawn once the next sample tells how long it stood.
@@ -90,7 +90,7 @@ class Charts::Reader : public Sink {
 
   struct Name {
     std::string path;
-    ThinnedSpans* strip = nullptr;  // if it is charted
+    ThinnedStrip* strip = nullptr;  // if it is charted
     std::int64_t open = 0;
     std::int64_t since_ns = 0;
   };
@@ -101,7 +101,7 @@ class Charts::Reader : public Sink {
            1000;
   }
 
-  void draw(ThinnedLine& plot, std::int64_t begin_ns, std::int64_t end_ns, double value) {
+  void draw(ThinnedPlot& plot, std::int64_t begin_ns, std::int64_t end_ns, double value) {
     // The samples around the run count only for the time that they share with it.
     if (begin_ns < end_ns ? end_ns <= index_.first_ns || begin_ns >= index_.last_ns
                           : end_ns < index_.first_ns || begin_ns > index_.last_ns)
@@ -112,7 +112,7 @@ class Charts::Reader : public Sink {
     if (charts_.stretches_ > kMostStretches) charts_.thin_to(kMostStretches * 4 / 5);
   }
 
-  void cover(ThinnedSpans& strip, std::int64_t begin_ns, std::int64_t end_ns, bool is_partial = false) const {
+  void cover(ThinnedStrip& strip, std::int64_t begin_ns, std::int64_t end_ns, bool is_partial = false) const {
     if (begin_ns <= end_ns && end_ns >= index_.first_ns && begin_ns <= index_.last_ns)
       strip.add({time_of(begin_ns), time_of(end_ns), is_partial});
   }

@@ -24,7 +24,7 @@ Charts::Charts(const std::vector<RecordingIndex>& recordings, const Patterns& pa
   choose_lines(patterns, highlights.suspects());
   const std::vector<std::string> paths = highlights.charted_regions();
   for (const std::string& path : paths)
-    regions_.emplace_back(path, ThinnedSpans(kMostRegionSpans / paths.size()));
+    regions_.emplace_back(path, ThinnedStrip(kMostRegionSpans / paths.size()));
   for (std::size_t node = 0; node < recordings.size(); ++node) read_recording(node);
   for (auto& [path, strip] : regions_) strip.thin();
   slow_.thin();

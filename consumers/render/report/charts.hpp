@@ -2,8 +2,8 @@
 #pragma once
 
 #include "consumers/render/report/highlights.hpp"
-#include "consumers/render/report/thinned_line.hpp"
-#include "consumers/render/report/thinned_spans.hpp"
+#include "consumers/render/report/plot.hpp"
+#include "consumers/render/report/strip.hpp"
 #include "consumers/stream/files/recording_index.hpp"
 
 namespace hwtap::render {
@@ -28,7 +28,7 @@ class Charts {
     std::size_t node;
     std::size_t series;
     bool is_main;  // shown before the reader asks for more
-    ThinnedLine plot;
+    ThinnedPlot plot;
 
     std::size_t shares() const { return is_main ? 3 : 1; }
   };
@@ -45,9 +45,9 @@ class Charts {
   std::int64_t length_us_ = 1;
   std::deque<Line> lines_;
   std::size_t stretches_ = 0;  // in all the lines
-  std::vector<std::pair<std::string, ThinnedSpans>> regions_;
-  ThinnedSpans slow_{20'000};
-  ThinnedSpans gaps_{2000};
+  std::vector<std::pair<std::string, ThinnedStrip>> regions_;
+  ThinnedStrip slow_{20'000};
+  ThinnedStrip gaps_{2000};
   std::size_t still_ = 0;
   std::size_t left_out_ = 0;
 };

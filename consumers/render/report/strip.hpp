@@ -8,7 +8,7 @@
 
 namespace hwtap::render {
 
-class ThinnedSpans {
+class ThinnedStrip {
  public:
   struct Span {
     std::int64_t begin_us;
@@ -17,7 +17,7 @@ class ThinnedSpans {
   };
 
   // Past `most` spans, those with the least time between them become one partial span.
-  explicit ThinnedSpans(std::size_t most) : most_(most) {}
+  explicit ThinnedStrip(std::size_t most) : most_(most) {}
 
   // Spans may overlap, and come in any order.
   void add(const Span& span);

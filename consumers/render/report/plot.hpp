@@ -10,7 +10,7 @@
 
 namespace hwtap::render {
 
-class ThinnedLine {
+class ThinnedPlot {
  public:
   // Adds a time in which the metric had `value`. Times are microseconds from the chart's origin, in order.
   void add(std::int64_t begin_us, std::int64_t end_us, double value);

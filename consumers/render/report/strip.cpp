@@ -1,11 +1,11 @@
-#include "consumers/render/report/thinned_spans.hpp"
+#include "consumers/render/report/strip.hpp"
 
 #include <algorithm>
 
 namespace hwtap::render {
 
 // `second` begins no earlier than `first`.
-bool ThinnedSpans::try_to_join(Span& first, const Span& second) const {
+bool ThinnedStrip::try_to_join(Span& first, const Span& second) const {
   if (second.begin_us - first.end_us > bridged_us_) return false;
   if (second.end_us <= first.end_us) return true;
   first.is_partial |= second.is_partial || second.begin_us > first.end_us;
@@ -13,13 +13,13 @@ bool ThinnedSpans::try_to_join(Span& first, const Span& second) const {
   return true;
 }
 
-void ThinnedSpans::add(const Span& span) {
+void ThinnedStrip::add(const Span& span) {
   if (!spans_.empty() && span.begin_us >= spans_.back().begin_us && try_to_join(spans_.back(), span)) return;
   spans_.push_back(span);
   if (spans_.size() >= 2 * most_) thin();
 }
 
-void ThinnedSpans::join_neighbours() {
+void ThinnedStrip::join_neighbours() {
   auto last = spans_.begin();
   for (auto next = last + 1; next != spans_.end(); ++next) {
     if (!try_to_join(*last, *next)) *++last = *next;
@@ -27,7 +27,7 @@ void ThinnedSpans::join_neighbours() {
   spans_.erase(last + 1, spans_.end());
 }
 
-void ThinnedSpans::thin() {
+void ThinnedStrip::thin() {
   if (spans_.empty()) return;
   std::ranges::sort(spans_, {}, [](const Span& span) { return std::pair(span.begin_us, -span.end_us); });
   join_neighbours();
@@ -40,7 +40,7 @@ void ThinnedSpans::thin() {
   join_neighbours();
 }
 
-void ThinnedSpans::write(JsonWriter& json) const {
+void ThinnedStrip::write(JsonWriter& json) const {
   json.begin_list();
   std::int64_t time_us = 0;
   for (const Span& span : spans_) {

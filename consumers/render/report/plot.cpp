@@ -1,4 +1,4 @@
-#include "consumers/render/report/thinned_line.hpp"
+#include "consumers/render/report/plot.hpp"
 
 #include <fmt/format.h>
 
@@ -24,7 +24,7 @@ Digits digits_of(double value, int digits) {
 
 }  // namespace
 
-double ThinnedLine::cost_of_joining(const Stretch& first, const Stretch& second) const {
+double ThinnedPlot::cost_of_joining(const Stretch& first, const Stretch& second) const {
   const std::int64_t gap_us = second.begin_us - first.end_us;
   if (gap_us > bridged_us_) return kNeverJoined;
   const double height = std::max(first.most, second.most) - std::min(first.least, second.least);
@@ -34,7 +34,7 @@ double ThinnedLine::cost_of_joining(const Stretch& first, const Stretch& second)
                   std::numeric_limits<double>::max());
 }
 
-bool ThinnedLine::try_to_join(Stretch& first, const Stretch& second) const {
+bool ThinnedPlot::try_to_join(Stretch& first, const Stretch& second) const {
   if (cost_of_joining(first, second) > highest_cost_) return false;
   first.has_gaps = first.has_gaps || second.has_gaps || second.begin_us > first.end_us;
   first.end_us = second.end_us;
@@ -43,7 +43,7 @@ bool ThinnedLine::try_to_join(Stretch& first, const Stretch& second) const {
   return true;
 }
 
-void ThinnedLine::add(std::int64_t begin_us, std::int64_t end_us, double value) {
+void ThinnedPlot::add(std::int64_t begin_us, std::int64_t end_us, double value) {
   // No difference of two values may overflow.
   if (!(std::abs(value) < 1e300)) return;
   begin_us = std::max(begin_us, stretches_.empty() ? 0 : stretches_.back().end_us);
@@ -54,7 +54,7 @@ void ThinnedLine::add(std::int64_t begin_us, std::int64_t end_us, double value) 
   if (stretches_.empty() || !try_to_join(stretches_.back(), next)) stretches_.push_back(next);
 }
 
-void ThinnedLine::keep_longest_gaps(std::size_t most) {
+void ThinnedPlot::keep_longest_gaps(std::size_t most) {
   std::vector<std::int64_t> gaps_us;
   std::int64_t end_us = stretches_.front().begin_us;
   for (const Stretch& stretch : stretches_) {
@@ -67,7 +67,7 @@ void ThinnedLine::keep_longest_gaps(std::size_t most) {
   bridged_us_ = *longest_bridged;
 }
 
-void ThinnedLine::thin_to(std::size_t most) {
+void ThinnedPlot::thin_to(std::size_t most) {
   most = std::max<std::size_t>(most, 2);
   if (size() > most) keep_longest_gaps((most - 1) / 2);
   for (std::vector<double> costs; size() > most; costs.clear()) {
@@ -86,7 +86,7 @@ void ThinnedLine::thin_to(std::size_t most) {
   }
 }
 
-void ThinnedLine::write(JsonWriter& json, int digits) const {
+void ThinnedPlot::write(JsonWriter& json, int digits) const {
   json.begin_list();
   std::int64_t time_us = 0;
   for (const Stretch& stretch : stretches_) {
