@@ -66,7 +66,7 @@ void marks(std::string_view bytes) {
                                  offsetof(MarkRing, names) + 8 * sizeof(MarkRing::Name)));
   bytes.copy(reinterpret_cast<char*>(ring->entries.data()), sizeof ring->entries);
   analysis::Follower follower({});
-  stream::Names names(follower);
+  stream::NameRegistry names(follower);
   follower.start({});
   stream::MarkDrain drain(*ring, 0, true, names, follower);
   drain.collect();
