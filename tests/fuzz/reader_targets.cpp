@@ -10,6 +10,7 @@
 #include "consumers/render/commands/comparison.hpp"
 #include "consumers/render/exports/exports.hpp"
 #include "consumers/render/report/report.hpp"
+#include "consumers/render/summary_json.hpp"
 #include "consumers/stream/files/saved_run.hpp"
 #include "consumers/stream/handles/attachment.hpp"
 #include "consumers/stream/handles/reads.hpp"
