@@ -1,3 +1,4 @@
+// A set of CPUs as the kernel writes one: "0-3,8".
 #pragma once
 
 #include <set>
@@ -5,7 +6,6 @@
 
 namespace hwtap {
 
-// "0-3,8"
 inline std::string cpu_list_text(const std::set<unsigned>& cpus) {
   std::string text;
   for (const unsigned cpu : cpus) {

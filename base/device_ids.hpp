@@ -11,7 +11,7 @@ namespace hwtap {
 // domain, the result has a glob's * in its place.
 std::optional<std::string> pci_address(std::string_view text);
 
-// In lower case, without "GPU-" or "0x" in front, and without dashes.
+// The UUID in lower case, without "GPU-" or "0x" in front, and without dashes.
 std::string bare_uuid(std::string_view text);
 
 }  // namespace hwtap

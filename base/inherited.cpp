@@ -12,7 +12,7 @@ namespace hwtap {
 
 void reserve_standard_descriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
-    // It gets the lowest free number. Unlike /dev/null, the root is always there.
+    // open() takes the lowest free number. Unlike /dev/null, the root is always there.
     if (fcntl(fd, F_GETFD) < 0) (void)open("/", O_PATH | O_CLOEXEC);
   }
 }

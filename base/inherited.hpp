@@ -1,4 +1,4 @@
-// The descriptors that a program was started with. All that ours open close on exec, which tells them apart.
+// The descriptors that a program was started with. All that hwtap opens close on exec, and these do not.
 #pragma once
 
 #include <sys/stat.h>
@@ -7,11 +7,11 @@
 
 namespace hwtap {
 
-// Call it first. Otherwise a file that the program opens could take the number of a closed 0, 1 or 2, and be
-// written to as such. The stand-ins fail as closed descriptors do, and a command finds them closed again.
+// Call this first. Otherwise a file that the program opens could take the number of a closed 0, 1 or 2, and
+// be written to as such. The stand-ins fail as closed descriptors do, and a command finds them closed again.
 void reserve_standard_descriptors();
 
-// In rising order.
+// Both lists are in rising order.
 std::vector<int> open_descriptors();
 std::vector<int> inherited_descriptors();
 

@@ -1,3 +1,4 @@
+// A clean exit for a tool whose input is too large for memory.
 #pragma once
 
 #include <unistd.h>

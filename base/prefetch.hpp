@@ -1,4 +1,4 @@
-// After a sleep, the caches hold none of what a sample needs. Asked for together, the lines arrive together.
+// Prefetching for a sampler that wakes to cold caches: lines that are asked for together arrive together.
 #pragma once
 
 #include <algorithm>

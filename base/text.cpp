@@ -42,7 +42,7 @@ unsigned byte_at(std::string_view text, std::size_t i) {
   return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
 }
 
-// Of the UTF-8 character that the text begins with. 0 if it begins with none.
+// The length of the UTF-8 character that begins the text, or 0 if no valid one does.
 std::size_t character_bytes(std::string_view text) {
   namespace utf = boost::locale::utf;
   const char* next = text.begin();
@@ -52,8 +52,8 @@ std::size_t character_bytes(std::string_view text) {
 
 constexpr bool is_low_control(unsigned byte) { return byte < 0x20 || byte == 0x7f; }
 
-// The byte, if the text begins with an escape that with_escapes could have written. Others, such as the \x2d
-// in systemd's names, are plain text.
+// The byte that a leading escape stands for, if with_escapes could have written that escape. Others, such as
+// the \x2d in systemd's names, are plain text.
 std::optional<unsigned> escape_at(std::string_view text, Escapes escapes) {
   if (text.size() < 4 || !text.starts_with("\\x")) return std::nullopt;
   const std::size_t high = kHexDigits.find(text[2]);

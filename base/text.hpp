@@ -25,7 +25,7 @@ constexpr std::string_view trim(std::string_view text) {
 std::string lower_case(std::string_view text);
 
 // Control characters, and bytes that are not UTF-8, become \xNN, so that the text cannot drive a terminal.
-// Doing it twice changes nothing more.
+// A second call changes nothing more.
 std::string printable(std::string_view text);
 
 // Only the bytes that are not UTF-8 become \xNN.
@@ -39,7 +39,7 @@ std::string unescaped_name(std::string_view text);
 // As escaped_name, with control characters escaped too.
 std::string printable_name(std::string_view name);
 
-// In single quotes and cut to a length that suits a message.
+// The text in single quotes, printable, and cut to a length that suits a message.
 std::string quote(std::string_view text);
 
 std::string join(const std::vector<std::string>& items, std::string_view separator);

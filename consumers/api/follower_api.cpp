@@ -36,7 +36,7 @@ namespace {
 }
 
 template <class Body>
-hwtap_status with(hwtap_follower* follower, bool pointers_given, Body body) noexcept {
+hwtap_status guarded_follower(hwtap_follower* follower, bool pointers_given, Body body) noexcept {
   return guarded(follower != nullptr && pointers_given, [&]() -> hwtap_status {
     if (follower->is_inherited())
       throw hwtap::UsageError("this follower is the parent process's; start one after fork");
@@ -44,8 +44,9 @@ hwtap_status with(hwtap_follower* follower, bool pointers_given, Body body) noex
   });
 }
 
-// False if there is no live engine.
-bool require_matches(const stream::Locator& locator, const model::Patterns& patterns) {
+// Throws if a pattern matches nothing. Returns false, with the reason in last_error, if there is no live
+// engine.
+bool check_patterns(const stream::Locator& locator, const model::Patterns& patterns) {
   try {
     stream::Attachment reader(locator);
     for (const model::Pattern& pattern : reader.alive() ? patterns : model::Patterns()) {
@@ -54,7 +55,7 @@ bool require_matches(const stream::Locator& locator, const model::Patterns& patt
     }
     if (!reader.alive()) api::remember(HWTAP_UNAVAILABLE, "the engine has stopped; start hwtapd again");
     return reader.alive();
-  } catch (const hwtap::shm::AttachError& error) {
+  } catch (const shm::AttachError& error) {
     api::remember(HWTAP_UNAVAILABLE, error.what());
     return false;
   }
@@ -80,7 +81,7 @@ const model::Figures* figures_in(const model::Scope& scope, const model::Pattern
   std::vector<const model::Figures*> found;
   for (const model::Figures& one : scope.metrics) {
     if (!pattern.matches(*one.metric)) continue;
-    if (pattern.identity() == hwtap::shm::identity(one.metric->name, one.metric->labels)) return &one;
+    if (pattern.identity() == shm::identity(one.metric->name, one.metric->labels)) return &one;
     found.push_back(&one);
   }
   if (found.size() > 1)
@@ -89,7 +90,7 @@ const model::Figures* figures_in(const model::Scope& scope, const model::Pattern
   return found.empty() ? nullptr : found[0];
 }
 
-// Later members are filled only for callers that have them.
+// Copies as much of a struct as the caller's version has. `first_size` is the size of its first release.
 template <class Struct>
 void give(Struct* out, Struct whole, std::size_t first_size) {
   if (out->size < first_size) throw hwtap::UsageError("set the struct's size to its sizeof before the call");
@@ -126,7 +127,7 @@ hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns) {
       writer, "a mark needs a name of 1 to 255 bytes, and past times of CLOCK_MONOTONIC, the earlier first");
 }
 
-// These two are for libhwtap_mpi, and are in no header.
+// These four are for libhwtap_mpi, and are in no header.
 extern "C" hwtap_status hwtap_private_send_marks(const char* directory) {
   return guarded(directory != nullptr, [&] { return shm::send_marks_to(directory), HWTAP_OK; });
 }
@@ -157,23 +158,23 @@ hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size
       throw hwtap::UsageError("hwtap_follow has been given an unknown flag");
     const model::Patterns parsed(patterns, patterns + count);
     const stream::Locator locator(segment);
-    const bool alive = require_matches(locator, parsed);
+    const bool alive = check_patterns(locator, parsed);
     *follower = new hwtap_follower(locator, parsed, flags == HWTAP_FOLLOW_ON_THREAD);
     return alive ? HWTAP_OK : HWTAP_UNAVAILABLE;
   });
 }
 
 hwtap_status hwtap_follower_poll(hwtap_follower* follower) {
-  return with(follower, true, [&] { return follower->poll(), HWTAP_OK; });
+  return guarded_follower(follower, true, [&] { return follower->poll(), HWTAP_OK; });
 }
 
 hwtap_status hwtap_follower_stop(hwtap_follower* follower) {
-  return with(follower, true, [&] { return follower->summary(), HWTAP_OK; });
+  return guarded_follower(follower, true, [&] { return follower->summary(), HWTAP_OK; });
 }
 
 hwtap_status hwtap_follower_summary(hwtap_follower* follower, uint32_t format, const char** text) {
   if (text != nullptr) *text = "";
-  return with(follower, text != nullptr, [&] {
+  return guarded_follower(follower, text != nullptr, [&] {
     if (format > HWTAP_JSON) throw hwtap::UsageError("the format is HWTAP_TEXT or HWTAP_JSON");
     std::string& kept = follower->summaries.at(format);
     if (kept.empty())
@@ -188,7 +189,7 @@ hwtap_status hwtap_follower_totals(hwtap_follower* follower, const char* region,
   if (const hwtap_status status = guarded(totals != nullptr, [&] { return give(totals, none), HWTAP_OK; });
       status != HWTAP_OK)
     return status;
-  return with(follower, true, [&] {
+  return guarded_follower(follower, true, [&] {
     const model::Summary& summary = follower->summary();
     for (std::size_t i = follower->findings.size(); i < summary.findings.size(); ++i)
       follower->findings.push_back(
@@ -213,7 +214,7 @@ hwtap_status hwtap_follower_figures(hwtap_follower* follower, const char* region
   if (const hwtap_status status = guarded(figures != nullptr, [&] { return give(figures, none), HWTAP_OK; });
       status != HWTAP_OK)
     return status;
-  return with(follower, pattern != nullptr, [&] {
+  return guarded_follower(follower, pattern != nullptr, [&] {
     const model::Summary& summary = follower->summary();
     const model::Scope& scope =
         region == nullptr ? static_cast<const model::Scope&>(summary) : region_at(summary, region);

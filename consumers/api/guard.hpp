@@ -15,16 +15,11 @@ inline hwtap_status remember(hwtap_status status, std::string_view message) noex
 }
 
 inline hwtap_status status_of(shm::AttachError::Why why) noexcept {
-  switch (why) {
-    case shm::AttachError::Why::absent:
-      return HWTAP_ERROR_NO_ENGINE;
-    case shm::AttachError::Why::denied:
-      return HWTAP_ERROR_ACCESS;
-    default:
-      return HWTAP_ERROR_FORMAT;
-  }
+  if (why == shm::AttachError::Why::absent) return HWTAP_ERROR_NO_ENGINE;
+  return why == shm::AttachError::Why::denied ? HWTAP_ERROR_ACCESS : HWTAP_ERROR_FORMAT;
 }
 
+// Runs the body of a C function. A failure becomes its status, and the text of hwtap_last_error().
 template <class Body>
 hwtap_status guarded(bool pointers_given, Body body) noexcept {
   if (!pointers_given)

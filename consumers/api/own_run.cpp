@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "base/no_signals.hpp"
+#include "base/signals.hpp"
 #include "consumers/stream/process.hpp"
 
 namespace hwtap::api {
@@ -26,11 +26,8 @@ OwnRun::OwnRun(const stream::Locator& locator, const model::Patterns& patterns, 
 void OwnRun::keep_polling() noexcept {
   pthread_setname_np(pthread_self(), "hwtap-follower");
   try {
-    for (bool stopped = false; !stopped;) {
-      const std::chrono::nanoseconds pause = feed_.poll();
-      std::unique_lock lock(mutex_);
-      stopped = wake_.wait_for(lock, pause, [this] { return stopping_; });
-    }
+    const std::future<void> stop = stop_.get_future();
+    while (stop.wait_for(feed_.poll()) == std::future_status::timeout) continue;
   } catch (const std::exception&) {
     failure_ = std::current_exception();
   }
@@ -38,11 +35,7 @@ void OwnRun::keep_polling() noexcept {
 
 void OwnRun::join() {
   if (!thread_.joinable()) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_one();
+  stop_.set_value();
   thread_.join();
 }
 

@@ -3,9 +3,8 @@
 
 #include <unistd.h>
 
-#include <condition_variable>
 #include <exception>
-#include <mutex>
+#include <future>
 #include <thread>
 
 #include "consumers/analysis/follower.hpp"
@@ -16,11 +15,9 @@ namespace hwtap::api {
 class OwnRun {
  public:
   OwnRun(const stream::Locator& locator, const model::Patterns& patterns, bool on_thread);
-  OwnRun(const OwnRun&) = delete;
-  OwnRun& operator=(const OwnRun&) = delete;
   ~OwnRun() { join(); }
 
-  // A child of fork has neither the thread nor the rings.
+  // True in a child of fork, which has neither the thread nor the rings.
   bool is_inherited() const { return pid_ != getpid(); }
 
   void poll();
@@ -39,9 +36,7 @@ class OwnRun {
   std::int64_t cpu_before_ns_;
   const model::Summary* summary_ = nullptr;
   std::exception_ptr failure_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ = false;
+  std::promise<void> stop_;
   std::thread thread_;
 };
 

@@ -1,4 +1,4 @@
-// The C functions: checks on arguments, and exceptions turned into statuses.
+// The C functions for readers: checks on arguments, and exceptions turned into statuses.
 #include <hwtap/hwtap.h>
 
 #include <algorithm>
@@ -165,40 +165,26 @@ hwtap_status hwtap_read_around(const hwtap_reader* reader, const hwtap_metric* m
 }
 
 const char* hwtap_status_name(hwtap_status status) {
-  switch (status) {
-    case HWTAP_OK:
-      return "ok";
-    case HWTAP_SATURATED:
-      return "saturated";
-    case HWTAP_STALE:
-      return "stale";
-    case HWTAP_UNAVAILABLE:
-      return "unavailable";
-    case HWTAP_RESTARTED:
-      return "restarted";
-    case HWTAP_TOO_OLD:
-      return "too old";
-    case HWTAP_TOO_NEW:
-      return "too new";
-    case HWTAP_ERROR_ARGUMENT:
-      return "bad argument";
-    case HWTAP_ERROR_NO_ENGINE:
-      return "no engine";
-    case HWTAP_ERROR_ACCESS:
-      return "access refused";
-    case HWTAP_ERROR_FORMAT:
-      return "unusable segment";
-    case HWTAP_ERROR_NOT_FOUND:
-      return "no such metric";
-    case HWTAP_ERROR_AMBIGUOUS:
-      return "ambiguous pattern";
-    case HWTAP_ERROR_GROUP:
-      return "different groups";
-    case HWTAP_ERROR_SYSTEM:
-      return "system error";
-    default:
-      return "unknown status";
+  static constexpr std::array<std::pair<hwtap_status, const char*>, 15> kNames{
+      {{HWTAP_OK, "ok"},
+       {HWTAP_SATURATED, "saturated"},
+       {HWTAP_STALE, "stale"},
+       {HWTAP_UNAVAILABLE, "unavailable"},
+       {HWTAP_RESTARTED, "restarted"},
+       {HWTAP_TOO_OLD, "too old"},
+       {HWTAP_TOO_NEW, "too new"},
+       {HWTAP_ERROR_ARGUMENT, "bad argument"},
+       {HWTAP_ERROR_NO_ENGINE, "no engine"},
+       {HWTAP_ERROR_ACCESS, "access refused"},
+       {HWTAP_ERROR_FORMAT, "unusable segment"},
+       {HWTAP_ERROR_NOT_FOUND, "no such metric"},
+       {HWTAP_ERROR_AMBIGUOUS, "ambiguous pattern"},
+       {HWTAP_ERROR_GROUP, "different groups"},
+       {HWTAP_ERROR_SYSTEM, "system error"}}};
+  for (const auto& [known, name] : kNames) {
+    if (known == status) return name;
   }
+  return "unknown status";
 }
 
 const char* hwtap_last_error(void) { return api::last_error.data(); }

@@ -12,7 +12,8 @@
 size_t read_memory(void* to, word address, size_t count) {
   static _Atomic pid_t pid; /* a child of a rank may not call MPI */
   if (pid == 0) pid = getpid();
-  /* In two pieces, since it reads only whole ones, and the next page may not be there. */
+  /* process_vm_readv reads a piece whole or not at all, and the next page may be unmapped: hence two pieces.
+   */
   const word to_page_end = 4096 - address % 4096;
   const word first = to_page_end < count ? to_page_end : count;
   /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
@@ -23,8 +24,8 @@ size_t read_memory(void* to, word address, size_t count) {
 
 enum { WINDOW_BYTES = 64, MOST_STEPS = 16 };
 
-/* Read backwards, bytes can mean several things. A call is the safest, and then the longest, with its prefix.
- */
+/* Read backwards, bytes can decode in several ways. A call is the safest reading, and then the longest, which
+ * includes any prefix. */
 static struct instruction decode_before(const uint8_t* end) {
   struct instruction best = {UNKNOWN};
   for (size_t length = STEP; length <= LONGEST; length += STEP) {
@@ -84,11 +85,11 @@ static enum evidence judge_anew(const void* caller, word second, bool needs_thir
   return PASSED;
 }
 
-/* To judge takes several system calls, and a program has few such places. */
+/* Verdicts are cached, since one takes several system calls and a program has few such places. */
 enum evidence judge_call(const void* caller, word second, bool needs_third) {
   enum { SLOTS = 2039, TRIED_SLOTS = 8 };
-  static _Atomic uint64_t
-      known[SLOTS + TRIED_SLOTS]; /* the address, and in two bits below it, the evidence */
+  /* Each slot has the caller's address, and the evidence in two bits below it. */
+  static _Atomic uint64_t known[SLOTS + TRIED_SLOTS];
   _Atomic uint64_t* slot = &known[(word)caller % SLOTS];
   for (int tried = 1; tried < TRIED_SLOTS && *slot != 0 && *slot >> 2 != (word)caller; ++tried) ++slot;
   uint64_t verdict = *slot;

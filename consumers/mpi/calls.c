@@ -2,16 +2,23 @@
  * bindings may go straight to PMPI, so each has its own. exports.c says why PMPI's names are here. */
 #include "parts.h"
 
-#include "timing.h"
+#include "tally.h"
 
-static inline any_call behind_of(_Atomic any_call* found, const char* name, void* caller) {
-  any_call behind = atomic_load_explicit(found, memory_order_relaxed);
-  if (__builtin_expect(behind == NULL, 0)) *found = behind = find_behind(name, caller);
+/* A wrapper's first call may be the first sign of an MPI that was loaded after this library. */
+__attribute__((noinline)) static any_call first_call(const char* name, void* caller) {
+  const any_call behind = find_behind(name, caller);
+  settle_exports(caller);
   return behind;
 }
 
-/* There are over a thousand of these, so each only says which it is, and jumps on with its arguments in
- * place. */
+static inline any_call behind_of(_Atomic any_call* found, const char* name, void* caller) {
+  any_call behind = atomic_load_explicit(found, memory_order_relaxed);
+  if (__builtin_expect(behind == NULL, 0)) *found = behind = first_call(name, caller);
+  return behind;
+}
+
+/* There are over a thousand timed wrappers, so each only notes which it is, and jumps on with its arguments
+ * in place. */
 struct timed_wrapper {
   const char* name;
   const char* function; /* the same address for all the wrappers of one function */
@@ -66,12 +73,13 @@ __attribute__((noinline)) static int time_from_fortran(PARAMETERS) {
 
 #include "timed_calls.inc"
 
-/* So MPICH 4.0 spells mpi_f08's forms for large counts. All but these call C's, and are timed there. */
+/* MPICH 4.0's spelling of mpi_f08's forms for large counts. The others call C's, and are timed there. */
 TIME_FORTRAN(buffer_detach, _f08_large_)
 TIME_FORTRAN(win_allocate, _f08_large_)
 TIME_FORTRAN(win_allocate_shared, _f08_large_)
 
-/* For the few that do more. The body has the arguments, `behind` and `caller`. */
+/* WRAP is for the few wrappers that do more than time a call. The body has the arguments, `behind` and
+ * `caller`. */
 #define WRAP(name, ...)                                       \
   EXPORTED int name(PARAMETERS) {                             \
     static _Atomic any_call found;                            \
@@ -95,7 +103,7 @@ static int spawn(any_call behind, PARAMETERS) {
 WRAP_ALL(Comm_spawn, comm_spawn, return spawn(behind, ARGUMENTS))
 WRAP_ALL(Comm_spawn_multiple, comm_spawn_multiple, return spawn(behind, ARGUMENTS))
 
-/* The innermost of these starts the job, so that its hook is older than any of another tool's. */
+/* The innermost wrapper of MPI_Init starts the job, so that its hook is older than any of another tool's. */
 static int start(any_call behind, void* caller, PARAMETERS) {
   note_closed_streams();
   const int status = behind(ARGUMENTS);

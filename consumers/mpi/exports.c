@@ -1,9 +1,9 @@
 /* One build must export a wrapper for every function of every MPI, and two kinds of them are in the way:
  *
- * - Those of functions that this MPI lacks. A program may ask whether MPI_Send_c exists, by a weak reference
- *   or with dlsym, and call it if so. mpi4py does.
- * - Those of PMPI's names. They are wanted only where another tool has taken the MPI name ahead of us, as one
- *   that is linked into the program does, and at MPI's start and end.
+ * - Wrappers of functions that this MPI lacks. A program may ask whether MPI_Send_c exists, by a weak
+ * reference or with dlsym, and call it if so. mpi4py does.
+ * - Wrappers of PMPI's names. They are wanted only where another tool has taken the MPI name ahead of us, as
+ * one that is linked into the program does, and at MPI's start and end.
  *
  * An unwanted wrapper is taken out of our table of symbols, and whatever was already bound to it is bound to
  * what it would have had without us. */
@@ -105,7 +105,7 @@ void settle_exports(void* caller) {
     rebind(&object, DT_JMPREL, DT_PLTRELSZ, self);
     if (held != NULL) dlclose(held);
   }
-  (void)dlerror(); /* NOLINT(concurrency-mt-unsafe): or the program would take it for its own */
+  (void)dlerror(); /* NOLINT(concurrency-mt-unsafe): or the program would see our error */
 }
 
 __attribute__((constructor)) static void settle_at_load(void) {

@@ -1,5 +1,6 @@
-/* When the job ends. MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the newest first, and
- * their callbacks may still communicate. Our collectives must follow them, so they hang on the oldest. */
+/* The hook that ends the job. MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, the newest
+ * first, and their callbacks may still communicate. Our collectives must follow them, so they hang on the
+ * oldest. */
 #include "parts.h"
 
 #include <stdatomic.h>
@@ -15,8 +16,9 @@ struct callback {
 };
 
 static struct callback* _Atomic callbacks;
+static void (*at_finalize)(void);
 static bool stops_at_failure;
-static __thread bool finalizing; /* and not within a callback */
+static __thread bool finalizing; /* within MPI_Finalize, but not within a callback */
 static int last_status;
 
 static int copy_nothing(word communicator, int key, void* state, void* value, void* copy, int* copied) {
@@ -28,12 +30,13 @@ static int copy_nothing(word communicator, int key, void* state, void* value, vo
 /* MPICH takes the status of the last callback for that of all, and the last would have been the program's. */
 static int finish(word communicator, int key, void* value, void* state) {
   (void)communicator, (void)key, (void)value, (void)state;
-  finish_job();
+  at_finalize();
   return last_status;
 }
 
-bool hook_finalize(const struct mpi* mpi) {
+bool hook_finalize(const struct mpi* mpi, void (*hook)(void)) {
   int key = 0;
+  at_finalize = hook;
   stops_at_failure = mpi->is_open_mpi;
   return mpi->comm_create_keyval(copy_nothing, finish, &key, NULL) == 0 &&
          mpi->comm_set_attr(mpi->self, key, NULL) == 0 && mpi->comm_free_keyval(&key) == 0;
@@ -52,7 +55,7 @@ static void note_status(bool was_finalizing, int status) {
   finalizing = was_finalizing;
   if (!finalizing) return;
   last_status = status;
-  if (status != 0 && stops_at_failure) finish_job();
+  if (status != 0 && stops_at_failure) at_finalize();
 }
 
 static int delete_from_c(word communicator, int key, void* value, void* state) {

@@ -22,7 +22,7 @@ static void give_up(void) {
   channel = -1;
 }
 
-/* The one named, the one installed with this library, or the one on PATH. */
+/* Finds hwtap: the one in $HWTAP_PROGRAM, the one installed with this library, or the one on PATH. */
 static void find_program(char* path, size_t room) {
   const char* named = secure_getenv("HWTAP_PROGRAM");
   Dl_info self;
@@ -44,7 +44,7 @@ static char** environment_for_helper(void) {
   return kept;
 }
 
-/* Otherwise what the program writes to a stream that is closed would come to the helper. */
+/* Moves a descriptor above 2, or what the program writes to a closed stream would come to the helper. */
 static int above_the_streams(int fd) {
   if (fd > STDERR_FILENO) return fd;
   const int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -69,9 +69,9 @@ static int spawn_and_end(void* argument) {
   return 0;
 }
 
-/* Through a child that raises no signal when it ends, so that the program sees no SIGCHLD, and no child that
- * it does not know of. That child shares the program's memory, so none of the program's handlers may run in
- * it. */
+/* Spawns through a child that raises no signal when it ends, so that the program sees no SIGCHLD, and no
+ * child that it does not know of. That child shares the program's memory, so none of the program's handlers
+ * may run in it. */
 static void spawn_unnoticed(struct launch* launch) {
   enum { STACK_BYTES = 1 << 16 };
   char* stack = malloc(STACK_BYTES);
@@ -147,7 +147,7 @@ char* receive_from_helper(int patience_seconds, size_t* count) {
   return NULL;
 }
 
-/* Its end of the socket closes once it has written its report and removed its engine. */
+/* The helper's end of the socket closes once it has written its report and removed its engine. */
 void end_helper(int patience_seconds) {
   char nothing;
   shutdown(channel, SHUT_WR);

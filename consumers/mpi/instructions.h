@@ -13,8 +13,8 @@ struct instruction {
   int64_t number; /* a direct call's distance from its own end, or a constant that is moved; otherwise 0 */
 };
 
-/* Each architecture has these two. The second gives the place of the address that an instruction calls or
- * jumps to, if that is filled in by the dynamic linker, and otherwise 0. */
+/* Each architecture defines these two. linker_slot() gives the place of the address that an instruction calls
+ * or jumps to, if that is filled in by the dynamic linker, and otherwise 0. */
 static struct instruction decode(const uint8_t* code);
 static word linker_slot(const uint8_t* code, word address);
 

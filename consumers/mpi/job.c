@@ -20,7 +20,7 @@ static int64_t start_ns, start_cpu_ns;
 static struct tally start_tally;
 static _Atomic bool has_spawned;
 
-/* With that of the children that it has waited for. */
+/* The rank's CPU time, with that of the children that it has waited for. */
 static int64_t cpu_ns(void) {
   struct rusage children = {0};
   getrusage(RUSAGE_CHILDREN, &children);
@@ -74,33 +74,7 @@ static bool was_spawned(void) {
 
 void note_spawn(void) { has_spawned = true; }
 
-void start_job(void* caller) {
-  static bool tried;
-  if (tried || !has_mpi_started(caller)) return;
-  tried = true;
-  tell_watcher_of_start();
-  if (!find_mpi(&mpi, caller) || was_spawned() || !make_communicators()) return;
-  slots = calloc((size_t)node_size, SLOT_BYTES);
-  if (!all_agree(slots != NULL && hook_finalize(&mpi), world) || slots == NULL) return;
-  int size = 0;
-  mpi.comm_size(world, &size);
-  start_helper(rank, size);
-  for (int round = 0; round < START_ROUNDS; ++round) {
-    size_t count = 0;
-    char* said = receive_from_helper(PATIENCE_SECONDS, &count);
-    share(said);
-    free(said);
-  }
-  start_timing();
-  start_regions(slots);
-  mpi.barrier(world);
-  start_ns = clock_ns(CLOCK_MONOTONIC);
-  start_cpu_ns = cpu_ns();
-  start_tally = tally_of_all_threads();
-  running = true;
-}
-
-/* A few nodes at a time, so that the root holds one batch and three numbers for each node. */
+/* Gathers a few nodes at a time, so that the root holds one batch and three numbers for each node. */
 static void gather_in_batches(const char* summary, int bytes, int* sizes, int nodes) {
   int* counts = sizes + nodes;
   int* places = counts + nodes;
@@ -129,7 +103,7 @@ static void gather_summaries(void) {
   size_t bytes = 0;
   char* summary = receive_from_helper(PATIENCE_SECONDS, &bytes);
   if (summary == NULL) {
-    /* The name says that this node has failed. An empty message would end the list of nodes. */
+    /* A bare host name says that this node has failed. An empty message would end the list of nodes. */
     if (host[0] == '\0') host[0] = '?';
     bytes = strlen(host);
     if (rank == 0) say("the helper of rank 0 has failed, so there is no report");
@@ -143,7 +117,7 @@ static void gather_summaries(void) {
   free(summary);
 }
 
-void finish_job(void) {
+static void finish_job(void) {
   if (!running) return;
   running = false;
   /* Waiting here for the slowest rank is time in MPI, as it would be within MPI_Finalize. */
@@ -165,4 +139,30 @@ void finish_job(void) {
   mpi.comm_free(&leaders);
   mpi.comm_free(&node);
   mpi.comm_free(&world);
+}
+
+void start_job(void* caller) {
+  static bool tried;
+  if (tried || !has_mpi_started(caller)) return;
+  tried = true;
+  tell_watcher_of_start();
+  if (!find_mpi(&mpi, caller) || was_spawned() || !make_communicators()) return;
+  slots = calloc((size_t)node_size, SLOT_BYTES);
+  if (!all_agree(slots != NULL && hook_finalize(&mpi, finish_job), world) || slots == NULL) return;
+  int size = 0;
+  mpi.comm_size(world, &size);
+  start_helper(rank, size);
+  for (int round = 0; round < START_ROUNDS; ++round) {
+    size_t count = 0;
+    char* said = receive_from_helper(PATIENCE_SECONDS, &count);
+    share(said);
+    free(said);
+  }
+  start_timing();
+  start_regions(slots);
+  mpi.barrier(world);
+  start_ns = clock_ns(CLOCK_MONOTONIC);
+  start_cpu_ns = cpu_ns();
+  start_tally = tally_of_all_threads();
+  running = true;
 }

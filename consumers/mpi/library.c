@@ -1,5 +1,5 @@
-/* Finds the program's MPI. Built with -DHWTAP_SITE_MPI by an MPI's own compiler, it takes that one's handles
- * too. */
+/* Finds the program's MPI. Built with -DHWTAP_SITE_MPI by an MPI's own compiler, it takes the handles from
+ * that MPI's mpi.h. */
 #include "parts.h"
 
 #include <dlfcn.h>
@@ -16,8 +16,7 @@ static void* _Atomic private_scope;
 
 static void* look_up(void* scope, const char* name) {
   void* found = dlsym(scope, name);
-  if (found == NULL)
-    (void)dlerror(); /* NOLINT(concurrency-mt-unsafe): or the program would take it for its own */
+  if (found == NULL) (void)dlerror(); /* NOLINT(concurrency-mt-unsafe): or the program would see our error */
   return found == NULL || is_ours(found) ? NULL : found;
 }
 
@@ -52,12 +51,11 @@ any_call find_behind(const char* name, void* caller) {
     say("no MPI library that is loaded has %s; link one, as a shared library, after -lhwtap_mpi", name);
     _Exit(127); /* as the dynamic linker would */
   }
-  settle_exports(caller);
   return (any_call)found;
 }
 
-/* A tool may define PMPI's names too, and must not see our own calls. So these come from MPI's own library,
- * which is known by a name that no tool has reason to define. */
+/* A tool may define PMPI's names too, and must not see our own calls. So the functions that we call come from
+ * MPI's own library, which is known by a name that no tool has reason to define. */
 static void* find_own(const char* name, void* caller) {
   static void* library;
   Dl_info object;
@@ -67,7 +65,7 @@ static void* find_own(const char* name, void* caller) {
   return found != NULL ? found : find_next(name, caller);
 }
 
-/* The program may hold the copy of a variable that all use. */
+/* The program is searched first, since it may hold the copy of a variable that every library uses. */
 static word find_variable(const char* name, void* caller) {
   void* found = look_up(RTLD_DEFAULT, name);
   return (word)(found != NULL ? found : find_next(name, caller));
@@ -90,7 +88,8 @@ static bool find_handles(struct mpi* mpi, const char* version, void* caller) {
                       MPI_COMM_TYPE_SHARED, (word)MPI_COMM_NULL, (word)MPI_COMM_SELF};
   return true;
 #else
-  /* These share MPICH's binary interface, unless they are built for the standard one. */
+  /* MPICH, MVAPICH and Intel MPI share MPICH's binary interface, unless they are built for the standard one.
+   */
   *mpi = (struct mpi){0x44000000, 0x4c00010d, 0x1c000000, 0x54000001, 1, 0x04000000, 0x44000001};
   int (*abi_version)(int*, int*) = find_own("PMPI_Abi_get_version", caller);
   int major = -1;

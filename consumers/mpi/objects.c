@@ -21,7 +21,8 @@ static int take_nth(struct dl_phdr_info* info, size_t size, void* data) {
   return 1;
 }
 
-/* One at a time, since a call to dlsym from within the walk can deadlock with another thread's dlopen. */
+/* Objects are given one at a time, since a call to dlsym from within the walk can deadlock with another
+ * thread's dlopen. */
 bool get_object(size_t index, struct object* object) {
   return dl_iterate_phdr(take_nth, &(struct object_search){index, object}) != 0;
 }
@@ -40,7 +41,7 @@ static int find_segment(struct dl_phdr_info* info, size_t size, void* data) {
   for (const ElfW(Phdr)* segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum; ++segment) {
     const word begin = info->dlpi_addr + segment->p_vaddr;
     const word end = begin + segment->p_memsz;
-    /* The dynamic linker rounds both ends of this one down to a page. */
+    /* The dynamic linker rounds both ends of this segment down to a page. */
     if (segment->p_type == PT_GNU_RELRO)
       is_sealed = place->address >= begin / page * page && place->address < end / page * page;
     if (segment->p_type != PT_LOAD || place->address < begin || place->address >= end) continue;

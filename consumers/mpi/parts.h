@@ -48,11 +48,12 @@ struct object {
   char path[4096]; /* empty for the program itself */
 };
 
-/* False past the last. */
+/* Gives the loaded object at that index, or false past the last. */
 bool get_object(size_t index, struct object* object);
 bool is_ours(const void* address);
 
-/* Whether it lies in a part of a program or library that is never written, as a string literal does. */
+/* Whether the address lies in a part of a program or library that is never written, as a string literal does.
+ */
 bool is_constant(const void* address);
 
 /* Writes a word of an object, even one that the dynamic linker has made read-only. */
@@ -60,7 +61,7 @@ void overwrite(word* place, word value);
 
 /* exports.c */
 
-/* Takes back the wrappers that the program must not see. Its work is done once, when an MPI is there. */
+/* Takes back the wrappers that the program must not see. The work is done once, when an MPI is there. */
 void settle_exports(void* caller);
 
 /* library.c */
@@ -92,12 +93,12 @@ struct mpi {
  * to an MPI that was loaded privately; with NULL, no library is opened to look for one. */
 void* find_next(const char* name, void* caller);
 
-/* The same for a function that has been called, and so must exist. */
+/* As find_next, for a function that has been called and so must exist. Ends the process if there is none. */
 any_call find_behind(const char* name, void* caller);
 
 bool has_mpi_started(void* caller);
 
-/* False after saying that it is of an unknown family. */
+/* Returns false, and tells the user, if the MPI is of an unknown family. */
 bool find_mpi(struct mpi* mpi, void* caller);
 
 /* tally.c */
@@ -116,7 +117,8 @@ enum evidence { NOT_PASSED, UNCERTAIN, PASSED };
  * third. */
 enum evidence judge_call(const void* caller, word second, bool needs_third);
 
-/* Through the kernel, since the address may be no pointer at all. Returns how many bytes could be read. */
+/* Reads through the kernel, since the address may be no pointer at all. Returns how many bytes could be read.
+ */
 size_t read_memory(void* to, word address, size_t count);
 
 /* regions.c */
@@ -138,8 +140,8 @@ void tell_watcher_of_start(void);
 
 /* finalize.c */
 
-/* Has finish_job() called within MPI_Finalize, after the program's own callbacks. */
-bool hook_finalize(const struct mpi* mpi);
+/* Has `hook` called within MPI_Finalize, after the program's own callbacks. */
+bool hook_finalize(const struct mpi* mpi, void (*hook)(void));
 void note_finalizing(void);
 
 /* Each creates a key as `behind` does, and sees to it that a failure of its callback is noticed. */
@@ -149,7 +151,6 @@ int create_key_from_fortran(any_call behind, PARAMETERS);
 /* job.c */
 void start_job(void* caller);
 void note_spawn(void);
-void finish_job(void);
 
 #pragma GCC visibility pop
 

@@ -21,7 +21,8 @@ struct region {
   uint64_t opening;   /* a hash of that call's place, and of what is known of the name to come */
 };
 
-/* On the heap, since a library that is loaded late has little room for what is local to a thread. */
+/* Each thread's open regions. They are on the heap, since a library that is loaded late has little room for
+ * what is local to a thread. */
 static __thread struct {
   struct region open[DEEPEST];
   int depth;
@@ -29,7 +30,7 @@ static __thread struct {
   uint64_t last_name_hash; /* of the last name that came only at an end */
 } * own;
 
-/* Openings whose text has proved to be a name. One that loses its slot must only prove it again. */
+/* Openings whose text has proved to be a name. An opening that loses its slot need only prove it again. */
 static _Atomic uint64_t trusted[TRUSTED_OPENINGS];
 
 void (*add_wait_to_region)(int64_t time_ns);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "timing.h"
+#include "tally.h"
 
 static struct thread_tally* _Atomic all_tallies;
 FAST_THREAD_LOCAL struct thread_tally* own_tally;

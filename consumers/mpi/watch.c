@@ -31,7 +31,7 @@ static void tell_watcher(char news) {
 
 void tell_watcher_of_start(void) { tell_watcher('s'); }
 
-/* The watcher would see the end anyway. This way its message is out before the launcher sees it. */
+/* The watcher would see the end anyway. This way its message is out before the launcher sees the end. */
 __attribute__((destructor)) static void tell_watcher_of_end(void) {
   if (strtol(address.sun_path + 1, NULL, 10) == getpid()) tell_watcher('e');
 }

@@ -60,7 +60,7 @@ void Event::connect(const hwtap_reader* reader, hwtap_metric metric, const hwtap
   connected_.store(true, std::memory_order_release);
 }
 
-// Exact to all 64 bits where the numbers allow.
+// The value in the event's whole unit, exact to all 64 bits where the numbers allow.
 std::uint64_t Event::whole(const hwtap_value& value) const noexcept {
   const double factor = scale_ * multiplier_;
   if (factor >= 1 && factor < 0x1p53 && static_cast<double>(value.raw) * scale_ == value.value) {
@@ -85,7 +85,8 @@ void Event::count(const hwtap_value& value, hwtap_status status) noexcept {
   last_live_ = value;
 }
 
-// The ring tells of samples that had no value, and has what was counted before and after them.
+// Counts the samples since the last read, since the ring shows which had no value, and what was counted
+// around them.
 void Event::count_history(std::uint64_t until) noexcept {
   std::size_t found = 1;
   for (std::uint64_t cursor = cursor_; cursor != 0 && cursor + 1 < until && found == 1;) {

@@ -11,7 +11,7 @@ namespace hwtap::papi {
 
 inline constexpr long long kNoValue = -1;
 
-// PAPI makes one call at a time to the functions that read. Those are async-signal-safe.
+// PAPI makes one call at a time to the functions that read. Those functions are async-signal-safe.
 class Event {
  public:
   // A gauge's value, or all that a counter has been seen to count.
@@ -21,7 +21,7 @@ class Event {
     std::uint64_t losses = 0;  // how often a counter may have lost counts
   };
 
-  // It has no value until it is connected.
+  // An event has no value until it is connected.
   void connect(const hwtap_reader* reader, hwtap_metric metric, const hwtap_description& description);
   void disconnect() noexcept { connected_.store(false, std::memory_order_release); }
   bool is_connected() const noexcept { return connected_.load(std::memory_order_acquire); }
@@ -30,7 +30,7 @@ class Event {
 
   Level level() noexcept;
 
-  // For PAPI_start and PAPI_reset.
+  // Takes a new baseline, for PAPI_start and PAPI_reset.
   void start() noexcept;
 
   // A gauge's value, or a counter's change since start(). A counter that lacked a value for some of that time
@@ -59,7 +59,7 @@ class Event {
   Level start_{.is_live = true};
 };
 
-// To standard error, and only the first time in this process.
+// Writes to standard error, and only the first time in this process.
 void complain_once(const std::string& line) noexcept;
 
 }  // namespace hwtap::papi

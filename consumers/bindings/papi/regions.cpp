@@ -12,21 +12,19 @@ namespace {
 constexpr std::size_t kDeepestRegion = 12;
 constexpr std::size_t kMostEvents = 40;
 
-struct OpenRegion {
-  struct Beginning {
-    const Event* event;
-    Event::Level level;
-  };
-
-  std::array<Beginning, kMostEvents> beginnings;
+// An event's level when a region began.
+struct Beginning {
+  const Event* event;
+  Event::Level level;
 };
 
+using OpenRegion = std::array<Beginning, kMostEvents>;
 using OpenRegions = std::array<OpenRegion, kDeepestRegion>;
 
 // Any other model of thread-local storage may allocate, and a signal handler reads this.
 [[gnu::tls_model("initial-exec")]] thread_local RegionCall current_call = RegionCall::none;
 
-// On the heap, since few threads of a program have regions.
+// The open regions are on the heap, since few threads of a program have regions.
 thread_local OpenRegions* open_regions = nullptr;
 thread_local std::size_t region_depth = 0;
 
@@ -57,10 +55,9 @@ long long read_in_region(Event& event) noexcept {
   OpenRegion* region = innermost();
   const long long without_beginning = current_call == RegionCall::begin ? 0 : kNoValue;
   if (region == nullptr) return without_beginning;
-  auto* const begun = std::ranges::find_if(region->beginnings, [&](const OpenRegion::Beginning& one) {
-    return one.event == &event || one.event == nullptr;
-  });
-  if (begun == region->beginnings.end()) return without_beginning;
+  auto* const begun = std::ranges::find_if(
+      *region, [&](const Beginning& one) { return one.event == &event || one.event == nullptr; });
+  if (begun == region->end()) return without_beginning;
   const Event::Level now = event.level();
   if (current_call == RegionCall::begin) {
     *begun = {&event, now};

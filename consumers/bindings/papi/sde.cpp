@@ -21,12 +21,13 @@ std::string replaced(std::string text, char from, char to) {
   return text;
 }
 
-// Set while PAPI_start or PAPI_reset reads an event. A signal handler may, so this storage must not allocate.
+// Set while PAPI_start or PAPI_reset reads an event. A signal handler may call those, so this storage must
+// not allocate.
 [[gnu::tls_model("initial-exec")]] thread_local bool is_starting = false;
 
 // An event as PAPI sees it.
-struct Registered {
-  explicit Registered(const std::string& name) {
+struct RegisteredEvent {
+  explicit RegisteredEvent(const std::string& name) {
     const char* list = std::getenv("PAPI_EVENTS");  // NOLINT(concurrency-mt-unsafe): as PAPI does
     is_subtracted = list != nullptr && regions_subtract(std::string(kPrefix) + name, list);
   }
@@ -50,9 +51,11 @@ struct Registered {
   long long missing_reads = 0;
 };
 
-long long read_for_papi(void* registered) noexcept { return static_cast<Registered*>(registered)->read(); }
+long long read_for_papi(void* registered) noexcept {
+  return static_cast<RegisteredEvent*>(registered)->read();
+}
 
-class Events {
+class EventRegistry {
  public:
   // This runs in every process that inherits the preload, so it is silent.
   void add_all() {
@@ -78,10 +81,10 @@ class Events {
       }
     }
     // PAPI's own stand-in for an unknown event would give 0 in a region.
-    Registered& asked = registered(name, false);
+    RegisteredEvent& asked = registered(name, false);
     const bool is_first_use = !std::exchange(asked.was_asked_for, true);
     if (!is_alive) {
-      // It may have died since this library was loaded, and its last values not have gone stale yet.
+      // The engine may have died since this library was loaded, and its last values not have gone stale yet.
       if (is_first_use) asked.event.disconnect();
       complain_once("hwtap: " + why + ". Its PAPI events read -1.\n");
     } else if (is_first_use && !asked.event.is_connected()) {
@@ -103,7 +106,7 @@ class Events {
     return reader_ != nullptr;
   }
 
-  Registered& registered(const std::string& name, bool is_counter) {
+  RegisteredEvent& registered(const std::string& name, bool is_counter) {
     const auto [found, is_new] = events_.try_emplace(name, name);
     if (is_new) {
       papi_sde_register_counter_cb(library_, name.c_str(),
@@ -125,12 +128,12 @@ class Events {
   papi_handle_t library_ = papi_sde_init("hwtap");
   std::unique_ptr<Reader> reader_;
   std::string failure_;
-  std::map<std::string, Registered> events_;
+  std::map<std::string, RegisteredEvent> events_;
 };
 
 // Never destroyed, since PAPI may be read as the program exits.
-Events& events() {
-  static auto* const made = new Events;
+EventRegistry& events() {
+  static auto* const made = new EventRegistry;
   return *made;
 }
 
@@ -143,7 +146,7 @@ void never_failing(Body body) noexcept {
   }
 }
 
-// A function of PAPI's that one here stands before. Only a search finds it where a plugin has loaded PAPI.
+// Finds the function of PAPI's that one here hides. Only a search finds it where a plugin has loaded PAPI.
 void* papis_own(const char* name) {
   if (void* next = dlsym(RTLD_NEXT, name)) return next;
   std::vector<std::string> files;
@@ -171,7 +174,7 @@ int pass_on(const char* name, const char* region) {
   return call == nullptr ? kPapiMiscellaneousError : make_region_call(Kind, call, region);
 }
 
-// Looked up at load, since a signal handler may reset a counter.
+// This is looked up at load, since a signal handler may reset a counter.
 const auto reset_in_libsde = reinterpret_cast<int (*)(uint32_t)>(dlsym(RTLD_NEXT, "sde_ti_reset_counter"));
 
 [[gnu::constructor]] void register_at_load() {

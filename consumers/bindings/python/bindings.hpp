@@ -1,10 +1,11 @@
+// What the parts of the module hwtap._native share.
 #pragma once
 
-#include <hwtap/hwtap.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
 #include <algorithm>
+#include <hwtap/hwtap.hpp>
 #include <string>
 #include <vector>
 
@@ -15,14 +16,6 @@ namespace py = pybind11;
 void bind_reader(py::module_& module);
 void bind_regions(py::module_& module);
 void bind_recording(py::module_& module);
-
-// Throws the package's exception for a status.
-[[noreturn]] void fail(hwtap_status status, const std::string& message);
-
-inline hwtap_status check(hwtap_status status) {
-  if (status < 0) fail(status, hwtap_last_error());
-  return status;
-}
 
 // A name need not be UTF-8. As in Python's file names, each byte that is not becomes a lone surrogate.
 inline py::str text_of(std::string_view bytes) {

@@ -1,3 +1,4 @@
+// The entry point of the module hwtap._native.
 #include "consumers/bindings/python/bindings.hpp"
 
 PYBIND11_MODULE(_native, module) {

@@ -2,24 +2,27 @@
 #include <pybind11/stl.h>
 
 #include <chrono>
-#include <hwtap/hwtap.hpp>
 #include <optional>
 
 #include "consumers/bindings/python/bindings.hpp"
 #include "consumers/stream/handles/attachment.hpp"
 
 namespace hwtap::python {
-
-void fail(hwtap_status status, const std::string& message) {
-  const py::object error = py::module_::import("hwtap._errors").attr("for_status")(status, text_of(message));
-  PyErr_SetObject(error.get_type().ptr(), error.ptr());
-  throw py::error_already_set();
-}
-
 namespace {
 
 using namespace std::chrono_literals;
 using namespace py::literals;
+
+// Sets Python's pending exception to the package's class for the error's status.
+void set_python_error(const Error& error) {
+  try {
+    const py::object made =
+        py::module_::import("hwtap._errors").attr("for_status")(error.status(), text_of(error.what()));
+    PyErr_SetObject(made.get_type().ptr(), made.ptr());
+  } catch (py::error_already_set& raised) {
+    raised.restore();
+  }
+}
 
 struct OpenReader {
   std::optional<std::string> segment;
@@ -35,7 +38,7 @@ using SharedReader = std::shared_ptr<OpenReader>;
 
 SharedReader open_reader(const py::object& segment) {
   auto opened = std::make_shared<OpenReader>();
-  // Kept, so that a copy in another process reads the same one.
+  // The name is kept, so that a pickled copy in another process reads the same segment.
   const py::module_ os = py::module_::import("os");
   const py::object name = segment.is_none() ? os.attr("getenv")("HWTAP_SEGMENT") : segment;
   if (!name.is_none() && (!segment.is_none() || py::len(name) > 0))
@@ -59,7 +62,7 @@ struct FoundMetric {
         : value.status == HWTAP_SATURATED
             ? " is stuck at its maximum; sample() gives that lower bound"
             : " is unavailable: its device is gone, asleep or unreadable; hwtap get says which";
-    fail(value.status, about().full_name + std::string(why));
+    throw Error(value.status, about().full_name + std::string(why));
   }
 
   double wait(std::optional<double> timeout) const {
@@ -83,9 +86,9 @@ struct FoundMetric {
     Columns columns;
     Samples samples;
     const std::uint64_t last = sample().sequence;
-    for (std::uint64_t cursor = 0; cursor < last &&
-                                   check(owner->get().read_since({handle}, cursor, samples)) == HWTAP_OK &&
-                                   samples.size() > 0;) {
+    for (std::uint64_t cursor = 0;
+         cursor < last && detail::check(owner->get().read_since({handle}, cursor, samples)) == HWTAP_OK &&
+         samples.size() > 0;) {
       for (std::size_t i = 0; i < samples.size(); ++i) columns.add(samples.at(i), samples.at(i).status);
     }
     return columns.take();
@@ -106,13 +109,13 @@ void bind_value(py::module_& module) {
       });
 }
 
-// A plain method, since pybind11's dispatch would cost several times the read.
+// Metric.read() bypasses pybind11, whose dispatch would cost several times the read.
 PyObject* read_metric(PyObject* self, PyObject*) {
   try {
     const auto& metric = py::handle(self).cast<const FoundMetric&>();
     return PyFloat_FromDouble(metric.checked(metric.sample()));
-  } catch (py::error_already_set& raised) {
-    raised.restore();
+  } catch (const Error& error) {
+    set_python_error(error);
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   }
@@ -181,11 +184,7 @@ void bind_reader(py::module_& module) {
         try {
           if (thrown) std::rethrow_exception(thrown);
         } catch (const Error& error) {
-          try {
-            fail(error.status(), error.what());
-          } catch (py::error_already_set& raised) {
-            raised.restore();
-          }
+          set_python_error(error);
         }
       });
   bind_value(module);
@@ -217,7 +216,8 @@ void bind_reader(py::module_& module) {
           },
           "pattern"_a = "*", "All that match.")
       .def(
-          "refresh", [](const OpenReader& self) { return check(self.get().refresh()) == HWTAP_RESTARTED; },
+          "refresh",
+          [](const OpenReader& self) { return detail::check(self.get().refresh()) == HWTAP_RESTARTED; },
           "Follows a restarted engine. True if there was one: counters then need new baselines.")
       .def("close", [](OpenReader& self) { self.reader.reset(); })
       .def("__enter__", [](const SharedReader& self) { return self; })

@@ -14,14 +14,14 @@ namespace {
 using namespace py::literals;
 using model::MarkKind;
 
-// Begin, end, begin, end.
+// Times in pairs: a begin, and then its end.
 using Spans = std::vector<std::int64_t>;
 
 py::object pairs_of(Spans spans) { return array_of(std::move(spans)).attr("reshape")(-1, 2); }
 
-class Arrays : public stream::Sink {
+class ArraySink : public stream::Sink {
  public:
-  explicit Arrays(const model::Patterns& patterns) : patterns_(patterns) {}
+  explicit ArraySink(const model::Patterns& patterns) : patterns_(patterns) {}
 
   void group(const shm::Group& group) override {
     const stream::LastSample& last = table_.add(group);
@@ -116,7 +116,7 @@ py::tuple read_recording(const std::string& path, const std::vector<Name>& names
     stream::require_matches(indexes, patterns);
     status = HWTAP_ERROR_FORMAT;
     const stream::RecordingIndex& index = indexes.at(0);
-    Arrays arrays(patterns);
+    ArraySink arrays(patterns);
     stream::replay(path, arrays, index.frames);
     const py::dict fields = arrays.take();
     fields["host"] = text_of(index.start.host);
@@ -125,7 +125,7 @@ py::tuple read_recording(const std::string& path, const std::vector<Name>& names
     fields["wall_offset_ns"] = index.wall_offset_ns;
     return py::make_tuple(fields, text_of(index.warning));
   } catch (const std::runtime_error& error) {
-    fail(status, error.what());
+    throw Error(status, error.what());
   }
 }
 

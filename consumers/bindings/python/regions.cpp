@@ -1,6 +1,6 @@
+// Regions, marks and the follower.
 #include <pybind11/stl.h>
 
-#include <hwtap/hwtap.hpp>
 #include <mutex>
 #include <optional>
 
@@ -13,7 +13,7 @@ struct SharedFollower {
   SharedFollower(const std::vector<Name>& patterns, const std::optional<std::string>& segment)
       : follower(bytes_of(patterns), HWTAP_FOLLOW_ON_THREAD, segment ? segment->c_str() : nullptr) {}
 
-  // It may wait for samples, so other threads run meanwhile.
+  // A summary may wait for samples, so other Python threads run meanwhile.
   std::string summary(std::uint32_t format) {
     const py::gil_scoped_release released;
     const std::scoped_lock lock(mutex);
@@ -32,7 +32,7 @@ void bind_regions(py::module_& module) {
   module.def(
       "mark",
       [](const Name& name, std::int64_t begin_ns, std::int64_t end_ns) {
-        check(hwtap_mark(name.bytes.c_str(), begin_ns, end_ns));
+        detail::check(hwtap_mark(name.bytes.c_str(), begin_ns, end_ns));
       },
       py::arg("name"), py::arg("begin_ns"), py::arg("end_ns"),
       "Says that something was slow between these times of time.monotonic_ns().");

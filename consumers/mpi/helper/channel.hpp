@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "shm/clock.hpp"
+#include "base/time.hpp"
 
 namespace hwtap::mpi {
 
@@ -24,7 +24,7 @@ inline void send_to_rank(const std::string& message) {
   }
 }
 
-// Nothing once the rank has gone.
+// Returns nothing once the rank has gone.
 inline std::optional<std::string> receive_from_rank() {
   const auto fill = [](void* bytes, std::size_t count) {
     for (std::size_t done = 0; done < count;) {
@@ -41,7 +41,7 @@ inline std::optional<std::string> receive_from_rank() {
   return fill(message.data(), length) ? std::optional(std::move(message)) : std::nullopt;
 }
 
-// What each rank of the node has said, the first rank first. Empty once ours has gone.
+// What each rank of the node has said, the first rank first. Empty once this helper's rank has gone.
 inline std::vector<std::string> receive_slots() {
   constexpr std::size_t kSlotBytes = 4096;
   const std::string all = receive_from_rank().value_or("");

@@ -1,6 +1,7 @@
 // Which GPUs a rank has.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,14 +12,16 @@ struct Gpu {
   std::string uuid;  // as bare_uuid() gives it, or empty if it is not known
   std::string pci;
 
-  bool is(const Gpu& other) const {
-    return uuid.empty() || other.uuid.empty() ? pci == other.pci : uuid == other.uuid;
+  bool is_among(const std::vector<Gpu>& gpus) const {
+    return std::ranges::any_of(gpus, [this](const Gpu& other) {
+      return uuid.empty() || other.uuid.empty() ? pci == other.pci : uuid == other.uuid;
+    });
   }
 };
 using Gpus = std::vector<Gpu>;
 
-// The GPUs that this process's cgroup lets it see, in the order that its runtime numbers them. Nothing if the
-// driver does not say.
+// The GPUs that this process's cgroup lets it see, in the order that its runtime numbers them. Both return
+// nothing if the driver does not say.
 std::optional<Gpus> nvidia_gpus_seen();
 std::optional<Gpus> amd_gpus_seen(const std::string& topology = "/sys/class/kfd/kfd/topology/nodes");
 

@@ -1,38 +1,36 @@
 // At MPI_Init there are five rounds, in each of which every helper of a node says one thing and hears all:
 //   1. its rank and CPUs;
-//   2. from the first, the GPUs that the node's engine sees;
+//   2. from the node's first helper, the GPUs that the node's engine sees;
 //   3. its own GPUs;
 //   4. its engine, if it has had to start one;
-//   5. from the first, the directory for marks.
-// At MPI_Finalize the first hears each rank's times, and gives the
-// node's summary. That of rank 0 then hears every node's.
+//   5. from the node's first helper, the directory for marks.
+// At MPI_Finalize the node's first helper hears each rank's times, and answers with the node's summary.
+// The helper of rank 0 then hears every node's summary.
 #include "consumers/mpi/helper/helper.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 
-#include <csignal>
 #include <iomanip>
 #include <sstream>
 
+#include "base/error.hpp"
 #include "base/inherited.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "consumers/mpi/helper/channel.hpp"
-#include "consumers/mpi/helper/node.hpp"
+#include "consumers/mpi/helper/node_follower.hpp"
 #include "consumers/render/job/job_report.hpp"
 #include "consumers/stream/files/output_file.hpp"
 #include "consumers/stream/files/summary_codec.hpp"
-#include "consumers/stream/handles/attachment.hpp"
 #include "consumers/stream/process.hpp"
 
 namespace hwtap::mpi {
-
 namespace {
 
 // Every metric of every node of a larger job would make gigabytes.
 constexpr std::uint32_t kMostRanksInFull = 1024;
 
-// A helper that has failed says nothing.
+// One round: says `own`, and returns what every helper said. The text of a helper that has failed is empty.
 std::vector<std::string> exchange(const std::string& own) {
   send_to_rank(own);
   std::vector<std::string> slots = receive_slots();
@@ -41,9 +39,9 @@ std::vector<std::string> exchange(const std::string& own) {
 }
 
 // The rank, its pid, and the first and the last of each run of its CPUs.
-std::string rank_message(const Place& place) {
-  const std::set<unsigned> cpus = stream::allowed_cpus(static_cast<pid_t>(place.pid));
-  std::string message = fmt::format("{} {}", place.rank, place.pid);
+std::string rank_message(const RankIdentity& self) {
+  const std::set<unsigned> cpus = stream::allowed_cpus(static_cast<pid_t>(self.pid));
+  std::string message = fmt::format("{} {}", self.rank, self.pid);
   for (const unsigned cpu : cpus) {
     if (!cpus.contains(cpu - 1)) message += fmt::format(" {}", cpu);
     if (!cpus.contains(cpu + 1)) message += fmt::format(" {}", cpu);
@@ -60,7 +58,7 @@ model::Rank rank_from(std::istringstream message) {
   return rank;
 }
 
-// Their number, and each one's UUID and address.
+// The number of GPUs, and then the UUID and address of each.
 std::string gpus_message(const Gpus& gpus) {
   std::ostringstream message;
   message << gpus.size();
@@ -77,40 +75,38 @@ Gpus take_gpus(std::istream& message) {
 }
 
 // A GPU that the node's engine cannot see falls to the first rank that has it.
-void share_out_gpus(std::vector<Member>& members, Gpus covered) {
-  for (Member& member : members) {
-    for (const Gpu& gpu : member.gpus) {
-      if (std::ranges::count(member.rank.gpus, gpu.pci) == 0) member.rank.gpus.push_back(gpu.pci);
-      if (gpu.uuid.empty() || std::ranges::any_of(covered, [&](const Gpu& one) { return one.is(gpu); }))
-        continue;
+void share_out_gpus(std::vector<LocalRank>& ranks, Gpus covered) {
+  for (LocalRank& local : ranks) {
+    for (const Gpu& gpu : local.gpus) {
+      if (std::ranges::count(local.rank.gpus, gpu.pci) == 0) local.rank.gpus.push_back(gpu.pci);
+      if (gpu.uuid.empty() || gpu.is_among(covered)) continue;
       covered.push_back(gpu);
-      member.covered.push_back(gpu);
+      local.covered.push_back(gpu);
     }
   }
 }
 
-std::string start_gpu_engine(std::optional<launch::PrivateEngine>& engine, const Options& options) {
+std::string start_gpu_engine(std::optional<launch::EngineConnection>& engine, const Options& options) {
   std::vector<std::string> words{"--sources", "nvidia"};
-  for (std::size_t i = 0; i + 1 < options.engine_options.size(); i += 2) {
-    if (options.engine_options[i] == "--period")
-      words.insert(words.end(), {"--period", options.engine_options[i + 1]});
+  for (std::size_t i = 0; i + 1 < options.engine.options.size(); i += 2) {
+    if (options.engine.options[i] == "--period")
+      words.insert(words.end(), {"--period", options.engine.options[i + 1]});
   }
   try {
-    const std::string& segment = engine.emplace(words).segment();
-    warn(stream::Attachment(stream::Locator(segment.c_str())).await_sources());
-    return segment;
+    engine.emplace(launch::EngineSpec{.options = words}).await_sources();
+    return engine->reader().path();
   } catch (const std::exception&) {
     return "";
   }
 }
 
-// Emptied now, so that a job which is killed does not leave an earlier job's report as its own.
+// The file is emptied now, so that a job which is killed does not leave an earlier job's report as its own.
 void open_json(std::optional<stream::OutputFile>& json, const std::string& path) {
   try {
     json.emplace(path).flush();
   } catch (const std::exception& error) {
     json.reset();
-    warn(fmt::format("hwtap: {}; the job runs on\n", error.what()));
+    tell(fmt::format("hwtap: {}; the job runs on\n", error.what()));
   }
 }
 
@@ -126,7 +122,7 @@ void report(const Options& options, std::optional<stream::OutputFile>& json) {
     }
   }
   if (!summary) return;
-  warn('\n' + render::sections_text(job.sections()));
+  tell('\n' + render::sections_text(job.sections()));
   if (!json) return;
   if (job.has_privileged_values()) json->keep_private();
   job.write_json([&](std::string_view piece) { json->add(piece); });
@@ -135,52 +131,49 @@ void report(const Options& options, std::optional<stream::OutputFile>& json) {
 
 }  // namespace
 
-void warn(std::string_view text) { (void)std::fwrite(text.data(), 1, text.size(), stderr); }
-
 void detach() {
   if (fork() != 0) _exit(0);
   setsid();
   for (const int fd : open_descriptors()) {
     if (fd > STDERR_FILENO) close(fd);
   }
-  sigset_t blocked;
-  // A scheduler sends every process of a job whichever signal the user chose. This one ends when its rank
-  // does.
-  sigfillset(&blocked);
+  // A scheduler sends every process of a job whichever signal the user chose. The helper ends only when its
+  // rank does.
+  const sigset_t blocked = all_signals();
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   (void)std::signal(SIGCHLD, SIG_DFL);
 }
 
-void help(const Place& place, const Options& options) {
+void help(const RankIdentity& self, const Options& options) {
   std::optional<stream::OutputFile> json;
-  if (place.rank == 0 && options.json_path) open_json(json, *options.json_path);
-  std::vector<Member> members;
+  if (self.rank == 0 && options.json_path) open_json(json, *options.json_path);
+  std::vector<LocalRank> ranks;
   std::set<unsigned> cpus;
   std::size_t own = 0;
-  for (const std::string& said : exchange(rank_message(place))) {
-    const Member& member = members.emplace_back(Member{rank_from(std::istringstream(said))});
-    if (!said.empty() && member.rank.rank == place.rank) own = members.size() - 1;
-    cpus.insert(member.rank.cpus.begin(), member.rank.cpus.end());
+  for (const std::string& said : exchange(rank_message(self))) {
+    const LocalRank& local = ranks.emplace_back(LocalRank{rank_from(std::istringstream(said))});
+    if (!said.empty() && local.rank.rank == self.rank) own = ranks.size() - 1;
+    cpus.insert(local.rank.cpus.begin(), local.rank.cpus.end());
   }
 
-  std::optional<Node> node;
-  if (own == 0) node.emplace(options, cpus, place.pid);
+  std::optional<NodeFollower> node;
+  if (own == 0) node.emplace(options, cpus, self.pid);
   std::istringstream seen(
-      exchange(node ? gpus_message(node->gpus(false)) + ' ' + gpus_message(node->gpus(true)) : "")[0]);
+      exchange(node ? gpus_message(node->nvidia_gpus()) + ' ' + gpus_message(node->amd_gpus()) : "")[0]);
   const Gpus nvidia = take_gpus(seen);
   const std::vector<std::string> gpus = exchange(gpus_message(own_gpus(nvidia, take_gpus(seen))));
-  for (std::size_t i = 0; i < members.size(); ++i) {
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
     std::istringstream said(gpus[i]);
-    members[i].gpus = take_gpus(said);
+    ranks[i].gpus = take_gpus(said);
   }
-  share_out_gpus(members, nvidia);
+  share_out_gpus(ranks, nvidia);
 
-  std::optional<launch::PrivateEngine> gpu_engine;
+  std::optional<launch::EngineConnection> gpu_engine;
   const std::vector<std::string> engines =
-      exchange(members[own].covered.empty() ? "" : start_gpu_engine(gpu_engine, options));
-  for (std::size_t i = 0; i < members.size(); ++i) members[i].segment = engines[i];
+      exchange(ranks[own].covered.empty() ? "" : start_gpu_engine(gpu_engine, options));
+  for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i].segment = engines[i];
 
-  send_to_rank(node ? node->start(members) : "");
+  send_to_rank(node ? node->start(ranks) : "");
   receive_slots();
   if (!node) {
     while (gpu_engine && receive_from_rank()) continue;
@@ -188,11 +181,11 @@ void help(const Place& place, const Options& options) {
   }
   node->follow();
   const std::vector<std::string> totals = receive_slots();
-  send_to_rank(node->finish(totals, place.size > kMostRanksInFull && options.patterns.empty()));
+  send_to_rank(node->finish(totals, self.size > kMostRanksInFull && options.patterns.empty()));
   node.reset();
-  if (place.rank == 0 && totals.empty())
-    warn("hwtap: rank 0 ended before MPI_Finalize, so there is no report\n");
-  if (place.rank == 0) report(options, json);
+  if (self.rank == 0 && totals.empty())
+    tell("hwtap: rank 0 ended before MPI_Finalize, so there is no report\n");
+  if (self.rank == 0) report(options, json);
 }
 
 }  // namespace hwtap::mpi

@@ -16,8 +16,8 @@ constexpr std::size_t kBytesOfAnEvent = 160;
 void LateNames::name(std::uint32_t parent, std::string_view text) {
   const bool has_prefix =
       text.size() > 1 && (text[0] == HWTAP_NAMELESS_PREFIX || text[0] == HWTAP_NAMING_PREFIX);
-  Marked marked{parent, has_prefix ? text[0] : '\0', std::string(text.substr(has_prefix ? 1 : 0)),
-                !has_prefix && marked_[parent].is_plain};
+  MarkedName marked{parent, has_prefix ? text[0] : '\0', std::string(text.substr(has_prefix ? 1 : 0)),
+                    !has_prefix && marked_[parent].is_plain};
   if (marked.is_plain && (parent == 0 || marked_[parent].number != 0))
     marked.number = numbers_.number(marked_[parent].number, marked.text);
   marked_.push_back(std::move(marked));
@@ -41,7 +41,7 @@ void LateNames::sample(const model::Sample& sample) {
 }
 
 void LateNames::mark(const model::Mark& mark) {
-  const Marked& marked = marked_[mark.name];
+  const MarkedName& marked = marked_[mark.name];
   const bool begins = mark.kind == MarkKind::begin;
   std::shared_ptr<Visit> visit;
   if (marked.prefix == HWTAP_NAMING_PREFIX) {
@@ -76,7 +76,7 @@ void LateNames::loss(const model::Loss& loss) {
     if (marked_[lost.name].prefix == HWTAP_NAMING_PREFIX) return;
     // The loss of a begin is told before the mark that stands in for it, which may be this name's first.
     const auto number_of = [this](const auto& self, std::uint32_t name) -> std::uint32_t {
-      const Marked& marked = marked_[name];
+      const MarkedName& marked = marked_[name];
       if (marked.is_plain || marked.number != 0) return marked.number;
       return numbers_.number(self(self, marked.parent),
                              marked.prefix == HWTAP_NAMELESS_PREFIX ? HWTAP_UNNAMED_REGION : marked.text);
@@ -90,7 +90,7 @@ void LateNames::spent(const model::Spent& spent) {
   queue({[this, spent] { deliver_spent(spent); }});
 }
 
-void LateNames::queue(Held held) {
+void LateNames::queue(HeldEvent held) {
   if (held_.empty() && !held.awaited) return held.deliver();
   held_bytes_ += held.bytes += kBytesOfAnEvent;
   held_.push_back(std::move(held));
@@ -108,17 +108,18 @@ void LateNames::release(std::int64_t now_ns) {
 }
 
 void LateNames::flush() {
-  for (const Held& held : std::exchange(held_, {})) held.deliver();
+  for (const HeldEvent& held : std::exchange(held_, {})) held.deliver();
   held_bytes_ = 0;
 }
 
 void LateNames::deliver_mark(model::Mark mark, const Visit* visit) {
-  Marked& marked = marked_[mark.name];
-  Open region{marked.number};
+  MarkedName& marked = marked_[mark.name];
+  OpenRegion region{marked.number};
   if (!marked.is_plain && mark.kind != MarkKind::slow) {
     Track& track = tracks_[mark.track];
     if (mark.kind == MarkKind::begin) {
-      const Open around = track.open.empty() ? Open{marked_[marked.parent].number} : track.open.back();
+      const OpenRegion around =
+          track.open.empty() ? OpenRegion{marked_[marked.parent].number} : track.open.back();
       const bool is_unnamed = visit != nullptr && visit->name == HWTAP_UNNAMED_REGION;
       region = {around.number, is_unnamed && around.is_in_unnamed, is_unnamed || around.is_in_unnamed};
       if (!region.is_merged && (around.number != 0 || marked.parent == 0))
@@ -128,7 +129,7 @@ void LateNames::deliver_mark(model::Mark mark, const Visit* visit) {
     } else if (!track.open.empty()) {
       region = track.open.back();
       track.open.pop_back();
-      // Never nothing, so that there is always something to divide by.
+      // The extra nanosecond is so that there is always something to divide by.
       shares_[{track.pid, mark.name}][{region.number, region.is_merged}] +=
           static_cast<double>(mark.time_ns - mark.begin_ns + 1);
     }
@@ -140,7 +141,7 @@ void LateNames::deliver_mark(model::Mark mark, const Visit* visit) {
 
 // A thread keeps one total of its time in MPI for each marked name, whatever names that came to have.
 void LateNames::deliver_spent(const model::Spent& spent) {
-  const Marked& marked = marked_[spent.name];
+  const MarkedName& marked = marked_[spent.name];
   const Shares shares =
       marked.is_plain ? Shares{{{marked.number, false}, 1}} : shares_[{spent.pid, spent.name}];
   double whole = 0;

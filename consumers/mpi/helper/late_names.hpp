@@ -15,10 +15,10 @@ class LateNames : public stream::Sink {
   // A region that holds the stream back for longer than this, or by more than 64 MiB, stays unnamed.
   LateNames(Sink& next, std::int64_t patience_ns) : next_(next), numbers_(next), patience_ns_(patience_ns) {}
 
-  // Lets go of all that is held, for a stream that is cut short.
+  // Delivers every held event, for a stream that is cut short.
   void flush();
 
-  // Sentences on what could not be done exactly.
+  // Sentences for the summary on what could not be done exactly.
   std::vector<std::string> notes() const;
 
   void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override {
@@ -40,12 +40,12 @@ class LateNames : public stream::Sink {
 
  private:
   // A name as the ranks marked it.
-  struct Marked {
+  struct MarkedName {
     std::uint32_t parent = 0;
     char prefix = 0;
     std::string text;          // without the prefix
-    bool is_plain = true;      // neither it nor any around it has a prefix
-    std::uint32_t number = 0;  // for the next sink; unless it is plain, the one that it last had
+    bool is_plain = true;      // neither this name nor an enclosing one has a prefix
+    std::uint32_t number = 0;  // the next sink's; for a name that is not plain, the latest
   };
 
   // One pass through a nameless region.
@@ -56,22 +56,22 @@ class LateNames : public stream::Sink {
     bool was_forced = false;
   };
 
-  struct Held {
+  struct HeldEvent {
     std::function<void()> deliver;
     std::size_t bytes = 0;
     std::shared_ptr<Visit> awaited;
   };
 
   // A region as the next sink knows it. Bare calls do not nest, so one within another is merged with that.
-  struct Open {
+  struct OpenRegion {
     std::uint32_t number = 0;
     bool is_merged = false;
     bool is_in_unnamed = false;
   };
 
   struct Track {
-    std::vector<std::shared_ptr<Visit>> visits;  // open, as marks come in
-    std::vector<Open> open;                      // as they go out, within the plain ones
+    std::vector<std::shared_ptr<Visit>> visits;  // the open nameless regions, as marks come in
+    std::vector<OpenRegion> open;                // the open regions that are not plain, as marks go out
     std::uint32_t pid = 0;
   };
 
@@ -81,7 +81,7 @@ class LateNames : public stream::Sink {
   void pass(auto call, const auto&... arguments) {
     queue({[=, this] { (next_.*call)(arguments...); }});
   }
-  void queue(Held held);
+  void queue(HeldEvent held);
   void release(std::int64_t now_ns);
   void take_name(Track& track, const std::string& text);
   void deliver_mark(model::Mark mark, const Visit* visit);
@@ -90,12 +90,12 @@ class LateNames : public stream::Sink {
   Sink& next_;
   stream::NameRegistry numbers_;
   std::int64_t patience_ns_;
-  std::vector<Marked> marked_{1};
+  std::vector<MarkedName> marked_{1};
   std::map<std::uint32_t, Track> tracks_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Shares> shares_;  // by process and marked name
-  std::deque<Held> held_;
+  std::deque<HeldEvent> held_;
   std::size_t held_bytes_ = 0;
-  std::string missed_name_;  // the last that came after its region was let go
+  std::string missed_name_;  // the last name that came after its region was delivered
   bool shared_out_time_ = false;
 };
 

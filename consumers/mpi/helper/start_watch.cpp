@@ -12,9 +12,10 @@
 #include <csignal>
 
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
+#include "base/time.hpp"
 #include "consumers/mpi/helper/helper.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
-#include "shm/clock.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
 namespace hwtap::mpi {
@@ -42,7 +43,8 @@ sockaddr_un abstract_address(const std::string& name) {
 }
 
 [[noreturn]] void watch(int listener, int program, const std::string& message) {
-  // These take the places of the program's input and output, whose other ends must not wait for us.
+  // The two descriptors replace the program's input and output, whose other ends must not wait for the
+  // watcher.
   const std::array<int, 2> kept{fcntl(listener, F_DUPFD, 3), fcntl(program, F_DUPFD, 3)};
   dup2(kept[0], STDIN_FILENO);
   dup2(kept[1], STDOUT_FILENO);
@@ -51,14 +53,14 @@ sockaddr_un abstract_address(const std::string& name) {
   for (bool has_ended = false; !has_ended;) {
     if (TEMP_FAILURE_RETRY(poll(events.data(), events.size(), -1)) < 0) _exit(0);
     if (events[0].revents == 0) break;
-    // It stays open until this process ends, which is what the other side waits for.
+    // The connection stays open until this process ends, which is what the library waits for.
     const int caller = accept(STDIN_FILENO, nullptr, nullptr);
     pollfd speaks{caller, POLLIN};
     char news = 0;
     has_ended = caller >= 0 && poll(&speaks, 1, 5000) > 0 && read(caller, &news, 1) == 1;
     if (caller < 0 || news == kStarted) _exit(0);
   }
-  warn(message);
+  tell(message);
   _exit(0);
 }
 

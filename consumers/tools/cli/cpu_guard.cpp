@@ -7,13 +7,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/time.hpp"
 #include "consumers/stream/process.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::cli {
 namespace {
 
-// A walk through the command's threads may take one part in so many of a CPU.
+// Walking through the command's threads may take at most 1/500 of a CPU.
 constexpr std::int64_t kWalkShare = 500;
 constexpr std::int64_t kShortestWalkPauseNs = 20'000'000;
 
@@ -48,7 +48,7 @@ CpuGuard::Cpus CpuGuard::pinned_in_tree() const {
   return pinned;
 }
 
-void CpuGuard::look() {
+void CpuGuard::keep_clear() {
   if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_walk_ns_) {
     const std::int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     in_tree_ = pinned_in_tree();
@@ -63,7 +63,7 @@ void CpuGuard::look() {
   for (const unsigned cpu : allowed_) {
     if (!pinned.contains(cpu)) CPU_SET_S(cpu, sizeof rest, rest.data());
   }
-  // With none left this fails, and changes nothing.
+  // If the command has every CPU, this call fails and changes nothing.
   sched_setaffinity(0, sizeof rest, rest.data());
   if (engine_ != nullptr) engine_->keep_off(pinned);
 }

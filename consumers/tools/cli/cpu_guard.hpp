@@ -13,10 +13,10 @@ class CpuGuard {
   // `engine` may be null.
   CpuGuard(pid_t command, launch::PrivateEngine* engine);
 
-  // Call it often. The command, or any thread of its descendants, may pin itself at any time.
-  void look();
+  // Call this often, since the command, or any thread of its descendants, may pin itself at any time.
+  void keep_clear();
 
-  // If the engine had to share a CPU with the command.
+  // A sentence for the summary, if the engine had to share a CPU with the command.
   std::optional<std::string> note();
 
  private:

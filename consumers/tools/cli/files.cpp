@@ -1,6 +1,7 @@
-// The commands that read what runs have written.
+// hwtap export, report and compare: the commands that read what runs have written.
 #include <filesystem>
 
+#include "base/error.hpp"
 #include "base/out_of_memory.hpp"
 #include "base/text.hpp"
 #include "consumers/analysis/compare.hpp"
@@ -8,24 +9,24 @@
 #include "consumers/render/exports/exports.hpp"
 #include "consumers/render/report/report.hpp"
 #include "consumers/stream/files/saved_run.hpp"
-#include "consumers/tools/cli/runs.hpp"
+#include "consumers/tools/cli/commands.hpp"
 
 namespace hwtap::cli {
 namespace {
 
 using stream::OutputFile;
 
-void refuse_if_memory_runs_out(const Request& request) {
-  exit_if_memory_runs_out("hwtap: there is not enough memory for " + quote(request.words[0]) +
-                          (request.words.size() > 1 ? " and " + quote(request.words[1]) : "") +
+void refuse_if_memory_runs_out(const Arguments& args) {
+  exit_if_memory_runs_out("hwtap: there is not enough memory for " + quote(args.words[0]) +
+                          (args.words.size() > 1 ? " and " + quote(args.words[1]) : "") +
                           "; choose fewer metrics with -m, or raise ulimit -v");
 }
 
-std::vector<stream::RecordingIndex> open_recordings(const Request& request,
+std::vector<stream::RecordingIndex> open_recordings(const Arguments& args,
                                                     std::vector<stream::Unreadable>& unreadable) {
-  refuse_if_memory_runs_out(request);
-  std::vector<stream::RecordingIndex> recordings = stream::index_recordings(request.words[0], &unreadable);
-  stream::require_matches(recordings, request.patterns);
+  refuse_if_memory_runs_out(args);
+  std::vector<stream::RecordingIndex> recordings = stream::index_recordings(args.words[0], &unreadable);
+  stream::require_matches(recordings, args.patterns);
   for (const stream::RecordingIndex& one : recordings) {
     if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
     if (one.is_apart)
@@ -48,37 +49,37 @@ render::Export& export_for(Format format) {
 
 }  // namespace
 
-int export_recording(const Request& request) {
-  render::Export& format = export_for(request.format);
+int export_recording(const Arguments& args) {
+  render::Export& format = export_for(args.format);
   std::vector<stream::Unreadable> unreadable;
-  const std::vector<stream::RecordingIndex> recordings = open_recordings(request, unreadable);
-  OutputFile out(request.output.value_or("-"));
-  render::export_to(out, format, recordings, request.patterns);
+  const std::vector<stream::RecordingIndex> recordings = open_recordings(args, unreadable);
+  OutputFile out(args.output.value_or("-"));
+  render::export_to(out, format, recordings, args.patterns);
   return 0;
 }
 
-int report(const Request& request) {
+int report(const Arguments& args) {
   std::vector<stream::Unreadable> unreadable;
-  const std::vector<stream::RecordingIndex> recordings = open_recordings(request, unreadable);
+  const std::vector<stream::RecordingIndex> recordings = open_recordings(args, unreadable);
   std::optional<OutputFile> json;
-  if (request.json_path) json.emplace(*request.json_path);
-  OutputFile page(request.output.value_or("report.html"));
-  render::write_report(recordings, unreadable, std::filesystem::is_directory(request.words[0]),
-                       request.patterns, page, json ? &*json : nullptr);
-  if (!request.output) tell("Wrote report.html.\n");
+  if (args.json_path) json.emplace(*args.json_path);
+  OutputFile page(args.output.value_or("report.html"));
+  render::write_report(recordings, unreadable, std::filesystem::is_directory(args.words[0]), args.patterns,
+                       page, json ? &*json : nullptr);
+  if (!args.output) tell("Wrote report.html.\n");
   return 0;
 }
 
-int compare_runs(const Request& request) {
-  refuse_if_memory_runs_out(request);
-  const model::SavedRun good = stream::read_saved_run(request.words[0], request.patterns);
-  const model::Comparison comparison = analysis::compare(
-      good, stream::read_saved_run(request.words[1], request.patterns), !request.patterns.empty());
+int compare_runs(const Arguments& args) {
+  refuse_if_memory_runs_out(args);
+  const model::SavedRun good = stream::read_saved_run(args.words[0], args.patterns);
+  const model::Comparison comparison =
+      analysis::compare(good, stream::read_saved_run(args.words[1], args.patterns), !args.patterns.empty());
   OutputFile out("-");
-  if (request.format == Format::json) {
+  if (args.format == Format::json) {
     render::write_comparison_json(comparison, [&](std::string_view piece) { out.add(piece); });
   } else {
-    out.add(render::comparison_text(comparison, request.count.value_or(15)));
+    out.add(render::comparison_text(comparison, args.count.value_or(15)));
   }
   out.flush();
   return 0;

@@ -15,14 +15,15 @@ constexpr const char* kExamples = R"(Examples:
 A pattern is a shell glob on the name, with any of the labels in braces. Quote it.
 If no engine is running, or an engine option is given, hwtap starts a private one.)";
 
-void add_common(CLI::App& app, Typed& typed) {
+void add_common(CLI::App& app, TypedText& typed) {
   typed.add(app, "--segment", "NAME", "The engine to read (default: $HWTAP_SEGMENT, else a running one)");
   for (const EngineOption& option : kEngineOptions) {
     typed.add(app, option.name, option.type, option.help)->group("Engine options");
   }
 }
 
-CLI::App& add_command(CLI::App& app, Typed& typed, const char* name, const char* help, const char* patterns) {
+CLI::App& add_command(CLI::App& app, TypedText& typed, const char* name, const char* help,
+                      const char* patterns) {
   CLI::App& command = *app.add_subcommand(name, help);
   command.add_option("PATTERN", typed.patterns, patterns)->type_name("");
   command.add_flag("--json")->description("Print JSON");
@@ -30,7 +31,7 @@ CLI::App& add_command(CLI::App& app, Typed& typed, const char* name, const char*
   return command;
 }
 
-void add_run_commands(CLI::App& app, Typed& typed) {
+void add_run_commands(CLI::App& app, TypedText& typed) {
   const auto add = [&](const char* name, const char* help, const char* metrics) -> CLI::App& {
     CLI::App& command = *app.add_subcommand(name, help);
     typed.add(command, "-m,--metric", "PATTERN", metrics);
@@ -97,7 +98,7 @@ void add_run_commands(CLI::App& app, Typed& typed) {
 
 }  // namespace
 
-void declare_commands(CLI::App& app, Typed& typed) {
+void declare_commands(CLI::App& app, TypedText& typed) {
   app.footer(kExamples);
   app.set_version_flag("--version", "hwtap " HWTAP_VERSION);
   app.require_subcommand(0, 1)->allow_extras();

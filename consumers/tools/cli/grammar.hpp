@@ -22,8 +22,8 @@ inline constexpr std::array<EngineOption, 6> kEngineOptions{{
     {"--readers", "WHO", "owner (default), group:NAME or everyone"},
 }};
 
-// The text of each option, wherever on the line it stood.
-struct Typed {
+// Each option's text as the user typed it, whether before the command or after.
+struct TypedText {
   std::multimap<std::string, std::string> options;
   std::vector<std::string> patterns;
   std::vector<std::string> files;
@@ -44,6 +44,6 @@ struct Typed {
   }
 };
 
-void declare_commands(CLI::App& app, Typed& typed);
+void declare_commands(CLI::App& app, TypedText& typed);
 
 }  // namespace hwtap::cli

@@ -1,18 +1,24 @@
+// The hwtap program: picks the command, and turns its failure into a message and an exit status.
 #include <iostream>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/inherited.hpp"
 #include "consumers/tools/cli/commands.hpp"
-#include "consumers/tools/cli/runs.hpp"
 #include "consumers/tools/launch/command.hpp"
 #include "consumers/tools/launch/private_engine.hpp"
 
 int main(int argc, char** argv) {
+  using namespace hwtap::cli;
   hwtap::reserve_standard_descriptors();
   try {
-    if (argc == 3 && std::string_view(argv[1]) == "mpi-helper") return hwtap::cli::help_mpi_rank(argv[2]);
-    const auto request = hwtap::cli::parse_request(argc, argv);
-    return request ? hwtap::cli::carry_out(*request) : 0;
+    if (argc == 3 && std::string_view(argv[1]) == "mpi-helper") return help_mpi_rank(argv[2]);
+    const auto args = parse_arguments(argc, argv);
+    if (!args) return 0;
+    const std::map<std::string, int (*)(const Arguments&)> commands{
+        {"run", run},       {"record", record},       {"mpi", run_with_mpi}, {"export", export_recording},
+        {"report", report}, {"compare", compare_runs}};
+    return commands.contains(args->command) ? commands.at(args->command)(*args) : inspect(*args);
   } catch (const hwtap::launch::EngineRefused& refusal) {
     return refusal.status();
   } catch (const std::exception& error) {

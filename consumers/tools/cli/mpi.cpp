@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "consumers/mpi/helper/helper.hpp"
 #include "consumers/mpi/helper/start_watch.hpp"
-#include "consumers/tools/cli/runs.hpp"
+#include "consumers/tools/cli/commands.hpp"
 #include "consumers/tools/launch/command.hpp"
 
 namespace hwtap::cli {
@@ -27,23 +27,23 @@ std::string for_a_shell(const std::string& word) {
 }
 
 // Paths are made absolute, since the program may move before MPI_Init.
-std::string options_text(const Request& request) {
-  std::string text = request.force ? "--force " : "";
+std::string options_text(const Arguments& args) {
+  std::string text = args.force ? "--force " : "";
   const auto add = [&](const std::string& name, const std::string& value) {
     const bool is_path = name == "--json" || name == "--record" || name == "--config" || name == "--root" ||
                          (name == "--segment" && value.find('/') != value.npos);
     text += for_a_shell(name + '=' + (is_path && value != "-" ? fs::absolute(value).native() : value));
   };
-  for (const model::Pattern& pattern : request.patterns) add("--metric", pattern.text());
-  for (std::size_t i = 0; i < request.engine_options.size(); i += 2)
-    add(request.engine_options[i], request.engine_options[i + 1]);
-  if (request.segment) add("--segment", *request.segment);
-  if (request.json_path) add("--json", *request.json_path);
-  if (request.output) add("--record", *request.output);
+  for (const model::Pattern& pattern : args.patterns) add("--metric", pattern.text());
+  for (std::size_t i = 0; i < args.engine.options.size(); i += 2)
+    add(args.engine.options[i], args.engine.options[i + 1]);
+  if (args.engine.segment) add("--segment", *args.engine.segment);
+  if (args.json_path) add("--json", *args.json_path);
+  if (args.output) add("--record", *args.output);
   return text;
 }
 
-Request request_from_environment() {
+Arguments arguments_from_environment() {
   const char* text = secure_getenv(kOptionsVariable);
   wordexp_t split{};
   // NOLINTNEXTLINE(concurrency-mt-unsafe): this process has one thread
@@ -53,7 +53,8 @@ Request request_from_environment() {
   words.insert(words.end(), split.we_wordv, split.we_wordv + split.we_wordc);
   wordfree(&split);
   words.insert(words.end(), {"--", "program"});
-  return parse_request(static_cast<int>(words.size()), launch::pointers_to(words).data()).value_or(Request());
+  return parse_arguments(static_cast<int>(words.size()), launch::pointers_to(words).data())
+      .value_or(Arguments());
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
@@ -62,7 +63,7 @@ void prepend_to(const char* variable, const std::string& first) {
   setenv(variable, (rest == nullptr || *rest == '\0' ? first : first + ':' + rest).c_str(), 1);
 }
 
-void arrange_preload(const Request& request) {
+void arrange_preload(const Arguments& args) {
   const fs::path program = fs::read_symlink("/proc/self/exe");
   const fs::path top = program.parent_path().parent_path();
   fs::path libraries = top / "lib";
@@ -76,7 +77,7 @@ void arrange_preload(const Request& request) {
       throw std::runtime_error("cannot preload " + quote(library) +
                                ", which must exist and have no space or colon in its path");
   }
-  setenv(kOptionsVariable, options_text(request).c_str(), 1);
+  setenv(kOptionsVariable, options_text(args).c_str(), 1);
   setenv("HWTAP_PROGRAM", program.c_str(), 1);
   // Ahead of any other tool, so that its own calls to MPI are not taken for the program's.
   prepend_to("LD_PRELOAD", join(preloads, ":"));
@@ -86,10 +87,10 @@ void arrange_preload(const Request& request) {
 
 }  // namespace
 
-int run_with_mpi(const Request& request) {
-  std::vector<std::string> words = request.words;
+int run_with_mpi(const Arguments& args) {
+  std::vector<std::string> words = args.words;
   try {
-    arrange_preload(request);
+    arrange_preload(args);
     mpi::watch_for_start(
         "hwtap: " + quote(words[0]) +
         " never called MPI_Init in a shared MPI library, so it ran unwatched and there is no report; for a "
@@ -106,16 +107,15 @@ int run_with_mpi(const Request& request) {
 }
 // NOLINTEND(concurrency-mt-unsafe)
 
-int help_mpi_rank(const std::string& place_text) {
+int help_mpi_rank(const std::string& identity) {
   mpi::detach();
-  mpi::Place place;
-  std::istringstream(place_text) >> place.rank >> place.size >> place.pid;
+  mpi::RankIdentity self;
+  std::istringstream(identity) >> self.rank >> self.size >> self.pid;
   try {
-    const Request request = request_from_environment();
-    mpi::help(place, {request.patterns, request.segment, request.engine_options, request.json_path,
-                      request.output, request.force});
+    const Arguments args = arguments_from_environment();
+    mpi::help(self, {args.patterns, args.engine, args.json_path, args.output, args.force});
   } catch (const std::exception& error) {
-    if (place.rank == 0 || dynamic_cast<const UsageError*>(&error) == nullptr)
+    if (self.rank == 0 || dynamic_cast<const UsageError*>(&error) == nullptr)
       tell(std::string("hwtap: ") + error.what() + '\n');
   }
   // A thread may be stuck in a driver.

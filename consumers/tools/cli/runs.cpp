@@ -1,5 +1,4 @@
-#include "consumers/tools/cli/runs.hpp"
-
+// hwtap run and hwtap record: what each makes of a watched run.
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -12,6 +11,7 @@
 #include "consumers/render/units.hpp"
 #include "consumers/stream/files/output_file.hpp"
 #include "consumers/stream/files/recorder.hpp"
+#include "consumers/tools/cli/commands.hpp"
 #include "consumers/tools/cli/watched_run.hpp"
 
 namespace hwtap::cli {
@@ -32,7 +32,8 @@ bool has_a_launcher() {
                              [](const char* name) { return secure_getenv(name) != nullptr; });
 }
 
-// A script must not take a missing file, or an earlier run's, for this one's.
+// Makes the status a failure, so that a script does not take a missing file, or an earlier run's, for this
+// run's.
 launch::Ending without_its_file(launch::Ending ending) {
   ending.status = std::max(ending.status, 1);
   return ending;
@@ -40,16 +41,16 @@ launch::Ending without_its_file(launch::Ending ending) {
 
 void tell_failure(const std::exception& error) { (void)std::fprintf(stderr, "hwtap: %s\n", error.what()); }
 
-launch::Ending summarize(const Request& request) {
-  WatchedRun watched(request);
+launch::Ending summarize(const Arguments& args) {
+  WatchedRun watched(args);
   watched.connect();
   std::optional<OutputFile> json;
   try {
-    if (request.json_path) json.emplace(*request.json_path);
+    if (args.json_path) json.emplace(*args.json_path);
   } catch (const stream::NoRoom& error) {
     tell_failure(error);
   }
-  analysis::Follower follower(request.patterns);
+  analysis::Follower follower(args.patterns);
   bool is_written = false;
   if (watched.follow({.wants_all = json.has_value()}, follower, [] { return true; })) {
     try {
@@ -72,11 +73,11 @@ launch::Ending summarize(const Request& request) {
       tell_failure(error);
     }
   }
-  return request.json_path && !is_written ? without_its_file(watched.ending()) : watched.ending();
+  return args.json_path && !is_written ? without_its_file(watched.ending()) : watched.ending();
 }
 
 launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun& watched,
-                           const Request& request, launch::RecorderElection* election) {
+                           const Arguments& args, launch::RecorderElection* election) {
   stream::Recorder recorder(std::move(file));
   bool told = false;
   const auto is_sound = [&] {
@@ -87,9 +88,9 @@ launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun&
   };
   const auto go_on = [&] {
     recorder.flush_if_due();
-    return is_sound() || !request.words.empty();
+    return is_sound() || !args.words.empty();
   };
-  if (request.words.empty()) tell("Recording until Ctrl-C.\n");
+  if (args.words.empty()) tell("Recording until Ctrl-C.\n");
   if (!watched.follow({.keeps_only_patterns = true}, recorder, go_on, election))
     return without_its_file(watched.ending());
   try {
@@ -104,13 +105,13 @@ launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun&
   return without_its_file(watched.ending());
 }
 
-launch::Ending keep_recording(const Request& request) {
-  WatchedRun watched(request);
-  std::string path = request.output.value_or("");
+launch::Ending keep_recording(const Arguments& args) {
+  WatchedRun watched(args);
+  std::string path = args.output.value_or("");
   std::error_code ignored;
   const bool is_directory = path.ends_with('/') || std::filesystem::is_directory(path, ignored);
   // One node's trouble must not fail a job. A rank may also start after its node's first has come and gone.
-  const bool is_in_a_job = is_directory && !request.words.empty() && has_a_launcher();
+  const bool is_in_a_job = is_directory && !args.words.empty() && has_a_launcher();
   std::optional<launch::RecorderElection> election;
   Descriptor file;
   bool is_new = false;
@@ -126,7 +127,7 @@ launch::Ending keep_recording(const Request& request) {
       election.emplace(std::filesystem::weakly_canonical(path));
     }
   } catch (const std::runtime_error& error) {
-    if (request.words.empty()) throw;
+    if (args.words.empty()) throw;
     return run_unrecorded(error);
   }
   if (election && !election->is_host()) {
@@ -136,21 +137,22 @@ launch::Ending keep_recording(const Request& request) {
   try {
     watched.connect();
     is_new = !std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
-    file = stream::create_recording(path, request.force);
+    file = stream::create_recording(path, args.force);
   } catch (const std::runtime_error& error) {
-    const bool lacks_room = dynamic_cast<const stream::NoRoom*>(&error) != nullptr && !request.words.empty();
+    const bool lacks_room = dynamic_cast<const stream::NoRoom*>(&error) != nullptr && !args.words.empty();
     if (!(is_in_a_job || lacks_room) || dynamic_cast<const UsageError*>(&error) != nullptr) throw;
     return run_unrecorded(error);
   }
   try {
-    return record_into(path, std::move(file), watched, request, election ? &*election : nullptr);
+    return record_into(path, std::move(file), watched, args, election ? &*election : nullptr);
   } catch (const launch::CannotRun&) {
     if (is_new) unlink(path.c_str());
     throw;
   }
 }
 
-// Once all else has been cleared away. A shell stops its loop at Ctrl-C only if the child died of it.
+// Ends as the command did, since a shell stops its loop at Ctrl-C only if its child died of the signal. No
+// destructor runs after that, so call this last.
 int end_as(const launch::Ending& ending) {
   if (ending.signal != 0) launch::die_of(ending.signal);
   return ending.status;
@@ -158,8 +160,8 @@ int end_as(const launch::Ending& ending) {
 
 }  // namespace
 
-int run(const Request& request) { return end_as(summarize(request)); }
+int run(const Arguments& args) { return end_as(summarize(args)); }
 
-int record(const Request& request) { return end_as(keep_recording(request)); }
+int record(const Arguments& args) { return end_as(keep_recording(args)); }
 
 }  // namespace hwtap::cli

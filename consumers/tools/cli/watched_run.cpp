@@ -7,19 +7,18 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "consumers/stream/process.hpp"
 #include "consumers/stream/tee.hpp"
 #include "consumers/tools/cli/cpu_guard.hpp"
-#include "consumers/tools/cli/runs.hpp"
 #include "consumers/tools/launch/marks_directory.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-// No segment, and no directory. So no other engine stands in for one that is missing.
+// Neither a segment nor a directory, so that no other engine stands in for one that is missing.
 constexpr const char* kNowhere = "/dev/null";
 
 struct ThreadSpotter : stream::Sink {
@@ -27,7 +26,7 @@ struct ThreadSpotter : stream::Sink {
   bool any = false;
 };
 
-// It can be asked until the process is reaped.
+// This works on a process that has ended, until it is reaped.
 bool has_changed_user(pid_t process) {
   std::ifstream status("/proc/" + std::to_string(process) + "/status");
   for (std::string line; std::getline(status, line);) {
@@ -45,36 +44,38 @@ void require_cpu_time() {
     throw std::runtime_error("hwtap has used most of the CPU time that ulimit -t allows it");
 }
 
-bool is_users_mistake(const std::exception& error, const Request& request) {
+bool is_users_mistake(const std::exception& error, const Arguments& args) {
   const auto* refusal = dynamic_cast<const launch::EngineRefused*>(&error);
   const auto* unopened = dynamic_cast<const shm::AttachError*>(&error);
   return dynamic_cast<const UsageError*>(&error) != nullptr ||
-         dynamic_cast<const NoSuchMetric*>(&error) != nullptr ||
-         (refusal != nullptr && refusal->status() == 2) || (unopened != nullptr && request.segment);
+         dynamic_cast<const launch::NoSuchMetric*>(&error) != nullptr ||
+         (refusal != nullptr && refusal->status() == 2) || (unopened != nullptr && args.engine.segment);
 }
 
 }  // namespace
 
 void WatchedRun::connect() {
   try {
-    Connection& connection = connection_.emplace(request_);
+    using Purpose = launch::EngineConnection::Purpose;
+    auto& connection = connection_.emplace(
+        args_.engine, args_.words.empty() ? Purpose::follow_node : Purpose::follow_command);
     connection.await_sources();
     if (connection.is_private() && command_.pid() != 0)
       connection.private_engine()->require_spare_tasks("the command's");
-    connection.require(request_.patterns);
+    connection.require(args_.patterns);
     if (!connection.reader().alive() && !connection.is_private())
       throw std::runtime_error("the engine of " + quote(connection.reader().path()) +
                                " has stopped; start hwtapd again");
   } catch (const std::exception& error) {
-    if (command_.pid() == 0 || is_users_mistake(error, request_)) throw;
-    // Another's engine may come back.
+    if (command_.pid() == 0 || is_users_mistake(error, args_)) throw;
+    // A shared engine may come back, so only a private one is given up.
     if (connection_ && connection_->is_private()) connection_.reset();
     notes_.push_back(std::string("It has no engine: ") + error.what() + '.');
     tell(std::string("hwtap: warning: this command runs with no engine: ") + error.what() + '\n');
   }
 }
 
-// Does nothing once a step has failed.
+// Runs a step of following, unless an earlier one has failed. A failure does not stop the command.
 bool WatchedRun::attempt(const std::function<void()>& step) {
   if (has_failed_) return false;
   try {
@@ -82,7 +83,7 @@ bool WatchedRun::attempt(const std::function<void()>& step) {
   } catch (const std::exception& error) {
     if (command_.pid() == 0) throw;
     has_failed_ = true;
-    // With no allocation, since memory may be what has run out.
+    // This message allocates nothing, since memory may be what has run out.
     (void)std::fprintf(stderr, "hwtap: warning: the command runs on unfollowed: %s\n", error.what());
   }
   return !has_failed_;
@@ -91,14 +92,15 @@ bool WatchedRun::attempt(const std::function<void()>& step) {
 void WatchedRun::await_command(stream::LiveFeed* feed, const std::function<bool()>& go_on, model::End& end) {
   std::optional<CpuGuard> cpus;
   if (command_.pid() != 0)
-    attempt(
-        [&] { cpus.emplace(command_.pid(), connection_ ? connection_->private_engine() : nullptr).look(); });
+    attempt([&] {
+      cpus.emplace(command_.pid(), connection_ ? connection_->private_engine() : nullptr).keep_clear();
+    });
   std::chrono::nanoseconds pause = 1ms;
   bool goes_on = true;
   attempt([&] { goes_on = go_on(); });
   while (goes_on && !command_.await_end(has_failed_ ? 1s : pause)) {
     attempt([&] {
-      if (cpus) cpus->look();
+      if (cpus) cpus->keep_clear();
       if (cpus) require_cpu_time();
       pause = feed->poll();
       goes_on = go_on();
@@ -112,7 +114,7 @@ void WatchedRun::await_command(stream::LiveFeed* feed, const std::function<bool(
 
 bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const std::function<bool()>& go_on,
                         launch::RecorderElection* election) {
-  const int least_status = request_.json_path || request_.output ? 1 : 0;
+  const int least_status = args_.json_path || args_.output ? 1 : 0;
   command_.take_signals(least_status);
   ThreadSpotter threads;
   stream::Tee sinks;
@@ -128,13 +130,13 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
       notes_.push_back(std::string("Regions and slow marks were not followed: ") + error.what() + '.');
     }
     options.marks_directory = marks ? marks->path() : kNowhere;
-    options.patterns = request_.patterns;
+    options.patterns = args_.patterns;
     sinks.add(sink);
     sinks.add(threads);
     // A private engine samples the command's groups, and any that its user has named.
     const bool takes_all_groups = command_.pid() == 0 || (connection_ && connection_->is_private());
     feed.emplace(std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sinks)
-        .start({.command = request_.words,
+        .start({.command = args_.words,
                 .cgroups = takes_all_groups ? std::vector<std::string>() : stream::own_cgroups(),
                 .notes = notes_});
   });
@@ -170,7 +172,7 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
       std::this_thread::sleep_for(feed->poll());
       end.time_ns = monotonic_ns();
     }
-    // The guests' commands are not our children.
+    // The guests' commands are not this process's children, so CPU times and CPUs would be incomplete.
     if (election != nullptr && election->had_guests())
       end = {.time_ns = end.time_ns, .status = end.status, .notes = end.notes};
     feed->finish(end);

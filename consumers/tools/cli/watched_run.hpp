@@ -1,11 +1,11 @@
-// What hwtap run and hwtap record share: a command, followed as well as can be. Once it may start, no failure
-// of ours stops it.
+// What hwtap run and hwtap record share: they run a command, and follow it as well as they can. Once the
+// command may start, no failure of hwtap's stops it.
 #pragma once
 
 #include <functional>
 
 #include "consumers/stream/live_feed.hpp"
-#include "consumers/tools/cli/connection.hpp"
+#include "consumers/tools/cli/arguments.hpp"
 #include "consumers/tools/launch/command.hpp"
 #include "consumers/tools/launch/recorder_election.hpp"
 
@@ -13,16 +13,16 @@ namespace hwtap::cli {
 
 class WatchedRun {
  public:
-  // Make it first: see launch::Command.
-  explicit WatchedRun(const Request& request) : request_(request), command_(request.words) {}
+  // Construct this before anything else, as launch::Command requires.
+  explicit WatchedRun(const Arguments& args) : args_(args), command_(args.words) {}
 
-  // Finds or starts an engine. For a command it throws only at the user's mistakes, and otherwise does
-  // without.
+  // Finds or starts an engine. With a command to run, only the user's mistakes throw; after any other failure
+  // the command runs with no engine.
   void connect();
 
-  // Runs the command, if there is one, and feeds the sink until it ends. `go_on` is asked after each poll.
-  // False if the sink has not had the run's start; after a later failure it lacks only the end.
-  // It throws launch::CannotRun.
+  // Runs the command, if there is one, and feeds the sink until the run ends. `go_on` is asked after each
+  // poll. Returns false if the sink never got the run's start; after a later failure the sink lacks only the
+  // end. Throws launch::CannotRun.
   bool follow(stream::FeedOptions options, stream::Sink& sink, const std::function<bool()>& go_on,
               launch::RecorderElection* election = nullptr);
 
@@ -35,9 +35,9 @@ class WatchedRun {
   bool attempt(const std::function<void()>& step);
   void await_command(stream::LiveFeed* feed, const std::function<bool()>& go_on, model::End& end);
 
-  const Request& request_;
+  const Arguments& args_;
   launch::Command command_;
-  std::optional<Connection> connection_;
+  std::optional<launch::EngineConnection> connection_;
   std::vector<std::string> notes_;
   bool has_failed_ = false;
   launch::Ending ending_;

@@ -1,4 +1,4 @@
-// Everything comes from the segment, so it is right for a capture too.
+// The doctor's checks for noise. They read only the segment, so they are right for a captured machine too.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The doctor's table of sources: what each samples, at what cost, and why any value is missing.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,7 +17,7 @@ using render::readable;
 using render::Table;
 using stream::Observation;
 
-class Range {
+class TimeRange {
  public:
   void add(double seconds) {
     least_ = std::min(least_, seconds);
@@ -34,20 +35,20 @@ class Range {
   double most_ = 0;
 };
 
-struct Tally {
+struct SourceTally {
   std::size_t metrics = 0;
-  Range period;
-  Range history;
+  TimeRange period;
+  TimeRange history;
   double read_seconds = 0;  // for one read of each group
   double share = 0;
   std::set<std::string> stale_groups;
   std::map<shm::Cause, std::vector<std::string>> lacking;
 };
 
-using Tallies = std::map<std::string, Tally>;  // by source
+using Tallies = std::map<std::string, SourceTally>;  // by source
 
-void count(const Observation& seen, Tally& tally) {
-  // What has gone is kept only for its return.
+void count(const Observation& seen, SourceTally& tally) {
+  // A metric whose device has gone stays in the segment only in case the device returns.
   if (seen.status == HWTAP_UNAVAILABLE && seen.cause == shm::Cause::gone) return;
   ++tally.metrics;
   const double period = std::chrono::duration<double>(seen.entry->period).count();
@@ -85,7 +86,7 @@ std::string remedy_for(shm::Cause cause, const std::string& source) {
   return cause == shm::Cause::hidden ? "; set public = true in [source." + source + ']' : "";
 }
 
-void add_notes(const shm::Source& source, const Tally& tally, std::vector<std::string>& notes) {
+void add_notes(const shm::Source& source, const SourceTally& tally, std::vector<std::string>& notes) {
   const auto note = [&](const std::string& text) { notes.push_back(printable(source.name + ": " + text)); };
   if (!source.reason.empty()) note(source.reason);
   if (!tally.stale_groups.empty()) {
@@ -120,7 +121,7 @@ Diagnosis examine_sources(stream::Attachment& reader) {
   std::string others;
   std::vector<std::string> stale;
   for (const shm::Source& source : sources) {
-    const Tally& tally = tallies[source.name];
+    const SourceTally& tally = tallies[source.name];
     if (source.state != shm::SourceState::sampled) {
       const char* state = source.state == shm::SourceState::off      ? "off"
                           : source.state == shm::SourceState::absent ? "absent"

@@ -6,14 +6,14 @@
 #include <sys/wait.h>
 
 #include <climits>
-#include <iostream>
 
 #include "base/error.hpp"
 #include "base/inherited.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
 #include "consumers/tools/launch/socket_pair.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -28,30 +28,24 @@ Timers exchange_timers(const Timers& wanted) {
   return before;
 }
 
-sigset_t set_of(std::initializer_list<int> numbers) {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int number : numbers) sigaddset(&set, number);
-  return set;
-}
-
 sigset_t recorders_endings() {
-  sigset_t endings = set_of({SIGINT, SIGQUIT, SIGTERM});
+  sigset_t endings = signal_set({SIGINT, SIGQUIT, SIGTERM});
   struct sigaction action {};
   sigaction(SIGHUP, nullptr, &action);
   if (action.sa_handler != SIG_IGN) sigaddset(&endings, SIGHUP);
   return endings;
 }
 
-// The gate brings variables, one in each message, and then an empty text. It takes back exec's error.
-// execvp, unlike posix_spawnp, gives a script with no #! line to the shell.
+// The gate brings one environment variable in each message, and then an empty message as the order to start.
+// If exec fails, its errno goes back through the gate. execvp, unlike posix_spawnp, gives a script with no #!
+// line to the shell.
 [[noreturn]] void exec_when_told(int gate, char* const* arguments, const Timers& timers) {
   for (std::array<char, 2 * std::size_t{PATH_MAX}> item{};; item = {}) {
     if (TEMP_FAILURE_RETRY(recv(gate, item.data(), item.size() - 1, 0)) <= 0) _exit(1);
     const std::size_t equals = std::string_view(item.data()).find('=');
     if (equals == std::string_view::npos) break;
     item[equals] = '\0';
-    setenv(item.data(), &item[equals + 1], 1);  // NOLINT(concurrency-mt-unsafe): it has one thread
+    setenv(item.data(), &item[equals + 1], 1);  // NOLINT(concurrency-mt-unsafe): the child has one thread
   }
   exchange_timers(timers);
   execvp(arguments[0], arguments);
@@ -76,12 +70,12 @@ Command::Command(std::vector<std::string> words) : words_(std::move(words)) {
   try {
     if (!words_.empty()) fork_child();
   } catch (const std::runtime_error& error) {
-    std::cerr << std::string("hwtap: warning: this command runs unwatched: ") + error.what() + '\n';
+    tell(std::string("hwtap: warning: this command runs unwatched: ") + error.what() + '\n');
     execvp(words_[0].c_str(), pointers_to(words_).data());
     throw cannot_run(words_[0], errno);
   }
-  // A write that fails must be an error that we can report, and not our end.
-  const sigset_t own_troubles = set_of({SIGPIPE, SIGXFSZ, SIGXCPU});
+  // A failed write must be an error that hwtap can report, and not a signal that ends it.
+  const sigset_t own_troubles = signal_set({SIGPIPE, SIGXFSZ, SIGXCPU});
   pthread_sigmask(SIG_BLOCK, &own_troubles, nullptr);
   if (pid_ != 0) relay_.emplace(pid_, words_);
   // The command has its own copy of this limit by now.
@@ -92,22 +86,22 @@ Command::Command(std::vector<std::string> words) : words_(std::move(words)) {
 }
 
 void Command::fork_child() {
-  // This process and the witness.
+  // The two tasks are this process and the signal witness.
   if (!can_spare_tasks(2, 0)) throw std::runtime_error("its limit on processes leaves no room for hwtap");
   SocketPair gate;
   const std::vector<char*> arguments = pointers_to(words_);
   const pid_t parent = getpid();
-  // Ignored, it would take the child's status with it.
+  // If SIGCHLD stayed ignored, the kernel would discard the child's status.
   const auto on_child = std::signal(SIGCHLD, SIG_DFL);
   const Timers timers = exchange_timers({});
-  // It keeps pending signals too.
+  // exec keeps pending signals too, so the child raises them again.
   sigset_t pending;
   sigpending(&pending);
   const pid_t child = fork();
   if (child > 0) {
     for (const timespec none{}; sigtimedwait(&pending, nullptr, &none) > 0;) continue;
     pid_ = child;
-    gate_ = std::move(gate.ours);
+    gate_ = std::move(gate.own_end);
     return;
   }
   const int error = errno;
@@ -122,24 +116,24 @@ void Command::fork_child() {
   for (int number = 1; number < NSIG; ++number) {
     if (sigismember(&pending, number) == 1) kill(getpid(), number);
   }
-  gate.ours.reset();
-  exec_when_told(gate.childs.get(), arguments.data(), timers);
+  gate.own_end.reset();
+  exec_when_told(gate.child_end.get(), arguments.data(), timers);
 }
 
 Command::~Command() {
-  if (has_started()) return;
+  if (!gate_) return;
   kill(pid_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
 }
 
 void Command::take_signals(int least_status) {
   if (relay_) return relay_->take_over(least_status);
-  const sigset_t held = set_of({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2});
+  const sigset_t held = signal_set({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2});
   pthread_sigmask(SIG_BLOCK, &held, nullptr);
 }
 
 void Command::start(const std::vector<std::string>& environment) {
-  if (has_started()) return;
+  if (!gate_) return;
   for (const std::string& item : environment) send(gate_.get(), item.c_str(), item.size() + 1, MSG_NOSIGNAL);
   send(gate_.get(), "", 1, MSG_NOSIGNAL);
   if (int error = 0; TEMP_FAILURE_RETRY(recv(gate_.get(), &error, sizeof error, 0)) > 0)

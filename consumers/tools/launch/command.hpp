@@ -1,4 +1,4 @@
-// The user's command, run as a child. It starts with what this process was given, as if by exec.
+// The user's command, run as a child that starts with all that this process was given, as if by exec.
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +13,7 @@
 
 namespace hwtap::launch {
 
-// With a shell's exit status: 127 if there is no such command, and otherwise 126.
+// The status is a shell's: 127 if there is no such command, and otherwise 126.
 class CannotRun : public std::runtime_error {
  public:
   CannotRun(int status, const std::string& message) : std::runtime_error(message), status_(status) {}
@@ -23,7 +23,7 @@ class CannotRun : public std::runtime_error {
   int status_;
 };
 
-// For the error that exec gave.
+// `error` is the errno that exec gave.
 CannotRun cannot_run(const std::string& program, int error);
 
 struct Ending {
@@ -33,12 +33,10 @@ struct Ending {
 
 class Command {
  public:
-  // Make it first, while this process is as it was started and has used up nothing. The child waits for
-  // start(). If no child can be spared, this process warns and becomes the command.
-  // With no words it stands for a run that lasts until a signal asks for its end.
+  // Construct this first, while this process is as it was started and has used up nothing. The child waits
+  // for start(). If no child can be spared, this process warns and becomes the command. With no words there
+  // is no child, and the run lasts until a signal asks for its end.
   explicit Command(std::vector<std::string> words);
-  Command(const Command&) = delete;
-  Command& operator=(const Command&) = delete;
   ~Command();
 
   // From here on no signal ends this process. `least_status` is for a crash: see SignalRelay.
@@ -46,11 +44,11 @@ class Command {
 
   // `environment` has NAME=VALUE items, which replace this process's own.
   void start(const std::vector<std::string>& environment);
-  bool has_started() const { return !gate_; }
 
+  // True if the run has ended within that time.
   bool await_end(std::chrono::nanoseconds patience);
 
-  // 0 with no words. It can be asked about until reap().
+  // 0 if there is no child. The child stays in /proc until reap().
   pid_t pid() const { return pid_; }
 
   Ending reap();
@@ -60,11 +58,11 @@ class Command {
 
   std::vector<std::string> words_;
   pid_t pid_ = 0;
-  Descriptor gate_;
+  Descriptor gate_;  // open while the child waits to exec
   std::optional<SignalRelay> relay_;
 };
 
-// As exec takes them.
+// The words as a null-terminated argv.
 std::vector<char*> pointers_to(std::vector<std::string>& words);
 
 }  // namespace hwtap::launch

@@ -22,7 +22,7 @@ Descriptor locked(const std::string& path) {
   return directory && flock(directory.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(directory) : Descriptor();
 }
 
-// It descends into nothing that another user may have made, who could swap it for a link meanwhile.
+// Removes two levels and no more, since another user could swap a deeper directory for a link meanwhile.
 void remove_marks(const std::string& outer) {
   std::error_code ignored;
   for (fs::directory_iterator inner(outer, ignored), end; inner != end; inner.increment(ignored)) {
@@ -34,7 +34,7 @@ void remove_marks(const std::string& outer) {
 }
 
 void remove_orphans(const std::string& prefix) {
-  // One that is younger may be about to be locked.
+  // A younger directory's maker may be about to lock it.
   constexpr std::time_t kLeastAgeSeconds = 5;
   std::error_code error;
   for (fs::directory_iterator entry(fs::path(prefix).parent_path(), error), end; entry != end;

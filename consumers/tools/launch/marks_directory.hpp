@@ -1,4 +1,4 @@
-// Where a command's threads find their follower. It goes when this object does.
+// A temporary directory in which a command's threads find their follower.
 #pragma once
 
 #include <string>
@@ -9,14 +9,12 @@ namespace hwtap::launch {
 
 class MarksDirectory {
  public:
-  // It also removes those that this user's killed followers have left.
+  // Also removes the directories that this user's killed followers have left.
   MarksDirectory();
-  MarksDirectory(const MarksDirectory&) = delete;
-  MarksDirectory& operator=(const MarksDirectory&) = delete;
   ~MarksDirectory();
 
   // Any user may write there, so that a command can change its user. But its name is random and cannot be
-  // listed, so only those who are given the path can reach it.
+  // listed, so only a process that is given the path can reach it.
   const std::string& path() const { return path_; }
 
  private:

@@ -12,6 +12,8 @@
 #include <random>
 
 #include "base/cpu_text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "consumers/tools/launch/command.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
 #include "consumers/tools/launch/scratch_place.hpp"
@@ -45,7 +47,7 @@ pid_t spawn(std::vector<std::string> words, int input, int output) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  // In its own process group, so that Ctrl-C reaches only us, and we can still read as we end.
+  // The engine gets its own process group, so that it outlives Ctrl-C and hwtap can still read as it ends.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
@@ -131,15 +133,16 @@ std::optional<unsigned> PrivateEngine::shared_cpu() {
 
 void PrivateEngine::end() {
   input_.reset();
-  // It closes its output once the segment is gone. The process itself may be stuck in a driver for good.
+  // The engine closes its output once the segment is gone. The process itself may be stuck in a driver for
+  // good.
   pollfd closed{output_.get(), 0};
   poll(&closed, 1, kEndPatienceMs);
-  // Its threads count against the command's limit on processes until it is reaped.
+  // The engine's threads count against the command's limit on processes until it is reaped.
   const int patience_ms = may_crowd_command_ ? kStartPatienceMs : kReapPatienceMs;
   for (int waited_ms = 0; waited_ms < patience_ms && waitpid(pid_, nullptr, WNOHANG) == 0; ++waited_ms) {
     poll(nullptr, 0, 1);
   }
-  // In case it was killed.
+  // An engine that was killed has left these behind.
   unlink(segment_.c_str());
   unlink(lock_.c_str());
 }

@@ -14,7 +14,7 @@
 
 namespace hwtap::launch {
 
-// The engine has already said why, on standard error.
+// hwtapd exited as it started, and has already said why, on standard error.
 class EngineRefused : public std::runtime_error {
  public:
   explicit EngineRefused(int status) : std::runtime_error("hwtapd did not start"), status_(status) {}
@@ -26,23 +26,21 @@ class EngineRefused : public std::runtime_error {
 
 class PrivateEngine {
  public:
-  // Returns once the engine is ready. `options` are hwtapd's. Beside a command, which may need the room, it
-  // keeps less history where there is little.
-  explicit PrivateEngine(const std::vector<std::string>& options, bool beside_a_command = false);
-  PrivateEngine(const PrivateEngine&) = delete;
-  PrivateEngine& operator=(const PrivateEngine&) = delete;
+  // Returns once the engine is ready. `options` are hwtapd's. Beside a command, the engine keeps less history
+  // where scratch space is short, since the command may need that space.
+  PrivateEngine(const std::vector<std::string>& options, bool beside_a_command);
   ~PrivateEngine();
 
   const std::string& segment() const noexcept { return segment_; }
-  pid_t pid() const noexcept { return pid_; }
 
-  // Throws if its threads take too much of the limit on processes, which `whose_limit` names in the message.
+  // Throws if the engine's threads take too much of the limit on processes, which `whose_limit` names in the
+  // message.
   void require_spare_tasks(const std::string& whose_limit);
 
-  // Asks it to move off these CPUs, if it is on any.
+  // Asks the engine to move off these CPUs, if it is on any.
   void keep_off(const std::set<unsigned>& cpus);
 
-  // A CPU on which it has had to stay, though it was asked to keep off. It waits briefly for the answers.
+  // A CPU that the engine could not leave when asked to. Waits briefly for the engine's answers.
   std::optional<unsigned> shared_cpu();
 
  private:

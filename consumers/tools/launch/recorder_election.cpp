@@ -26,7 +26,7 @@ bool lock(const Descriptor& file, Byte byte, short type, bool wait = false) {
 
 RecorderElection::RecorderElection(const std::string& topic)
     : path_(scratch_place(1).prefix + ".election." + std::to_string(std::hash<std::string>()(topic))) {
-  // A host removes the file as it leaves.
+  // A host removes the file as it leaves, so a file that is unlinked by the time of the lock is opened anew.
   for (struct stat status{}; status.st_nlink == 0;) {
     file_.reset();
     file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600));
@@ -50,7 +50,7 @@ void RecorderElection::open_to_guests(const std::vector<std::string>& environmen
   const bool is_written =
       ftruncate(file_.get(), 0) == 0 && pwrite(file_.get(), text.data(), text.size(), 0) == std::ssize(text);
   const int error = errno;
-  // In any case, since the guests' commands wait for it.
+  // The door opens even after a failure, since the guests' commands wait for it.
   lock(file_, kDoor, F_UNLCK);
   if (!is_written) throw std::runtime_error("cannot write " + quote(path_) + ": " + error_text(error));
 }

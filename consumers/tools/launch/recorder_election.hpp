@@ -1,5 +1,5 @@
-// Where the processes that a launcher starts on one node agree which of them records it. All is done with
-// locks on one file, so whoever is killed holds nobody up.
+// The processes that a launcher starts on one node elect a host, which records the node; the rest are its
+// guests. The election uses only locks on one file, so a process that is killed holds nobody up.
 #pragma once
 
 #include <string>
@@ -11,10 +11,8 @@ namespace hwtap::launch {
 
 class RecorderElection {
  public:
-  // Waits while another is setting up. Those that give the same topic meet.
+  // Processes that give the same topic take part in one election. Waits while a host is setting up.
   explicit RecorderElection(const std::string& topic);
-  RecorderElection(const RecorderElection&) = delete;
-  RecorderElection& operator=(const RecorderElection&) = delete;
   ~RecorderElection();
 
   bool is_host() const { return is_host_; }

@@ -11,8 +11,8 @@ struct ScratchPlace {
   std::uint64_t free_bytes = 0;
 };
 
-// /dev/shm if it can be written and has that much room; or else the first of $XDG_RUNTIME_DIR, $TMPDIR and
-// /tmp that does; or else the one with the most.
+// The first of /dev/shm, $XDG_RUNTIME_DIR, $TMPDIR and /tmp that can be written and has that much room, or
+// else the one with the most room.
 ScratchPlace scratch_place(std::uint64_t wanted_bytes);
 
 }  // namespace hwtap::launch

@@ -9,32 +9,31 @@
 #include <array>
 #include <atomic>
 
-#include "shm/clock.hpp"
+#include "base/signals.hpp"
+#include "base/time.hpp"
 
 namespace hwtap::launch {
 namespace {
 
-// Slurm and systemd signal a job's processes one by one, so the witness's may come a little after ours.
+// Slurm and systemd signal a job's processes one by one, so the witness may get its signal a little later.
 constexpr std::int64_t kSweepNs = 20'000'000;
 
 // The kernel kills a process that faults with one of these blocked, so they have a handler.
 constexpr std::array kFaults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGABRT};
 
-// For that handler.
+// What on_fault needs, since a handler cannot reach the SignalRelay.
 struct {
   std::atomic<pid_t> command;
   std::atomic<int> wait_status{-1};
   std::atomic<int> least_status;
-  std::array<std::atomic<pid_t>, NSIG> senders;  // plus one, of the faults' signals that others have sent
+  std::array<std::atomic<pid_t>, NSIG> senders;  // by signal: 1 + the pid of a process that sent it
 } constinit crash_state{};
 
 bool is_stop(int number) { return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU; }
 
 // Takes the signal's default action, and returns if this process lives on.
 void raise_by_default(int number) noexcept {
-  sigset_t one;
-  sigemptyset(&one);
-  sigaddset(&one, number);
+  const sigset_t one = signal_set({number});
   (void)std::signal(number, SIG_DFL);
   (void)raise(number);
   pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
@@ -49,8 +48,7 @@ void on_fault(int number, siginfo_t* signal, void* /*context*/) {
   constexpr std::string_view kMessage =
       "hwtap: it has crashed, so there is no summary; the command runs on\n";
   [[maybe_unused]] const ssize_t count = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-  sigset_t all;
-  sigfillset(&all);
+  const sigset_t all = all_signals();
   int status = crash_state.wait_status;
   while (status < 0 && waitpid(crash_state.command, &status, WNOHANG) == 0) {
     siginfo_t next{};
@@ -65,7 +63,7 @@ void on_fault(int number, siginfo_t* signal, void* /*context*/) {
 }  // namespace
 
 void die_of(int number) noexcept {
-  // A core that goes to a pipe heeds only the second.
+  // A core dump that goes to a pipe ignores RLIMIT_CORE, and heeds only PR_SET_DUMPABLE.
   const rlimit none{};
   setrlimit(RLIMIT_CORE, &none);
   prctl(PR_SET_DUMPABLE, 0);
@@ -76,7 +74,7 @@ SignalRelay::SignalRelay(pid_t command, const std::vector<std::string>& words) :
   try {
     witness_.emplace(command, words);
   } catch (const std::system_error&) {
-    // Then only a terminal's signals are known to be the whole group's.
+    // With no witness, only a terminal's signals are known to be the whole group's.
   }
 }
 
@@ -100,20 +98,20 @@ void SignalRelay::hold(const siginfo_t& signal) {
   const int number = signal.si_signo;
   has_changed_ |= number == SIGCHLD;
   if (number == SIGCHLD && signal.si_code > SI_USER) return;
-  // Our own failed writes and CPU time, and the witness's calls, are nothing to the command.
+  // Signals from hwtap's own failed writes, its CPU limit and the witness are not meant for the command.
   if (signal.si_code == SI_USER &&
       (signal.si_pid == getpid() || (witness_ && signal.si_pid == witness_->pid())))
     return;
   if (number == SIGXCPU && signal.si_code == SI_KERNEL) return;
   // Stopping and continuing cancel each other while they are pending, here as in the witness.
-  std::erase_if(held_, [&](const Held& held) {
+  std::erase_if(held_, [&](const HeldSignal& held) {
     return number == SIGCONT ? is_stop(held.signal.si_signo)
                              : is_stop(number) && held.signal.si_signo == SIGCONT;
   });
   held_.push_back({signal, quiet_ns_, monotonic_ns() + kSweepNs});
 }
 
-void SignalRelay::pass_on(const Held& held) {
+void SignalRelay::pass_on(const HeldSignal& held) {
   const siginfo_t& signal = held.signal;
   const bool to_group =
       witness_ ? witness_->was_sent(signal.si_signo, signal.si_pid, held.sent_after_ns - kSweepNs)
@@ -123,7 +121,7 @@ void SignalRelay::pass_on(const Held& held) {
   } else if (!to_group) {
     kill(command_, signal.si_signo);
   } else if (getpgrp() == getpid() && getpgid(command_) == command_) {
-    // The command has made a group of its own. In our place it would have been leading this one already.
+    // The command has made a group of its own. Without hwtap it would have been leading this one already.
     kill(-command_, signal.si_signo);
   }
 }
@@ -143,8 +141,7 @@ bool SignalRelay::await_end(std::chrono::nanoseconds patience) {
   std::int64_t wait_ns = std::min(patience.count(), 2 * kSweepNs);
   const std::int64_t before_ns = monotonic_ns();
   if (!held_.empty()) wait_ns = std::clamp<std::int64_t>(held_.front().due_ns - before_ns, 0, wait_ns);
-  sigset_t all;
-  sigfillset(&all);
+  const sigset_t all = all_signals();
   siginfo_t signal{};
   bool any = false;
   for (timespec time = to_timespec(wait_ns); sigtimedwait(&all, &signal, &time) > 0; time = {}) {

@@ -1,5 +1,4 @@
-// Makes this process stand for its child: each signal reaches the child once, and when it stops, so does
-// this.
+// Makes this process stand in for its child: each signal reaches the child once, and both stop together.
 #pragma once
 
 #include <chrono>
@@ -7,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "consumers/tools/launch/group_witness.hpp"
+#include "consumers/tools/launch/signal_witness.hpp"
 
 namespace hwtap::launch {
 
@@ -16,34 +15,35 @@ class SignalRelay {
   SignalRelay(pid_t command, const std::vector<std::string>& words);
 
   // Blocks every signal, for good: once the command has ended, there is still its summary to write. Should
-  // this process then crash, it waits for the command and ends as that does, with `least_status` or more.
+  // this process then crash, it waits for the command and ends as the command does, with `least_status` or
+  // more.
   void take_over(int least_status);
 
-  // True once the command has ended. It is not reaped.
+  // True once the command has ended. The command is not yet reaped.
   bool await_end(std::chrono::nanoseconds patience);
 
-  // As waitpid gives it.
+  // Returns the status as waitpid gives it.
   int reap() const;
 
  private:
-  struct Held {
+  struct HeldSignal {
     siginfo_t signal;
     std::int64_t sent_after_ns;
     std::int64_t due_ns;
   };
 
   void hold(const siginfo_t& signal);
-  void pass_on(const Held& held);
+  void pass_on(const HeldSignal& held);
   void stop_with_command();
 
   pid_t command_;
-  std::optional<GroupWitness> witness_;
-  std::deque<Held> held_;
+  std::optional<SignalWitness> witness_;
+  std::deque<HeldSignal> held_;
   std::int64_t quiet_ns_ = 0;  // when no signal was last seen to be pending
   bool has_changed_ = true;    // the command may have ended or stopped
 };
 
-// Ends this process by that signal, with no core. It returns only where the kernel forbids that, as to pid 1.
+// Ends this process by that signal, with no core. Returns only where the kernel forbids that, as for pid 1.
 void die_of(int number) noexcept;
 
 }  // namespace hwtap::launch

@@ -1,3 +1,4 @@
+// A socket to a child. Messages keep their bounds, and each end learns when the other has gone.
 #pragma once
 
 #include <sys/socket.h>
@@ -10,18 +11,17 @@
 
 namespace hwtap::launch {
 
-// Joins this process to a child. Messages keep their bounds, and each end learns when the other has gone.
 struct SocketPair {
   SocketPair() {
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
       throw std::system_error(errno, std::generic_category(), "cannot make a socket");
-    ours = Descriptor(ends[0]);
-    childs = Descriptor(ends[1]);
+    own_end = Descriptor(ends[0]);
+    child_end = Descriptor(ends[1]);
   }
 
-  Descriptor ours;
-  Descriptor childs;
+  Descriptor own_end;
+  Descriptor child_end;
 };
 
 }  // namespace hwtap::launch

@@ -2,18 +2,20 @@
 
 #include <CivetServer.h>
 
-#include <csignal>
 #include <regex>
+#include <set>
 
 #include "base/error.hpp"
-#include "base/no_signals.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "consumers/render/prometheus/collector.hpp"
 
 namespace hwtap::prometheus {
+namespace {
 
-// Not prometheus-cpp's own, which compresses each answer at twenty times the cost of making it.
-class Server::Handler : public CivetHandler, public Collector {
+// prometheus-cpp's own handler compresses each answer, at twenty times the cost of making it.
+class Handler : public CivetHandler, public Collector {
  public:
   using CivetHandler::handleGet;
   using CivetHandler::handleHead;
@@ -35,36 +37,55 @@ class Server::Handler : public CivetHandler, public Collector {
   }
 };
 
-Server::Server(stream::Attachment& reader, const Options& options)
-    : handler_(std::make_unique<Handler>(reader, options.patterns, options.window)) {
-  // The library would take a bare port for every interface, and more syntax of its own besides.
-  const std::string listen = lower_case(trim(options.listen).substr(0, 100));
+std::string withheld_text(stream::Attachment& reader, const model::Patterns& patterns) {
+  std::set<std::string> sources;
+  for (const model::Pattern& pattern : patterns.empty() ? std::vector{model::Pattern("*")} : patterns) {
+    for (const hwtap_metric metric : reader.list(pattern, model::is_privileged_reading))
+      sources.insert(printable(reader.describe(metric).metric.source));
+  }
+  if (sources.empty()) return "";
+  return "hwtap: the privileged values of " + join({sources.begin(), sources.end()}, ", ") +
+         " are not served; public = true in their section of the engine's configuration gives them to "
+         "anyone\n";
+}
+
+}  // namespace
+
+void serve(stream::Attachment& reader, const model::Patterns& patterns, const std::string& listen,
+           std::chrono::nanoseconds window, void (*announce)(std::string_view)) {
+  // This reads the catalogue, so it comes before the server's threads have the reader.
+  const std::string withheld = withheld_text(reader, patterns);
+  Handler handler(reader, patterns, window);
+  // CivetWeb would take a bare port for every interface, and more syntax of its own besides.
+  const std::string address = lower_case(trim(listen).substr(0, 100));
   std::smatch parts;
-  if (!std::regex_match(listen, parts,
+  if (!std::regex_match(address, parts,
                         std::regex(R"((?:([0-9.]+|\[[0-9a-f:.]+\]|localhost)?:)?([0-9]{1,5}))")) ||
       std::stoi(parts[2]) > 65535)
-    throw UsageError("--listen: " + quote(options.listen) +
+    throw UsageError("--listen: " + quote(listen) +
                      " is not understood; give 127.0.0.1:9747, or 0.0.0.0:9747 for every interface");
   const std::string host = !parts[1].matched || parts[1] == "localhost" ? "127.0.0.1" : parts[1].str();
-  handler_->keep_up();
+  handler.keep_up();
   (void)std::signal(SIGPIPE, SIG_IGN);
+  std::optional<CivetServer> server;
   try {
     const NoSignals none;
     // A slow client holds one thread, for up to five seconds at a time.
-    server_ = std::make_unique<CivetServer>(std::vector<std::string>{
-        "listening_ports", host + ':' + parts[2].str(), "num_threads", "64", "request_timeout_ms", "5000"});
+    server.emplace(std::vector<std::string>{"listening_ports", host + ':' + parts[2].str(), "num_threads",
+                                            "64", "request_timeout_ms", "5000"});
   } catch (const std::exception&) {
     throw std::runtime_error("cannot listen on " + host + ':' + parts[2].str() +
                              (host[0] == '[' ? "; CivetWeb may be built without IPv6"
                                              : "; it is in use, or is not this machine's") +
                              ", so choose another with --listen");
   }
-  server_->addHandler("/metrics", *handler_);
-  address_ = host + ':' + std::to_string(server_->getListeningPorts().at(0));
+  server->addHandler("/metrics", handler);
+  const sigset_t endings = signal_set({SIGINT, SIGTERM});
+  pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+  tell(withheld);
+  announce("Serving http://" + host + ':' + std::to_string(server->getListeningPorts().at(0)) + "/metrics\n");
+  for (timespec pause{}; sigtimedwait(&endings, nullptr, &pause) < 0;)
+    pause = to_timespec(handler.keep_up().count());
 }
-
-Server::~Server() = default;
-
-std::chrono::nanoseconds Server::keep_up() { return handler_->keep_up(); }
 
 }  // namespace hwtap::prometheus

@@ -1,3 +1,4 @@
+// The CPUs page: how each CPU spends its time.
 #include <algorithm>
 #include <cmath>
 
@@ -5,24 +6,22 @@
 
 namespace hwtap::top {
 
-Figure busy_share(const View& cpu_times) {
+Figure busy_share(const Readings& cpu_times) {
   const Figure all = cpu_times.sum({});
   return (all - cpu_times.sum(Role::cpu_idle) - either(cpu_times.sum(Role::cpu_io_wait), {0})) / all;
 }
 
-History busy_history(const View& cpu_times, double cpus) {
+History busy_history(const Readings& cpu_times, double cpus) {
   History history = cpu_times.history(
-      {Role::cpu_user, Role::cpu_nice, Role::cpu_system, Role::cpu_irq, Role::cpu_softirq, Role::cpu_steal},
-      Line::kSparkCells);
+      {Role::cpu_user, Role::cpu_nice, Role::cpu_system, Role::cpu_irq, Role::cpu_softirq, Role::cpu_steal});
   for (auto& level : history)
     level = level ? std::optional(std::min(*level / std::max(cpus, 1.0), 1.0)) : std::nullopt;
   return history;
 }
 
-void draw_cpus(const Context& context) {
-  auto& [snapshot, page, card] = context;
+void draw_cpus(Snapshot& snapshot, Page& page) {
   const std::vector<Device>& cpus = snapshot.devices(is_cpu_time<DeviceKind::cpu>);
-  if (cpus.empty()) return explain_absence(context, "CPU times", "cpu.time");
+  if (cpus.empty()) return explain_absence(snapshot, page, "CPU times", "cpu.time");
   const std::vector<Device>& clocks = snapshot.devices(with_role<DeviceKind::cpu, Role::clock>);
   Line& heading = page.line().heading("CPU", -4).heading("BUSY", -18);
   for (const char* name : {"USER", "SYS", "IRQ", "WAIT", "STEAL"}) heading.heading(name, -4);
@@ -30,7 +29,7 @@ void draw_cpus(const Context& context) {
   page.pin();
   for (const Device& cpu : cpus) {
     if (page.skip()) continue;
-    const View times = snapshot.look(cpu);
+    const Readings times = snapshot.read(cpu);
     Line& line = page.line().text(cpu.key, -4);
     if (times.all().empty()) {
       line.text("offline", 0, Style::faint);
@@ -47,9 +46,9 @@ void draw_cpus(const Context& context) {
     }
     line.figure(mode(Role::cpu_steal), whole, -5);
     if (const auto clock = std::ranges::find(clocks, cpu.key, &Device::key); clock != clocks.end()) {
-      line.figure(snapshot.look(*clock).sum({}), "hertz", -8);
+      line.figure(snapshot.read(*clock).sum({}), "hertz", -8);
     }
-    line.tab(kSparkColumn).spark(busy_history(times, 1), 1);
+    line.spark(busy_history(times, 1), 1);
   }
 }
 

@@ -1,31 +1,28 @@
-// What the engine itself costs.
+// The Engine page: what the engine itself costs.
 #include "base/text.hpp"
 #include "consumers/render/units.hpp"
 #include "consumers/tools/top/pages.hpp"
 
 namespace hwtap::top {
 
-void draw_engine(const Context& context) {
-  auto& [snapshot, page, card] = context;
-  const View whole = snapshot.look("engine.cpu_time");
+void draw_engine(Snapshot& snapshot, Page& page) {
+  const Readings whole = snapshot.read("engine.cpu_time");
   page.line()
       .heading("Engine")
       .figure(whole.sum({}), "seconds/s")
       .text("of one CPU")
-      .tab(kSparkColumn)
-      .spark(whole.history({{}}, Line::kSparkCells));
-  page.line()
-      .heading("GROUP", 20 + std::min(page.spare_columns(), 20))
-      .heading("LANE", 8)
-      .heading("PERIOD", -8)
-      .heading("READ", -8)
-      .heading("OF TIME", -8)
-      .heading("LATE", -8)
-      .heading("MISSED", -6)
-      .heading("ERRORS", -6);
+      .spark(whole.history({{}}));
+  page.line().headings({{"GROUP", 20 + std::min(page.spare_columns(), 20)},
+                        {"LANE", 8},
+                        {"PERIOD", -8},
+                        {"READ", -8},
+                        {"OF TIME", -8},
+                        {"LATE", -8},
+                        {"MISSED", -6},
+                        {"ERRORS", -6}});
   page.pin();
   for (const Device& group : snapshot.devices("engine.*{group=*}", "group")) {
-    const View costs = snapshot.look(group);
+    const Readings costs = snapshot.read(group);
     const stream::Observation* lane = costs.first(".lane");
     if (lane == nullptr) continue;
     page.line()

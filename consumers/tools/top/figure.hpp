@@ -1,6 +1,7 @@
 // A number that may be missing, and remembers whether that is because it is stale.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 namespace hwtap::top {
@@ -16,21 +17,14 @@ Figure combine(Figure a, Figure b, Operation operation) {
   return {std::nullopt, a.stale || b.stale};
 }
 
-inline Figure operator+(Figure a, Figure b) {
-  return combine(a, b, [](double x, double y) { return x + y; });
-}
-inline Figure operator-(Figure a, Figure b) {
-  return combine(a, b, [](double x, double y) { return x - y; });
-}
-inline Figure operator*(double factor, Figure a) {
-  return combine(a, {factor}, [](double x, double y) { return x * y; });
-}
-
+inline Figure operator+(Figure a, Figure b) { return combine(a, b, std::plus()); }
+inline Figure operator-(Figure a, Figure b) { return combine(a, b, std::minus()); }
+inline Figure operator*(double factor, Figure a) { return combine(a, {factor}, std::multiplies()); }
 inline Figure operator/(Figure a, Figure b) {
-  return b.number == 0.0 ? Figure{} : combine(a, b, [](double x, double y) { return x / y; });
+  return b.number == 0.0 ? Figure{} : combine(a, b, std::divides());
 }
 
-// The first, unless there is no such thing.
+// The first figure, or the second where the machine has no metric for the first.
 inline Figure either(Figure first, Figure second) { return first.number || first.stale ? first : second; }
 
 }  // namespace hwtap::top

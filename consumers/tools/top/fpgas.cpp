@@ -1,4 +1,4 @@
-// The five parts of xbutil top's screen, for each card.
+// The FPGAs page: the five parts of xbutil top's screen, for each card.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,7 +11,8 @@
 namespace hwtap::top {
 namespace {
 
-// As xbutil has them: in powers of 1024, and in the largest unit that leaves 64 or more, or a power of two.
+// A size as xbutil writes it: in powers of 1024, and in the largest unit that leaves 64 or more, or a power
+// of two.
 std::string size_text(double bytes) {
   constexpr std::array kUnits{"B", "KB", "MB", "GB", "TB", "PB"};
   auto size = static_cast<std::uint64_t>(std::clamp(bytes, 0.0, 0x1p63));
@@ -26,25 +27,28 @@ std::string watts_text(double watts) { return fmt::format("{:.1f} W", watts); }
 
 std::string pci_of(const Device& card) { return std::string(label_of(*card.entries.back(), "pci")); }
 
-// Those that are there, each with the value of its label.
-std::vector<std::pair<std::string, View>> parts_of(Snapshot& snapshot, const Device& card, const char* key) {
-  std::vector<std::pair<std::string, View>> parts;
+using Parts = std::vector<std::pair<std::string, Readings>>;
+
+// The card's banks or channels that have not gone, each with its value of the label `key`.
+Parts parts_of(Snapshot& snapshot, const Device& card, const char* key) {
+  Parts parts;
   for (const Device& part : snapshot.devices(shm::full_name("xrt.*", {{"card", card.key}}), key)) {
     if (part.key.empty()) continue;
-    if (View view = snapshot.look(part); !view.all().empty()) parts.emplace_back(part.key, std::move(view));
+    if (Readings readings = snapshot.read(part); !readings.all().empty())
+      parts.emplace_back(part.key, std::move(readings));
   }
   return parts;
 }
 
-std::optional<Span> card_trouble(const View& card) {
+std::optional<Span> card_trouble(const Readings& card) {
   const stream::Observation* info = card.first(".info");
   if (auto silence = lost_or_stale(info)) return silence;
   return info->has_value() ? std::nullopt : std::optional(Span{shm::explain(info->cause), Style::alarm});
 }
 
-Figure size_of(const View& bank) { return either(bank.sum(".memory_size"), bank.sum(".group_size")); }
+Figure size_of(const Readings& bank) { return either(bank.sum(".memory_size"), bank.sum(".group_size")); }
 
-void draw_memory(Page& page, const View& card, const std::vector<std::pair<std::string, View>>& banks) {
+void draw_memory(Page& page, const Readings& card, const Parts& banks) {
   page.line().heading("Memory usage").text(banks.empty() ? "no banks" : "", 0, Style::faint);
   for (const auto& [index, bank] : banks) {
     const Figure size = size_of(bank);
@@ -54,21 +58,11 @@ void draw_memory(Page& page, const View& card, const std::vector<std::pair<std::
         .text(bank.label({}, "tag"), 16)
         .bar(share, 30)
         .figure(share, "share", -7)
-        .tab(kSparkColumn)
-        .spark(bank.history({".memory_used"}, Line::kSparkCells), size.number.value_or(0));
+        .spark(bank.history({".memory_used"}), size.number.value_or(0));
   }
-  page.line()
-      .heading("Power", 18)
-      .figure(card.sum(".power"), watts_text)
-      .tab(kSparkColumn)
-      .spark(card.history({".power"}, Line::kSparkCells));
-  page.line()
-      .heading("Memory topology", 22)
-      .heading("TYPE", 14)
-      .heading("TEMP", -7)
-      .heading("SIZE", -10)
-      .heading("USED", -10)
-      .heading("BUFFERS", -9);
+  page.line().heading("Power", 18).figure(card.sum(".power"), watts_text).spark(card.history({".power"}));
+  page.line().headings(
+      {{"Memory topology", 22}, {"TYPE", 14}, {"TEMP", -7}, {"SIZE", -10}, {"USED", -10}, {"BUFFERS", -9}});
   for (const auto& [index, bank] : banks) {
     page.line()
         .tab(2)
@@ -82,10 +76,9 @@ void draw_memory(Page& page, const View& card, const std::vector<std::pair<std::
 }
 
 void draw_card(Snapshot& snapshot, Page& page, const Device& device) {
-  const View card = snapshot.look(device);
+  const Readings card = snapshot.read(device);
   page.line().heading("Card " + device.key).text(pci_of(device)).text(card.label(".info", "shell"));
-  if (const auto trouble = card_trouble(card))
-    return void(page.line().tab(2).text(trouble->text, 0, trouble->style));
+  if (const auto trouble = card_trouble(card)) return void(page.line().tab(2).text(*trouble));
   const std::string xclbin = card.label(".xclbin", "uuid");
   page.line().tab(2).text(xclbin.empty() ? "no xclbin is loaded" : "xclbin " + xclbin, 0, Style::faint);
   draw_memory(page, card, parts_of(snapshot, device, "bank"));
@@ -99,7 +92,7 @@ void draw_card(Snapshot& snapshot, Page& page, const Device& device) {
   }
 
   std::vector<const stream::Observation*> units = card.all();
-  std::erase_if(units, [](const stream::Observation* seen) { return !Pick(".cu_usage")(*seen->entry); });
+  std::erase_if(units, [](const stream::Observation* seen) { return !Selector(".cu_usage")(*seen->entry); });
   page.line().heading("Compute units", 54).heading(units.empty() ? "none" : "COMMANDS", -12);
   for (const stream::Observation* unit : units) {
     const std::string_view address = label_of(*unit->entry, "address");
@@ -135,23 +128,17 @@ std::string find_card(Snapshot& snapshot, const std::string& given) {
                            (known.empty() ? "this machine has none" : "the cards are " + join(known, ", ")));
 }
 
-void list_fpgas(const Context& context) {
-  auto& [snapshot, page, only] = context;
+void list_fpgas(Snapshot& snapshot, Page& page) {
   const std::vector<Device>& cards = snapshot.devices("xrt.*", "card");
   if (cards.empty()) return;
   page.line();
-  page.line()
-      .heading("FPGA", 8)
-      .heading("MEMORY", -22)
-      .heading("USED", -9)
-      .heading("POWER", -7)
-      .heading("DMA", -12)
-      .heading("COMMANDS", -12);
+  page.line().headings(
+      {{"FPGA", 8}, {"MEMORY", -22}, {"USED", -9}, {"POWER", -7}, {"DMA", -12}, {"COMMANDS", -12}});
   for (const Device& device : cards) {
-    const View card = snapshot.look(device);
+    const Readings card = snapshot.read(device);
     Line& line = page.line().text("card " + device.key, 9);
     if (const auto trouble = card_trouble(card)) {
-      line.text(trouble->text, 0, trouble->style);
+      line.text(*trouble);
       continue;
     }
     const Figure share = card.sum(".memory_used") / card.sum(".memory_size");
@@ -164,12 +151,11 @@ void list_fpgas(const Context& context) {
   }
 }
 
-void draw_fpgas(const Context& context) {
-  auto& [snapshot, page, only] = context;
+void draw_fpgas(Snapshot& snapshot, Page& page) {
   const std::vector<Device>& cards = snapshot.devices("xrt.*", "card");
-  if (cards.empty()) return explain_absence(context, "FPGAs", "xrt.*");
+  if (cards.empty()) return explain_absence(snapshot, page, "FPGAs", "xrt.*");
   for (const Device& card : cards) {
-    if (!only.empty() && card.key != only) continue;
+    if (!snapshot.card.empty() && card.key != snapshot.card) continue;
     if (!page.lines().empty()) page.line();
     draw_card(snapshot, page, card);
   }

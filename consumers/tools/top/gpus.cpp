@@ -1,3 +1,4 @@
+// The GPUs page, and the list of GPUs in the overview.
 #include <algorithm>
 #include <utility>
 
@@ -17,7 +18,7 @@ std::string words_of(const stream::Observation* bits) {
 }
 
 // Why the GPU has no figures at all, if it has none.
-std::optional<Span> gpu_trouble(const View& gpu) {
+std::optional<Span> gpu_trouble(const Readings& gpu) {
   const stream::Observation* clock = gpu.first(Role::clock);
   if (auto silence = lost_or_stale(clock)) return silence;
   if (clock->has_value() || clock->cause == shm::Cause::unsupported) return std::nullopt;
@@ -34,7 +35,7 @@ void draw_partitions(Snapshot& snapshot, Page& page, const std::vector<Device>& 
   bool headed = false;
   for (const Device& part : parts) {
     if (std::ranges::none_of(part.entries,
-                             [](const stream::Entry* entry) { return Pick(".gfx_busy_inst")(*entry); }))
+                             [](const stream::Entry* entry) { return Selector(".gfx_busy_inst")(*entry); }))
       continue;
     // Where the partitions have tables of their own, the device's only repeats them.
     if (part.key.empty() && parts.size() > 1) continue;
@@ -44,30 +45,31 @@ void draw_partitions(Snapshot& snapshot, Page& page, const std::vector<Device>& 
         heading.heading(name, -7);
     }
     if (page.skip()) continue;
-    const View view = snapshot.look(part);
+    const Readings readings = snapshot.read(part);
     Line& line = page.line().tab(2).text(part.key.empty() ? "all" : part.key, 9);
-    if (view.first(".gfx_busy_inst") == nullptr ||
-        view.first(".gfx_busy_inst")->cause == shm::Cause::unsupported) {
+    const stream::Observation* die = readings.first(".gfx_busy_inst");
+    if (die == nullptr || die->cause == shm::Cause::unsupported) {
       line.text("not in use", 0, Style::faint);
       continue;
     }
-    if (const stream::Observation* die = view.first(".gfx_busy_inst"); die->status == HWTAP_UNAVAILABLE) {
+    if (die->status == HWTAP_UNAVAILABLE) {
       line.text(shm::explain(die->cause), 0, Style::alarm);
       continue;
     }
-    const Figure busy = 0.01 * view.mean(".gfx_busy_inst");
+    const Figure busy = 0.01 * readings.mean(".gfx_busy_inst");
     line.bar(busy, 10).figure(busy, "share", -7);
     for (const Figure share :
-         {0.01 * view.ratio(".gfx_busy_acc"),
-          either(view.ratio("_limit_total_acc"), view.ratio("_limit_acc")), view.ratio("_limit_ppt_acc"),
-          view.ratio("_limit_thm_acc"), view.ratio("_low_utilization_acc"),
-          0.01 * either(view.highest(".vcn_busy"), view.highest(".jpeg_busy"))}) {
+         {0.01 * readings.ratio(".gfx_busy_acc"),
+          either(readings.ratio("_limit_total_acc"), readings.ratio("_limit_acc")),
+          readings.ratio("_limit_ppt_acc"), readings.ratio("_limit_thm_acc"),
+          readings.ratio("_low_utilization_acc"),
+          0.01 * either(readings.highest(".vcn_busy"), readings.highest(".jpeg_busy"))}) {
       line.figure(share, "share", -7);
     }
   }
 }
 
-void draw_details(Page& page, const View& gpu, const View& own) {
+void draw_details(Page& page, const Readings& gpu, const Readings& own) {
   page.line()
       .tab(2)
       .item("", gpu.sum(Role::temperature), "celsius")
@@ -89,19 +91,18 @@ void draw_details(Page& page, const View& gpu, const View& own) {
     line.text('(' + detail + ')', 0, Style::faint);
 }
 
-// GPUs that have never answered, and so have no metrics.
-void draw_shortfalls(const Context& context) {
-  for (const shm::Source& source : context.snapshot.reader().sources()) {
+// Shows the sources' reasons for GPUs that have never answered, and so have no metrics.
+void draw_shortfalls(Snapshot& snapshot, Page& page) {
+  for (const shm::Source& source : snapshot.reader().sources()) {
     if (source.state != shm::SourceState::sampled || source.reason.empty()) continue;
-    if (shm::publishes(source.name, "gpu")) context.page.paragraph(source.reason, Style::alarm);
+    if (shm::publishes(source.name, "gpu")) page.paragraph(source.reason, Style::alarm);
   }
 }
 
 void draw_gpu(Snapshot& snapshot, Page& page, const Device& device) {
-  const View gpu = snapshot.look(device);
+  const Readings gpu = snapshot.read(device);
   page.line().heading("GPU " + name_of(device)).text(device.key).text(gpu.label(Role::product, "name"));
-  if (const auto trouble = gpu_trouble(gpu))
-    return void(page.line().tab(2).text(trouble->text, 0, trouble->style));
+  if (const auto trouble = gpu_trouble(gpu)) return void(page.line().tab(2).text(*trouble));
   const std::string source = device.entries.back()->metric.source + ".*";
   const std::vector<Device>& parts = snapshot.devices(shm::full_name(source, {{"pci", device.key}}), "xcp");
   if (!page.skip(5)) {
@@ -112,36 +113,34 @@ void draw_gpu(Snapshot& snapshot, Page& page, const Device& device) {
                        .bar(gpu.sum(metric) / whole, kBar)
                        .figure(gpu.sum(metric), unit);
       if (says_whole && whole.number) line.text("of").figure(whole, unit);
-      line.tab(kSparkColumn).spark(gpu.history({metric}, Line::kSparkCells), whole.number.value_or(0));
+      line.spark(gpu.history({metric}), whole.number.value_or(0));
     };
     meter("busy", Role::busy, "percent", {100}, false);
     meter("memory", Role::memory_used, "bytes", gpu.sum(Role::memory_total), true);
     meter("power", Role::power, "watts", gpu.sum(Role::power_limit), true);
-    draw_details(page, gpu, snapshot.look(parts.empty() ? Device{} : parts.front()));
+    draw_details(page, gpu, snapshot.read(parts.empty() ? Device{} : parts.front()));
   }
   draw_partitions(snapshot, page, parts);
 }
 
 }  // namespace
 
-void list_gpus(const Context& context) {
-  auto& [snapshot, page, card] = context;
+void list_gpus(Snapshot& snapshot, Page& page) {
   const std::vector<Device>& gpus = snapshot.devices("gpu.*", "pci");
   if (gpus.empty()) return;
   page.line();
-  page.line()
-      .heading("GPU", kName)
-      .heading("BUSY", -22)
-      .heading("MEMORY", -9)
-      .heading("POWER", -7)
-      .heading("TEMP", -7)
-      .heading("CLOCK", -9)
-      .heading("THROTTLED");
+  page.line().headings({{"GPU", kName},
+                        {"BUSY", -22},
+                        {"MEMORY", -9},
+                        {"POWER", -7},
+                        {"TEMP", -7},
+                        {"CLOCK", -9},
+                        {"THROTTLED"}});
   for (const Device& device : gpus) {
-    const View gpu = snapshot.look(device);
+    const Readings gpu = snapshot.read(device);
     Line& line = page.line().text(name_of(device), 9).tab(kName + 1);
     if (const auto trouble = gpu_trouble(gpu)) {
-      line.text(device.key, 0, Style::faint).text(trouble->text, 0, trouble->style);
+      line.text(device.key, 0, Style::faint).text(*trouble);
       continue;
     }
     const Figure busy = 0.01 * gpu.sum(Role::busy);
@@ -157,17 +156,17 @@ void list_gpus(const Context& context) {
     else
       line.text(reasons, 0, Style::warning);
   }
-  draw_shortfalls(context);
+  draw_shortfalls(snapshot, page);
 }
 
-void draw_gpus(const Context& context) {
-  const std::vector<Device>& gpus = context.snapshot.devices("gpu.*", "pci");
-  if (gpus.empty()) return explain_absence(context, "GPUs", "gpu.*");
+void draw_gpus(Snapshot& snapshot, Page& page) {
+  const std::vector<Device>& gpus = snapshot.devices("gpu.*", "pci");
+  if (gpus.empty()) return explain_absence(snapshot, page, "GPUs", "gpu.*");
   for (const Device& device : gpus) {
-    if (&device != gpus.data()) context.page.line();
-    draw_gpu(context.snapshot, context.page, device);
+    if (&device != gpus.data()) page.line();
+    draw_gpu(snapshot, page, device);
   }
-  draw_shortfalls(context);
+  draw_shortfalls(snapshot, page);
 }
 
 }  // namespace hwtap::top

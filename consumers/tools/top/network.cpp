@@ -1,19 +1,19 @@
-#include "consumers/tools/top/pages.hpp"
-
+// The Network page: a line for each RDMA port and each interface.
 #include "base/text.hpp"
+#include "consumers/tools/top/pages.hpp"
 
 namespace hwtap::top {
 namespace {
 
-// A driver's own statistics would count the kernel's faults again.
+// A driver's own statistics are left out, since they would count the kernel's faults again.
 template <DeviceKind kind>
 bool is_of_link(const shm::Metric& metric) {
   return metric.device.kind == kind && !model::is_drivers_detail(metric) &&
          (metric.role != Role::none || flagged<shm::kDisturbance>(metric));
 }
 
-// Faults that were seen are shown even if a count is missing, but 0 takes every count.
-Figure faults_of(const View& link) {
+// A rate above 0 is shown even if some counter has no value, but 0 is shown only if every counter says so.
+Figure faults_of(const Readings& link) {
   double rate = 0;
   bool complete = true;
   for (const stream::Observation* seen : link.all()) {
@@ -25,7 +25,7 @@ Figure faults_of(const View& link) {
   return rate > 0 || complete ? Figure{rate} : Figure{};
 }
 
-void draw_link(Page& page, const std::string& name, const View& link) {
+void draw_link(Page& page, const std::string& name, const Readings& link) {
   if (link.first(Role::bytes_received) == nullptr) return;
   const Figure in = link.sum(Role::bytes_received);
   // An escape makes a name longer, and its end may be all that tells it from another.
@@ -36,26 +36,19 @@ void draw_link(Page& page, const std::string& name, const View& link) {
       .figure(link.sum(Role::bytes_sent), "bytes/s", -11)
       .figure(link.sum(Role::packets_received) + link.sum(Role::packets_sent), "/s", -9)
       .figure(in.number ? faults_of(link) : in, "/s", -9)
-      .tab(kSparkColumn)
-      .spark(link.history({Role::bytes_received, Role::bytes_sent}, Line::kSparkCells));
+      .spark(link.history({Role::bytes_received, Role::bytes_sent}));
 }
 
 }  // namespace
 
-void draw_network(const Context& context) {
-  auto& [snapshot, page, card] = context;
+void draw_network(Snapshot& snapshot, Page& page) {
   const std::vector<Device>& interfaces = snapshot.devices(is_of_link<DeviceKind::interface>);
   const std::vector<Device>& adapters = snapshot.devices(is_of_link<DeviceKind::rdma_port>);
-  if (interfaces.empty() && adapters.empty()) return explain_absence(context, "interfaces", "net.*");
-  page.line()
-      .heading("LINK", 15)
-      .heading("IN", -11)
-      .heading("OUT", -11)
-      .heading("PACKETS", -9)
-      .heading("FAULTS", -9);
+  if (interfaces.empty() && adapters.empty()) return explain_absence(snapshot, page, "interfaces", "net.*");
+  page.line().headings({{"LINK", 15}, {"IN", -11}, {"OUT", -11}, {"PACKETS", -9}, {"FAULTS", -9}});
   page.pin();
   for (const std::vector<Device>* links : {&adapters, &interfaces}) {
-    for (const Device& link : *links) draw_link(page, escaped_name(link.key), snapshot.look(link));
+    for (const Device& link : *links) draw_link(page, escaped_name(link.key), snapshot.read(link));
   }
 }
 

@@ -1,4 +1,4 @@
-// The node at a glance. It goes by roles and flags, so any source can add to it.
+// The Overview page. It goes by roles and flags, so any source can add to it.
 #include <algorithm>
 #include <cmath>
 
@@ -12,23 +12,22 @@ using stream::Observation;
 
 constexpr std::size_t kMostDisturbances = 8;
 
-constexpr Choice kHostCounts =
+constexpr Filter kHostCounts =
     with_role<DeviceKind::none, Role::context_switches, Role::interrupts_served, Role::runnable_threads>;
-constexpr Choice kHostMemory =
+constexpr Filter kHostMemory =
     with_role<DeviceKind::none, Role::memory_total, Role::memory_available, Role::memory_free>;
-constexpr Choice kStalls =
+constexpr Filter kStalls =
     with_role<DeviceKind::none, Role::stall_on_cpu, Role::stall_on_memory, Role::stall_on_io>;
-constexpr Choice kNetworkTraffic = with_role<DeviceKind::interface, Role::bytes_received, Role::bytes_sent>;
-constexpr Choice kDiskTraffic = with_role<DeviceKind::disk, Role::bytes_read, Role::bytes_written>;
+constexpr Filter kNetworkTraffic = with_role<DeviceKind::interface, Role::bytes_received, Role::bytes_sent>;
+constexpr Filter kDiskTraffic = with_role<DeviceKind::disk, Role::bytes_read, Role::bytes_written>;
 
 void draw_host(Snapshot& snapshot, Page& page) {
-  if (const View times = snapshot.look(is_cpu_time<DeviceKind::none>); !times.all().empty()) {
+  if (const Readings times = snapshot.read(is_cpu_time<DeviceKind::none>); !times.all().empty()) {
     const Figure all = times.sum({});
     page.line()
         .heading("CPU", kName)
         .bar(busy_share(times), kBar)
         .figure(busy_share(times), "share")
-        .tab(kSparkColumn)
         .spark(busy_history(times, std::round(all.number.value_or(1))), 1);
     Line& modes = page.line().tab(kName + 1);
     for (const auto& [name, state] : {std::pair("user", Role::cpu_user),
@@ -36,13 +35,13 @@ void draw_host(Snapshot& snapshot, Page& page) {
                                       {"iowait", Role::cpu_io_wait},
                                       {"steal", Role::cpu_steal}})
       modes.item(name, times.sum(state) / all, "share");
-    const View counts = snapshot.look(kHostCounts);
+    const Readings counts = snapshot.read(kHostCounts);
     page.line()
         .tab(kName + 1)
         .item("switches", counts.sum(Role::context_switches), "/s")
         .item("interrupts", counts.sum(Role::interrupts_served), "/s");
   }
-  if (const View memory = snapshot.look(kHostMemory); !memory.all().empty()) {
+  if (const Readings memory = snapshot.read(kHostMemory); !memory.all().empty()) {
     const Figure total = memory.sum(Role::memory_total);
     const Role unused =
         memory.first(Role::memory_available) != nullptr ? Role::memory_available : Role::memory_free;
@@ -51,7 +50,7 @@ void draw_host(Snapshot& snapshot, Page& page) {
       return left.number > total.number && total.number ? Figure{} : total - left;
     };
     const Figure used = all_but(memory.sum(unused));
-    History history = memory.history({unused}, Line::kSparkCells);
+    History history = memory.history({unused});
     for (auto& level : history) level = all_but({level}).number;
     page.line()
         .heading("Memory", kName)
@@ -59,10 +58,9 @@ void draw_host(Snapshot& snapshot, Page& page) {
         .figure(used, "bytes")
         .text("of")
         .figure(total, "bytes")
-        .tab(kSparkColumn)
         .spark(history, total.number.value_or(0));
   }
-  if (const View stalls = snapshot.look(kStalls); !stalls.all().empty()) {
+  if (const Readings stalls = snapshot.read(kStalls); !stalls.all().empty()) {
     Line& line = page.line().heading("Stalled", kName);
     for (const auto& [name, stall] :
          {std::pair("cpu", Role::stall_on_cpu), {"memory", Role::stall_on_memory}, {"io", Role::stall_on_io}})
@@ -70,36 +68,36 @@ void draw_host(Snapshot& snapshot, Page& page) {
   }
 }
 
-struct Way {
+struct Direction {
   const char* word;
   Role role;
 };
 
-void draw_traffic(Page& page, const char* name, const View& devices, Way in, Way out) {
-  const View view = devices.only([](const shm::Metric& metric) {
+void draw_traffic(Page& page, const char* name, const Readings& devices, Direction in, Direction out) {
+  const Readings readings = devices.only([](const shm::Metric& metric) {
     return flagged<shm::kHeadline>(metric) && !flagged<shm::kRepeated>(metric);
   });
-  if (view.all().empty()) return;
+  if (readings.all().empty()) return;
   page.line()
       .heading(name, kName)
-      .item(in.word, view.sum(in.role), "bytes/s")
-      .item(out.word, view.sum(out.role), "bytes/s")
-      .tab(kSparkColumn)
-      .spark(view.history({in.role, out.role}, Line::kSparkCells));
+      .item(in.word, readings.sum(in.role), "bytes/s")
+      .item(out.word, readings.sum(out.role), "bytes/s")
+      .spark(readings.history({in.role, out.role}));
 }
 
 void draw_power(Snapshot& snapshot, Page& page) {
-  const View parts = snapshot.look(flagged<shm::kEnergyPart>);
+  const Readings parts = snapshot.read(flagged<shm::kEnergyPart>);
   if (parts.all().empty()) return;
   Line& line = page.line().heading("Power", kName);
   std::set<std::string_view> shown;
   for (const Observation* seen : parts.all()) {
     const std::string_view family = shm::family_of(seen->entry->metric);
     if (!shown.insert(family).second) continue;
-    const View own = parts.only([&](const shm::Metric& metric) { return shm::family_of(metric) == family; });
+    const Readings own =
+        parts.only([&](const shm::Metric& metric) { return shm::family_of(metric) == family; });
     line.text(std::string(family), 0, Style::faint).figure(own.sum({}), "watts").text("");
   }
-  line.tab(kSparkColumn).spark(parts.history({{}}, Line::kSparkCells));
+  line.spark(parts.history({{}}));
 }
 
 void draw_metric(Page& page, const Observation& seen, Style style) {
@@ -114,7 +112,7 @@ void draw_metric(Page& page, const Observation& seen, Style style) {
   }
 }
 
-// A time counts from a twentieth, since there is always some.
+// From 0 to 1. Lost time counts only from 5 %, since a little is always lost.
 double severity(const Observation& seen) {
   const shm::Metric& metric = seen.entry->metric;
   if (metric.kind != shm::Kind::counter) return seen.has_value() && seen.value.raw != 0 ? 1 : 0;
@@ -123,7 +121,7 @@ double severity(const Observation& seen) {
 }
 
 void draw_disturbances(Snapshot& snapshot, Page& page) {
-  std::vector<const Observation*> found = snapshot.look(flagged<shm::kDisturbance>).all();
+  std::vector<const Observation*> found = snapshot.read(flagged<shm::kDisturbance>).all();
   std::erase_if(found, [](const Observation* seen) { return severity(*seen) == 0; });
   if (found.empty()) return;
   std::ranges::stable_sort(found, std::greater(), [](const Observation* seen) { return severity(*seen); });
@@ -139,30 +137,29 @@ void draw_disturbances(Snapshot& snapshot, Page& page) {
 // A headline that has no place in the parts above.
 bool is_other_headline(const shm::Metric& metric) {
   constexpr std::array kDrawn{
-      Choice(is_cpu_time<DeviceKind::none>), kHostCounts, kHostMemory, kStalls, kNetworkTraffic, kDiskTraffic,
-      Choice(flagged<shm::kEnergyPart>)};
+      Filter(is_cpu_time<DeviceKind::none>), kHostCounts, kHostMemory, kStalls, kNetworkTraffic, kDiskTraffic,
+      Filter(flagged<shm::kEnergyPart>)};
   return flagged<shm::kHeadline>(metric) && shm::family_of(metric) != "gpu" &&
-         std::ranges::none_of(kDrawn, [&](Choice choice) { return choice(metric); });
+         std::ranges::none_of(kDrawn, [&](Filter filter) { return filter(metric); });
 }
 
 void draw_other_headlines(Snapshot& snapshot, Page& page) {
-  const View view = snapshot.look(is_other_headline);
-  if (!view.all().empty()) page.line();
-  for (const Observation* seen : view.all()) draw_metric(page, *seen, Style::plain);
+  const Readings readings = snapshot.read(is_other_headline);
+  if (!readings.all().empty()) page.line();
+  for (const Observation* seen : readings.all()) draw_metric(page, *seen, Style::plain);
 }
 
 }  // namespace
 
-void draw_overview(const Context& context) {
-  auto& [snapshot, page, card] = context;
+void draw_overview(Snapshot& snapshot, Page& page) {
   draw_host(snapshot, page);
-  draw_traffic(page, "Network", snapshot.look(kNetworkTraffic), {"in", Role::bytes_received},
+  draw_traffic(page, "Network", snapshot.read(kNetworkTraffic), {"in", Role::bytes_received},
                {"out", Role::bytes_sent});
-  draw_traffic(page, "Disks", snapshot.look(kDiskTraffic), {"read", Role::bytes_read},
+  draw_traffic(page, "Disks", snapshot.read(kDiskTraffic), {"read", Role::bytes_read},
                {"written", Role::bytes_written});
   draw_power(snapshot, page);
-  list_gpus(context);
-  list_fpgas(context);
+  list_gpus(snapshot, page);
+  list_fpgas(snapshot, page);
   draw_disturbances(snapshot, page);
   draw_other_headlines(snapshot, page);
   if (page.lines().empty())

@@ -25,9 +25,9 @@ std::string repeated(const char* text, int count) {
 
 Span missing(Figure figure) { return figure.stale ? Span{"stale", Style::alarm} : Span{"-", Style::faint}; }
 
-}  // namespace
-
 std::string percent(double share) { return fmt::format("{:.1f} %", 100 * share); }
+
+}  // namespace
 
 void Line::add(std::string text, Style style) {
   columns_ += columns_of(text);
@@ -36,12 +36,17 @@ void Line::add(std::string text, Style style) {
 
 Line& Line::text(std::string_view text, int width, Style style) {
   std::string safe = printable(text);
-  // Numbers are on the right, and one that was cut would be wrong.
+  // Right-aligned text is never cut, since it is a number, and a cut number would be wrong.
   if (width > 0) safe = render::cut_to(safe, width);
   const std::string padding(std::max(std::abs(width) - columns_of(safe), 0), ' ');
   if (width < 0) add(padding, Style::plain);
   add(std::move(safe), style);
   add(width > 0 ? padding + ' ' : " ", Style::plain);
+  return *this;
+}
+
+Line& Line::headings(std::initializer_list<Column> columns) {
+  for (const Column& column : columns) heading(column.heading, column.width);
   return *this;
 }
 
@@ -84,7 +89,7 @@ Line& Line::spark(const History& history, double top) {
     const double part = level && top > 0 ? std::max(*level, 0.0) / top : 0;
     cells += level ? blocks.at(static_cast<std::size_t>(std::lround(part * (kBlocks.size() - 1)))) : " ";
   }
-  add(std::move(cells), Style::good);
+  tab(80 - kHistorySteps).add(std::move(cells), Style::good);
   return *this;
 }
 

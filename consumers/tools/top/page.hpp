@@ -1,7 +1,8 @@
-// Lines of styled text, apart from any terminal. Whatever text they are given, it cannot drive one.
+// Lines of styled text, independent of any terminal. Control characters in the text are escaped.
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ struct Span {
   Style style = Style::plain;
 };
 
+struct Column {
+  const char* heading;
+  int width = 0;
+};
+
 // The part of a page that will be seen.
 struct Window {
   int columns = 80;
@@ -28,24 +34,25 @@ struct Window {
 // Text on the left is cut to its width. A space follows each part.
 class Line {
  public:
-  static constexpr std::size_t kSparkCells = 20;
-
   explicit Line(bool unicode) : unicode_(unicode) {}
 
   Line& text(std::string_view text, int width = 0, Style style = Style::plain);
+  Line& text(const Span& span) { return text(span.text, 0, span.style); }
   Line& heading(std::string_view words, int width = 0) { return text(words, width, Style::heading); }
+  Line& headings(std::initializer_list<Column> columns);
 
-  // "stale" or "-" where there is no number. A unit that ends "/s" is that of a rate, "share" is a
+  // Shows "stale" or "-" where there is no number. A unit that ends "/s" is that of a rate, "share" is a
   // percentage, and "count" has every digit.
   Line& figure(Figure figure, std::string_view unit, int width = 0);
   Line& figure(Figure figure, std::string (*format)(double), int width = 0);
 
-  // "NAME FIGURE", or nothing if there is no such thing.
+  // "NAME FIGURE", or nothing where the machine has no such metric.
   Line& item(std::string_view name, Figure figure, std::string_view unit);
 
   Line& bar(Figure share, int width);
 
-  // From 0 to `top`, or to the highest if that is more.
+  // A sparkline that ends at column 80. Its scale runs from 0 to `top`, or to the highest level if that is
+  // more.
   Line& spark(const History& history, double top = 0);
 
   // Pads up to a column.
@@ -68,7 +75,7 @@ class Page {
 
   Line& line() { return lines_.emplace_back(window_.unicode); }
 
-  // Over as many lines as it takes.
+  // Wraps the text over as many lines as it takes.
   void paragraph(std::string_view text, Style style);
 
   // Where none of the next `count` lines would be seen, adds them empty, so that the caller need not fill
@@ -89,8 +96,5 @@ class Page {
   std::deque<Line> lines_;
   std::size_t pinned_ = 0;
 };
-
-// "25.0 %"
-std::string percent(double share);
 
 }  // namespace hwtap::top

@@ -1,3 +1,4 @@
+// top's pages, and the parts that they share.
 #pragma once
 
 #include <array>
@@ -7,13 +8,7 @@
 
 namespace hwtap::top {
 
-struct Context {
-  Snapshot& snapshot;
-  Page& page;
-  const std::string& card;  // the one FPGA to show, or empty for all
-};
-
-using Draw = void(const Context&);
+using Draw = void(Snapshot&, Page&);
 Draw draw_overview, draw_cpus, draw_gpus, draw_fpgas, draw_network, draw_engine;
 
 struct PageKind {
@@ -33,19 +28,15 @@ inline constexpr std::size_t kFpgaPage = 3;
 inline constexpr int kName = 8;
 inline constexpr int kBar = 22;
 
-// Where a line's sparkline begins, so that it ends at column 80.
-inline constexpr int kSparkColumn = 80 - Line::kSparkCells;
-
 // Parts that the overview shares with the other pages. The kind `none` gives the sums over all CPUs.
 template <DeviceKind kind>
 bool is_cpu_time(const shm::Metric& metric) {
   return metric.device.kind == kind && metric.role >= Role::cpu_user && metric.role <= Role::cpu_steal;
 }
 
-Figure busy_share(const View& cpu_times);
-History busy_history(const View& cpu_times, double cpus);
-void list_gpus(const Context& context);
-void list_fpgas(const Context& context);
+Figure busy_share(const Readings& cpu_times);
+History busy_history(const Readings& cpu_times, double cpus);
+Draw list_gpus, list_fpgas;
 
 // What to show in place of a device's figures, judged by a metric that every such device has.
 inline std::optional<Span> lost_or_stale(const stream::Observation* metric) {
@@ -56,10 +47,10 @@ inline std::optional<Span> lost_or_stale(const stream::Observation* metric) {
 }
 
 // Says why the page is empty.
-inline void explain_absence(const Context& context, const char* what, const char* pattern) {
-  context.page.line().text(std::string("No ") + what + '.');
-  const std::string cause = context.snapshot.reader().explain_miss(model::Pattern(pattern)).cause;
-  if (!cause.empty()) context.page.paragraph(cause, Style::faint);
+inline void explain_absence(Snapshot& snapshot, Page& page, const char* what, const char* pattern) {
+  page.line().text(std::string("No ") + what + '.');
+  const std::string cause = snapshot.reader().explain_miss(model::Pattern(pattern)).cause;
+  if (!cause.empty()) page.paragraph(cause, Style::faint);
 }
 
 // The number of the FPGA that -d names. Throws, with a list of the cards, if there is none.

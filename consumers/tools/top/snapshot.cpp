@@ -24,14 +24,18 @@ std::optional<double> level_of(const Observation& seen) {
   return is_counter(*seen.entry) ? seen.rate : value_of(seen);
 }
 
+auto running_mean() {
+  return [count = 1.0](double mean, double one) mutable { return mean + (one - mean) / ++count; };
+}
+
 }  // namespace
 
 // Metrics with no value are left out, but one that is stale makes the whole stale.
 template <class Number, class Fold>
-Figure View::fold(const Pick& pick, Number number, Fold step) const {
+Figure Readings::fold(const Selector& selector, Number number, Fold step) const {
   Figure result;
   for (const Observation* seen : seen_) {
-    if (!pick(*seen->entry)) continue;
+    if (!selector(*seen->entry)) continue;
     if (seen->status == HWTAP_STALE) return {std::nullopt, true};
     if (const std::optional<double> one = number(*seen))
       result.number = result.number ? step(*result.number, *one) : *one;
@@ -39,70 +43,68 @@ Figure View::fold(const Pick& pick, Number number, Fold step) const {
   return result;
 }
 
-// A sum that lacks a part would look like a smaller one. A part that sleeps, or never has a value, is none.
-bool View::lacks_a_part(const Pick& pick) const {
+// A sum that lacks a part would look like a smaller one. A metric that is asleep or unsupported is not a
+// missing part.
+bool Readings::lacks_a_part(const Selector& selector) const {
   return std::ranges::any_of(seen_, [&](const Observation* seen) {
     return seen->status == HWTAP_UNAVAILABLE && seen->cause != shm::Cause::asleep &&
-           seen->cause != shm::Cause::unsupported && pick(*seen->entry);
+           seen->cause != shm::Cause::unsupported && selector(*seen->entry);
   });
 }
 
-Figure View::sum(const Pick& pick) const {
+Figure Readings::sum(const Selector& selector) const {
   const bool lacks_a_rate = std::ranges::any_of(seen_, [&](const Observation* seen) {
-    return seen->has_value() && !level_of(*seen) && pick(*seen->entry);
+    return seen->has_value() && !level_of(*seen) && selector(*seen->entry);
   });
-  const Figure known = fold(pick, level_of, std::plus());
-  return lacks_a_part(pick) || (lacks_a_rate && !known.stale) ? Figure{} : known;
+  const Figure known = fold(selector, level_of, std::plus());
+  return lacks_a_part(selector) || (lacks_a_rate && !known.stale) ? Figure{} : known;
 }
 
-Figure View::total(const Pick& pick) const {
-  return lacks_a_part(pick) ? Figure{} : fold(pick, value_of, std::plus());
+Figure Readings::total(const Selector& selector) const {
+  return lacks_a_part(selector) ? Figure{} : fold(selector, value_of, std::plus());
 }
 
-Figure View::highest(const Pick& pick) const {
-  return fold(pick, level_of, [](double a, double b) { return std::max(a, b); });
+Figure Readings::highest(const Selector& selector) const {
+  return fold(selector, level_of, [](double a, double b) { return std::max(a, b); });
 }
 
-Figure View::mean(const Pick& pick) const {
-  double count = 1;
-  return fold(pick, level_of, [&](double mean, double one) { return mean + (one - mean) / ++count; });
-}
+Figure Readings::mean(const Selector& selector) const { return fold(selector, level_of, running_mean()); }
 
-Figure View::ratio(const Pick& pick) const {
-  double count = 1;
+Figure Readings::ratio(const Selector& selector) const {
   return fold(
-      pick, [](const Observation& seen) { return seen.ratio; },
-      [&](double mean, double one) { return mean + (one - mean) / ++count; });
+      selector, [](const Observation& seen) { return seen.ratio; }, running_mean());
 }
 
-View View::only(const stream::Attachment::Filter& filter) const {
-  View view;
-  view.observer_ = observer_;
+Readings Readings::only(const stream::Attachment::Filter& filter) const {
+  Readings readings;
+  readings.observer_ = observer_;
   for (std::size_t i = 0; i < seen_.size(); ++i) {
     if (!filter(seen_[i]->entry->metric)) continue;
-    view.metrics_.push_back(metrics_[i]);
-    view.seen_.push_back(seen_[i]);
+    readings.metrics_.push_back(metrics_[i]);
+    readings.seen_.push_back(seen_[i]);
   }
-  return view;
+  return readings;
 }
 
-const Observation* View::first(const Pick& pick) const {
-  const auto found = std::ranges::find_if(seen_, [&](const Observation* seen) { return pick(*seen->entry); });
+const Observation* Readings::first(const Selector& selector) const {
+  const auto found =
+      std::ranges::find_if(seen_, [&](const Observation* seen) { return selector(*seen->entry); });
   return found == seen_.end() ? nullptr : *found;
 }
 
-std::string View::label(const Pick& pick, std::string_view key) const {
-  const Observation* seen = first(pick);
+std::string Readings::label(const Selector& selector, std::string_view key) const {
+  const Observation* seen = first(selector);
   return seen == nullptr ? "" : escaped_name(label_of(*seen->entry, key));
 }
 
-History View::history(std::initializer_list<Pick> picks, std::size_t count) const {
+History Readings::history(std::initializer_list<Selector> selectors) const {
   History sums;
   for (std::size_t i = 0; i < seen_.size(); ++i) {
-    if (std::ranges::none_of(picks, [&](const Pick& pick) { return pick(*seen_[i]->entry); })) continue;
-    const History own = observer_->history(metrics_[i], count, kStepNs);
-    sums.resize(count, 0.0);
-    for (std::size_t k = 0; k < count; ++k) sums[k] = (Figure{sums[k]} + Figure{own[k]}).number;
+    if (std::ranges::none_of(selectors, [&](const Selector& selector) { return selector(*seen_[i]->entry); }))
+      continue;
+    const History own = observer_->history(metrics_[i], kHistorySteps, kStepNs);
+    sums.resize(kHistorySteps, 0.0);
+    for (std::size_t k = 0; k < sums.size(); ++k) sums[k] = (Figure{sums[k]} + Figure{own[k]}).number;
   }
   return sums;
 }
@@ -115,14 +117,14 @@ void Snapshot::advance() {
   observer_.forget_the_unobserved();
 }
 
-const std::vector<Device>& Snapshot::listing(const std::string& pattern, const Key& key, Choice choice) {
-  const auto [known, added] = listings_.try_emplace({pattern, key, reinterpret_cast<std::uintptr_t>(choice)});
+const std::vector<Device>& Snapshot::listing(const std::string& pattern, const Key& key, Filter filter) {
+  const auto [known, added] = listings_.try_emplace({pattern, key, reinterpret_cast<std::uintptr_t>(filter)});
   if (!added) return known->second;
   const auto naturally = [](const std::string& a, const std::string& b) {
     return strverscmp(a.c_str(), b.c_str()) < 0;
   };
   std::map<std::string, Device, decltype(naturally)> found;
-  for (const hwtap_metric metric : reader_.list(model::Pattern(pattern), choice)) {
+  for (const hwtap_metric metric : reader_.list(model::Pattern(pattern), filter)) {
     const stream::Entry& entry = reader_.describe(metric);
     const model::Device own =
         key ? model::Device{std::string(label_of(entry, *key))} : model::device_of(entry.metric);
@@ -135,26 +137,26 @@ const std::vector<Device>& Snapshot::listing(const std::string& pattern, const K
   return known->second;
 }
 
-View Snapshot::look(const Device& device) {
+Readings Snapshot::read(const Device& device) {
   std::vector<hwtap_metric> unseen;
   std::ranges::copy_if(device.metrics, std::back_inserter(unseen),
                        [&](hwtap_metric one) { return !seen_.contains(one); });
   const std::vector<Observation> fresh = observer_.observe(unseen);
   for (std::size_t i = 0; i < unseen.size(); ++i) seen_.emplace(unseen[i], fresh[i]);
-  View view;
-  view.observer_ = &observer_;
+  Readings readings;
+  readings.observer_ = &observer_;
   for (const hwtap_metric metric : device.metrics) {
     const Observation& seen = seen_.at(metric);
     if (seen.status == HWTAP_UNAVAILABLE && seen.cause == shm::Cause::gone) continue;
-    view.metrics_.push_back(metric);
-    view.seen_.push_back(&seen);
+    readings.metrics_.push_back(metric);
+    readings.seen_.push_back(&seen);
   }
-  return view;
+  return readings;
 }
 
-View Snapshot::look(const std::string& pattern, Choice choice) {
-  const std::vector<Device>& all = listing(pattern, "", choice);
-  return look(all.empty() ? Device{} : all.front());
+Readings Snapshot::read(const std::string& pattern, Filter filter) {
+  const std::vector<Device>& all = listing(pattern, "", filter);
+  return read(all.empty() ? Device{} : all.front());
 }
 
 }  // namespace hwtap::top

@@ -1,5 +1,5 @@
-// The segment as the pages want it: by device, with each value looked at once an update, and only if it is
-// asked for.
+// The segment as the pages want it: by device. A value is read at most once in an update, and only if a page
+// asks for it.
 #pragma once
 
 #include "consumers/stream/handles/observer.hpp"
@@ -9,7 +9,7 @@ namespace hwtap::top {
 
 // The metrics of one device, or of one part of it.
 struct Device {
-  std::string key;  // empty for those that lack the label
+  std::string key;  // empty for the metrics that lack the label
   std::vector<hwtap_metric> metrics;
   std::vector<const stream::Entry*> entries;
 };
@@ -22,10 +22,13 @@ using shm::DeviceKind;
 using shm::Role;
 using stream::History;
 
-// Picks metrics by their role. A vendor's own page picks by the end of a name, and an empty one picks all.
-struct Pick {
-  Pick(const char* name_end = "") : name(name_end) {}
-  Pick(Role wanted) : role(wanted) {}
+inline constexpr int kHistorySteps = 20;
+
+// Selects metrics by their role or, for a vendor's own page, by the end of their name. The default selects
+// all.
+struct Selector {
+  Selector(const char* name_end = "") : name(name_end) {}
+  Selector(Role wanted) : role(wanted) {}
 
   bool operator()(const stream::Entry& entry) const {
     return role == Role::none ? entry.metric.name.ends_with(name) : entry.metric.role == role;
@@ -35,8 +38,9 @@ struct Pick {
   Role role = Role::none;
 };
 
-// Which metrics a part of a page is drawn from. A function's address is the key of its listing.
-using Choice = bool (*)(const shm::Metric&);
+// Which metrics a part of a page is drawn from. The function's address is the key under which its listing is
+// cached.
+using Filter = bool (*)(const shm::Metric&);
 
 template <DeviceKind kind, Role... roles>
 bool with_role(const shm::Metric& metric) {
@@ -49,33 +53,33 @@ bool flagged(const shm::Metric& metric) {
 }
 
 // A device's values in this update. Metrics that have gone count for nothing.
-class View {
+class Readings {
  public:
-  // Of a gauge its value, and of a counter its rate.
-  Figure sum(const Pick& pick) const;
-  Figure mean(const Pick& pick) const;
-  Figure highest(const Pick& pick) const;
-  Figure total(const Pick& pick) const;  // of a counter too, its value
-  Figure ratio(const Pick& pick) const;  // the mean, over each counter's divisor
+  // These three take each gauge's value and each counter's rate.
+  Figure sum(const Selector& selector) const;
+  Figure mean(const Selector& selector) const;
+  Figure highest(const Selector& selector) const;
+  Figure total(const Selector& selector) const;  // the sum of values, even for counters
+  Figure ratio(const Selector& selector) const;  // the mean of each counter's change over its divisor's
 
-  // Null if there is none that has not gone.
-  const stream::Observation* first(const Pick& pick = {}) const;
-  std::string label(const Pick& pick, std::string_view key) const;
+  // Null if no metric is selected.
+  const stream::Observation* first(const Selector& selector = {}) const;
+  std::string label(const Selector& selector, std::string_view key) const;
   const std::vector<const stream::Observation*>& all() const { return seen_; }
 
-  // Only those for which this holds.
-  View only(const stream::Attachment::Filter& filter) const;
+  // The readings whose metrics pass the filter.
+  Readings only(const stream::Attachment::Filter& filter) const;
 
-  // The sum in each of the last `count` half seconds, oldest first.
-  History history(std::initializer_list<Pick> picks, std::size_t count) const;
+  // The sum of the selected metrics in each of the last half seconds, oldest first.
+  History history(std::initializer_list<Selector> selectors) const;
 
  private:
   friend class Snapshot;
 
-  bool lacks_a_part(const Pick& pick) const;
+  bool lacks_a_part(const Selector& selector) const;
 
   template <class Number, class Fold>
-  Figure fold(const Pick& pick, Number number, Fold step) const;
+  Figure fold(const Selector& selector, Number number, Fold step) const;
 
   const stream::Observer* observer_ = nullptr;
   std::vector<hwtap_metric> metrics_;
@@ -86,27 +90,29 @@ class Snapshot {
  public:
   explicit Snapshot(stream::Attachment& reader) : reader_(reader), observer_(reader) {}
 
-  // Begins an update. All that earlier calls gave is then void.
+  // Begins an update, which invalidates every Device and Readings from earlier calls.
   void advance();
 
-  // In natural order, by the value of the label `key`.
+  // Metrics grouped, in natural order, by the value of the label `key`.
   const std::vector<Device>& devices(const std::string& pattern, const std::string& key) {
     return listing(pattern, key, nullptr);
   }
 
-  // In natural order, by the device that each metric declares: "eth0", "mlx5_0/1".
-  const std::vector<Device>& devices(Choice choice) { return listing("*", std::nullopt, choice); }
+  // Metrics grouped, in natural order, by the device that each metric declares: "eth0", "mlx5_0/1".
+  const std::vector<Device>& devices(Filter filter) { return listing("*", std::nullopt, filter); }
 
-  View look(const Device& device);
-  View look(const std::string& pattern, Choice choice = nullptr);
-  View look(Choice choice) { return look("*", choice); }
+  Readings read(const Device& device);
+  Readings read(const std::string& pattern, Filter filter = nullptr);
+  Readings read(Filter filter) { return read("*", filter); }
 
   stream::Attachment& reader() { return reader_; }
+
+  std::string card;  // the number of the one FPGA to show, or empty for all
 
  private:
   using Key = std::optional<std::string>;
 
-  const std::vector<Device>& listing(const std::string& pattern, const Key& key, Choice choice);
+  const std::vector<Device>& listing(const std::string& pattern, const Key& key, Filter filter);
 
   stream::Attachment& reader_;
   stream::Observer observer_;

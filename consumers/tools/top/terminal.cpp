@@ -3,22 +3,22 @@
 #include <langinfo.h>
 #include <poll.h>
 
+#include <climits>
 #include <clocale>
 #include <cstring>
 
+#include "base/signals.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "consumers/render/table.hpp"
-#include "shm/clock.hpp"
 
-// Its macros, such as erase and move, have the names of standard functions.
+// ncurses' macros, such as erase and move, have the names of standard functions.
 #define NCURSES_NOMACROS
 #include <curses.h>
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this program has one thread
 namespace hwtap::top {
 namespace {
-
-constexpr std::array kEndings{SIGINT, SIGTERM, SIGHUP};
 
 volatile std::sig_atomic_t told_to_end = 0;
 extern "C" void note_ending(int /*signal*/) { told_to_end = 1; }
@@ -36,54 +36,27 @@ attr_t attributes_of(Style style, bool colours) {
   return colours ? weight | COLOR_PAIR(static_cast<int>(style)) : weight;
 }
 
-Terminal::Press press_of(int code) {
-  using enum Terminal::Key;
-  switch (code) {
-    case 'q':
-    case 'Q':
-      return {quit};
-    case '\t':
-    case KEY_RIGHT:
-      return {next_page};
-    case KEY_BTAB:
-    case KEY_LEFT:
-      return {previous_page};
-    case 'k':
-    case KEY_UP:
-      return {up};
-    case 'j':
-    case KEY_DOWN:
-      return {down};
-    case KEY_PPAGE:
-      return {page_up};
-    case ' ':
-    case KEY_NPAGE:
-      return {page_down};
-    case 'g':
-    case KEY_HOME:
-      return {home};
-    case 'G':
-    case KEY_END:
-      return {end};
-    case 'L' - '@':
-      clearok(curscr, true);
-      return {redraw};
-    default:
-      return code >= '1' && code <= '9' ? Terminal::Press{digit, code - '0'} : Terminal::Press{redraw};
-  }
+KeyAction action_of(int key) {
+  if (key == 'q' || key == 'Q') return {.quits = true};
+  if (key >= '1' && key <= '9') return {.page_number = key - '0'};
+  if (key == '\t' || key == KEY_RIGHT) return {.pages = 1};
+  if (key == KEY_BTAB || key == KEY_LEFT) return {.pages = -1};
+  if (key == ' ' || key == KEY_NPAGE) return {.screens = 1};
+  if (key == KEY_PPAGE) return {.screens = -1};
+  if (key == 'j' || key == KEY_DOWN) return {.lines = 1};
+  if (key == 'k' || key == KEY_UP) return {.lines = -1};
+  if (key == 'G' || key == KEY_END) return {.lines = INT_MAX};
+  if (key == 'g' || key == KEY_HOME) return {.lines = -INT_MAX};
+  if (key == 'L' - '@') clearok(curscr, true);  // Ctrl-L
+  return {};
 }
 
 }  // namespace
 
 Terminal::Terminal() : unicode_(locale_is_utf8()), has_keyboard_(isatty(STDIN_FILENO) != 0) {
   // Signals are let in only during a wait, so that none is missed just before one.
-  sigset_t held;
-  sigemptyset(&held);
-  sigaddset(&held, SIGWINCH);
-  for (const int ending : kEndings) {
-    sigaddset(&held, ending);
-    (void)std::signal(ending, note_ending);
-  }
+  const sigset_t held = signal_set({SIGINT, SIGTERM, SIGHUP, SIGWINCH});
+  for (const int ending : {SIGINT, SIGTERM, SIGHUP}) (void)std::signal(ending, note_ending);
   pthread_sigmask(SIG_BLOCK, &held, &open_mask_);
   screen_ = newterm(nullptr, stdout, stdin);
   if (screen_ == nullptr || tigetstr("cup") == nullptr) {
@@ -131,14 +104,14 @@ void Terminal::put(int row, const Line& line) const {
 
 void Terminal::show() { wrefresh(stdscr); }
 
-Terminal::Press Terminal::await(std::int64_t deadline_ns) const {
+std::optional<KeyAction> Terminal::await(std::int64_t deadline_ns) const {
   for (bool hung_up = false;;) {
-    if (told_to_end != 0 || hung_up) return {Key::quit};
+    if (told_to_end != 0 || hung_up) return KeyAction{.quits = true};
     // This is also where ncurses takes note of a new size.
     const int code = wgetch(stdscr);
-    if (code == KEY_RESIZE || (code != ERR && has_keyboard_)) return press_of(code);
+    if (code == KEY_RESIZE || (code != ERR && has_keyboard_)) return action_of(code);
     const std::int64_t left_ns = deadline_ns - monotonic_ns();
-    if (left_ns <= 0) return {};
+    if (left_ns <= 0) return std::nullopt;
     const timespec left = to_timespec(left_ns);
     pollfd watched{has_keyboard_ ? STDIN_FILENO : STDOUT_FILENO,
                    static_cast<short>(has_keyboard_ ? POLLIN : 0), 0};

@@ -1,4 +1,4 @@
-// The terminal, through ncurses. It is put back as it was when this ends.
+// The terminal, through ncurses. The destructor restores its settings.
 #pragma once
 
 #include <csignal>
@@ -7,28 +7,17 @@
 
 namespace hwtap::top {
 
+// What a key asks for. A key that asks for nothing still has the screen drawn again.
+struct KeyAction {
+  bool quits = false;
+  int page_number = 0;  // from 1
+  int pages = 0;        // to move by, as are the next two; negative is back
+  int screens = 0;
+  int lines = 0;
+};
+
 class Terminal {
  public:
-  enum class Key {
-    none,
-    quit,
-    redraw,
-    next_page,
-    previous_page,
-    up,
-    down,
-    page_up,
-    page_down,
-    home,
-    end,
-    digit
-  };
-
-  struct Press {
-    Key key = Key::none;
-    int digit = 0;
-  };
-
   // Throws if TERM names no terminal that can place its cursor.
   Terminal();
   Terminal(const Terminal&) = delete;
@@ -42,8 +31,9 @@ class Terminal {
   void put(int row, const Line& line) const;
   static void show();
 
-  // Key::none at the deadline. An ending signal, or a terminal that has gone, is Key::quit.
-  Press await(std::int64_t deadline_ns) const;
+  // Waits for a key, and returns nothing at the deadline. An ending signal, or a terminal that has gone,
+  // quits.
+  std::optional<KeyAction> await(std::int64_t deadline_ns) const;
 
  private:
   void* screen_ = nullptr;

@@ -4,87 +4,56 @@
 
 #include <algorithm>
 
+#include "base/time.hpp"
 #include "consumers/render/units.hpp"
 #include "consumers/tools/top/pages.hpp"
 #include "consumers/tools/top/terminal.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::top {
 namespace {
 
-using Key = Terminal::Key;
-
 constexpr const char* kDeadEngine = "STALE: the engine is not answering";
 
-// A new engine has rates by then.
+// The first update comes early, as soon as a new engine has rates.
 constexpr std::int64_t kFirstIntervalNs = 600'000'000;
 
-std::string card_of(Snapshot& snapshot, const Options& options) {
-  return options.card ? find_card(snapshot, *options.card) : "";
-}
-
+// The interactive screen: which page is shown, and how far each is scrolled.
 class Browser {
  public:
-  Browser(Snapshot& snapshot, std::string card)
-      : snapshot_(snapshot), card_(std::move(card)), shown_(card_.empty() ? 0 : kFpgaPage) {}
+  explicit Browser(Snapshot& snapshot) : snapshot_(snapshot), shown_(snapshot.card.empty() ? 0 : kFpgaPage) {}
 
   void run(std::int64_t interval_ns) {
     std::int64_t deadline_ns = monotonic_ns() + std::min(interval_ns, kFirstIntervalNs);
     for (;;) {
       draw();
-      const Terminal::Press press = terminal_.await(deadline_ns);
-      if (press.key == Key::quit) return;
-      obey(press);
-      if (press.key != Key::none && monotonic_ns() < deadline_ns) continue;
+      if (const std::optional<KeyAction> action = terminal_.await(deadline_ns)) {
+        if (action->quits) return;
+        obey(*action);
+        if (monotonic_ns() < deadline_ns) continue;
+      }
       snapshot_.advance();
       updated_ = std::time(nullptr);
       deadline_ns += interval_ns;
-      // After a stop, or if a frame takes longer than the interval.
+      // Updates that were missed, during a stop or a slow frame, are not made up.
       if (deadline_ns < monotonic_ns()) deadline_ns = monotonic_ns() + interval_ns;
     }
   }
 
  private:
-  void obey(Terminal::Press press) {
+  void obey(const KeyAction& action) {
     std::size_t& first = first_lines_.at(shown_);
-    switch (press.key) {
-      case Key::next_page:
-        shown_ = (shown_ + 1) % kPages.size();
-        break;
-      case Key::previous_page:
-        shown_ = (shown_ + kPages.size() - 1) % kPages.size();
-        break;
-      case Key::digit:
-        shown_ = press.digit <= std::ssize(kPages) ? press.digit - 1 : shown_;
-        break;
-      case Key::up:
-        first -= std::min<std::size_t>(first, 1);
-        break;
-      case Key::down:
-        ++first;
-        break;
-      case Key::page_up:
-        first -= std::min(first, room_);
-        break;
-      case Key::page_down:
-        first += room_;
-        break;
-      case Key::home:
-        first = 0;
-        break;
-      case Key::end:
-        first = SIZE_MAX / 4;
-        break;
-      default:
-        break;
-    }
+    first = std::max<std::int64_t>(
+        static_cast<std::int64_t>(first) + action.lines + action.screens * static_cast<std::int64_t>(room_),
+        0);
+    shown_ = (shown_ + kPages.size() + action.pages) % kPages.size();
+    if (action.page_number > 0 && action.page_number <= std::ssize(kPages)) shown_ = action.page_number - 1;
   }
 
-  // Scrolls back if the page has less than was asked for.
+  // Draws the shown page, and scrolls back if the user has scrolled past its end.
   Page lay_out(std::size_t rows) {
     for (std::size_t& first = first_lines_.at(shown_);;) {
       Page page({Terminal::columns(), first, rows, terminal_.unicode()});
-      kPages.at(shown_).draw({snapshot_, page, card_});
+      kPages.at(shown_).draw(snapshot_, page);
       room_ = rows - std::min(rows, page.pinned());
       const std::size_t lines = page.lines().size() - page.pinned();
       const std::size_t last_first = lines - std::min(lines, room_);
@@ -132,7 +101,6 @@ class Browser {
   }
 
   Snapshot& snapshot_;
-  std::string card_;
   Terminal terminal_;
   std::size_t shown_;
   std::array<std::size_t, kPages.size()> first_lines_{};
@@ -142,25 +110,27 @@ class Browser {
 
 }  // namespace
 
-std::string plain_text(stream::Attachment& reader, const Options& options) {
+std::string plain_text(stream::Attachment& reader, const std::optional<std::string>& card) {
   Snapshot snapshot(reader);
-  const std::string card = card_of(snapshot, options);
-  stream::Observer(reader).await_rates(reader.list(model::Pattern(card.empty() ? "*" : "xrt.*")));
+  if (card) snapshot.card = find_card(snapshot, *card);
+  stream::Observer(reader).await_rates(reader.list(model::Pattern(snapshot.card.empty() ? "*" : "xrt.*")));
   snapshot.advance();
   std::string text = reader.alive() ? "" : std::string(kDeadEngine) + '\n';
   for (std::size_t i = 0; i < kPages.size(); ++i) {
-    if (!card.empty() && i != kFpgaPage) continue;
+    if (!snapshot.card.empty() && i != kFpgaPage) continue;
     Page page({});
-    kPages.at(i).draw({snapshot, page, card});
+    kPages.at(i).draw(snapshot, page);
     text += fmt::format("{}{:=<80}\n", text.empty() ? "" : "\n", fmt::format("== {} ", kPages.at(i).title));
     for (const Line& line : page.lines()) text += line.plain() + '\n';
   }
   return text;
 }
 
-void run_on_terminal(stream::Attachment& reader, const Options& options) {
+void run_on_terminal(stream::Attachment& reader, const std::optional<std::string>& card,
+                     std::chrono::nanoseconds interval) {
   Snapshot snapshot(reader);
-  Browser(snapshot, card_of(snapshot, options)).run(options.interval.count());
+  if (card) snapshot.card = find_card(snapshot, *card);
+  Browser(snapshot).run(interval.count());
 }
 
 }  // namespace hwtap::top

@@ -7,13 +7,9 @@
 
 namespace hwtap::top {
 
-struct Options {
-  std::chrono::nanoseconds interval = std::chrono::seconds(1);
-  std::optional<std::string> card;  // an FPGA's number or PCI address
-};
-
-// Both throw if there is no such card.
-std::string plain_text(stream::Attachment& reader, const Options& options);
-void run_on_terminal(stream::Attachment& reader, const Options& options);
+// With `card`, an FPGA's number or PCI address, both show that card. They throw if there is no such card.
+std::string plain_text(stream::Attachment& reader, const std::optional<std::string>& card);
+void run_on_terminal(stream::Attachment& reader, const std::optional<std::string>& card,
+                     std::chrono::nanoseconds interval);
 
 }  // namespace hwtap::top

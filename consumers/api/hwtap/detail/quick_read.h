@@ -68,8 +68,8 @@ HWTAP_DETAIL_INLINE int64_t hwtap_detail_local_time(const struct hwtap_detail_pl
   return (int64_t)(time_ns + (uint64_t)place->clock_offset_ns);
 }
 
-/* 0 unless the status is HWTAP_OK, and sometimes even then. The head announces only a finished sample, so the
- * guard is loaded once, after the copy. */
+/* Returns 1 with a value whose status is HWTAP_OK, or 0 if the library must do the read. The head announces
+ * only a finished sample, so the guard is loaded once, after the copy. */
 HWTAP_DETAIL_INLINE int hwtap_detail_quick_read(const struct hwtap_detail_places* places, hwtap_metric metric,
                                                 hwtap_value* out) {
   if (__builtin_expect(!hwtap_detail_has(places, metric), 0)) return 0;

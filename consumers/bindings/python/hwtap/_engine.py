@@ -60,7 +60,7 @@ def engine(*, period: Optional[str] = None, sources: Union[str, Sequence[str], N
         assert process.stdin and process.stdout
         try:
             ready = process.stdout.readline()
-            # Its own offset in the file must stay where it is.
+            # pread, since the engine shares this file's offset and goes on writing there.
             said = os.pread(messages.fileno(), 1 << 16, 0).decode(errors="replace")
             if not ready:
                 failure = ValueError if process.wait() == 2 else NoEngineError

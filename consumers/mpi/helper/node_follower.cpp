@@ -1,4 +1,4 @@
-#include "consumers/mpi/helper/node.hpp"
+#include "consumers/mpi/helper/node_follower.hpp"
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -13,16 +13,16 @@
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/stream/files/output_file.hpp"
 #include "consumers/stream/files/summary_codec.hpp"
-#include "consumers/stream/handles/attachment.hpp"
 #include "consumers/stream/process.hpp"
 
 namespace hwtap::mpi {
 namespace {
 
-// What a recording may lose, if its helper is killed while it waits for a region's name.
+// The most that a recording loses, if its helper is killed while it waits for a region's name.
 constexpr std::int64_t kLongestUnrecordedNs = 30'000'000'000;
 
-// To the CPUs that the launcher has and no rank does, if there are any. A private engine inherits them.
+// Moves this process to the CPUs that the launcher has and no rank does, if there are any. A private engine
+// inherits them.
 void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
   std::ifstream status(fmt::format("/proc/{}/status", rank));
   pid_t launcher = rank;
@@ -46,54 +46,35 @@ std::optional<Gpu> gpu_of(const shm::Metric& metric) {
   return Gpu{bare_uuid(shm::label_of(metric, "uuid")), std::string(shm::label_of(metric, "pci"))};
 }
 
-bool is_among(const Gpu& gpu, const Gpus& gpus) {
-  return std::ranges::any_of(gpus, [&](const Gpu& one) { return one.is(gpu); });
-}
-
 }  // namespace
 
-Node::Node(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
+NodeFollower::NodeFollower(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
     : options_(options),
       cpus_(std::move(cpus)),
       first_pid_(first_pid),
-      segment_(options.segment),
       follower_(options.patterns),
       named_(sinks_, options.record_directory ? kLongestUnrecordedNs : model::kLatestNs) {
   move_off_the_ranks(cpus_, first_pid);
   try {
-    choose_engine();
-    survey_engine();
+    survey_engine(engine_.emplace(options.engine));
   } catch (const std::exception& error) {
+    if (engine_ && engine_->is_private()) engine_.reset();
     notes_.push_back(std::string("It has no engine: ") + error.what() + '.');
   }
 }
 
-void Node::choose_engine() {
-  if (options_.engine_options.empty()) {
-    const stream::Locator locator(segment_ ? segment_->c_str() : nullptr);
-    try {
-      if (locator.named() || locator.attach()->alive()) return;
-    } catch (const shm::AttachError&) {
-      // So it gets one of its own.
-    }
-  }
-  segment_ = "/dev/null";  // should this fail, no other engine may stand in
-  segment_ = engine_.emplace(options_.engine_options).segment();
+// A named engine that is missing may yet start. No other engine may stand in for a private one that failed.
+stream::Locator NodeFollower::node_engine() {
+  if (engine_) return engine_->reader().locator();
+  const stream::Locator named = options_.engine.locator();
+  return options_.engine.options.empty() && named.named() ? named : stream::Locator("/dev/null");
 }
 
-void Node::survey_engine() {
-  stream::Attachment reader{stream::Locator(segment_ ? segment_->c_str() : nullptr)};
+void NodeFollower::survey_engine(launch::EngineConnection& engine) {
+  stream::Attachment& reader = engine.reader();
   if (!reader.alive()) throw std::runtime_error("that of " + quote(reader.path()) + " is dead or stopped");
-  if (engine_) {
-    warn(reader.await_sources());
-    try {
-      engine_->require_spare_tasks("the job's");
-    } catch (const std::runtime_error&) {
-      engine_.reset();
-      segment_ = "/dev/null";
-      throw;
-    }
-  }
+  engine.await_sources();
+  if (engine.is_private()) engine.private_engine()->require_spare_tasks("the job's");
   const auto is_product = [](const shm::Metric& metric) { return metric.role == shm::Role::product; };
   for (const hwtap_metric handle : reader.list(model::Pattern("*"), is_product)) {
     const shm::Metric& metric = reader.describe(handle).metric;
@@ -108,52 +89,51 @@ void Node::survey_engine() {
     notes_.push_back(fmt::format("The sampler had to share CPU {} with a rank.", cpu));
 }
 
-// The job's own CPUs and GPUs, each GPU from one engine, and whatever is the whole node's.
-std::vector<stream::EngineChoice> Node::choose_metrics() const {
+// Chooses the metrics of the job's own CPUs and GPUs, each GPU from one engine, and those of the whole node.
+std::vector<stream::EngineChoice> NodeFollower::choose_metrics() {
   Gpus own;
   std::set<std::string> addresses;
   bool several_engines = false;
-  for (const Member& member : members_) {
-    own.insert(own.end(), member.gpus.begin(), member.gpus.end());
-    addresses.insert(member.rank.gpus.begin(), member.rank.gpus.end());
-    several_engines |= !member.segment.empty();
+  for (const LocalRank& local : ranks_) {
+    own.insert(own.end(), local.gpus.begin(), local.gpus.end());
+    addresses.insert(local.rank.gpus.begin(), local.rank.gpus.end());
+    several_engines |= !local.segment.empty();
   }
   const auto admitter = [&](const Gpus& gpus, bool with_the_rest) {
     return [=, cpus = cpus_](shm::Metric& metric) {
       const auto gpu = gpu_of(metric);
       if (!gpu) return with_the_rest && model::is_on(metric, cpus);
-      // Each engine counts from 0.
+      // Each engine numbers its GPUs from 0, so they are numbered again, by address.
       if (several_engines)
         std::ranges::find(metric.labels, metric.device.key, &shm::Label::key)->value =
             std::to_string(std::distance(addresses.begin(), addresses.find(gpu->pci)));
-      return is_among(*gpu, gpus);
+      return gpu->is_among(gpus);
     };
   };
-  std::vector<stream::EngineChoice> engines{
-      {stream::Locator(segment_ ? segment_->c_str() : nullptr), admitter(own, true)}};
-  for (const Member& member : members_) {
-    if (!member.segment.empty())
-      engines.push_back({stream::Locator(member.segment.c_str()), admitter(member.covered, false)});
+  std::vector<stream::EngineChoice> engines{{node_engine(), admitter(own, true)}};
+  for (const LocalRank& local : ranks_) {
+    if (!local.segment.empty())
+      engines.push_back({stream::Locator(local.segment.c_str()), admitter(local.covered, false)});
   }
   return engines;
 }
 
-void Node::start_recording() {
+void NodeFollower::start_recording() {
   if (!options_.record_directory) return;
   try {
     sinks_.add(recorder_.emplace(
         stream::create_recording(stream::node_file_in(*options_.record_directory), options_.force)));
   } catch (const std::exception& error) {
     notes_.push_back(std::string("It was not recorded: ") + error.what() + '.');
-    warn(fmt::format("hwtap: {}\n", error.what()));
+    tell(fmt::format("hwtap: {}\n", error.what()));
   }
 }
 
-std::string Node::start(std::vector<Member> members) {
-  members_ = std::move(members);
-  for (const Member& member : members_) {
-    if (member.segment.empty() && !member.covered.empty())
-      notes_.push_back(fmt::format("No engine could see the GPU of rank {}.", member.rank.rank));
+std::string NodeFollower::start(std::vector<LocalRank> ranks) {
+  ranks_ = std::move(ranks);
+  for (const LocalRank& local : ranks_) {
+    if (local.segment.empty() && !local.covered.empty())
+      notes_.push_back(fmt::format("No engine could see the GPU of rank {}.", local.rank.rank));
   }
   sinks_.add(follower_);
   start_recording();
@@ -164,27 +144,28 @@ std::string Node::start(std::vector<Member> members) {
     notes_.push_back(std::string("Its regions and marks are missing: ") + error.what() + '.');
   }
   feed_.emplace(choose_metrics(), stream::FeedOptions{marks, options_.patterns}, named_)
-      .start({.command = command_of(first_pid_),
-              .cgroups = engine_ ? std::vector<std::string>() : stream::own_cgroups(),
-              .notes = notes_});
+      .start(
+          {.command = command_of(first_pid_),
+           .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::own_cgroups(),
+           .notes = notes_});
   cpu_before_ns_ = stream::cpu_time_ns(RUSAGE_SELF);
   return marks.value_or("");
 }
 
-void Node::follow() {
+void NodeFollower::follow() {
   for (std::chrono::nanoseconds pause{}; feed_ && !rank_speaks_within(pause);) {
     pause = feed_->poll();
     if (recorder_) recorder_->flush_if_due();
   }
 }
 
-std::string Node::finish(const std::vector<std::string>& totals, bool overview_only) {
+std::string NodeFollower::finish(const std::vector<std::string>& totals, bool overview_only) {
   model::End end{.time_ns = monotonic_ns(),
                  .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
                  .cpus = cpus_};
   bool has_spawned = false;
-  for (std::size_t i = 0; i < std::min(totals.size(), members_.size()); ++i) {
-    model::Rank& rank = members_[i].rank;
+  for (std::size_t i = 0; i < std::min(totals.size(), ranks_.size()); ++i) {
+    model::Rank& rank = ranks_[i].rank;
     std::int64_t cpu_ns = 0;
     bool spawned = false;
     std::istringstream(totals[i]) >> rank.rank >> rank.time_ns >> rank.mpi_ns >> rank.calls >> cpu_ns >>

@@ -1,5 +1,5 @@
-// A signal does not say whether it was sent to one process or to its whole group. This idle child, in the
-// same group, tells them apart: what it was sent too, the command already has.
+// A signal does not say whether it was sent to one process or to its whole group. The witness is an idle
+// child in the same group: a signal that reaches the witness too has already reached the command.
 #pragma once
 
 #include <sys/types.h>
@@ -12,19 +12,17 @@
 
 namespace hwtap::launch {
 
-class GroupWitness {
+class SignalWitness {
  public:
-  // `words` are the command's, and end this process's arguments. Throws if there can be no child.
-  GroupWitness(pid_t command, const std::vector<std::string>& words);
-  GroupWitness(const GroupWitness&) = delete;
-  GroupWitness& operator=(const GroupWitness&) = delete;
-  ~GroupWitness();
+  // `words` are the command's, which end this process's arguments. Throws if it cannot fork.
+  SignalWitness(pid_t command, const std::vector<std::string>& words);
+  ~SignalWitness();
 
   pid_t pid() const { return pid_; }
 
   bool was_sent(int number, pid_t sender, std::int64_t since_ns);
 
-  // While it is on, the witness continues this process whenever the command is not stopped.
+  // While `on`, the witness sends this process SIGCONT whenever the command is not stopped.
   void wake_us_with_command(bool on);
 
  private:

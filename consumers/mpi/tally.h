@@ -1,6 +1,6 @@
 /* The path of every timed call. The rest is in tally.c. */
-#ifndef HWTAP_MPI_TIMING_H
-#define HWTAP_MPI_TIMING_H
+#ifndef HWTAP_MPI_TALLY_H
+#define HWTAP_MPI_TALLY_H
 
 #include "parts.h"
 
@@ -8,7 +8,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Only its own thread writes it. */
+/* One thread's time and calls in MPI. No other thread writes it. */
 struct thread_tally {
   _Atomic uint64_t ticks, calls;
   struct thread_tally* next;
@@ -17,10 +17,10 @@ struct thread_tally {
 extern FAST_THREAD_LOCAL struct thread_tally* own_tally;
 extern double tick_ns;
 
-/* Sets own_tally, unless there is no memory. */
+/* Sets own_tally. With no memory for one, the thread gets a tally that is not counted. */
 __attribute__((cold)) struct thread_tally* add_tally(void);
 
-/* A third of the cost of clock_gettime. */
+/* The CPU's own counter, at a third of the cost of clock_gettime. */
 static inline uint64_t ticks(void) {
 #if defined(__x86_64__)
   return __builtin_ia32_rdtsc();
@@ -52,7 +52,7 @@ static inline void end_call(struct timing start) {
   struct thread_tally* tally = own_tally;
   const int64_t rest = (int64_t)(total - atomic_load_explicit(&tally->ticks, memory_order_relaxed));
   atomic_store_explicit(&tally->calls, start.calls + 1, memory_order_relaxed);
-  /* It may have moved to a CPU whose counter is a little behind. */
+  /* The thread may have moved to a CPU whose counter is a little behind. */
   if (rest <= 0) return;
   atomic_store_explicit(&tally->ticks, total, memory_order_relaxed);
   if (add_wait_to_region != NULL) add_wait_to_region((int64_t)((double)rest * tick_ns));

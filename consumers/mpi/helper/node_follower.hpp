@@ -9,49 +9,48 @@
 #include "consumers/stream/live_feed.hpp"
 #include "consumers/stream/tee.hpp"
 #include "consumers/tools/launch/marks_directory.hpp"
-#include "consumers/tools/launch/private_engine.hpp"
 
 namespace hwtap::mpi {
 
-struct Member {
+struct LocalRank {
   model::Rank rank;
   Gpus gpus;
-  std::string segment;  // of its own engine, if it has one
-  Gpus covered;         // by that engine, for the job
+  std::string segment;  // of the engine that this rank's helper started, if any
+  Gpus covered;         // the GPUs that the job takes from that engine
 };
 
-class Node {
+class NodeFollower {
  public:
   // Finds the node's engine, or starts one. `cpus` are those of all its ranks.
-  Node(const Options& options, std::set<unsigned> cpus, pid_t first_pid);
+  NodeFollower(const Options& options, std::set<unsigned> cpus, pid_t first_pid);
 
-  // That the node's engine sees.
-  const Gpus& gpus(bool amd) const { return amd ? amd_ : nvidia_; }
+  // The GPUs that the node's engine sees.
+  const Gpus& nvidia_gpus() const { return nvidia_; }
+  const Gpus& amd_gpus() const { return amd_; }
 
-  // Returns the directory for marks.
-  std::string start(std::vector<Member> members);
+  // Starts following, and returns the directory for marks.
+  std::string start(std::vector<LocalRank> ranks);
 
-  // Until the rank speaks, or has gone.
+  // Polls until this helper's rank sends a message, or has gone.
   void follow();
 
   // `totals` has a line from each rank, or none if the job was killed. Returns the node's encoded summary.
   std::string finish(const std::vector<std::string>& totals, bool overview_only);
 
  private:
-  void choose_engine();
-  void survey_engine();
+  void survey_engine(launch::EngineConnection& engine);
+  stream::Locator node_engine();
   void start_recording();
-  std::vector<stream::EngineChoice> choose_metrics() const;
+  std::vector<stream::EngineChoice> choose_metrics();
 
   const Options& options_;
   std::set<unsigned> cpus_;
   pid_t first_pid_;
-  std::optional<launch::PrivateEngine> engine_;
-  std::optional<std::string> segment_;
+  std::optional<launch::EngineConnection> engine_;
   std::vector<std::string> notes_;
   Gpus nvidia_;
   Gpus amd_;
-  std::vector<Member> members_;
+  std::vector<LocalRank> ranks_;
   std::optional<launch::MarksDirectory> marks_;
   analysis::Follower follower_;
   std::optional<stream::Recorder> recorder_;

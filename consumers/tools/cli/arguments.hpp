@@ -7,32 +7,17 @@
 #include <vector>
 
 #include "consumers/model/pattern.hpp"
+#include "consumers/tools/launch/engine_connection.hpp"
 
 namespace hwtap::cli {
 
-enum class Command {
-  list,
-  get,
-  watch,
-  top,
-  info,
-  doctor,
-  run,
-  record,
-  export_recording,
-  report,
-  compare,
-  mpi,
-  serve
-};
 enum class Format { table, json, csv, perfetto, pftrace };
 
-struct Request {
-  Command command = Command::get;
+struct Arguments {
+  std::string command;  // as typed: "get", "run"
   Format format = Format::table;
-  std::vector<model::Pattern> patterns;
-  std::optional<std::string> segment;
-  std::vector<std::string> engine_options;
+  model::Patterns patterns;
+  launch::EngineSpec engine;
   std::chrono::nanoseconds interval = std::chrono::seconds(1);
   std::optional<std::uint64_t> count;
   std::optional<std::string> card;
@@ -44,7 +29,7 @@ struct Request {
   std::optional<std::string> json_path;
 };
 
-// Nothing after --help or --version. Throws UsageError.
-std::optional<Request> parse_request(int argc, char** argv);
+// Returns nothing once it has answered --help or --version. Throws UsageError.
+std::optional<Arguments> parse_arguments(int argc, char** argv);
 
 }  // namespace hwtap::cli

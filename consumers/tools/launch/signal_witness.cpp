@@ -1,4 +1,4 @@
-#include "consumers/tools/launch/group_witness.hpp"
+#include "consumers/tools/launch/signal_witness.hpp"
 
 #include <poll.h>
 #include <sys/prctl.h>
@@ -10,9 +10,9 @@
 #include <fstream>
 
 #include "base/inherited.hpp"
-#include "base/no_signals.hpp"
+#include "base/signals.hpp"
+#include "base/time.hpp"
 #include "consumers/tools/launch/socket_pair.hpp"
-#include "shm/clock.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -33,7 +33,8 @@ bool is_stopped(pid_t process) {
   return !text.empty() && state < text.size() && (text[state] == 'T' || text[state] == 't');
 }
 
-// What pkill sends to hwtap by name must miss the witness, and what it sends to the command's words must not.
+// Renames the witness, since a pkill of "hwtap" must miss it, and a pkill -f of the command's words must hit
+// it.
 void drop_our_name(const std::vector<std::string>& words) {
   constexpr std::string_view kName = "signal-witness";
   prctl(PR_SET_NAME, kName.data());  // NOLINT(bugprone-suspicious-stringview-data-usage): a literal
@@ -47,42 +48,41 @@ void drop_our_name(const std::vector<std::string>& words) {
 
 }  // namespace
 
-GroupWitness::GroupWitness(pid_t command, const std::vector<std::string>& words) {
+SignalWitness::SignalWitness(pid_t command, const std::vector<std::string>& words) {
   SocketPair sockets;
   const NoSignals none;
   pid_ = fork();
   if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot fork");
   if (pid_ > 0) {
-    socket_ = std::move(sockets.ours);
+    socket_ = std::move(sockets.own_end);
     return;
   }
   try {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (const int fd : open_descriptors()) {
-      if (fd != sockets.childs.get()) close(fd);
+      if (fd != sockets.child_end.get()) close(fd);
     }
     drop_our_name(words);
-    serve(sockets.childs.get(), command);
+    serve(sockets.child_end.get(), command);
   } catch (const std::exception&) {
     _exit(1);
   }
 }
 
-GroupWitness::~GroupWitness() {
+SignalWitness::~SignalWitness() {
   kill(pid_, SIGKILL);
   TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
 }
 
-void GroupWitness::serve(int socket, pid_t command) {
-  sigset_t all;
-  sigfillset(&all);
+void SignalWitness::serve(int socket, pid_t command) {
+  const sigset_t all = all_signals();
   const int signals = signalfd(-1, &all, SFD_NONBLOCK);
   const pid_t parent = getppid();
   const auto tell = [&](const Sighting& sighting) { send(socket, &sighting, sizeof sighting, MSG_NOSIGNAL); };
   for (bool wakes = false; signals >= 0;) {
     std::array<pollfd, 2> awaited{{{socket, POLLIN}, {signals, POLLIN}}};
     poll(awaited.data(), awaited.size(), wakes ? kWitnessPollMs : -1);
-    // The order first, so that an answer has every signal that came before the question.
+    // The order is read before the signals, so that an answer has every signal that came before the question.
     Order order{};
     const ssize_t count = recv(socket, &order, sizeof order, MSG_DONTWAIT);
     if (count == 0) break;
@@ -95,7 +95,7 @@ void GroupWitness::serve(int socket, pid_t command) {
   _exit(0);
 }
 
-void GroupWitness::catch_up() {
+void SignalWitness::catch_up() {
   const Order order = Order::report;
   if (send(socket_.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT) > 0) ++unanswered_;
   for (int polls = 0; unanswered_ > 0 && polls < kMostPollsForAnAnswer;) {
@@ -114,14 +114,14 @@ void GroupWitness::catch_up() {
   }
 }
 
-bool GroupWitness::was_sent(int number, pid_t sender, std::int64_t since_ns) {
+bool SignalWitness::was_sent(int number, pid_t sender, std::int64_t since_ns) {
   catch_up();
   std::erase_if(seen_, [&](const Sighting& one) { return one.time_ns < since_ns; });
   return std::ranges::any_of(
       seen_, [&](const Sighting& one) { return one.number == number && one.sender == sender; });
 }
 
-void GroupWitness::wake_us_with_command(bool on) {
+void SignalWitness::wake_us_with_command(bool on) {
   const Order order = on ? Order::wake : Order::rest;
   send(socket_.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

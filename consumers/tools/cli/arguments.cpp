@@ -1,7 +1,6 @@
-#include "consumers/tools/cli/request.hpp"
+#include "consumers/tools/cli/arguments.hpp"
 
 #include <charconv>
-#include <map>
 
 #include "base/error.hpp"
 #include "base/quantity.hpp"
@@ -14,7 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // The words of a command to run are its own, whatever they look like. They begin after --, or at the first
-// that is no option and no option's value. Returns how many are hwtap's, and where the command's begin.
+// word that is neither an option nor an option's value. Returns how many words are hwtap's, and the index of
+// the command's first.
 std::pair<int, int> split_at_command(int argc, char** argv) {
   bool runs = false;
   for (int i = 1; i < argc; ++i) {
@@ -32,17 +32,17 @@ std::pair<int, int> split_at_command(int argc, char** argv) {
   return {argc, argc};
 }
 
-std::chrono::nanoseconds parse_interval(std::string text, Command command) {
-  // As in xbutil top.
+std::chrono::nanoseconds parse_interval(std::string text, std::string_view command) {
+  // top takes a bare number as seconds, as xbutil top does.
   const std::string_view number = trim(text);
-  if (command == Command::top && !number.empty() && is_digit(number.back())) text = std::string(number) + 's';
+  if (command == "top" && !number.empty() && is_digit(number.back())) text = std::string(number) + 's';
   try {
     const std::chrono::nanoseconds interval = parse_duration(text);
     if (interval < 100us || interval > 24h)
       throw UsageError(quote(text) + " is out of range; give 100us to 24h");
     return interval;
   } catch (const UsageError& error) {
-    throw UsageError(std::string(command == Command::serve ? "--window: " : "--interval: ") + error.what());
+    throw UsageError(std::string(command == "serve" ? "--window: " : "--interval: ") + error.what());
   }
 }
 
@@ -88,70 +88,62 @@ void refuse_extras(const CLI::App& app) {
 
 }  // namespace
 
-std::optional<Request> parse_request(int argc, char** argv) {
+std::optional<Arguments> parse_arguments(int argc, char** argv) {
   CLI::App app("Shows this node's hardware counters, which hwtapd samples into shared memory.", "hwtap");
-  Typed typed;
+  TypedText typed;
   declare_commands(app, typed);
   const auto [own_words, first_of_command] = split_at_command(argc, argv);
   try {
     app.parse(own_words, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
+  } catch (const CLI::Success& success) {
+    app.exit(success);
     return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw UsageError(printable(error.what()) + "; see hwtap --help");
   }
   refuse_extras(app);
 
-  Request request;
+  Arguments args;
   const CLI::App& chosen = *app.get_subcommands().front();
-  request.command =
-      std::map<std::string, Command>{
-          {"list", Command::list},     {"get", Command::get},         {"watch", Command::watch},
-          {"top", Command::top},       {"info", Command::info},       {"doctor", Command::doctor},
-          {"run", Command::run},       {"record", Command::record},   {"export", Command::export_recording},
-          {"report", Command::report}, {"compare", Command::compare}, {"mpi", Command::mpi},
-          {"serve", Command::serve}}
-          .at(chosen.get_name());
+  args.command = chosen.get_name();
   const auto has = [&](const char* name) {
     const CLI::Option* option = chosen.get_option_no_throw(name);
     return option != nullptr && option->count() > 0;
   };
-  request.format = has("--json")       ? Format::json
-                   : has("--csv")      ? Format::csv
-                   : has("--perfetto") ? Format::perfetto
-                   : has("--pftrace")  ? Format::pftrace
-                                       : Format::table;
-  request.once = has("--once");
-  request.force = has("--force");
-  request.output = typed.last(request.command == Command::mpi ? "--record" : "--output");
-  request.listen = typed.last("--listen").value_or("127.0.0.1:9747");
-  if (request.command == Command::serve)
-    request.interval = parse_interval(typed.last("--window").value_or("60s"), request.command);
-  request.json_path = typed.last("--json");
-  request.words = typed.files;
-  request.words.insert(request.words.end(), argv + first_of_command, argv + argc);
-  if ((request.command == Command::run || request.command == Command::mpi) && request.words.empty())
-    throw UsageError("name a command to run: hwtap " + chosen.get_name() + " -- COMMAND");
-  if (request.command == Command::export_recording && request.format == Format::table)
+  args.format = has("--json")       ? Format::json
+                : has("--csv")      ? Format::csv
+                : has("--perfetto") ? Format::perfetto
+                : has("--pftrace")  ? Format::pftrace
+                                    : Format::table;
+  args.once = has("--once");
+  args.force = has("--force");
+  args.output = typed.last(args.command == "mpi" ? "--record" : "--output");
+  args.listen = typed.last("--listen").value_or("127.0.0.1:9747");
+  if (args.command == "serve")
+    args.interval = parse_interval(typed.last("--window").value_or("60s"), args.command);
+  args.json_path = typed.last("--json");
+  args.words = typed.files;
+  args.words.insert(args.words.end(), argv + first_of_command, argv + argc);
+  if ((args.command == "run" || args.command == "mpi") && args.words.empty())
+    throw UsageError("name a command to run: hwtap " + args.command + " -- COMMAND");
+  if (args.command == "export" && args.format == Format::table)
     throw UsageError("name a format: --csv, --perfetto or --pftrace");
-  request.card = typed.last("--card");
+  args.card = typed.last("--card");
 
-  for (const std::string& pattern : typed.patterns) request.patterns.emplace_back(pattern);
-  if (const auto interval = typed.last("--interval"))
-    request.interval = parse_interval(*interval, request.command);
-  if (const auto count = typed.last("--count")) request.count = parse_count(*count);
-  request.segment = typed.last("--segment");
+  for (const std::string& pattern : typed.patterns) args.patterns.emplace_back(pattern);
+  if (const auto interval = typed.last("--interval")) args.interval = parse_interval(*interval, args.command);
+  if (const auto count = typed.last("--count")) args.count = parse_count(*count);
+  args.engine.segment = typed.last("--segment");
   for (const auto& [name, value] : typed.options) {
-    if (name == "--metric") request.patterns.emplace_back(value);
+    if (name == "--metric") args.patterns.emplace_back(value);
     if (std::ranges::count(kEngineOptions, name, &EngineOption::name) == 0) continue;
-    if (request.segment) {
+    if (args.engine.segment) {
       throw UsageError(name +
                        " starts a private engine, and --segment reads a running one; give one or the other");
     }
-    request.engine_options.insert(request.engine_options.end(), {name, value});
+    args.engine.options.insert(args.engine.options.end(), {name, value});
   }
-  return request;
+  return args;
 }
 
 }  // namespace hwtap::cli
