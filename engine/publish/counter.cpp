@@ -230,6 +230,12 @@ Reading CounterRule::resolve_doubt(CounterLine& line, std::uint64_t reading, Rea
     if (!has_moved || time.now_ns - doubt_.since_ns < kLongDoubtNs) return {line.total()};
     return restart(line, reading, reading - doubt_.first, time.now_ns);
   }
+  // A counter that wraps again while its last wrap is in doubt would otherwise start a new doubt at every
+  // turn.
+  if (const auto step = step_if_wrapped(doubt_.last, reading);
+      step && rule_ != Rule::in_parts && reading != 0 && doubt_.last < line.last && *step <= top() / 2 &&
+      can_rise(*step, doubt_.since_ns, time))
+    return restart(line, reading, 0, time.now_ns);
   if (!goes_on || doubt_.is_jitter) {
     if (const auto returned = return_to_former(line, reading, time)) return *returned;
     doubt_ = {reading, reading, time.now_ns, doubt_.samples, false, doubt_.may_wrap};

@@ -219,6 +219,17 @@ TEST(Counter, FollowsATrueTotalAtAnyWidth) {
   }
 }
 
+TEST(Counter, ThatWrapsFasterThanADoubtEndsIsCountedAgain) {
+  // Its first step is a wrap, so it has no pace yet that could tell this from a reset.
+  constexpr std::uint64_t kStep = 1'700'000'000;
+  Readings readings(30);
+  for (std::size_t i = 0; i < readings.size(); ++i) readings[i] = (kTurn - 1 + i * kStep) % kTurn;
+  const Readings seen = totals(kMayWrap32.at_most(1e11), readings);
+  const auto lost = std::ranges::find(seen, kLost);
+  ASSERT_LT(lost - seen.begin(), 5);
+  for (auto total = lost + 2; total != seen.end(); ++total) EXPECT_EQ(total[0] - total[-1], kStep);
+}
+
 TEST(Counter, NeverFallsWhateverItReads) {
   std::mt19937_64 random(3);
   for (const Rule rule : {Rule::never, Rule::plausibly, Rule::always, Rule::in_parts, Rule::cleared}) {
