@@ -17,12 +17,17 @@ struct JsonWriter::State {
   auto with_writer(auto call) { return layout == Layout::indented ? call(pretty) : call(compact); }
 
   // Puts a line break before the bracket that has just been written, and so after any comma.
-  void break_line(std::string_view indent) {
-    const char bracket = *(buffer.GetString() + buffer.GetSize() - 1);
+  void break_line(std::string_view indent, char bracket) {
     buffer.Pop(1);
-    buffer.Put('\n');
-    for (const char blank : indent) buffer.Put(blank);
-    buffer.Put(bracket);
+    char* line = buffer.Push(indent.size() + 2);
+    line[0] = '\n';
+    line[indent.copy(line + 1, indent.size()) + 1] = bracket;
+  }
+
+  // Lets the writer place a value, and returns room for its bytes. RapidJSON would copy them one at a time.
+  char* room_for(rapidjson::Type type, std::size_t bytes) {
+    with_writer([&](auto& writer) { return writer.RawValue("", 0, type); });
+    return buffer.Push(bytes);
   }
 
   Write write;
@@ -30,7 +35,8 @@ struct JsonWriter::State {
   rapidjson::StringBuffer buffer;
   rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> compact{buffer};
   rapidjson::PrettyWriter<rapidjson::StringBuffer, rapidjson::UTF8<>, rapidjson::ASCII<>> pretty{buffer};
-  std::string open;  // the brackets that are still to be closed
+  std::string open;           // the brackets that are still to be closed
+  bool has_odd_text = false;  // since the last flush
 };
 
 JsonWriter::JsonWriter(Write write, Layout layout) : state_(new State{std::move(write), layout}) {
@@ -45,7 +51,7 @@ JsonWriter& JsonWriter::begin_object() {
   State& state = *state_;
   state.with_writer([](auto& writer) { return writer.StartObject(); });
   if (state.open.ends_with('[') && state.layout <= Layout::listing)
-    state.break_line(state.layout == Layout::listing ? "  " : "");
+    state.break_line(state.layout == Layout::listing ? "  " : "", '{');
   state.open += '{';
   return *this;
 }
@@ -70,19 +76,24 @@ JsonWriter& JsonWriter::end(bool on_new_line) {
   State& state = *state_;
   state.with_writer(
       [&](auto& writer) { return state.open.back() == '[' ? writer.EndArray() : writer.EndObject(); });
+  if (on_new_line) state.break_line("", state.open.back() == '[' ? ']' : '}');
   state.open.pop_back();
-  if (on_new_line) state.break_line("");
   if (state.buffer.GetSize() >= kMostHeldBytes) flush();
   return *this;
 }
 
 JsonWriter& JsonWriter::value(std::string_view text) {
-  const bool is_ascii = std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
-  const std::string mended = is_ascii ? "" : valid_utf8(text);
-  if (!is_ascii || text.empty()) text = mended;
-  state_->with_writer([&](auto& writer) {
-    return writer.String(text.begin(), static_cast<rapidjson::SizeType>(text.size()));
-  });
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<'; };
+  if (std::ranges::all_of(text, is_plain)) {
+    char* quoted = state_->room_for(rapidjson::kStringType, text.size() + 2);
+    quoted[0] = quoted[text.copy(quoted + 1, text.size()) + 1] = '"';
+  } else {
+    const std::string valid = valid_utf8(text);
+    state_->with_writer([&](auto& writer) {
+      return writer.String(valid.c_str(), static_cast<rapidjson::SizeType>(valid.size()));
+    });
+    state_->has_odd_text = true;
+  }
   if (state_->buffer.GetSize() >= kMostHeldBytes) flush();
   return *this;
 }
@@ -92,9 +103,7 @@ JsonWriter& JsonWriter::value(double number) {
 }
 
 JsonWriter& JsonWriter::value(const Digits& number) {
-  state_->with_writer([&](auto& writer) {
-    return writer.RawValue(number.text.c_str(), number.text.size(), rapidjson::kNumberType);
-  });
+  number.text.copy(state_->room_for(rapidjson::kNumberType, number.text.size()), number.text.size());
   return *this;
 }
 
@@ -111,13 +120,15 @@ void JsonWriter::flush() {
   std::string_view rest(state_->buffer.GetString(), state_->buffer.GetSize());
   // `<` could end a script element, and DEL is a control character. Both occur only within strings.
   const auto is_unsafe = [](char c) { return c == '<' || c == '\x7f'; };
-  for (std::size_t safe = 0; (safe = std::ranges::find_if(rest, is_unsafe) - rest.begin()) < rest.size();
+  for (std::size_t safe = 0;
+       state_->has_odd_text && (safe = std::ranges::find_if(rest, is_unsafe) - rest.begin()) < rest.size();
        rest.remove_prefix(safe + 1)) {
     state_->write(rest.substr(0, safe));
     state_->write(rest[safe] == '<' ? "\\u003c" : "\\u007f");
   }
   state_->write(rest);
   state_->buffer.Clear();
+  state_->has_odd_text = false;
 }
 
 void JsonWriter::finish() {

@@ -62,7 +62,7 @@ class JsonWriter {
     return end();
   }
   JsonWriter& add_list(std::string_view name, const auto& items) {
-    return add_list(name, items, [this](const auto& item) { value(item); });
+    return add_list(name, items, [this](const auto& item) { this->value(item); });
   }
 
   // Both write out all that is still buffered. finish() also ends the line.

@@ -1,5 +1,5 @@
 // Chrome's trace event format, which Perfetto opens as it is.
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include "base/text.hpp"
 #include "consumers/render/exports/trace.hpp"
@@ -42,7 +42,7 @@ class JsonTrace : public TraceSink {
 
  private:
   static Digits microseconds(std::int64_t time_ns) {
-    return {fmt::format("{}.{:03}", time_ns / 1000, time_ns % 1000)};
+    return {fmt::format(FMT_COMPILE("{}.{:03}"), time_ns / 1000, time_ns % 1000)};
   }
   Digits time_of(std::int64_t time_ns) const { return microseconds(since_origin_ns(time_ns)); }
   std::uint64_t node_pid() const { return base_ + kPidsOfANode - 1; }

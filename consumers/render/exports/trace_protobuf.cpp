@@ -37,8 +37,8 @@ class ProtobufTrace : public TraceSink {
     if (!threads_.contains(mark.track)) thread(mark.track, 0, 0);
     Thread& thread = threads_[mark.track];
     if (mark.kind == MarkKind::begin)
-      return event(EventType::begin, thread.track, mark.time_ns, name_of(mark));
-    if (mark.kind != MarkKind::slow) return event(EventType::end, thread.track, mark.time_ns);
+      return write_event(EventType::begin, thread.track, mark.time_ns, name_of(mark));
+    if (mark.kind != MarkKind::slow) return write_event(EventType::end, thread.track, mark.time_ns);
     // Slices on one track must nest, so a mark that overlaps the last gets a new one. Perfetto merges tracks
     // of one name.
     if (thread.slow_track == 0 || mark.begin_ns <= thread.slow_until_ns)
@@ -81,8 +81,8 @@ class ProtobufTrace : public TraceSink {
     return tracks_;
   }
 
-  void event(EventType type, std::uint64_t track, std::int64_t time_ns, const std::string& name = "",
-             double value = 0) {
+  void write_event(EventType type, std::uint64_t track, std::int64_t time_ns, const std::string& name = "",
+                   double value = 0) {
     write_packet([&](pbf_writer& packet) {
       packet.add_uint64(kTimestamp, since_origin_ns(time_ns));
       pbf_writer event(packet, kEvent);
@@ -94,17 +94,17 @@ class ProtobufTrace : public TraceSink {
   }
 
   void slice(std::uint64_t track, const std::string& name, std::int64_t begin_ns, std::int64_t end_ns) {
-    event(EventType::begin, track, begin_ns, name);
-    event(EventType::end, track, end_ns);
+    write_event(EventType::begin, track, begin_ns, name);
+    write_event(EventType::end, track, end_ns);
   }
 
   void write_value(Counter& counter, std::int64_t time_ns, double value) override {
     if (counter.track == 0) counter.track = add_track(node_, counter.name, counter.unit);
-    event(EventType::counter, counter.track, time_ns, "", value);
+    write_event(EventType::counter, counter.track, time_ns, "", value);
   }
 
   void write_instant(std::int64_t time_ns, const std::string& text) override {
-    event(EventType::instant, node_, time_ns, text);
+    write_event(EventType::instant, node_, time_ns, text);
   }
 
   std::uint64_t& tracks_;

@@ -14,6 +14,7 @@ class SummaryEncoder : public Encoder {
   using Encoder::Encoder;
 
   // Unlike a recording's times, a summary's offsets and clock steps may be negative.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the field lists call it by this name
   void time(const std::int64_t& time_ns) { signed_number(time_ns); }
 
   void metric(const shm::Metric* metric) {
@@ -32,6 +33,7 @@ class SummaryDecoder : public Decoder {
  public:
   using Decoder::Decoder;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): as in the encoder
   void time(std::int64_t& time_ns) { signed_number(time_ns); }
 
   void metric(const shm::Metric*& metric) {
