@@ -8,8 +8,11 @@ namespace hwtap::model {
 
 class PackedMetric {
  public:
-  explicit PackedMetric(const shm::Metric& metric) : kind(metric.kind), flags(metric.flags) {
+  // `device` is a name for the device, where the labels do not tell it.
+  PackedMetric(const shm::Metric& metric, const std::string& device)
+      : kind(metric.kind), flags(metric.flags) {
     pack(metric.unit);
+    pack(device);
     pack(metric.name);
     for (const shm::Label& label : metric.labels) {
       pack(label.key);
@@ -21,6 +24,7 @@ class PackedMetric {
   shm::Metric unpacked() const {
     std::string_view rest = texts_;
     shm::Metric metric{.kind = kind, .unit = std::string(unpack(rest)), .flags = flags};
+    unpack(rest);
     metric.name = unpack(rest);
     while (!rest.empty()) metric.labels.push_back({std::string(unpack(rest)), std::string(unpack(rest))});
     metric.device = shm::device_by_labels(metric.labels);
@@ -29,6 +33,12 @@ class PackedMetric {
 
   std::string_view unit() const {
     std::string_view rest = texts_;
+    return unpack(rest);
+  }
+
+  std::string_view device() const {
+    std::string_view rest = texts_;
+    unpack(rest);
     return unpack(rest);
   }
 

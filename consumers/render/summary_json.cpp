@@ -11,7 +11,7 @@ namespace {
 // `node` is null unless the figures are those of a job's node.
 void write_figures(JsonWriter& json, const Figures& figures, const Summary* node) {
   const shm::Metric& metric = *figures.metric;
-  json.begin_object(metric).add_unit_and_kind(metric);
+  begin_metric(json, metric);
   if (metric.kind != shm::Kind::counter) {
     json.add("min", figures.min).add("mean", figures.mean).add("max", figures.max);
   } else if (figures.raw_delta) {
@@ -66,6 +66,14 @@ JsonWriter& add_shares(JsonWriter& json, const shm::Metric& metric, const std::v
     if (named || shares[bit] > 0) json.add(shm::bit_name(metric, bit), shares[bit] * factor);
   }
   return json.end();
+}
+
+JsonWriter& begin_metric(JsonWriter& json, const shm::Metric& metric) {
+  json.begin_object(metric).add_unit_and_kind(metric);
+  const shm::DeviceLabel guess = shm::device_by_labels(metric.labels);
+  const bool labels_tell =
+      guess.key == metric.device.key && (guess.kind == metric.device.kind || guess.kind == DeviceKind::other);
+  return labels_tell ? json : json.add("device", device_name(device_of(metric)));
 }
 
 JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_view device,

@@ -14,6 +14,7 @@ void write_summary(JsonWriter& json, const Summary& summary, bool as_node = fals
 void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary);
 
 // These begin an object and leave it open, so that the caller may add to it.
+JsonWriter& begin_metric(JsonWriter& json, const shm::Metric& metric);
 JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_view device,
                           std::string_view text);
 JsonWriter& begin_contrast(JsonWriter& json, const Contrast& contrast);

@@ -114,36 +114,28 @@ DeviceLabel device_of(const Metric& metric) {
   return device;
 }
 
-// A group's name began with its source's, but for a block of registers. A second group of one name got "_2".
-std::string source_of(const std::string& group) {
-  constexpr auto kSources = std::to_array<std::string_view>({"amdgpu",     "cgroup",     "cpu",
-                                                             "cpufreq",    "cpuidle",    "cray",
-                                                             "disk",       "edac",       "engine",
-                                                             "ethtool",    "file",       "hwmon",
-                                                             "infiniband", "interrupts", "memory",
-                                                             "mlx5",       "net",        "numa",
-                                                             "nvidia",     "powercap",   "pressure",
-                                                             "schedstat",  "smi",        "softirqs",
-                                                             "tcp",        "thermal",    "thermal_throttle",
-                                                             "tuning",     "vmstat",     "xrt"});
-  for (const std::string& start : {group.substr(0, group.find('.')), group.substr(0, group.rfind('_'))}) {
-    if (std::ranges::count(kSources, start) > 0) return start;
-  }
-  return "mmio";
+// A metric's name began with its source's, but for gpu.*, whose group's name did, and for blocks of
+// registers.
+std::string source_of(const Metric& metric, const Group& group) {
+  constexpr std::string_view kSources =
+      " amdgpu cgroup cpu cpufreq cpuidle cray disk edac engine ethtool file hwmon infiniband interrupts "
+      "memory"
+      " mlx5 net numa nvidia powercap pressure schedstat smi softirqs tcp thermal thermal_throttle tuning "
+      "vmstat xrt ";
+  const std::string family(family_of(metric));
+  if (family == "gpu") return group.name.starts_with("amdgpu") ? "amdgpu" : "nvidia";
+  const bool is_source =
+      family.find(' ') == std::string::npos && kSources.find(' ' + family + ' ') != std::string_view::npos;
+  return is_source ? family : "mmio";
 }
 
 }  // namespace
 
-void infer_role(Metric& metric) {
-  metric.role = role_of(metric);
-  metric.device = device_of(metric);
-}
-
 void infer_roles(Group& group) {
-  group.source = source_of(group.name);
   for (Metric& metric : group.metrics) {
-    infer_role(metric);
-    metric.source = family_of(metric) == kEngineSource ? kEngineSource : group.source;
+    metric.role = role_of(metric);
+    metric.device = device_of(metric);
+    group.source = metric.source = source_of(metric, group);
   }
 }
 

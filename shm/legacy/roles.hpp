@@ -1,4 +1,4 @@
-// Roles for segments, recordings and summaries that carry none. Their writers had a fixed set of sources, so
+// Roles for segments and recordings that carry none. Their writers had a fixed set of sources, so
 // these tables never grow.
 #pragma once
 
@@ -6,10 +6,7 @@
 
 namespace hwtap::shm {
 
-// Gives a metric its role and its device, from its name and labels.
-void infer_role(Metric& metric);
-
-// The same for each metric of a group, and the group's source from its name.
+// Gives each metric of a group its source, its role and its device, from its name and labels.
 void infer_roles(Group& group);
 
 // The name under which the built-in sources publish a role, to say in a message what is missing. A name that

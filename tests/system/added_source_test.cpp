@@ -62,6 +62,18 @@ TEST_F(AddedSource, RaisesAFindingThatNamesItsDevice) {
   EXPECT_THAT(outcome.err, HasSubstr("acme1"));
 }
 
+TEST_F(AddedSource, IsNoAllClearForTheKernelsInterfaces) {
+  EXPECT_THAT(run(hwtap("run") + Words{"--json", "-", "--", "true"}).out,
+              HasSubstr("link errors: the source net was off"));
+}
+
+TEST_F(AddedSource, KeepsItsDeviceInAComparison) {
+  ASSERT_EQ(run(hwtap("run") + Words{"--json", root_ / "good.json", "--", "sleep", "0.05"}).status, 0);
+  ASSERT_EQ(run(hwtap("run") + Words{"--json", root_ / "bad.json"} + spoil_the_link()).status, 0);
+  const Outcome compared = run({HWTAP, "compare", "--json", root_ / "good.json", root_ / "bad.json"});
+  EXPECT_EQ(nlohmann::json::parse(compared.out).at("differences").at(0).at("device"), "acme1");
+}
+
 TEST_F(AddedSource, IsInTheReportOfARecording) {
   ASSERT_EQ(run(hwtap("record") + Words{"-o", root_ / "run.hwtap"} + spoil_the_link()).status, 0);
   ASSERT_EQ(run({HWTAP, "report", root_ / "run.hwtap", "-o", root_ / "page.html"}).status, 0);

@@ -116,6 +116,16 @@ TEST(Stream, AGroupThatNamesNoSourceGetsTheRolesOfItsNames) {
   EXPECT_EQ(metrics.at(0).device.kind, DeviceKind::interface);
 }
 
+TEST(Stream, AnEarlierEnginesRegistersStayPrivilegedWhateverTheirBlockIsCalled) {
+  for (const std::string block : {"engine_dma", "engine_2", "net_2"}) {
+    const shm::Metric metric =
+        replayed_metrics({.name = block, .metrics = {{.name = block + ".count", .flags = shm::kPrivileged}}})
+            .at(0);
+    EXPECT_EQ(metric.source, "mmio");
+    EXPECT_TRUE(model::is_privileged_reading(metric));
+  }
+}
+
 TEST(SummaryCodec, KeepsAllThatTheJsonShows) {
   analysis::Follower follower({});
   Script script(follower);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "consumers/analysis/findings/check.hpp"
+#include "shm/legacy/roles.hpp"
 
 namespace hwtap::analysis {
 namespace {
@@ -52,10 +53,13 @@ void raise_each(Check& check, Evidence risen, Symptom symptom = Symptom::counts_
     check.raise({.symptom = symptom, .device = device, .parts = counts});
 }
 
-// Every machine's interfaces have the kernel's counts. Other devices, and drivers' details, come on top.
+// Every machine's interfaces have the kernel's counts, and no other source's can stand in for those.
 Evidence link_counts(Check& check, Role role, Role drivers_role) {
-  Evidence counts = check.need({role}, on(DeviceKind::interface));
-  std::ranges::copy(check.take({role}, std::not_fn(on(DeviceKind::interface))), std::back_inserter(counts));
+  const auto is_kernels = [&](const shm::Metric& metric) {
+    return metric.name.starts_with(shm::usual_name_of(role));
+  };
+  Evidence counts = check.need({role}, is_kernels);
+  std::ranges::copy(check.take({role}, std::not_fn(is_kernels)), std::back_inserter(counts));
   std::ranges::copy(check.take({drivers_role}), std::back_inserter(counts));
   return counts;
 }

@@ -16,6 +16,10 @@ std::string change_text(double good, double bad) {
   return bad >= 2 * good ? readable(bad / good, "") + 'x' : fmt::format("{:+.0f} %", 100 * (bad / good - 1));
 }
 
+std::string device_text(const PackedMetric& metric) {
+  return metric.device().empty() ? device_name(device_of(metric.unpacked())) : std::string(metric.device());
+}
+
 std::string saved_text(const SavedFinding& finding) {
   return finding.text +
          (finding.unchecked_in_other ? " The other run could not be fully checked for this." : "");
@@ -45,7 +49,7 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
     std::erase_if(labels, [](const shm::Label& label) {
       return label.key == "pci" || label.key == "uuid" || label.key == "vendor";
     });
-    table.add({std::to_string(i + 1), device_name(device_of(metric)),
+    table.add({std::to_string(i + 1), device_text(one.metric),
                shm::full_name(metric.name, labels) + (one.bit.empty() ? "" : ' ' + one.bit),
                level_text(metric, one.good), level_text(metric, one.bad), change_text(one.good, one.bad),
                one.estimate ? "estimate" : ""});
@@ -71,7 +75,7 @@ void write_comparison_json(const Comparison& comparison, const Write& write) {
     const shm::Metric metric = one.metric.unpacked();
     json.begin_object(metric);
     if (!one.bit.empty()) json.add("bit", one.bit);
-    json.add("device", device_name(device_of(metric))).add_unit_and_kind(metric).add("good", one.good);
+    json.add("device", device_text(one.metric)).add_unit_and_kind(metric).add("good", one.good);
     json.add("bad", one.bad).add("score", one.score).add("estimate", one.estimate).end();
   });
   json.add_list("findings_only_bad", comparison.only_bad, write_finding);

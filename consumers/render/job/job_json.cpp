@@ -19,7 +19,7 @@ void write_metric(JsonWriter& json, const MetricTotals& one) {
     if (one.is_exact && one.each.count > 0) return json.add(key, Digits{fmt::format("{}", one.exact_total)});
     return json.add(key, one.each.total_if_any());
   };
-  json.begin_object(metric).add_unit_and_kind(metric);
+  begin_metric(json, metric);
   json.add("scope", one.is_jobs ? "job" : "node").add("nodes", one.each.count);
   if (metric.kind == shm::Kind::counter) add_total("delta").add("rate", one.rates.total_if_any());
   add_total("total").add("min", one.lows.min).add("mean", one.each.mean()).add("max", one.highs.max);

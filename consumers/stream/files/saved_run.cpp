@@ -59,7 +59,8 @@ void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
   // A saturated counter would look like one that had stopped.
   if (item.value("status", "ok") == "saturated") return;
   const std::string key = key_of(metric);
-  Level level{.metric = PackedMetric(metric), .estimate = item.value("estimate", false)};
+  Level level{.metric = PackedMetric(metric, item.value("device", "")),
+              .estimate = item.value("estimate", false)};
   if (item.contains("shares")) {
     level.metric.kind = shm::Kind::bits;
     for (const auto& [bit, share] : item["shares"].get<std::map<std::string, double>>())

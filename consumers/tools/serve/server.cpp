@@ -41,7 +41,7 @@ std::string withheld_text(stream::Attachment& reader, const model::Patterns& pat
   std::set<std::string> sources;
   for (const model::Pattern& pattern : patterns.empty() ? std::vector{model::Pattern("*")} : patterns) {
     for (const hwtap_metric metric : reader.list(pattern, model::is_privileged_reading))
-      sources.insert(printable(reader.describe(metric).metric.source));
+      sources.insert(printable(shm::family_of(reader.describe(metric).metric)));
   }
   if (sources.empty()) return "";
   return "hwtap: the privileged values of " + join({sources.begin(), sources.end()}, ", ") +
