@@ -42,6 +42,7 @@ struct End {
   std::int64_t follower_cpu_ns = 0;    // hwtap's own, unless `cpu_ns` includes it
   std::set<unsigned> cpus;             // that the command might use; empty for all
   std::vector<std::string> notes;      // as in Start
+  std::int64_t elsewhere_cpu_ns = 0;   // of the follower and the engine, known to be on other CPUs than those
 };
 
 struct Sample {

@@ -97,6 +97,33 @@ TEST_F(CpuFindings, OtherProcessesAreChargedWithWhatTheCommandDidNotUse) {
                    {1e3 * own, 1e3 * own}})));
 }
 
+TEST_F(CpuFindings, HwtapsTimeOnOtherCpusIsNotTakenOffWhatOthersUsed) {
+  if (real_cpus().size() < 2) GTEST_SKIP() << "it takes two CPUs";
+  const Scratch root;
+  const auto stat_with = [&](const char* user_ticks) {
+    const std::string times = std::string(user_ticks) + " 0 0 0 0 0 0 0 0 0\n";
+    return "cpu " + times + "cpu" + std::to_string(cpu_) + ' ' + times;
+  };
+  root.write("busy", stat_with("160"));
+  RunReport report;
+  // What hwtap takes before it has moved is still taken off, and on a busy machine that may be more.
+  EXPECT_TRUE(eventually([&] {
+    root.write("proc/stat", stat_with("100"));
+    const Outcome outcome =
+        run({HWTAP, "run", "--root", root.path(), "--sources", "cpu", "--period", "1ms", "--json",
+             root / "run.json", "--", "taskset", "-c", std::to_string(cpu_), "sh", "-c",
+             R"(sleep 1; cat "$0" 1<>"$1"; sleep 0.1)", root / "busy", root / "proc/stat"});
+    report = report_of_run(root / "run.json", outcome.err);
+    const double others_ms = 600 - 1e3 * report.summary["cpu_seconds"].get<double>();
+    return testing::Value(
+        report.findings,
+        ElementsAre(reads_as(
+            "other_processes [] Other processes used {} ms ({} % of the run's time) of the command's " +
+                name_ + ", where the command itself used {} ms.",
+            {{others_ms - 8, others_ms}, {0, 100}, {0, 600}})));
+  })) << report.text;
+}
+
 TEST_F(CpuFindings, TheCommandsOwnTimeIsNoOtherProcess) {
   const RunReport report = beside_others(0);
   EXPECT_THAT(report.findings, IsEmpty());

@@ -81,9 +81,9 @@ void check_other_processes(Check& check) {
   if (!end.cpu_ns) return check.skip({Reason::no_command_time});
   const Evidence idle = check.need({cpu_idle}, commands_cpus(check));
   if (idle.empty()) return;
-  const double others = time_in(check, {cpu_user, cpu_nice, cpu_system}) -
-                        seconds_of(*end.cpu_ns + end.follower_cpu_ns) -
-                        total_within(check.look({engine_cpu_time}));
+  const double hwtaps = seconds_of(end.follower_cpu_ns) + total_within(check.look({engine_cpu_time}));
+  const double others = time_in(check, {cpu_user, cpu_nice, cpu_system}) - seconds_of(*end.cpu_ns) -
+                        std::max(hwtaps - seconds_of(end.elsewhere_cpu_ns), 0.0);
   // Each CPU's time is uncertain by a step, and by what it did between the run and the samples around it.
   const double doubt = static_cast<double>(idle.size()) *
                        (0.01 + std::min(seconds_of(idle[0]->period_ns), check.seconds()) / 2);

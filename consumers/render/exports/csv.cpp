@@ -1,5 +1,7 @@
 // A recording as CSV: one row for each value, region, slow mark, loss and gap.
-#include <fmt/format.h>
+#include <fmt/compile.h>
+
+#include <utility>
 
 #include "base/text.hpp"
 #include "consumers/render/exports/exports.hpp"
@@ -36,19 +38,14 @@ class CsvRows : public stream::Sink {
   void thread(std::uint32_t track, std::uint32_t, std::uint32_t tid) override { tids_[track] = tid; }
 
   void sample(const Sample& sample) override {
-    const Group& group = groups_[sample.group];
+    Group& group = groups_[sample.group];
     if (sample.missed > 0 && !group.columns.empty())
       row(sample.end_ns, "missed", escaped_name(group.name), std::to_string(sample.missed) + ",samples,ok,");
     const std::string time = date_of(sample.end_ns);
-    for (const Column& column : group.columns) {
-      const shm::Cause cause = sample.causes[column.place];
-      const std::uint64_t raw = sample.raw[column.place];
-      rows_.append(time).append(column.before);
-      if (has_value(cause)) rows_ += exact(column.metric, {value_of(column.metric, raw), raw});
-      rows_.append(column.after)
-          .append(cause == shm::Cause::ok          ? "ok,\n"
-                  : cause == shm::Cause::saturated ? "saturated,\n"
-                                                   : "unavailable,\n");
+    for (Column& column : group.columns) {
+      const std::pair reading(sample.causes[column.place], sample.raw[column.place]);
+      if (std::exchange(column.reading, reading) != reading) spell_out(column, reading.first, reading.second);
+      rows_.append(time).append(column.row);
     }
     write_(rows_);
     rows_.clear();
@@ -79,6 +76,8 @@ class CsvRows : public stream::Sink {
     shm::Metric metric;
     std::string before;
     std::string after;
+    std::optional<std::pair<shm::Cause, std::uint64_t>> reading;  // the latest
+    std::string row;  // all but its time. Most values stand still, so it is kept
   };
 
   struct Group {
@@ -86,15 +85,24 @@ class CsvRows : public stream::Sink {
     std::vector<Column> columns;
   };
 
+  static void spell_out(Column& column, shm::Cause cause, std::uint64_t raw) {
+    column.row = column.before;
+    if (has_value(cause)) column.row += exact(column.metric, {value_of(column.metric, raw), raw});
+    column.row += column.after;
+    column.row += cause == shm::Cause::ok          ? "ok,\n"
+                  : cause == shm::Cause::saturated ? "saturated,\n"
+                                                   : "unavailable,\n";
+  }
+
   static std::string seconds(std::int64_t time_ns) { return exact(seconds_of(time_ns)); }
 
   std::string date_of(std::int64_t time_ns) const {
     const std::int64_t time_us = (time_ns + wall_offset_ns_) / 1000;
-    return fmt::format("{}.{:06}", time_us / 1'000'000, time_us % 1'000'000);
+    return fmt::format(FMT_COMPILE("{}.{:06}"), time_us / 1'000'000, time_us % 1'000'000);
   }
 
   void row(std::int64_t time_ns, const char* kind, const std::string& name, const std::string& rest) {
-    write_(fmt::format("{},{},{},{},{}\n", date_of(time_ns), host_, kind, csv_text(name), rest));
+    write_(fmt::format(FMT_COMPILE("{},{},{},{},{}\n"), date_of(time_ns), host_, kind, csv_text(name), rest));
   }
 
   const Patterns& patterns_;

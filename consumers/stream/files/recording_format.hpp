@@ -76,6 +76,7 @@ void fields(auto& io, Is<End> auto& end) {
   io.maybe(end.cpu_ns);
   members(io, end.follower_cpu_ns, end.cpus);
   if (io.goes_on()) members(io, end.notes);
+  if (io.goes_on()) members(io, end.elsewhere_cpu_ns);
 }
 
 void fields(auto& io, Is<Event> auto& event) {

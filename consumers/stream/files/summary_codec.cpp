@@ -6,7 +6,7 @@ namespace hwtap::stream {
 namespace {
 
 // No host's name begins with a NUL. Change the number with the fields.
-constexpr std::string_view kSummaryMagic("\0summary 2", 10);
+constexpr std::string_view kSummaryMagic("\0summary 3", 10);
 
 // A metric is written where it is first used, and is a number from then on.
 class SummaryEncoder : public Encoder {

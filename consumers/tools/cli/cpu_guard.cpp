@@ -17,6 +17,23 @@ namespace {
 constexpr std::int64_t kWalkShare = 500;
 constexpr std::int64_t kShortestWalkPauseNs = 20'000'000;
 
+std::int64_t cpu_ns_of(pid_t process) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &used);
+  return used.tv_sec * 1'000'000'000 + used.tv_nsec;
+}
+
+bool may_run_on(pid_t process, const std::set<unsigned>& cpus) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator thread("/proc/" + std::to_string(process) + "/task", error), end;
+       thread != end; thread.increment(error)) {
+    const std::set<unsigned> allowed = stream::allowed_cpus(std::stoi(thread->path().filename()));
+    if (std::ranges::any_of(allowed, [&](unsigned cpu) { return cpus.contains(cpu); })) return true;
+  }
+  return cpus.empty() || error;
+}
+
 }  // namespace
 
 CpuGuard::CpuGuard(pid_t command, launch::PrivateEngine* engine)
@@ -65,7 +82,18 @@ void CpuGuard::keep_clear() {
   }
   // If the command has every CPU, this call fails and changes nothing.
   sched_setaffinity(0, sizeof rest, rest.data());
-  if (engine_ != nullptr) engine_->keep_off(pinned);
+  cpu_ns_at_move_[getpid()] = cpu_ns_of(getpid());
+  if (engine_ == nullptr) return;
+  engine_->keep_off(pinned);
+  cpu_ns_at_move_[engine_->pid()] = cpu_ns_of(engine_->pid());
+}
+
+std::int64_t CpuGuard::cpu_ns_outside(const Cpus& cpus) const {
+  std::int64_t total_ns = 0;
+  for (const auto& [process, before_ns] : cpu_ns_at_move_) {
+    if (!may_run_on(process, cpus)) total_ns += std::max<std::int64_t>(cpu_ns_of(process) - before_ns, 0);
+  }
+  return total_ns;
 }
 
 std::optional<std::string> CpuGuard::note() {

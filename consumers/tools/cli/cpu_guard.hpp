@@ -1,6 +1,7 @@
 // Keeps this process and its private engine off the CPUs to which a command is pinned.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 
@@ -19,6 +20,10 @@ class CpuGuard {
   // A sentence for the summary, if the engine had to share a CPU with the command.
   std::optional<std::string> note();
 
+  // The CPU time that this process and the engine have taken since they last moved, if that is off these
+  // CPUs.
+  std::int64_t cpu_ns_outside(const std::set<unsigned>& cpus) const;
+
  private:
   using Cpus = std::set<unsigned>;
 
@@ -31,6 +36,7 @@ class CpuGuard {
   bool is_confined_;  // hwtap was itself pinned, and the command with it
   Cpus in_tree_;
   Cpus avoided_;
+  std::map<pid_t, std::int64_t> cpu_ns_at_move_;  // of this process and the engine
   std::int64_t next_walk_ns_ = 0;
 };
 

@@ -109,6 +109,7 @@ void WatchedRun::await_command(stream::LiveFeed* feed, const std::function<bool(
   end.time_ns = monotonic_ns();
   attempt([&] {
     if (const auto note = cpus ? cpus->note() : std::nullopt) end.notes.push_back(*note);
+    if (cpus) end.elsewhere_cpu_ns = cpus->cpu_ns_outside(stream::allowed_cpus(command_.pid()));
   });
 }
 

@@ -32,6 +32,7 @@ class PrivateEngine {
   ~PrivateEngine();
 
   const std::string& segment() const noexcept { return segment_; }
+  pid_t pid() const noexcept { return pid_; }
 
   // Throws if the engine's threads take too much of the limit on processes, which `whose_limit` names in the
   // message.
