@@ -103,6 +103,10 @@ struct Plan {
   // Unless the user gives a period, a leisurely probe is read at ten times its minimum, and a second or more.
   bool leisurely = false;
 
+  // For a read that is too dear to make unasked: its period until a reader wants its metrics, unless its
+  // section sets one. It is still read at a run's edges.
+  Duration resting_period{};
+
   Duration maximum_period = Duration::max();
   Duration cost{};                   // an estimate for sample(), where that does more than parse
   bool warns = false;                // the probe's problem() is worth a warning at start-up

@@ -25,7 +25,7 @@ Pace pace_of(const Plan& plan, const Sampling& section, const Settings& settings
   const Sampling& own = plan.sampling ? *plan.sampling : section;
   const bool at_leisure = plan.leisurely && !settings.given_period;
   const Duration usual = at_leisure ? std::max<Duration>(1s, 10 * plan.minimum_period) : settings.period();
-  const Duration period = own.period.value_or(std::max(usual, plan.minimum_period));
+  const Duration period = own.period.value_or(std::max({usual, plan.minimum_period, plan.resting_period}));
   return {.period = std::min(period * plan.slowdown, plan.maximum_period),
           .history = own.history.value_or(settings.history),
           .history_is_own = own.history.has_value()};

@@ -30,6 +30,9 @@ class RingInbox {
 
   std::vector<SharedRing> take_new();
 
+  // Becomes readable when a process is about to share its first ring, until take_new(). Negative if none.
+  int doorbell() const noexcept { return socket_.get(); }
+
   // Releases a ring after its last use, and removes its file if it has one.
   void retire(const SharedRing& shared);
 

@@ -91,6 +91,7 @@ std::uint64_t MarkDrain::collect() {
   held_.erase(held_.begin() + kept, held_.begin() + kept + static_cast<std::ptrdiff_t>(sound - first));
   for (auto held = held_.begin() + kept; held != held_.end(); ++held) {
     if (held->tag.kind != shm::MarkRing::Kind::slow) turn_ns_ = std::max(turn_ns_, held->time_ns);
+    has_seen_slow_mark_ |= held->tag.kind == shm::MarkRing::Kind::slow;
     held->turn_ns = turn_ns_;
     if (!shm::MarkRing::is_mark(held->tag.kind)) ++thread_changes_;
   }

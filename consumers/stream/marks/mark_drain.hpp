@@ -36,6 +36,7 @@ class MarkDrain : public Drain {
   void seal(std::int64_t time_ns);
 
   bool is_sealed() const { return ring_ == nullptr; }
+  bool has_seen_slow_mark() const { return has_seen_slow_mark_; }
 
   std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().turn_ns; }
   void deliver(std::int64_t until_ns) override;
@@ -84,6 +85,7 @@ class MarkDrain : public Drain {
   std::uint64_t overwritten_marks_ = 0;  // as told to the sink
   std::uint64_t thread_changes_ = 0;     // that were read, or came before this drain
   bool totals_hold_ = true;              // the ring's totals cover just the entries read or overwritten
+  bool has_seen_slow_mark_ = false;
   std::uint64_t unnamed_ = 0;
   std::int64_t joined_ns_ = 0;
   std::int64_t turn_ns_ = 0;

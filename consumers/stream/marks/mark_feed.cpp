@@ -46,7 +46,12 @@ void MarkFeed::retire_the_dead() {
 void MarkFeed::collect() {
   find_new();
   fullest_ = 0;
-  for (const Track& track : tracks_) fullest_ = std::max(fullest_, track.drain->collect());
+  for (const Track& track : tracks_) {
+    fullest_ = std::max(fullest_, track.drain->collect());
+    if (track.drain->has_seen_slow_mark()) seen_ = Seen::slow_marks;
+  }
+  // Another process shares a ring only as it marks, so its first entry need not have arrived.
+  if (fullest_ > 0 || (inbox_ && !tracks_.empty())) seen_ = std::max(seen_, Seen::marks);
   if (const std::int64_t now_ns = monotonic_ns(); now_ns - checked_ns_ > kCheckEveryNs) {
     checked_ns_ = now_ns;
     retire_the_dead();

@@ -19,6 +19,13 @@ class MarkFeed : public Producer {
   // The most entries that any ring had, at the last collect().
   std::uint64_t fullest() const { return fullest_; }
 
+  // What the run has made so far, as of the last collect().
+  enum class Seen { nothing, marks, slow_marks };
+  Seen seen() const { return seen_; }
+
+  // A descriptor that becomes readable at another process's first mark, or a negative number.
+  int doorbell() const { return inbox_ ? inbox_->doorbell() : -1; }
+
   // Ends every track at the run's end, and adds notes to `end` on the marks that are missing.
   void seal(End& end);
 
@@ -42,6 +49,7 @@ class MarkFeed : public Producer {
   std::uint64_t ringless_before_;
   std::int64_t checked_ns_ = 0;
   std::uint64_t fullest_ = 0;
+  Seen seen_ = Seen::nothing;
   bool begun_ = false;
 };
 
