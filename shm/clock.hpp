@@ -13,6 +13,11 @@ namespace hwtap::shm {
 // How long after its end a sample, or a heartbeat, is still to be believed.
 constexpr std::int64_t lifetime_ns(std::int64_t period_ns) { return 3 * period_ns + 100'000'000; }
 
+// The period that was in force at a sample, from its expiry less its end.
+constexpr std::int64_t period_of(std::int64_t sample_lifetime_ns) {
+  return (sample_lifetime_ns - lifetime_ns(0)) / 3;
+}
+
 inline constexpr std::int64_t kSlowestHeartbeatNs = 1'000'000'000;
 
 // The vDSO's clock_gettime, which saves a read a call through libc. libc's own where there is none.

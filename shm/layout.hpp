@@ -3,6 +3,7 @@
 //   | Header | record | record | ... | used_bytes ....................... capacity_bytes |
 //
 //   a group record:  | GroupRecord | MetricRecord x n | text | head | slot | slot | ... |
+//   a long ring:     | Record | head | slot | slot | ... |
 //   a slot:          | guard | begin_ns | end_ns | expiry_ns | causes | values |
 #pragma once
 
@@ -35,6 +36,10 @@ constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t step) {
 // A bit of Header::features, which says that every privileged metric has the flag kPrivileged.
 inline constexpr std::uint64_t kFlagsPrivilege = 1;
 
+// Another, which says that the engine serves one command. It samples little, and may start some sources late,
+// unless a reader asks.
+inline constexpr std::uint64_t kOnDemand = 2;
+
 struct Header {
   std::array<char, 8> magic;
   std::uint32_t version;
@@ -52,7 +57,7 @@ struct Header {
 static_assert(offsetof(Header, boot_id) == 48 && offsetof(Header, used_bytes) == 128 &&
               offsetof(Header, alive_until_ns) == 256 && sizeof(Header) == 384);
 
-enum class RecordType : std::uint32_t { source = 1, group = 2, hardware = 3 };
+enum class RecordType : std::uint32_t { source = 1, group = 2, hardware = 3, long_ring = 4 };
 
 struct Record {
   RecordType type;
@@ -90,8 +95,8 @@ struct GroupRecord {
   std::uint64_t ring;
   std::uint32_t slot_count;
   std::uint32_t slot_bytes;
-  std::uint32_t source;  // the offset of its name. With 0, the metrics carry no roles
-  std::uint32_t reserved;
+  std::uint32_t source;            // the offset of its name. With 0, the metrics carry no roles
+  std::uint32_t demand_period_us;  // if not 0, the group rests, and a reader that wants it asks for this
 };
 static_assert(offsetof(GroupRecord, period_ns) == 32 && sizeof(GroupRecord) == 64);
 

@@ -39,6 +39,9 @@ struct Group {
   std::chrono::nanoseconds period{};
   std::vector<Metric> metrics;
   std::string source;  // that samples it: "nvidia" for a group of gpu.* on an NVIDIA card
+
+  // If it is not zero, the group rests at `period` until a reader asks for this one. Recordings leave it out.
+  std::chrono::nanoseconds demand_period{};
 };
 
 // The source of the engine's account of itself.

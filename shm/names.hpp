@@ -23,6 +23,7 @@ inline std::string segment_path(std::string_view name) {
 }
 
 inline std::string lock_path(const std::string& segment) { return segment + ".lock"; }
+inline std::string socket_path(const std::string& segment) { return segment + ".socket"; }
 
 inline constexpr const char* kServiceDirectory = "/run/hwtap";
 inline constexpr const char* kServicePath = "/run/hwtap/segment";

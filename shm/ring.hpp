@@ -5,6 +5,7 @@
 #include <cstring>
 #include <span>
 
+#include <algorithm>
 #include "shm/layout.hpp"
 
 namespace hwtap::shm {
@@ -16,6 +17,12 @@ inline constexpr std::size_t kEndWord = 2;
 inline constexpr std::size_t kExpiryWord = 3;
 inline constexpr std::size_t kFirstCauseWord = 4;
 inline constexpr std::size_t kFirstSlotWord = kAlignment / sizeof(Word);  // counted from the head
+
+// Samples that readers ask for would shorten a ring's history, so such a group gets a long ring as well, with
+// the same samples under the same numbers. These words are counted from a head.
+inline constexpr std::size_t kLongRingWord =
+    1;  // in the group's own ring: bytes to the long one's head, or 0
+inline constexpr std::size_t kSlotCountWord = 2;  // in a long ring
 
 inline constexpr std::int64_t kNeverExpires = INT64_MAX;
 
@@ -35,12 +42,14 @@ struct SampleTimes {
   std::int64_t expiry_ns = 0;
 };
 
+class RingView;
+
 // Samples count from 1. The guard of sample n is 2n - 1 while it is written, then 2n.
 class RingWriter {
  public:
   RingWriter(Word* head, RingShape shape) noexcept : head_(head), shape_(shape) {}
 
-  const Word* head() const noexcept { return head_; }
+  Word* head() const noexcept { return head_; }
   RingShape shape() const noexcept { return shape_; }
 
   Word* next_slot() const noexcept { return slot_of(head_->load(std::memory_order_relaxed) + 1); }
@@ -69,6 +78,19 @@ class RingWriter {
     slot[kGuardWord].store(2 * sample, std::memory_order_release);
     // A reader that sees the new head must see the even guard, so it never waits for this thread.
     head_->store(sample, std::memory_order_release);
+  }
+
+  RingView view() const noexcept;
+
+  // Copies the samples that a shorter ring of the same group has, and this one lacks. No reader may know of
+  // this ring yet.
+  void catch_up(const RingView& shorter) const noexcept;
+
+  // Sends readers to a long ring for this one's history. From now on, publish there first.
+  void link(const RingWriter& longer) const noexcept {
+    // Release: a reader that sees the link sees the samples that were copied.
+    head_[kLongRingWord].store(static_cast<std::uint64_t>(longer.head_ - head_) * sizeof(Word),
+                               std::memory_order_release);
   }
 
  private:
@@ -164,5 +186,21 @@ class RingView {
   std::uint32_t mask_ = 0;
   std::uint32_t slot_words_ = 0;
 };
+
+inline RingView RingWriter::view() const noexcept { return {head_, shape_.slots, shape_.slot_bytes()}; }
+
+inline void RingWriter::catch_up(const RingView& shorter) const noexcept {
+  constexpr auto relaxed = std::memory_order_relaxed;
+  const std::uint64_t head = shorter.head();
+  for (std::uint64_t sample = std::max(head_->load(relaxed) + 1, shorter.oldest(head)); sample <= head;
+       ++sample) {
+    Word* slot = slot_of(sample);
+    const bool whole = shorter.read(sample, [&](Slot from) {
+      for (std::size_t i = kBeginWord; i < shorter.slot_words(); ++i) slot[i].store(from.word(i), relaxed);
+    });
+    slot[kGuardWord].store(whole ? 2 * sample : 0, relaxed);
+  }
+  head_->store(head, relaxed);
+}
 
 }  // namespace hwtap::shm

@@ -103,6 +103,8 @@ SegmentReader::SegmentReader(std::string path, std::optional<uid_t> owner) : pat
   }
   capacity_ = copy.capacity_bytes;
   instance_ = copy.instance;
+  owner_ = status.st_uid;
+  is_on_demand_ = (copy.features & kOnDemand) != 0;
   // Every engine has kept privileged values out of a segment that everyone may read.
   guesses_privilege_ = (copy.features & kFlagsPrivilege) == 0 && (status.st_mode & S_IROTH) == 0;
   first_record_ = next_record_ = copy.first_record;
@@ -227,6 +229,7 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
       .shape = shape,
       .ring = {reinterpret_cast<const Word*>(record.data() + group.ring), shape.slots, group.slot_bytes},
       .ring_bytes = record.subspan(group.ring)};
+  mapped.group.demand_period = std::chrono::microseconds(group.demand_period_us);
   if (group.source != 0) mapped.group.source = strings(group.source, 1)[0];
   for (std::uint64_t i = 0; i < shape.values; ++i) {
     const auto metric = copy_of<MetricRecord>(record.data() + group.metrics + i * group.metric_bytes);
@@ -251,6 +254,21 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
   }
   if (group.source == 0) infer_roles(mapped.group);
   return mapped;
+}
+
+RingView SegmentReader::history_of(const RingView& ring) const noexcept {
+  // Acquire: pairs with RingWriter::link().
+  const std::uint64_t link = ring.head_word()[kLongRingWord].load(std::memory_order_acquire);
+  if (link == 0) return ring;
+  const std::uint64_t used = used_bytes();
+  const std::uint64_t own =
+      reinterpret_cast<std::uintptr_t>(ring.head_word()) - reinterpret_cast<std::uintptr_t>(mapping_->data());
+  if (own >= used || link >= used || link % kAlignment != 0 || own + link + kAlignment > used) return ring;
+  const Word* head = ring.head_word() + link / sizeof(Word);
+  const std::uint64_t slots = head[kSlotCountWord].load(std::memory_order_relaxed);
+  const std::uint64_t slot_bytes = std::uint64_t{ring.slot_words()} * sizeof(Word);
+  if (!std::has_single_bit(slots) || slots > (used - own - link - kAlignment) / slot_bytes) return ring;
+  return {head, static_cast<std::uint32_t>(slots), slot_bytes};
 }
 
 std::vector<Source> SegmentReader::sources() const {

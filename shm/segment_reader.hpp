@@ -41,6 +41,8 @@ class SegmentReader {
 
   const std::string& path() const noexcept { return path_; }
   std::uint64_t instance() const noexcept { return instance_; }
+  uid_t owner() const noexcept { return owner_; }
+  bool is_on_demand() const noexcept { return is_on_demand_; }
 
   // This process's CLOCK_MONOTONIC minus the segment's times.
   std::int64_t clock_offset_ns() const;
@@ -58,11 +60,18 @@ class SegmentReader {
   // The sources whose records next_group() has passed so far.
   std::vector<Source> sources() const;
 
+  // The ring that has the most of a group's history: its long ring, or else `ring` itself. It is
+  // async-signal-safe, and takes a ring of any segment.
+  RingView history_of(const RingView& ring) const noexcept;
+
   // Lets go of the file. Every ring seen so far then reads as stale.
-  void blank() noexcept { mapping_->blank(next_record_); }
+  void blank() noexcept { mapping_->blank(std::max(next_record_, used_bytes())); }
 
  private:
   const Header& header() const noexcept { return *reinterpret_cast<const Header*>(mapping_->data()); }
+  std::uint64_t used_bytes() const noexcept {
+    return std::min(header().used_bytes.load(std::memory_order_acquire), capacity_);
+  }
   void require(bool condition, std::string_view what) const;
   MappedGroup decode_group(std::span<const std::byte> record) const;
 
@@ -74,6 +83,8 @@ class SegmentReader {
   std::optional<Mapping> mapping_;
   std::uint64_t capacity_ = 0;
   std::uint64_t instance_ = 0;
+  uid_t owner_ = 0;
+  bool is_on_demand_ = false;
   bool guesses_privilege_ = false;
   std::uint64_t first_record_ = 0;
   std::uint64_t next_record_ = 0;

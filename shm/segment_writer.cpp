@@ -79,7 +79,7 @@ SegmentWriter::SegmentWriter(SegmentOptions options) : options_(std::move(option
   head.magic = kMagic;
   head.version = kVersion;
   head.oldest_reader = kVersion;
-  head.features = kFlagsPrivilege;
+  head.features = kFlagsPrivilege | (options_.on_demand ? kOnDemand : 0);
   head.capacity_bytes = options_.capacity_bytes;
   head.first_record = sizeof(Header);
   head.instance = std::uniform_int_distribution<std::uint64_t>(1)(random);
@@ -154,20 +154,38 @@ RingWriter SegmentWriter::add_group(const Group& group, std::uint32_t slots) {
   const std::uint64_t ring = round_up(text.end(), kAlignment);
   const std::uint64_t bytes = ring + shape.bytes();
   std::byte* start = reserve(bytes);
-  *reinterpret_cast<GroupRecord*>(start) = {.record = {.type = RecordType::group, .bytes = bytes},
-                                            .name = name,
-                                            .metric_count = shape.values,
-                                            .metrics = sizeof(GroupRecord),
-                                            .metric_bytes = sizeof(MetricRecord),
-                                            .period_ns = group.period.count(),
-                                            .ring = ring,
-                                            .slot_count = slots,
-                                            .slot_bytes = static_cast<std::uint32_t>(shape.slot_bytes()),
-                                            .source = source};
+  *reinterpret_cast<GroupRecord*>(start) = {
+      .record = {.type = RecordType::group, .bytes = bytes},
+      .name = name,
+      .metric_count = shape.values,
+      .metrics = sizeof(GroupRecord),
+      .metric_bytes = sizeof(MetricRecord),
+      .period_ns = group.period.count(),
+      .ring = ring,
+      .slot_count = slots,
+      .slot_bytes = static_cast<std::uint32_t>(shape.slot_bytes()),
+      .source = source,
+      .demand_period_us = static_cast<std::uint32_t>(
+          std::chrono::ceil<std::chrono::microseconds>(group.demand_period).count())};
   std::ranges::copy(metrics, reinterpret_cast<MetricRecord*>(start + sizeof(GroupRecord)));
   std::ranges::copy(text.bytes(), reinterpret_cast<char*>(start + text_start));
   commit(bytes);
   return {reinterpret_cast<Word*>(start + ring), shape};
+}
+
+RingWriter SegmentWriter::add_long_ring(RingShape shape) {
+  const std::uint64_t bytes = kAlignment + shape.bytes();
+  std::byte* start = reserve(bytes);
+  *reinterpret_cast<Record*>(start) = {.type = RecordType::long_ring, .bytes = bytes};
+  auto* head = reinterpret_cast<Word*>(start + kAlignment);
+  head[kSlotCountWord].store(shape.slots, std::memory_order_relaxed);
+  commit(bytes);
+  return {head, shape};
+}
+
+bool SegmentWriter::holds(const void* address) const noexcept {
+  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(mapping_->data()) <
+         options_.capacity_bytes;
 }
 
 void SegmentWriter::reveal() {

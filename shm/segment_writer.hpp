@@ -20,6 +20,7 @@ struct SegmentOptions {
   std::optional<gid_t> group;
   std::uint32_t engine_cpu = 0;
   std::string hardware;  // encoded
+  bool on_demand = false;
 };
 
 // Creates a segment and appends to it. One thread at a time may call it; each ring has its own writer.
@@ -35,6 +36,10 @@ class SegmentWriter {
   static void update(SourceRecord& record, const Source& source) noexcept;
 
   RingWriter add_group(const Group& group, std::uint32_t slots);
+  RingWriter add_long_ring(RingShape shape);
+
+  // Whether the address is in this segment. Any thread may ask.
+  bool holds(const void* address) const noexcept;
 
   // Gives the segment its mode and its name, in place of whatever had that name.
   void reveal();

@@ -10,6 +10,7 @@ constexpr std::size_t kMostDifferences = 20;
 constexpr std::size_t kMostStretches = 1 << 18;
 constexpr double kFewestOrdinary = 5;
 constexpr std::int64_t kLongestIntervalNs = 60'000'000'000;
+constexpr std::int64_t kLongestWaitForPeriodNs = 1'000'000'000;
 
 double level_of(const shm::Metric& metric, std::uint64_t raw) {
   return metric.kind == shm::Kind::bits ? raw != 0 : value_of(metric, raw);
@@ -27,8 +28,11 @@ bool is_known_cause(const shm::Metric& metric, bool rose) {
 void ContrastFold::sample(const Sample& sample) {
   const LastSample& last = table_.last_of(sample.group);
   if (!last.leads_to(sample) || last.series.empty() || is_engines(last.group.metrics[0])) return;
-  finest_ns_ = std::min(finest_ns_, last.group.period.count());
-  Interval interval{sample.group, last.end_ns.value_or(0), sample.end_ns,
+  finest_ns_ = std::min(finest_ns_, last.period_ns);
+  // A period that falls much later than the first mark is some other reader's doing.
+  if (last.period_from(sample) < last.period_ns && sample.end_ns - first_mark_ns_ < kLongestWaitForPeriodNs)
+    fine_since_ns_[sample.group] = sample.end_ns;
+  Interval interval{sample.group, last.end_ns.value_or(0), sample.end_ns, last.period_ns,
                     std::vector<float>(last.series.size(), NAN)};
   for (std::size_t column = 0; column < last.series.size(); ++column) {
     if (!last.joins(sample, column)) continue;
@@ -53,6 +57,8 @@ bool ContrastFold::mark(const Mark& mark, const std::string& name) {
     return true;
   }
   ++named.by_cpu[mark.cpu];
+  first_mark_ns_ = std::min(first_mark_ns_, mark.time_ns);
+  last_mark_ns_ = std::max(last_mark_ns_, mark.begin_ns);
   // No interval fits between marks this close, so they take one entry.
   const std::int64_t slack_ns = std::min<std::int64_t>(finest_ns_ / 2, 1'000'000);
   std::int64_t begin_ns = mark.begin_ns;
@@ -79,14 +85,20 @@ void ContrastFold::count_oldest() {
       if (std::isfinite(interval.values[column])) moments[series[column]].add(interval.values[column]);
     }
   };
-  bool is_ordinary = true;
+  // The long intervals from before the fine period would only blur what the fine ones show.
+  const auto fine = fine_since_ns_.find(interval.group);
+  const bool is_superseded =
+      fine != fine_since_ns_.end() && interval.end_ns <= fine->second && last_mark_ns_ > fine->second;
+  bool is_ordinary = !is_superseded;
   for (auto& [name, named] : by_name_) {
     named.stretches.erase(named.stretches.begin(),
                           named.stretches.lower_bound(interval.end_ns - kLongestIntervalNs));
     const auto first = named.stretches.upper_bound(interval.begin_ns);
-    if (first == named.stretches.end() || first->second >= interval.end_ns) continue;
+    if (is_superseded || first == named.stretches.end() || first->second >= interval.end_ns) continue;
     is_ordinary = false;
     count_in(named.marked);
+    std::int64_t& finest_ns = named.finest_ns.try_emplace(interval.group, kLatestNs).first->second;
+    finest_ns = std::min(finest_ns, interval.period_ns);
   }
   if (is_ordinary) count_in(ordinary_);
   counted_ns_ = std::max(counted_ns_, interval.end_ns);
@@ -122,8 +134,10 @@ std::optional<Contrast::Difference> ContrastFold::difference(const NamedMarks& n
                         // A total repeats its parts, which say more.
                         (one.metric.role == Role::interrupts_summed ? 0.9 : 1);
   if (correlation < 0.2) return std::nullopt;
+  const auto finest = named.finest_ns.find(one.group);
+  const std::int64_t period_ns = finest == named.finest_ns.end() ? one.period_ns : finest->second;
   return Contrast::Difference{&one.metric,          marked.mean,   ordinary.mean,
-                              weight * correlation, on_marked_cpu, seconds_of(one.period_ns)};
+                              weight * correlation, on_marked_cpu, seconds_of(period_ns)};
 }
 
 std::vector<Contrast> ContrastFold::finish() {
@@ -131,7 +145,9 @@ std::vector<Contrast> ContrastFold::finish() {
   std::vector<Contrast> contrasts;
   for (auto& [name, named] : by_name_) {
     Contrast& contrast = contrasts.emplace_back(named.contrast);
-    if (finest_ns_ != kLatestNs) contrast.resolution_seconds = seconds_of(finest_ns_);
+    std::int64_t finest_ns = named.finest_ns.empty() ? finest_ns_ : kLatestNs;
+    for (const auto& [group, period_ns] : named.finest_ns) finest_ns = std::min(finest_ns, period_ns);
+    if (finest_ns != kLatestNs) contrast.resolution_seconds = seconds_of(finest_ns);
     for (std::size_t i = 0; i < std::min(named.marked.size(), ordinary_.size()); ++i) {
       if (named.marked[i].count == 0 || ordinary_[i].count < kFewestOrdinary) continue;
       contrast.comparable = true;

@@ -41,6 +41,7 @@ class ContrastFold {
     std::uint32_t group;
     std::int64_t begin_ns;
     std::int64_t end_ns;
+    std::int64_t period_ns;
     std::vector<float> values;  // by column; NaN where there is no value
 
     std::size_t bytes() const { return sizeof *this + 16 + values.size() * sizeof(float); }
@@ -50,7 +51,8 @@ class ContrastFold {
     Contrast contrast;
     std::map<std::int64_t, std::int64_t> stretches;  // the marked times: end to begin, never touching
     std::map<std::int32_t, std::uint64_t> by_cpu;
-    std::vector<Moments> marked;  // by series
+    std::vector<Moments> marked;                      // by series
+    std::map<std::uint32_t, std::int64_t> finest_ns;  // by group: the period of its marked intervals
   };
 
   void count_oldest();
@@ -61,8 +63,11 @@ class ContrastFold {
   std::size_t held_bytes_ = 0;
   std::int64_t counted_ns_ = 0;
   std::int64_t finest_ns_ = kLatestNs;
-  std::map<std::uint32_t, NamedMarks> by_name_;  // by name
-  std::vector<Moments> ordinary_;                // by series
+  std::int64_t first_mark_ns_ = kLatestNs;               // when the first slow mark ended
+  std::int64_t last_mark_ns_ = 0;                        // when the latest began
+  std::map<std::uint32_t, std::int64_t> fine_since_ns_;  // by group, if a request has shortened its period
+  std::map<std::uint32_t, NamedMarks> by_name_;          // by name
+  std::vector<Moments> ordinary_;                        // by series
 };
 
 }  // namespace hwtap::analysis

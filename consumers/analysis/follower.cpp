@@ -10,10 +10,19 @@ namespace {
 
 constexpr std::size_t kMostClockSteps = 5;
 
+// How finely a counter of energy measures a scope. With exact edges that is as often as its device counts:
+// ten times a second for a GPU, and far more often for a CPU.
+double resolution_of(const Figures& part) {
+  const double period = seconds_of(part.period_ns);
+  if (!part.has_exact_edges) return period;
+  return std::min(period, part.metric->device.kind == DeviceKind::gpu ? 0.1 : 0.01);
+}
+
 // Over a short scope, a device's power gauge is a better measure than an energy counter that is seldom read.
 const Figures& best_for(const Figures& part, const Scope& scope) {
   if (part.metric->role != Role::energy ||
-      (part.known() && scope.wall_seconds >= 4 * seconds_of(part.period_ns)))
+      (part.known() &&
+       scope.wall_seconds >= 10 * std::min(resolution_of(part), 0.4 * seconds_of(part.period_ns))))
     return part;  // NOLINT(bugprone-return-const-ref-from-parameter): it is one of the scope's
   const auto found = std::ranges::find_if(scope.metrics, [&](const Figures& other) {
     return other.metric->role == Role::power && other.metric->labels == part.metric->labels &&
@@ -31,22 +40,13 @@ Energy energy_of(const Scope& scope) {
     if (part.status != Figures::Status::ok) energy.left_out.push_back(part.metric);
     if (!part.known()) continue;
     energy.joules = (energy.parts.empty() ? 0 : energy.joules) + part.within;
-    energy.estimate |= part.within_is_estimate || scope.wall_seconds < seconds_of(part.period_ns);
+    energy.estimate |= part.within_is_estimate || scope.wall_seconds < resolution_of(part);
     energy.parts.push_back({part.metric, part.within});
   }
   return energy;
 }
 
-bool shows_in_regions(const shm::Metric& metric, const Patterns& patterns) {
-  return patterns.empty() ? is_in_overview(metric) : matches(patterns, metric);
-}
-
 }  // namespace
-
-bool is_kept_for_regions(const shm::Metric& metric, const Patterns& patterns) {
-  const bool bears_on_energy = (metric.flags & shm::kEnergyPart) != 0 || metric.role == Role::power;
-  return shows_in_regions(metric, patterns) || is_throttle_reasons(metric) || bears_on_energy;
-}
 
 void Follower::clock(std::int64_t monotonic_ns, std::int64_t wall_ns) {
   const std::int64_t offset_ns = wall_ns - monotonic_ns;
@@ -76,7 +76,7 @@ void Follower::start(const Start& start) {
   for (std::string& word : summary_.start.command) word = escaped_name(word);
   started_ = true;
   latest_ns_ = start.time_ns;
-  run_.start(start.time_ns);
+  run_.start(start);
 }
 
 void Follower::sample(const Sample& sample) {
@@ -108,7 +108,7 @@ void Follower::end(const End& end) {
   summary_.end = end;
   summary_.end.time_ns = std::max(end.time_ns, summary_.start.time_ns);
   ended_ = true;
-  run_.end(summary_.end.time_ns);
+  run_.end(summary_.end);
   regions_.end(summary_.end.time_ns);
 }
 
@@ -139,11 +139,12 @@ const Summary& Follower::finish() {
     figures.shown = metric.kind != shm::Kind::info &&
                     (patterns_.empty() ? figures.known() && !is_engines(metric) : matches(patterns_, metric));
     summary_.privileged |= figures.known() && is_privileged_reading(metric);
+    if (metric.role == Role::engine_cpu_time && figures.known()) summary_.engine_seconds = figures.within;
   }
   complete(summary_);
   summary_.regions = regions_.regions();
   std::int64_t fastest_ns = kLatestNs;
-  for (const Series& series : table_.series()) fastest_ns = std::min(fastest_ns, series.period_ns);
+  for (const Figures& figures : summary_.metrics) fastest_ns = std::min(fastest_ns, figures.period_ns);
   for (Region& region : summary_.regions) {
     complete(region);
     region.estimate = region.energy.estimate;

@@ -5,12 +5,9 @@
 #include "consumers/analysis/contrast_fold.hpp"
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
-#include "consumers/model/pattern.hpp"
+#include "consumers/model/region_metrics.hpp"
 
 namespace hwtap::analysis {
-
-// Whether each region has figures for the metric: to show, or to work out its energy and throttling.
-bool is_kept_for_regions(const shm::Metric& metric, const Patterns& patterns);
 
 class Follower : public Sink {
  public:

@@ -101,7 +101,7 @@ Region RegionFold::region(const RegionState& name) const {
     const RunningTotals totals = place < name.totals.size() ? name.totals[place] : RunningTotals();
     Figures figures = totals.figures(series, last, name.wall_ns, pending_ns);
     figures.estimate |= name.lost_marks || totals.rests_on_edges() ||
-                        name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < series.period_ns;
+                        name.wall_ns / std::max<std::int64_t>(name.stretches, 1) < figures.period_ns;
     figures.within_is_estimate = figures.estimate;
     if (name.lost_marks && figures.status == Figures::Status::ok) figures.status = Figures::Status::partial;
     region.metrics.push_back(std::move(figures));

@@ -8,7 +8,30 @@ namespace {
 // Any count in an interval that reaches past the run's start or end may be from outside the run.
 constexpr std::uint64_t kExactWithinOnePartIn = 100;
 
+// A sample on request is as good as one at the edge itself if it came within this time, or within that part
+// of the run.
+constexpr std::int64_t kLeastSlackNs = 5'000'000;
+
 }  // namespace
+
+void RunFold::add_change(Span& span, CounterPoint from, const Sample& sample, std::size_t column) {
+  const LastSample& last = table_.last_of(sample.group);
+  const double scale = last.group.metrics[column].scale;
+  const std::int64_t inside_ns = std::min(sample.end_ns, end_ns_) - std::max(from.time_ns, start_ns_);
+  if (inside_ns > 0) span.totals.add_change(last, from, sample, column, inside_ns);
+  const std::uint64_t change = sample.raw[column] - from.raw;
+  span.raw_delta += change;
+  span.delta += change_between(from, {sample.end_ns, sample.raw[column]}, scale);
+  span.time_ns += sample.end_ns - from.time_ns;
+  span.inside_ns += std::max<std::int64_t>(inside_ns, 0);
+  if (change != 0) span.one_scale &= scale == table_.series()[last.series[column]].metric.scale;
+  if (from.time_ns < start_ns_) span.opening.raw_change += change;
+  if (from.time_ns <= start_ns_ && asked_ns_ != 0 && from.time_ns >= asked_ns_)
+    span.opening.slack_ns = start_ns_ - from.time_ns;
+  if (sample.end_ns > end_ns_) span.closing.raw_change += change;
+  if (sample.begin_ns >= end_ns_ && sample.end_ns <= answered_ns_)
+    span.closing.slack_ns = sample.begin_ns - end_ns_;
+}
 
 void RunFold::sample(const Sample& sample) {
   const LastSample& last = table_.last_of(sample.group);
@@ -27,18 +50,29 @@ void RunFold::sample(const Sample& sample) {
       if (overlap.time_ns > 0 && last.joins(sample, column)) span.totals.add(last, sample, column, overlap);
       continue;
     }
-    const std::optional<CounterPoint> from = last.counted_from(sample, column);
-    if (!from) continue;
-    const std::int64_t inside_ns = std::min(sample.end_ns, end_ns_) - std::max(from->time_ns, start_ns_);
-    if (inside_ns > 0) span.totals.add_change(last, *from, sample, column, inside_ns);
-    const std::uint64_t change = sample.raw[column] - from->raw;
-    span.raw_delta += change;
-    span.delta += change_between(*from, {sample.end_ns, sample.raw[column]}, metric.scale);
-    span.time_ns += sample.end_ns - from->time_ns;
-    span.inside_ns += std::max<std::int64_t>(inside_ns, 0);
-    if (inside_ns < sample.end_ns - from->time_ns) span.raw_at_edges += change;
-    if (change != 0) span.one_scale &= metric.scale == table_.series()[last.series[column]].metric.scale;
+    if (const std::optional<CounterPoint> from = last.counted_from(sample, column))
+      add_change(span, *from, sample, column);
   }
+}
+
+void RunFold::give_counters_figures(const Span& span, Figures& figures) const {
+  const std::int64_t most_slack_ns =
+      std::max(kLeastSlackNs, (end_ns_ - start_ns_) / std::int64_t{kExactWithinOnePartIn});
+  const auto is_exact = [&](const Edge& edge) { return edge.slack_ns && *edge.slack_ns <= most_slack_ns; };
+  figures.has_exact_edges = is_exact(span.opening) && is_exact(span.closing);
+  // With no sample on request, even a counter that stood still may not have been updated in time.
+  const bool was_asked_for = span.opening.slack_ns && span.closing.slack_ns;
+  figures.estimate |= !was_asked_for && figures.period_ns > kSlowestExactNs;
+  // CPU times move in steps of 10 ms, which no sample can make finer.
+  const double step_seconds = figures.metric->unit == "seconds" ? figures.metric->scale : 0;
+  figures.estimate |= was_asked_for && step_seconds > seconds_of(end_ns_ - start_ns_) / kExactWithinOnePartIn;
+  figures.within_is_estimate = figures.estimate;
+  const std::uint64_t in_doubt = (is_exact(span.opening) ? 0 : span.opening.raw_change) +
+                                 (is_exact(span.closing) ? 0 : span.closing.raw_change);
+  figures.estimate |= in_doubt > span.raw_delta / kExactWithinOnePartIn;
+  figures.seconds = seconds_of(span.time_ns);
+  figures.delta = span.one_scale ? static_cast<double>(span.raw_delta) * figures.metric->scale : span.delta;
+  figures.rate = figures.delta / figures.seconds;
 }
 
 std::vector<Figures> RunFold::figures() const {
@@ -57,20 +91,12 @@ std::vector<Figures> RunFold::figures() const {
     // A device that vanished during the run is a gap in the evidence. One that had gone before it is not.
     figures.gone &= !span.was_there;
     if (series.metric.kind != shm::Kind::counter) {
-      figures.estimate |= series.period_ns > run_ns;
+      figures.estimate |= figures.period_ns > run_ns;
       figures.within_is_estimate = figures.estimate;
     } else if (figures.known()) {
-      figures.estimate |= series.period_ns > kSlowestExactNs;
-      figures.within_is_estimate = figures.estimate;
-      figures.estimate |= span.raw_at_edges > span.raw_delta / kExactWithinOnePartIn;
-      figures.seconds = seconds_of(span.time_ns);
-      figures.delta = span.one_scale ? static_cast<double>(span.raw_delta) * series.metric.scale : span.delta;
-      figures.rate = figures.delta / figures.seconds;
-      if (pending_ns > 0 && has_value(last.causes[series.column])) {
-        figures.delta += figures.rate * seconds_of(pending_ns);
-      } else if (span.one_scale) {
-        figures.raw_delta = span.raw_delta;
-      }
+      give_counters_figures(span, figures);
+      const bool saw_the_end = pending_ns == 0 || !has_value(last.causes[series.column]);
+      if (saw_the_end && span.one_scale) figures.raw_delta = span.raw_delta;
     }
   }
   return all;

@@ -9,8 +9,14 @@ class RunFold {
  public:
   explicit RunFold(const SeriesTable& table) : table_(table) {}
 
-  void start(std::int64_t time_ns) { start_ns_ = time_ns; }
-  void end(std::int64_t time_ns) { end_ns_ = time_ns; }
+  void start(const Start& start) {
+    start_ns_ = start.time_ns;
+    asked_ns_ = start.asked_ns;
+  }
+  void end(const End& end) {
+    end_ns_ = end.time_ns;
+    answered_ns_ = end.answered_ns;
+  }
 
   // Call this before SeriesTable::advance(), which replaces the group's last sample.
   void sample(const Sample& sample);
@@ -19,11 +25,19 @@ class RunFold {
   std::vector<Figures> figures() const;
 
  private:
+  // The intervals that reach past one end of the run.
+  struct Edge {
+    std::uint64_t raw_change = 0;
+    std::optional<std::int64_t>
+        slack_ns;  // between the run and the sample outside it, if that was on request
+  };
+
   // One series, from the last sample before the run to the first sample begun after it.
   struct Span {
     RunningTotals totals;
     std::uint64_t raw_delta = 0;
-    std::uint64_t raw_at_edges = 0;  // the part from intervals that lie partly outside the run
+    Edge opening;
+    Edge closing;
     std::int64_t time_ns = 0;
     std::int64_t inside_ns = 0;
     double delta = 0;
@@ -31,7 +45,12 @@ class RunFold {
     bool was_there = false;  // its device was present at some sample of the span
   };
 
+  void add_change(Span& span, CounterPoint from, const Sample& sample, std::size_t column);
+  void give_counters_figures(const Span& span, Figures& figures) const;
+
   const SeriesTable& table_;
+  std::int64_t asked_ns_ = 0;
+  std::int64_t answered_ns_ = 0;
   std::int64_t start_ns_ = kLatestNs;
   std::int64_t end_ns_ = kLatestNs;
   std::vector<Span> spans_;

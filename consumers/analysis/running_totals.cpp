@@ -15,6 +15,15 @@ void RunningTotals::weigh(const shm::Metric& metric, std::uint64_t raw, double t
   max_ = std::max(max_, value);
 }
 
+// The periods' vote is Boyer and Moore's, weighted by time.
+void RunningTotals::cover(const LastSample& last, std::int64_t time_ns) {
+  covered_ns_ += time_ns;
+  usual_lead_ns_ += last.period_ns == usual_period_ns_ ? time_ns : -time_ns;
+  if (usual_lead_ns_ >= 0) return;
+  usual_period_ns_ = last.period_ns;
+  usual_lead_ns_ = -usual_lead_ns_;
+}
+
 void RunningTotals::add_change(const LastSample& last, CounterPoint from, const Sample& next,
                                std::size_t column, std::int64_t overlap_ns) {
   const std::int64_t between_ns = next.end_ns - from.time_ns;
@@ -23,12 +32,16 @@ void RunningTotals::add_change(const LastSample& last, CounterPoint from, const 
   const double share = change * (static_cast<double>(overlap_ns) / static_cast<double>(between_ns));
   sum_ += share;
   lost_counts_ |= from.lost_since;
-  covered_ns_ += overlap_ns;
+  cover(last, overlap_ns);
   saturated_ |= next.causes[column] == shm::Cause::saturated;
   // What looked like a glitch may have been a reset, and then a climb to the old mark.
   rough_ |= from.time_ns != last.end_ns;
   if (overlap_ns >= between_ns) return;
-  at_edges_ += change;
+  // A run's first region brings on a fine period. The long interval that ends just inside it leaves no more
+  // of the region in doubt than one interval of that period would.
+  const std::int64_t fine_ns = last.period_from(next);
+  const bool ends_rest = fine_ns < last.period_ns && overlap_ns <= fine_ns && fine_ns < between_ns;
+  at_edges_ += ends_rest ? change * static_cast<double>(fine_ns) / static_cast<double>(between_ns) : change;
   from_edges_ += share;
   edges_ns_ += overlap_ns;
   rough_ |= !last.reaches(next.end_ns);
@@ -47,7 +60,7 @@ void RunningTotals::add(const LastSample& last, const Sample& next, std::size_t 
   if (metric.kind == shm::Kind::counter)
     return add_change(last, {last.end_ns.value_or(0), last.raw[column]}, next, column, overlap.time_ns);
   const auto time_ns = static_cast<double>(overlap.time_ns);
-  covered_ns_ += overlap.time_ns;
+  cover(last, overlap.time_ns);
   saturated_ |= next.causes[column] == shm::Cause::saturated;
   if (overlap.has_first != overlap.has_second) {
     // A level read outside the scope says less of it than one read within.
@@ -64,15 +77,15 @@ Figures RunningTotals::figures(const Series& series, const LastSample& last, std
   const shm::Cause cause = last.causes[series.column];
   if (!has_value(cause)) pending_ns = 0;
   Figures figures{.metric = &metric,
-                  .period_ns = series.period_ns,
+                  .period_ns = usual_period_ns_ == 0 ? series.period_ns : usual_period_ns_,
                   .estimate = rough_ || pending_ns > 0,
                   .gone = cause == shm::Cause::gone,
                   .seconds = seconds_of(covered_ns_)};
-  const std::int64_t known_ns = covered_ns_ + pending_ns;
+  const std::int64_t known_ns = covered_ns_ + (metric.kind == shm::Kind::counter ? 0 : pending_ns);
   if (metric.kind == shm::Kind::counter) {
     if (covered_ns_ == 0) return figures;
     figures.rate = sum_ / figures.seconds;
-    figures.delta = figures.within = pending_ns == 0 ? sum_ : figures.rate * seconds_of(known_ns);
+    figures.delta = figures.within = sum_;
   } else {
     if (known_ns == 0) return figures;
     RunningTotals whole = *this;
@@ -85,7 +98,8 @@ Figures RunningTotals::figures(const Series& series, const LastSample& last, std
     figures.shares.resize(std::max(figures.shares.size(), metric.bit_names.size()));
     for (double& share : figures.shares) share /= static_cast<double>(known_ns);
   }
-  const bool is_whole = time_ns - known_ns <= time_ns / 1000 && !lost_counts_;
+  const bool is_whole = time_ns - known_ns <= time_ns / 1000 && !lost_counts_ &&
+                        (metric.kind != shm::Kind::counter || pending_ns == 0);
   figures.status = saturated_ ? Figures::Status::saturated
                    : is_whole ? Figures::Status::ok
                               : Figures::Status::partial;

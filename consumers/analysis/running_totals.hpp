@@ -27,7 +27,8 @@ class RunningTotals {
   // Notes that part of a counter's change is unknown, which makes its figures partial however short the gap.
   void lose_counts() { lost_counts_ = true; }
 
-  // The scope took `time_ns`. `pending_ns` of that lay after the group's last sample, within its lifetime.
+  // The scope took `time_ns`. `pending_ns` of that lay after the group's last sample, within its lifetime. A
+  // level is taken to have lasted through that time, and what a counter counted in it is unknown.
   Figures figures(const Series& series, const LastSample& last, std::int64_t time_ns,
                   std::int64_t pending_ns) const;
 
@@ -37,6 +38,7 @@ class RunningTotals {
 
  private:
   void weigh(const shm::Metric& metric, std::uint64_t raw, double time_ns);
+  void cover(const LastSample& last, std::int64_t time_ns);
 
   double sum_ = 0;
   double at_edges_ = 0;        // the whole change in intervals that lie partly outside
@@ -45,6 +47,8 @@ class RunningTotals {
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::int64_t covered_ns_ = 0;
+  std::int64_t usual_period_ns_ = 0;  // that covers most of the time, if one does
+  std::int64_t usual_lead_ns_ = 0;    // by how much time it leads all others together
   bool saturated_ = false;
   bool rough_ = false;
   bool lost_counts_ = false;

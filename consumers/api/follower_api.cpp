@@ -49,7 +49,9 @@ hwtap_status guarded_follower(hwtap_follower* follower, bool pointers_given, Bod
 bool check_patterns(const stream::Locator& locator, const model::Patterns& patterns) {
   try {
     stream::Attachment reader(locator);
+    if (patterns.empty()) reader.requests().start_sources_for(model::Pattern("*"));
     for (const model::Pattern& pattern : reader.alive() ? patterns : model::Patterns()) {
+      reader.requests().start_sources_for(pattern);
       if (reader.list(pattern).empty())
         throw stream::Failure(HWTAP_ERROR_NOT_FOUND, reader.explain_miss(pattern).text());
     }

@@ -37,6 +37,15 @@ hwtap_status refuse(hwtap_value* values, hwtap_status* statuses, std::size_t cou
   return HWTAP_ERROR_ARGUMENT;
 }
 
+hwtap_status status_of(const shm::Answer& answer) {
+  if (answer.outcome == shm::Answer::Outcome::granted) return HWTAP_OK;
+  if (answer.outcome == shm::Answer::Outcome::late)
+    return api::remember(HWTAP_STALE, "a device has not answered in time; hwtap doctor says which");
+  return api::remember(HWTAP_LIMITED,
+                       "a source's minimum period or the engine's request_budget does not allow it all; ask "
+                       "for less, or less often");
+}
+
 }  // namespace
 
 hwtap_status hwtap_open(const char* segment, hwtap_reader** reader) {
@@ -56,7 +65,10 @@ hwtap_status hwtap_refresh(hwtap_reader* reader) {
 hwtap_status hwtap_find(hwtap_reader* reader, const char* pattern, hwtap_metric* metric) {
   if (metric != nullptr) *metric = 0;
   return guarded(reader != nullptr && pattern != nullptr && metric != nullptr, [&] {
-    *metric = reader->find(model::Pattern(pattern));
+    const model::Pattern parsed(pattern);
+    reader->requests().start_sources_for(parsed);
+    *metric = reader->find(parsed);
+    reader->requests().wake({metric, 1});
     return HWTAP_OK;
   });
 }
@@ -65,7 +77,11 @@ hwtap_status hwtap_list(hwtap_reader* reader, const char* pattern, hwtap_metric*
                         size_t* count) {
   if (count != nullptr) *count = 0;
   return guarded(reader != nullptr && count != nullptr && (metrics != nullptr || capacity == 0), [&] {
-    const std::vector<hwtap_metric> found = reader->list(model::Pattern(pattern != nullptr ? pattern : "*"));
+    const model::Pattern parsed(pattern != nullptr ? pattern : "*");
+    reader->requests().start_sources_for(parsed);
+    const std::vector<hwtap_metric> found = reader->list(parsed);
+    // Whoever lists everything has shown no wish for the few metrics that are too dear to read unasked.
+    if (parsed.text() != "*" || reader->requests().is_on_demand()) reader->requests().wake(found);
     std::copy_n(found.begin(), std::min(capacity, found.size()), metrics);
     *count = found.size();
     return HWTAP_OK;
@@ -80,23 +96,25 @@ hwtap_status hwtap_describe(hwtap_reader* reader, hwtap_metric metric, hwtap_des
           "set the description's size to sizeof(hwtap_description) before hwtap_describe");
     }
     const stream::Entry& entry = reader->describe(metric);
-    const hwtap_description whole{.size = std::min(description->size, sizeof whole),
-                                  .full_name = entry.full_name.c_str(),
-                                  .name = entry.metric.name.c_str(),
-                                  .unit = entry.metric.unit.c_str(),
-                                  .help = entry.metric.help.c_str(),
-                                  .group = entry.group.c_str(),
-                                  .label_count = entry.label_keys.size(),
-                                  .label_keys = entry.label_keys.data(),
-                                  .label_values = entry.label_values.data(),
-                                  .bit_count = entry.bit_names.size(),
-                                  .bit_names = entry.bit_names.data(),
-                                  .scale = entry.metric.scale,
-                                  .period_ns = entry.period.count(),
-                                  .history = entry.history,
-                                  .kind = static_cast<std::uint32_t>(entry.metric.kind),
-                                  .flags = entry.metric.flags,
-                                  .divisor = entry.divisor};
+    const stream::Binding& binding = *reader->bindings().find(metric);
+    const hwtap_description whole{
+        .size = std::min(description->size, sizeof whole),
+        .full_name = entry.full_name.c_str(),
+        .name = entry.metric.name.c_str(),
+        .unit = entry.metric.unit.c_str(),
+        .help = entry.metric.help.c_str(),
+        .group = entry.group.c_str(),
+        .label_count = entry.label_keys.size(),
+        .label_keys = entry.label_keys.data(),
+        .label_values = entry.label_values.data(),
+        .bit_count = entry.bit_names.size(),
+        .bit_names = entry.bit_names.data(),
+        .scale = entry.metric.scale,
+        .period_ns = stream::latest_period_ns(binding, entry.period.count()),
+        .history = std::max(entry.history, reader->bindings().history_of(binding).slots()),
+        .kind = static_cast<std::uint32_t>(entry.metric.kind),
+        .flags = entry.metric.flags,
+        .divisor = entry.divisor};
     std::memcpy(description, &whole, whole.size);
     return HWTAP_OK;
   });
@@ -164,8 +182,26 @@ hwtap_status hwtap_read_around(const hwtap_reader* reader, const hwtap_metric* m
   return stream::read_around(reader->bindings(), {metrics, count}, time_ns, {values, statuses});
 }
 
+hwtap_status hwtap_sample_now(hwtap_reader* reader, const hwtap_metric* metrics, size_t count) {
+  return guarded(reader != nullptr && (metrics != nullptr || count == 0), [&] {
+    return status_of(reader->requests().sample_now({metrics, count}));
+  });
+}
+
+hwtap_status hwtap_request_period(hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                                  int64_t period_ns, int64_t* granted_ns) {
+  if (granted_ns != nullptr) *granted_ns = 0;
+  return guarded(reader != nullptr && (metrics != nullptr || count == 0), [&] {
+    if (period_ns != 0 && (period_ns < shm::kShortestPeriodNs || period_ns > shm::kLongestPeriodNs))
+      throw hwtap::UsageError("a period is 100 ns to an hour, in nanoseconds, or 0 to give it up");
+    const shm::Answer answer = reader->requests().request_period({metrics, count}, period_ns);
+    if (granted_ns != nullptr) *granted_ns = count == 0 ? answer.shortest_ns : answer.longest_ns;
+    return status_of(answer);
+  });
+}
+
 const char* hwtap_status_name(hwtap_status status) {
-  static constexpr std::array<std::pair<hwtap_status, const char*>, 15> kNames{
+  static constexpr std::array<std::pair<hwtap_status, const char*>, 16> kNames{
       {{HWTAP_OK, "ok"},
        {HWTAP_SATURATED, "saturated"},
        {HWTAP_STALE, "stale"},
@@ -173,6 +209,7 @@ const char* hwtap_status_name(hwtap_status status) {
        {HWTAP_RESTARTED, "restarted"},
        {HWTAP_TOO_OLD, "too old"},
        {HWTAP_TOO_NEW, "too new"},
+       {HWTAP_LIMITED, "limited"},
        {HWTAP_ERROR_ARGUMENT, "bad argument"},
        {HWTAP_ERROR_NO_ENGINE, "no engine"},
        {HWTAP_ERROR_ACCESS, "access refused"},

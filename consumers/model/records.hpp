@@ -20,7 +20,8 @@ inline constexpr std::uint32_t kMostNames = 4096;
 // Times lie between 0 and this, so no sum of a few overflows.
 inline constexpr std::int64_t kLatestNs = std::int64_t{1} << 60;
 
-// The longest period at which a group's deltas count as exact. A run's end waits for such a group's sample.
+// The longest period at which a group's deltas may count as exact with no sample on request. A run's end
+// waits for such a group's next tick.
 inline constexpr std::int64_t kSlowestExactNs = 100'000'000;
 
 struct Start {
@@ -33,6 +34,15 @@ struct Start {
 
   std::vector<std::string> patterns;  // if the stream has only the metrics that match
   std::vector<std::string> notes;     // sentences on how the run was watched
+  std::int64_t asked_ns = 0;          // when the engines were asked for the samples before the run, or 0
+};
+
+// What hwtap itself cost: the process that followed the run, and any engine that it started.
+struct Overhead {
+  std::int64_t cpu_ns = 0;         // from its own start to the run's end; 0 if that is not known
+  std::int64_t during_run_ns = 0;  // the part of that from within the run
+  std::set<unsigned> shared_cpus;  // those of the command's on which it ran
+  bool has_own_engine = false;
 };
 
 struct End {
@@ -43,6 +53,8 @@ struct End {
   std::set<unsigned> cpus;             // that the command might use; empty for all
   std::vector<std::string> notes;      // as in Start
   std::int64_t elsewhere_cpu_ns = 0;   // of the follower and the engine, known to be on other CPUs than those
+  std::int64_t answered_ns = 0;        // when the engines had answered for the samples after the run, or 0
+  Overhead overhead;
 };
 
 struct Sample {
@@ -52,6 +64,7 @@ struct Sample {
   std::uint64_t missed = 0;  // overwritten unread, since the group's previous sample
   std::span<const std::uint64_t> raw;
   std::span<const shm::Cause> causes;
+  std::int64_t period_ns = 0;  // from this sample on, if a request has made it shorter than the group's
 };
 
 // On each track, every `begin` is closed by an `end`, a `cut` or an `unfinished`, innermost first.

@@ -16,12 +16,13 @@ struct Figures {
   enum class Status { ok, partial, saturated, unavailable };
 
   const shm::Metric* metric = nullptr;  // the follower's, or one of Summary::own_metrics
-  std::int64_t period_ns = 0;
+  std::int64_t period_ns = 0;           // for most of the time
   Status status = Status::unavailable;
   bool shown = false;
   bool estimate = false;
-  bool gone = false;   // its device was not there
-  double seconds = 0;  // the time that the samples cover
+  bool has_exact_edges = false;  // it was sampled on request, just before the time and just after
+  bool gone = false;             // its device was not there
+  double seconds = 0;            // the time that the samples cover
   double delta = kNoNumber;
   std::optional<std::uint64_t> raw_delta;  // where the delta is exact
   double rate = kNoNumber;
@@ -116,6 +117,7 @@ struct Summary : Scope {
   std::vector<Unchecked> not_checked;
   std::vector<Gap> gaps;
   std::vector<Rank> ranks;
+  double engine_seconds = kNoNumber;  // the CPU time of the node's engine during the run, for all its readers
   std::uint64_t missed_samples = 0;
   std::uint64_t lost_marks = 0;
   bool privileged = false;  // some value is privileged, even if only the energy or a finding shows it

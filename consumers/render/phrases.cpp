@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/cpu_text.hpp"
 #include "base/text.hpp"
 #include "consumers/render/units.hpp"
 
@@ -76,6 +77,18 @@ std::string energy_text(const Scope& scope) {
   if (!energy.left_out.empty())
     return total + includes + "; missing for some or all of the time: " + left_out;
   return total + ", or " + readable(energy.joules / scope.wall_seconds, "watts") + includes;
+}
+
+std::string overhead_text(const Summary& summary) {
+  const Overhead& cost = summary.end.overhead;
+  std::string text = readable(seconds_of(cost.cpu_ns), "seconds") + " of CPU time, " +
+                     readable(seconds_of(cost.during_run_ns), "seconds") + " of it within the run";
+  if (!summary.start.command.empty())
+    text += cost.shared_cpus.empty() ? ", on none of the command's CPUs"
+                                     : ", on the command's CPU " + cpu_list_text(cost.shared_cpus);
+  if (!cost.has_own_engine && !std::isnan(summary.engine_seconds))
+    text += "; the shared engine took " + readable(summary.engine_seconds, "seconds");
+  return text;
 }
 
 std::string throttling_text(const Scope& scope) {

@@ -15,6 +15,7 @@ Cells figures_cells(const Figures& figures);
 Cells region_cells(const std::string& name, const Region& region, const Cells& remarks);
 
 std::string energy_text(const Scope& scope);
+std::string overhead_text(const Summary& summary);
 std::string throttling_text(const Scope& scope);
 std::string contrast_heading(const Contrast& contrast);
 std::string level_text(const shm::Metric& metric, double level);

@@ -117,6 +117,11 @@ void write_summary(JsonWriter& json, const Summary& summary, bool as_node) {
   json.add("time", seconds_of(summary.start.time_ns + summary.wall_offset_ns));
   json.add("exit_status", summary.end.status ? *summary.end.status : kNoNumber);
   json.add("cpu_seconds", summary.end.cpu_ns ? seconds_of(*summary.end.cpu_ns) : kNoNumber);
+  if (const Overhead& cost = summary.end.overhead; cost.cpu_ns != 0) {
+    json.key("overhead").begin_object().add("cpu_seconds", seconds_of(cost.cpu_ns));
+    json.add("cpu_seconds_in_run", seconds_of(cost.during_run_ns)).add_list("shared_cpus", cost.shared_cpus);
+    json.add("shared_engine_cpu_seconds", cost.has_own_engine ? kNoNumber : summary.engine_seconds).end();
+  }
   json.add_list("findings", summary.findings, [&](const Finding& one) {
     begin_finding(json, kind_name(one.kind), device_name(one.device), finding_text(one)).end();
   });

@@ -76,6 +76,7 @@ std::string summary_text(const Summary& summary) {
   text += regions_text(summary);
   for (const Contrast& contrast : summary.contrasts) text += contrast_text(contrast);
   text += "\nEnergy: " + printable(energy_text(summary)) + ".\n";
+  if (summary.end.overhead.cpu_ns != 0) text += "Overhead: " + overhead_text(summary) + ".\n";
   text += summary.findings.empty() ? "Findings: none.\n" : "Findings:\n";
   for (const Finding& finding : summary.findings) text += "  - " + printable(finding_text(finding)) + '\n';
   if (!summary.not_checked.empty()) text += "Not checked:\n";

@@ -7,6 +7,15 @@ namespace {
 
 constexpr std::int64_t kSlowestAwaitedNs = 2'000'000'000;
 
+bool lacks_values(const shm::MappedGroup& mapped) {
+  bool any = false;
+  mapped.ring.read(mapped.ring.head(), [&](shm::Slot slot) {
+    for (std::uint32_t i = 0; i < mapped.shape.values && !any; ++i)
+      any = has_value(slot.cause(shm::Column::at(mapped.shape, i)));
+  });
+  return !any;
+}
+
 }  // namespace
 
 void EngineFeed::look_for_engine() {
@@ -18,15 +27,17 @@ void EngineFeed::look_for_engine() {
   }
   for (const Group& group : groups_) group.drain->seal();
   segment_ = std::move(found);
+  demand_.follow(*segment_);
 }
 
 void EngineFeed::declare_groups(std::int64_t from_ns) {
-  while (const auto mapped = segment_ ? segment_->next_group() : std::nullopt) {
-    std::vector<shm::Metric> all = mapped->group.metrics;
-    Group group;
+  while (auto mapped = segment_ ? segment_->next_group() : std::nullopt) {
+    std::vector<shm::Metric> all = std::move(mapped->group.metrics);
+    Group group{.name = mapped->group.name};
     std::vector<std::uint32_t> kept;
     std::vector<std::uint32_t> place(all.size(), shm::kNoDivisor);
-    shm::Group declared{mapped->group.name, mapped->group.period, {}, mapped->group.source};
+    shm::Group declared{
+        mapped->group.name, mapped->group.period, {}, mapped->group.source, mapped->group.demand_period};
     for (std::uint32_t i = 0; i < all.size(); ++i) {
       if (choice_.admits && !choice_.admits(all[i])) continue;
       const bool named = matches(options_.patterns, all[i]);
@@ -38,15 +49,15 @@ void EngineFeed::declare_groups(std::int64_t from_ns) {
                       (all[i].flags & (shm::kDisturbance | shm::kEnergyPart)) != 0;
       place[i] = static_cast<std::uint32_t>(kept.size());
       kept.push_back(i);
-      declared.metrics.push_back(all[i]);
+      declared.metrics.push_back(std::move(all[i]));
     }
     if (kept.empty()) continue;
     for (shm::Metric& metric : declared.metrics) {
       if (metric.divisor < place.size()) metric.divisor = place[metric.divisor];
     }
     sink_.group(declared);
-    group.drain = std::make_unique<SampleDrain>(*mapped, kept, group_count_++, segment_->clock_offset_ns(),
-                                                from_ns, sink_);
+    group.drain = std::make_unique<SampleDrain>(*segment_, *mapped, kept, group_count_++, from_ns, sink_);
+    demand_.add(declared, lacks_values(*mapped));
     groups_.push_back(std::move(group));
   }
 }
@@ -89,6 +100,14 @@ bool EngineFeed::awaits_sample(std::int64_t end_ns) const {
 void EngineFeed::prepare() {
   declare_groups(monotonic_ns());
   for (const Group& group : groups_) group.drain->collect();
+}
+
+std::set<std::string> EngineFeed::groups_read_within(std::int64_t time_ns) const {
+  std::set<std::string> names;
+  for (const Group& group : groups_) {
+    if (group.drain->read_ns() <= time_ns) names.insert(group.name);
+  }
+  return names;
 }
 
 void EngineFeed::add_drains(std::vector<Drain*>& drains) {

@@ -3,20 +3,11 @@
 
 #include <functional>
 
-#include "consumers/model/pattern.hpp"
 #include "consumers/stream/locator.hpp"
+#include "consumers/stream/run_demand.hpp"
 #include "consumers/stream/sample_drain.hpp"
 
 namespace hwtap::stream {
-
-struct FeedOptions {
-  std::optional<std::string> marks_directory;  // without one, this process's marks
-  Patterns patterns;
-  bool keeps_only_patterns = false;
-
-  // Without patterns, whether the run's end waits for every metric, or only for a short summary's.
-  bool wants_all = true;
-};
 
 struct EngineChoice {
   Locator locator;
@@ -29,7 +20,11 @@ class EngineFeed : public Producer {
  public:
   // `group_count` is shared by all that feed the sink.
   EngineFeed(EngineChoice choice, const FeedOptions& options, std::uint32_t& group_count, Sink& sink)
-      : choice_(std::move(choice)), options_(options), group_count_(group_count), sink_(sink) {}
+      : choice_(std::move(choice)),
+        options_(options),
+        group_count_(group_count),
+        sink_(sink),
+        demand_(options) {}
 
   bool is_alive() const { return segment_ && segment_->alive(); }
   std::vector<shm::Source> sources() const {
@@ -40,6 +35,13 @@ class EngineFeed : public Producer {
 
   // Takes each group's latest sample, ahead of start().
   void prepare();
+
+  // What the run asks of this engine. Null while there is no live one.
+  RunDemand* demand() { return is_alive() ? &demand_ : nullptr; }
+
+  // The groups whose latest read was over within this time.
+  std::set<std::string> groups_read_within(std::int64_t time_ns) const;
+
   void start(std::int64_t time_ns) { start_ns_ = latest_ns_ = time_ns; }
 
   void collect() override;
@@ -54,6 +56,7 @@ class EngineFeed : public Producer {
  private:
   struct Group {
     std::unique_ptr<SampleDrain> drain;
+    std::string name;
     bool wanted = false;
     bool named = false;
   };
@@ -64,6 +67,7 @@ class EngineFeed : public Producer {
   const FeedOptions& options_;
   std::uint32_t& group_count_;
   Sink& sink_;
+  RunDemand demand_;
   std::unique_ptr<shm::SegmentReader> segment_;
   std::vector<Group> groups_;
   std::optional<Gap> gap_;

@@ -5,6 +5,7 @@
 #include <queue>
 #include <thread>
 
+#include <poll.h>
 #include "base/time.hpp"
 
 namespace hwtap::stream {
@@ -16,6 +17,20 @@ using namespace std::chrono_literals;
 constexpr std::int64_t kHoldNs = 100'000'000;
 constexpr std::int64_t kLookEveryNs = kHoldNs / 4;
 constexpr std::int64_t kTellEveryNs = 5'000'000'000;
+
+// Until the first mark there is little to collect, and the doorbell cuts this pause short.
+constexpr auto kPauseWithNoMarks = 250ms;
+
+// If the samples before a run take longer than this, the quick groups are read once more.
+constexpr std::int64_t kQuickReadNs = 2'000'000;
+
+// How long a run's end waits for the next tick of a group that was not sampled on request.
+constexpr std::int64_t kLongestWaitForTickNs = 2'250'000'000;
+
+bool is_readable(int descriptor) {
+  pollfd awaited{descriptor, POLLIN};
+  return descriptor >= 0 && ::poll(&awaited, 1, 0) > 0;
+}
 
 // A thread that is held up between its readings of the two clocks must not take that for a step.
 std::int64_t wall_offset_ns() {
@@ -70,6 +85,44 @@ void LiveFeed::tell_clock_and_sources() {
   }
 }
 
+void LiveFeed::hold_periods() {
+  for (EngineFeed& engine : engines_) {
+    if (RunDemand* demand = engine.demand()) demand->hold_periods(marks_.seen());
+  }
+}
+
+void LiveFeed::sample_edge() {
+  edge_ = {.asked_ns = monotonic_ns()};
+  std::vector<RunDemand*> asked;
+  for (EngineFeed& engine : engines_) {
+    if (RunDemand* demand = engine.demand()) asked.emplace_back(demand)->send_for_samples();
+  }
+  for (RunDemand* demand : asked) {
+    const RunDemand::Answered answered = demand->await_samples();
+    edge_.was_late |= answered == RunDemand::Answered::late;
+    if (answered == RunDemand::Answered::cannot) edge_.failures.push_back(demand->failure());
+  }
+  if (edge_.failures.size() < asked.size()) edge_.answered_ns = monotonic_ns();
+}
+
+void LiveFeed::sample_opening_edge(Start& start) {
+  sample_edge();
+  for (const std::string& failure : edge_.failures)
+    start.notes.push_back("No samples could be taken at the run's edges, since " + failure + '.');
+  if (edge_.answered_ns == 0) return;
+  start.asked_ns = edge_.asked_ns;
+  if (edge_.answered_ns - edge_.asked_ns <= kQuickReadNs) return;
+  // A slow read has left the others' samples too far before the run.
+  for (EngineFeed& engine : engines_) {
+    RunDemand* demand = engine.demand();
+    if (demand == nullptr || demand->has_timed_out()) continue;
+    engine.prepare();
+    const std::set<std::string> quick = engine.groups_read_within(kQuickReadNs / 2);
+    demand->send_for_samples(&quick);
+    demand->await_samples();
+  }
+}
+
 void LiveFeed::start(Start start) {
   utsname system{};
   uname(&system);
@@ -81,8 +134,12 @@ void LiveFeed::start(Start start) {
   // The sources are known only after prepare(), and a recorder may be killed before they are next sent.
   tell_clock_and_sources();
   deliver(kLatestNs);
+  hold_periods();
+  sample_opening_edge(start);
   start.time_ns = looked_ns_ = monotonic_ns();
   for (EngineFeed& engine : engines_) engine.start(start.time_ns);
+  collect();
+  deliver(start.time_ns);
   marks_.collect();
   sink_.start(start);
 }
@@ -95,24 +152,33 @@ std::chrono::nanoseconds LiveFeed::poll() {
   }
   if (now_ns - told_ns_ >= kTellEveryNs || is_clock_step(told_offset_ns_, wall_offset_ns()))
     tell_clock_and_sources();
+  // The first mark may be a moment behind the doorbell.
+  if (marks_.seen() == MarkFeed::Seen::nothing && is_readable(doorbell())) expects_marks_ = true;
   marks_.collect();
   if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
+  hold_periods();
   collect();
+  hold_periods();
   deliver(now_ns - kHoldNs);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
+  if (marks_.seen() == MarkFeed::Seen::nothing && doorbell() >= 0)
+    pause = std::exchange(expects_marks_, false) ? 1ms : kPauseWithNoMarks;
   for (const EngineFeed& engine : engines_)
     pause = std::min(pause, std::chrono::nanoseconds(engine.shortest_history_ns() / 4));
   return std::max<std::chrono::nanoseconds>(pause, 100us);
 }
 
 void LiveFeed::finish(End end) {
+  if (edge_.asked_ns < end.time_ns) sample_edge();
+  end.answered_ns = edge_.answered_ns;
   marks_.seal(end);
   for (EngineFeed& engine : engines_) engine.look_for_engine();
   collect();
   deliver(end.time_ns);
   sink_.end(end);
   const auto awaits_sample = [&](const EngineFeed& engine) { return engine.awaits_sample(end.time_ns); };
-  for (; std::ranges::any_of(engines_, awaits_sample); deliver(kLatestNs)) {
+  const std::int64_t deadline_ns = edge_.asked_ns + (edge_.was_late ? 0 : kLongestWaitForTickNs);
+  for (; monotonic_ns() < deadline_ns && std::ranges::any_of(engines_, awaits_sample); deliver(kLatestNs)) {
     std::this_thread::sleep_for(500us);
     collect();
   }

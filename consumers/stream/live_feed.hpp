@@ -14,20 +14,37 @@ class LiveFeed {
   // Adds a producer that gives its records to the same sink. The producer must outlast the feed.
   void add(Producer& producer) { producers_.push_back(&producer); }
 
-  // Starts the run now, and fills in the time and the host of `start`.
+  // Has every group sampled, and then starts the run. It fills in the times and the host of `start`.
   void start(Start start);
 
   // Delivers the records that are due, and returns how soon to poll again.
   std::chrono::nanoseconds poll();
 
+  // A descriptor that becomes readable when poll() is due early, or a negative number.
+  int doorbell() const { return marks_.doorbell(); }
+
+  // Has every group sampled. Call it as soon as the run has ended, if there is more to do before finish().
+  void sample_edge();
+
   // Waits for the samples that close the run.
   void finish(End end);
 
  private:
+  void sample_opening_edge(Start& start);
+  void hold_periods();
   void collect();
   void deliver(std::int64_t until_ns);
   void tell_clock_and_sources();
 
+  // The latest request for samples.
+  struct Edge {
+    std::int64_t asked_ns = 0;
+    std::int64_t answered_ns = 0;  // 0 if no engine could be asked
+    bool was_late = false;
+    std::vector<std::string> failures;
+  };
+
+  Edge edge_;
   FeedOptions options_;
   Sink& sink_;
   MarkFeed marks_;
@@ -38,6 +55,7 @@ class LiveFeed {
   std::int64_t told_ns_ = 0;
   std::int64_t told_offset_ns_ = 0;  // of the wall clock from the monotonic one
   std::int64_t busy_until_ns_ = 0;
+  bool expects_marks_ = false;
   std::map<std::string, shm::Source> sources_;
 };
 

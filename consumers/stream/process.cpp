@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <memory>
 
+#include <ctime>
 #include "base/text.hpp"
 
 namespace hwtap::stream {
@@ -52,6 +53,13 @@ std::set<unsigned> allowed_cpus(pid_t process) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.insert(cpu);
   }
   return cpus;
+}
+
+std::int64_t process_cpu_ns(pid_t process) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &used);
+  return used.tv_sec * 1'000'000'000 + used.tv_nsec;
 }
 
 std::int64_t cpu_time_ns(int whose) {

@@ -24,4 +24,7 @@ std::set<unsigned> allowed_cpus(pid_t process);
 // User plus system time. `whose` is RUSAGE_SELF or RUSAGE_CHILDREN.
 std::int64_t cpu_time_ns(int whose);
 
+// Of all the threads of a process, which 0 makes this one. 0 if there is no such process.
+std::int64_t process_cpu_ns(pid_t process);
+
 }  // namespace hwtap::stream

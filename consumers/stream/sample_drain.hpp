@@ -12,8 +12,8 @@ namespace hwtap::stream {
 class SampleDrain : public Drain {
  public:
   // `kept` are the positions of the metrics to hand on. It starts at the ring's last sample before `from_ns`.
-  SampleDrain(const shm::MappedGroup& mapped, const std::vector<std::uint32_t>& kept, std::uint32_t number,
-              std::int64_t clock_offset_ns, std::int64_t from_ns, Sink& sink);
+  SampleDrain(const shm::SegmentReader& segment, const shm::MappedGroup& mapped,
+              const std::vector<std::uint32_t>& kept, std::uint32_t number, std::int64_t from_ns, Sink& sink);
 
   // Copies what is new, and returns the end of the earliest such sample.
   std::int64_t collect();
@@ -25,8 +25,10 @@ class SampleDrain : public Drain {
   // Whether a sample begun at or after that time is still to be expected.
   bool owes_sample(std::int64_t time_ns, std::int64_t now_ns) const;
 
+  // These four are as of the latest sample.
   std::int64_t period_ns() const { return period_ns_; }
   std::int64_t history_ns() const { return period_ns_ * slots_; }
+  std::int64_t read_ns() const { return latest_.end_ns - latest_.begin_ns; }
   std::int64_t latest_ns() const { return latest_.end_ns; }
 
   std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().times.end_ns; }
@@ -35,6 +37,7 @@ class SampleDrain : public Drain {
  private:
   struct PendingSample {
     shm::SampleTimes times;
+    std::int64_t period_ns = 0;
     std::uint64_t missed = 0;
     std::vector<std::uint64_t> raw;
     std::vector<shm::Cause> causes;
@@ -42,12 +45,15 @@ class SampleDrain : public Drain {
 
   std::int64_t local(std::int64_t time_ns) const;
   shm::SampleTimes times_of(shm::Slot slot) const;
+  std::int64_t period_at(shm::Slot slot) const;
 
-  shm::RingView ring_;
+  const shm::SegmentReader& segment_;
+  shm::RingView own_ring_;
   std::vector<shm::Column> columns_;
   std::uint32_t number_;
   std::uint32_t slots_;
-  std::int64_t period_ns_;
+  std::int64_t own_period_ns_;
+  std::int64_t period_ns_ = own_period_ns_;
   std::int64_t clock_offset_ns_;
   std::int64_t from_ns_;
   Sink& sink_;

@@ -14,7 +14,7 @@ namespace hwtap::stream {
 // A metric, through all the groups and engines that have declared it.
 struct Series {
   shm::Metric metric;
-  std::int64_t period_ns = 0;
+  std::int64_t period_ns = 0;            // at its latest sample
   std::optional<std::uint32_t> divisor;  // the number of the divisor's series
   std::uint32_t group = 0;               // the latest group to declare it
   std::uint32_t column = 0;
@@ -25,13 +25,18 @@ struct LastSample {
   shm::Group group;
   std::vector<std::uint32_t> series;  // each column's series
   std::optional<std::int64_t> end_ns;
+  std::int64_t period_ns = 0;  // from that sample on
   std::vector<std::uint64_t> raw;
   std::vector<shm::Cause> causes;
   std::map<std::size_t, CounterPoint> before_doubt;  // by column: a doubted counter's last good reading
 
   // Whether the latest sample still said anything at that time.
   bool reaches(std::int64_t time_ns) const {
-    return end_ns && time_ns - *end_ns <= shm::lifetime_ns(group.period.count());
+    return end_ns && time_ns - *end_ns <= shm::lifetime_ns(period_ns);
+  }
+
+  std::int64_t period_from(const Sample& next) const {
+    return next.period_ns == 0 ? group.period.count() : next.period_ns;
   }
 
   bool leads_to(const Sample& next) const { return end_ns && next.end_ns > *end_ns; }
@@ -66,6 +71,7 @@ class SeriesTable {
  public:
   const LastSample& add(const shm::Group& group) {
     LastSample& last = last_samples_.emplace_back(LastSample{group});
+    last.period_ns = group.period.count();
     last.raw.resize(group.metrics.size());
     last.causes.resize(group.metrics.size(), shm::Cause::too_soon);
     for (const shm::Metric& metric : group.metrics) {
@@ -98,6 +104,9 @@ class SeriesTable {
         if (sample.causes[i] == shm::Cause::doubted && has_value(last.causes[i]))
           last.before_doubt[i] = {last.end_ns.value_or(0), last.raw[i]};
       }
+    }
+    if (std::exchange(last.period_ns, last.period_from(sample)) != last.period_from(sample)) {
+      for (const std::uint32_t series : last.series) series_[series].period_ns = last.period_ns;
     }
     last.end_ns = sample.end_ns;
     last.raw.assign(sample.raw.begin(), sample.raw.end());

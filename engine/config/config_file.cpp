@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <charconv>
 #include "base/quantity.hpp"
 #include "engine/config/input.hpp"
 #include "engine/config/mmio_section.hpp"
@@ -50,6 +51,17 @@ std::uint64_t parse_capacity(std::string_view text) {
   return shm::round_up(bytes, 65536);
 }
 
+// A bare number is refused, since 1 could be a whole core or a hundredth of one.
+double parse_share(std::string_view typed) {
+  const std::string_view text = trim(typed);
+  const std::string_view number = trim(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  double percent = -1;
+  const bool is_number = std::from_chars(number.begin(), number.end(), percent).ptr == number.end();
+  if (!is_number || !(percent >= 0 && percent <= 100) || (percent != 0 && !text.ends_with('%')))
+    throw UsageError(quote(typed) + " is no share of a core; write it like \"10%\", from 0% to 100%");
+  return percent / 100;
+}
+
 std::set<unsigned> parse_cpus(std::string_view text) {
   std::set<unsigned> cpus;
   std::string list(text);
@@ -94,13 +106,14 @@ FileSettings read_file(const Section& section, const Sampling& defaults) {
 Settings read_config(const std::string& path, const Names& sources) {
   const toml::table document = load(path);
   const Section top(document, {"readers", "wait", "period", "history", "cpu", "background_cpus", "segment",
-                               "capacity", "sources", "source", "file", "mmio"});
+                               "capacity", "request_budget", "sources", "source", "file", "mmio"});
   Settings settings;
   settings.readers = top.parsed("readers", parse_readers).value_or(settings.readers);
   settings.spin = top.choice("wait", {"sleep", "spin"}) == "spin";
   settings.given_period = top.parsed("period", parse_period);
   settings.history = top.parsed("history", parse_duration).value_or(settings.history);
   settings.capacity_bytes = top.parsed("capacity", parse_capacity).value_or(settings.capacity_bytes);
+  settings.request_budget = top.parsed("request_budget", parse_share).value_or(settings.request_budget);
   settings.cpu = top.parsed("cpu", parse_cpu);
   settings.background_cpus = top.parsed("background_cpus", parse_cpus).value_or(settings.background_cpus);
   settings.segment = top.text("segment").value_or("");

@@ -80,7 +80,15 @@ struct Settings {
   Readers readers;
   bool is_private = false;  // started by hwtap, which explains missing values itself
   bool spin = false;
+
+  // For an engine that serves one command. It reads this seldom until a reader asks for more, may leave the
+  // sources of details until then, and does not wait for a source that is slow to start.
+  Duration resting_period{};
+  bool defers_details = false;
+  bool hurries = false;
+
   std::optional<Duration> given_period;  // nothing unless the user set one
+  double request_budget = 0.1;           // the share of a core that all readers' requests may take together
   Duration history = std::chrono::seconds(10);
   std::uint64_t capacity_bytes = std::uint64_t{256} << 20;
   std::optional<unsigned> cpu;

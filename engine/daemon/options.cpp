@@ -76,9 +76,11 @@ Command parse_options(int argc, char** argv, const Names& sources) {
   // The hidden options are for hwtap, when it starts a private engine.
   app.add_flag("--private")->group("");
   app.add_flag("--ignore-signals")->group("");
-  // Unlike --period, these two yield to what the configuration file says.
-  app.add_option("--usual-period")->group("");
-  app.add_option("--usual-history")->group("");
+  app.add_flag("--hurry")->group("");
+  app.add_flag("--defer-details")->group("");
+  // Unlike --period, these three yield to what the configuration file says.
+  for (const char* name : {"--usual-period", "--resting-period", "--usual-history"})
+    app.add_option(name)->group("");
   std::string archive;
   CLI::App& capture =
       *app.add_subcommand("capture", "Save what the sources read here, for --root to replay")->fallthrough();
@@ -107,14 +109,24 @@ Command parse_options(int argc, char** argv, const Names& sources) {
   };
   take(app, "--segment", settings.segment, named);
   take(app, "--root", settings.root, named);
-  if (!settings.given_period) take(app, "--usual-period", settings.given_period, parse_period);
-  if (settings.history == Settings().history) take(app, "--usual-history", settings.history, parse_duration);
   take(app, "--period", settings.given_period, parse_period);
+  if (!settings.given_period) {
+    take(app, "--usual-period", settings.given_period, parse_period);
+    take(app, "--resting-period", settings.resting_period, parse_period);
+  }
+  if (settings.history == Settings().history) take(app, "--usual-history", settings.history, parse_duration);
   take(app, "--cpu", settings.cpu, parse_cpu);
   take(app, "--readers", settings.readers, parse_readers);
   take(app, "--sources", settings.sources,
        [&](const std::string&) { return parse_sources(app["--sources"]->results(), sources); });
   settings.is_private = app.count("--private") > 0;
+  // A private engine's only readers are its own user's.
+  if (settings.is_private && settings.request_budget == Settings().request_budget)
+    settings.request_budget = 0.5;
+  // Whoever names sources wants each of them from the start.
+  settings.hurries = app.count("--hurry") > 0 && !settings.sources;
+  settings.defers_details =
+      app.count("--defer-details") > 0 && !settings.sources && settings.resting_period != Duration::zero();
   if (check.parsed()) return CheckCommand{settings};
   if (capture.parsed()) return CaptureCommand{settings, archive};
   return ServeCommand{settings, settings.is_private && app.count("--ignore-signals") > 0};

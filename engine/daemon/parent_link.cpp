@@ -23,19 +23,19 @@ bool ParentLink::read_orders() {
   if (count <= 0) return false;
   unread_.append(chunk.data(), count);
   for (std::size_t end = 0; (end = unread_.find('\n')) != std::string::npos; unread_.erase(0, end + 1)) {
-    const bool is_off = keep_off(parse_cpu_list(std::string_view(unread_).substr(0, end)));
-    const std::int32_t answer = is_off ? -1 : static_cast<std::int32_t>(cpus_.sampler);
+    keep_off(parse_cpu_list(std::string_view(unread_).substr(0, end)));
+    const std::uint32_t answer = cpus_.sampler;
     if (write(STDOUT_FILENO, &answer, sizeof answer) < 0) return false;
   }
   return true;
 }
 
-bool ParentLink::keep_off(const std::set<unsigned>& taken) {
-  if (!taken.contains(cpus_.sampler)) return true;
+void ParentLink::keep_off(const std::set<unsigned>& taken) {
+  if (!taken.contains(cpus_.sampler)) return;
   auto rest = inherited_;
   for (const unsigned cpu : taken) CPU_CLR_S(cpu, sizeof rest, rest.data());
   // The user's own choice stands. Otherwise the usual rules choose again, among the CPUs that are left.
-  if (settings_.cpu || sched_setaffinity(0, sizeof rest, rest.data()) != 0) return false;
+  if (settings_.cpu || sched_setaffinity(0, sizeof rest, rest.data()) != 0) return;
   try {
     if (const CpuChoice chosen = choose_cpus(settings_, root_); !taken.contains(chosen.sampler)) {
       cpus_ = chosen;
@@ -46,7 +46,6 @@ bool ParentLink::keep_off(const std::set<unsigned>& taken) {
   }
   CpuSet(cpus_.background).apply();
   reapply_cpus();
-  return !taken.contains(cpus_.sampler);
 }
 
 void ParentLink::reapply_cpus() const {

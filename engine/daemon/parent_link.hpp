@@ -1,6 +1,6 @@
 // A private engine's standard input. Each line on it lists CPUs to keep off, because the command that is
-// being watched is pinned there. The answer, on standard output, is an int32: -1, or the CPU on which the
-// engine has had to stay. When the input ends, so does the engine.
+// being watched is there. The answer, on standard output, is a uint32: the CPU on which the engine then
+// samples. When the input ends, so does the engine.
 #pragma once
 
 #include <array>
@@ -26,8 +26,8 @@ class ParentLink {
   void reapply_cpus() const;
 
  private:
-  // Moves the engine if it must. Returns whether the pinned thread is now off those CPUs.
-  bool keep_off(const std::set<unsigned>& taken);
+  // Moves the engine if it must, and can.
+  void keep_off(const std::set<unsigned>& taken);
 
   const Settings& settings_;
   const Root& root_;

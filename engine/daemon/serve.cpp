@@ -14,6 +14,7 @@
 #include "base/inherited.hpp"
 #include "engine/daemon/engine_lock.hpp"
 #include "engine/daemon/parent_link.hpp"
+#include "engine/daemon/request_server.hpp"
 #include "engine/daemon/service_manager.hpp"
 #include "engine/daemon/sys_admin.hpp"
 #include "engine/probe/privilege.hpp"
@@ -80,13 +81,15 @@ std::string lack_of_descriptors() {
   return "few file descriptors are left, so devices may be missing; raise ulimit -n";
 }
 
-// Puts back the lock file and the segment if they were removed. A failure is returned as a warning and not
-// thrown, since readers that are attached can carry on.
-std::string restore_names(EngineLock& lock, Engine& engine) {
+// Puts back the lock file, the segment and the socket if they were removed. A failure is returned as a
+// warning and not thrown, since readers that are attached can carry on.
+std::string restore_names(EngineLock& lock, Engine& engine, RequestServer& requests) {
   try {
     lock.renew();
     engine.renew_segment_if_needed();
-    return lack_of_descriptors();
+    if (std::string lack = lack_of_descriptors(); !lack.empty()) return lack;
+    requests.renew_socket();
+    return {};
   } catch (const AlreadyRunning&) {
     throw std::runtime_error("this engine's lock file was removed, and another engine has taken its name");
   } catch (const std::exception& error) {
@@ -120,21 +123,37 @@ void serve(const ServeCommand& command, std::span<const Source> sources) {
   const auto retire = [](Engine* engine) { engine->retire(); };
   const std::unique_ptr<Engine, decltype(retire)> engine(
       new Engine(sources, settings, root, cpus, hardware, path));
+  RequestServer requests(*engine, settings, path);
+  std::string trouble;
+  try {
+    // Before the segment has its name, so that every reader finds the socket.
+    requests.renew_socket();
+  } catch (const std::runtime_error& error) {
+    trouble = error.what();
+  }
   engine->start();
-  std::string trouble = lack_of_descriptors();
+  if (const std::string lack = lack_of_descriptors(); !lack.empty()) trouble = lack;
   if (!trouble.empty()) engine->warnings().add(trouble);
   print_warnings(*engine);
   std::cout << "ready" << std::endl;
   manager.tell("READY=1");
 
   // A private engine ends with its standard input, and so with its parent.
-  std::array<pollfd, 2> endings{{{signals.get(), POLLIN}, {settings.is_private ? STDIN_FILENO : -1, POLLIN}}};
+  std::array<pollfd, 3> awaited{{{signals.get(), POLLIN},
+                                 {settings.is_private ? STDIN_FILENO : -1, POLLIN},
+                                 {requests.descriptor(), POLLIN}}};
   for (std::uint64_t round = 1;; ++round) {
-    const timespec pause = to_timespec(time_to_chores(kRound).count());
-    if (ppoll(endings.data(), endings.size(), &pause, nullptr) > 0 &&
-        (endings[0].revents != 0 || !parent.read_orders()))
-      return print_warnings(*engine);
-    const std::string earlier = std::exchange(trouble, restore_names(lock, *engine));
+    const std::int64_t chores_ns = monotonic_ns() + time_to_chores(kRound).count();
+    for (std::int64_t now_ns = monotonic_ns(); now_ns < chores_ns; now_ns = monotonic_ns()) {
+      const std::int64_t turn_ns = requests.next_turn_ns();
+      const timespec pause = to_timespec(std::max<std::int64_t>(std::min(chores_ns, turn_ns) - now_ns, 0));
+      if (ppoll(awaited.data(), awaited.size(), &pause, nullptr) < 0) continue;
+      if (awaited[0].revents != 0 || (awaited[1].revents != 0 && !parent.read_orders()))
+        return print_warnings(*engine);
+      if (awaited[2].revents != 0 || turn_ns != INT64_MAX) requests.serve();
+    }
+    const std::string earlier = std::exchange(trouble, restore_names(lock, *engine, requests));
+    requests.do_chores();
     parent.reapply_cpus();
     if (!trouble.empty() && trouble != earlier) engine->warnings().add(trouble);
     print_warnings(*engine);

@@ -41,6 +41,9 @@ struct Source {
   Origin origin = Origin::root;
   const char* device_nodes = nullptr;  // a glob for the nodes in /dev that a vendor's library opens for it
 
+  // No finding, total or overview uses its metrics, so a run's own engine starts it only when it is asked to.
+  bool is_detail = false;
+
   // Few sources need the hooks below. Each runs once at start-up, before any discovery.
 
   // Throws if the settings are so wrong for this source that the engine should not start.

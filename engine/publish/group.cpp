@@ -74,6 +74,7 @@ void Group::place(Publisher& publisher, std::int64_t now_ns) noexcept {
 
 void Group::displace() noexcept {
   placement_.reset();
+  long_ring_.reset();
   next_try_ns_ = 0;
 }
 
@@ -176,6 +177,23 @@ bool Group::withhold() noexcept {
   return false;
 }
 
+void Group::write(const shm::SampleTimes& times) noexcept {
+  const shm::RingWriter& ring = placement_->ring;
+  // Acquire: pairs with Publisher::keep_history(). The ring may be in a segment that this group has yet to
+  // move to.
+  if (shm::Word* head = request_->long_head.load(std::memory_order_acquire); head != nullptr) [[unlikely]] {
+    if ((!long_ring_ || long_ring_->head() != head) && placement_->segment->holds(head)) {
+      const auto slots =
+          static_cast<std::uint32_t>(head[shm::kSlotCountWord].load(std::memory_order_relaxed));
+      const shm::RingWriter longer(head, {ring.shape().values, slots});
+      longer.catch_up((long_ring_ ? *long_ring_ : ring).view());
+      ring.link(long_ring_.emplace(longer));
+    }
+  }
+  if (long_ring_) long_ring_->publish(times, raws_, causes_);
+  ring.publish(times, raws_, causes_);
+}
+
 bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) noexcept {
   drop_superseded();
   bool failed = false;
@@ -189,7 +207,7 @@ bool Group::publish(Publisher& publisher, shm::SampleTimes times, bool overdue) 
   if (!placement_) [[unlikely]] {
     place(publisher, times.end_ns);
   }
-  if (placement_ && !(overdue && withhold())) placement_->ring.publish(times, raws_, causes_);
+  if (placement_ && !(overdue && withhold())) write(times);
   fail(CellBlock::kUnwritten);
   return failed;
 }

@@ -79,6 +79,7 @@ class Group {
   bool refuse_impossible_gauges() noexcept;
   bool widen(ReadingTime time) noexcept;
   bool withhold() noexcept;
+  void write(const shm::SampleTimes& times) noexcept;
 
   std::shared_ptr<RingRequest> request_;
   MetricSink::Scope scope_;
@@ -93,6 +94,7 @@ class Group {
   std::vector<GaugeRun> gauges_;
   std::int64_t sampled_ns_ = 0;
   std::optional<Placement> placement_;
+  std::optional<shm::RingWriter> long_ring_;
   std::int64_t next_try_ns_ = 0;
   bool held_a_counter_ = false;
 };

@@ -19,9 +19,12 @@ bool same_meaning(const shm::Metric& a, const shm::Metric& b) {
 Group& GroupSink::add_group(const std::string& name, std::span<const Field> fields, Scope scope) {
   empty_.store(false, std::memory_order_relaxed);
   auto request = std::make_shared<RingRequest>();
-  request->group = {.name = names_.next(name), .period = pace_.period, .source = source_};
+  request->group = {.name = names_.next(name),
+                    .period = pace_.period,
+                    .source = source_,
+                    .demand_period = pace_.demand_period};
+  request->task = task_;
   request->history = pace_.history;
-  request->history_is_own = pace_.history_is_own;
   Group& group = *groups_.emplace_back(std::make_unique<Group>(std::move(request), fields, scope));
   // Room for every group in either list, so that publish() never allocates.
   awake_.reserve(groups_.capacity());
@@ -122,7 +125,7 @@ bool GroupSink::publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept {
     follow_segment();
   }
   const std::int64_t end = publisher_.segment_time(end_ns);
-  const std::int64_t lifetime_ns = shm::lifetime_ns(pace_.period.count());
+  const std::int64_t lifetime_ns = shm::lifetime_ns(period_.count());
   const shm::SampleTimes times{publisher_.segment_time(begin_ns), end, end + lifetime_ns};
   // If the engine was stopped within the read, its values are far older than their time would say. A device
   // that is always slow loses only its first sample.

@@ -19,21 +19,27 @@ namespace hwtap::engine {
 // How often a probe's groups are sampled, and how far back their rings reach.
 struct Pace {
   Duration period{};
-  Duration history{};
-  bool history_is_own = false;  // the source's own section set it
+  History history;
+  Duration demand_period{};   // if the probe rests: the period for a reader that wants its metrics
+  Duration minimum_period{};  // that a reader may ask for
+
+  Duration wakeful_period() const { return demand_period == Duration::zero() ? period : demand_period; }
 };
 
 class GroupSink final : public MetricSink {
  public:
-  // `source` names the source that the probe belongs to, which each group records.
-  GroupSink(std::string source, Publisher& publisher, Pace pace)
-      : source_(std::move(source)), publisher_(publisher), pace_(pace) {}
+  // `source` and `task` name those that the probe belongs to.
+  GroupSink(std::string source, Publisher& publisher, Pace pace, std::string task = "")
+      : task_(std::move(task)), source_(std::move(source)), publisher_(publisher), pace_(pace) {}
 
   Cells declare(const std::string& group, std::span<const Field> fields, Scope scope) override;
   void fail(Cause cause) noexcept override;
   bool held_a_counter() const noexcept override { return held_a_counter_; }
 
   void warm() const noexcept;
+
+  // The period now in force, which decides how long samples last.
+  void set_period(Duration period) noexcept { period_ = period; }
 
   // Publishes a sample of each group that is awake. True if a value failed to read.
   bool publish(std::int64_t begin_ns, std::int64_t end_ns) noexcept;
@@ -62,9 +68,11 @@ class GroupSink final : public MetricSink {
   void wake_written_groups() noexcept;
   void follow_segment() noexcept;
 
+  std::string task_;
   std::string source_;
   Publisher& publisher_;
   Pace pace_;
+  Duration period_ = pace_.period;
   std::uint32_t generation_ = publisher_.generation();
   std::vector<Group*> awake_;
   std::vector<Group*> watched_;  // dormant, but the probe has cells of theirs and may write again

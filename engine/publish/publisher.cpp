@@ -9,26 +9,15 @@
 namespace hwtap::engine {
 namespace {
 
-constexpr std::uint64_t kFewestSlots = 8;
-constexpr std::uint64_t kMostSlots = std::uint64_t{1} << 30;
-constexpr std::uint64_t kUsualRingBytes = std::uint64_t{4} << 20;
 constexpr std::uint64_t kMostDormantBytes = std::uint64_t{32} << 20;
 
-// No ring takes more than a share of what is free, so later devices get less history and still find room.
-std::uint32_t slots_for(const RingRequest& request, std::uint64_t free_bytes) {
-  const shm::RingShape shape{static_cast<std::uint32_t>(request.group.metrics.size())};
-  const std::uint64_t bound =
-      request.history_is_own ? free_bytes / 2 : std::min(kUsualRingBytes - shm::kAlignment, free_bytes / 16);
-  // One extra slot makes the samples span the whole history, and another is the slot being written.
-  const auto wanted =
-      std::min(static_cast<std::uint64_t>(request.history / request.group.period) + 2, kMostSlots);
-  const std::uint64_t slots = std::min(std::bit_ceil(wanted), std::bit_floor(bound / shape.slot_bytes()));
-  return static_cast<std::uint32_t>(std::max(slots, kFewestSlots));
-}
+// Long rings may take one part in this many of the segment's capacity, since they are never freed.
+constexpr std::uint64_t kLongRingsPart = 4;
 
 Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingRequest& request) {
   const std::uint64_t before = segment->used_bytes();
-  const shm::RingWriter ring = segment->add_group(request.group, slots_for(request, segment->free_bytes()));
+  const shm::RingWriter ring =
+      segment->add_group(request.group, slots_for(request.group, request.history, segment->free_bytes()));
   request.bytes = segment->used_bytes() - before;
   return {segment, ring};
 }
@@ -37,7 +26,7 @@ Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingReque
 // before its next sample.
 void carry_latest(const shm::RingWriter& from, const shm::RingWriter& to) {
   const shm::RingShape shape = from.shape();
-  const shm::RingView view(from.head(), shape.slots, shape.slot_bytes());
+  const shm::RingView view = from.view();
   shm::SampleTimes times;
   std::vector<std::uint64_t> values(shape.values);
   std::vector<shm::Cause> causes(shape.cause_words() * 8);
@@ -84,8 +73,15 @@ void Publisher::start_segment() {
   segment_ = std::move(segment);
   states_ = std::move(states);
   for (const auto& request : requests_) request->placement.reset();
-  for (std::size_t i = 0; i < kept.size(); ++i) kept[i]->placement = placements[i];
-  requests_ = std::move(kept);
+  by_group_.clear();
+  by_task_.clear();
+  for (const auto& request : std::exchange(requests_, {}))
+    request->long_head.store(nullptr, std::memory_order_relaxed);
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    kept[i]->placement = placements[i];
+    enlist(kept[i]);
+  }
+  long_ring_bytes_ = 0;
   left_out_ = nullptr;
   generation_.fetch_add(1, std::memory_order_relaxed);
 }
@@ -118,7 +114,7 @@ std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& re
       start_segment();
       request->placement = add_ring(segment_, *request);
     }
-    requests_.push_back(request);
+    enlist(request);
     if (request.get() == left_out_) left_out_ = nullptr;
   } catch (const std::exception& error) {
     if (left_out_ == nullptr) {
@@ -127,6 +123,61 @@ std::optional<Placement> Publisher::place(const std::shared_ptr<RingRequest>& re
     }
   }
   return request->placement;
+}
+
+void Publisher::enlist(const std::shared_ptr<RingRequest>& request) {
+  requests_.push_back(request);
+  by_group_.emplace(request->group.name, request.get());
+  by_task_.emplace(request->task, request.get());
+  request->most_slots = request->placement->ring.shape().slots;
+}
+
+std::set<std::string> Publisher::tasks_of(std::span<const std::string> groups) {
+  const std::scoped_lock lock(mutex_);
+  std::set<std::string> tasks;
+  for (const std::string& group : groups) {
+    for (auto [found, end] = by_group_.equal_range(group); found != end; ++found)
+      tasks.insert(found->second->task);
+  }
+  return tasks;
+}
+
+bool Publisher::keep_history(const std::string& task, Duration period, std::uint64_t extra_samples) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::pair<RingRequest*, shm::RingShape>> wanted;
+  std::uint64_t bytes = 0;
+  for (auto [found, end] = by_task_.equal_range(task); found != end; ++found) {
+    RingRequest& request = *found->second;
+    const shm::RingShape own = request.placement->ring.shape();
+    const std::uint64_t slots =
+        slots_to_keep_history(request.group, request.history, own.slots, period, extra_samples);
+    if (slots <= request.most_slots || request.dormant.load(std::memory_order_relaxed)) continue;
+    if (slots > INT32_MAX) return false;
+    const shm::RingShape shape{own.values, std::bit_ceil(static_cast<std::uint32_t>(slots))};
+    wanted.emplace_back(&request, shape);
+    bytes += shape.bytes();
+  }
+  if (wanted.empty()) return true;
+  // One task may take half of what is left, so that others find room too.
+  const std::uint64_t allowed = options_.capacity_bytes / kLongRingsPart - long_ring_bytes_;
+  if (retired_ || bytes > std::min(allowed, segment_->free_bytes() / kLongRingsPart) / 2) return false;
+  long_ring_bytes_ += bytes;
+  try {
+    for (const auto& [request, shape] : wanted) {
+      const shm::RingWriter ring = segment_->add_long_ring(shape);
+      // The group's thread then has little left to copy.
+      shm::Word* const earlier = request->long_head.load(std::memory_order_relaxed);
+      if (earlier != nullptr) ring.catch_up({earlier, request->most_slots, shape.slot_bytes()});
+      if (earlier == nullptr) ring.catch_up(request->placement->ring.view());
+      request->most_slots = shape.slots;
+      request->bytes += shape.bytes();
+      // Release: the group sees the ring as it is left here.
+      request->long_head.store(ring.head(), std::memory_order_release);
+    }
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+  return true;
 }
 
 void Publisher::set_state(const shm::Source& source) {

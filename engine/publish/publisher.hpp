@@ -9,7 +9,11 @@
 #include <string>
 #include <vector>
 
+#include <set>
+#include <span>
+#include <unordered_map>
 #include "engine/config/settings.hpp"
+#include "engine/publish/ring_sizes.hpp"
 #include "engine/publish/warnings.hpp"
 #include "shm/segment_writer.hpp"
 
@@ -24,12 +28,16 @@ struct Placement {
 // A group's claim to a ring, which outlasts a move to a new segment.
 struct RingRequest {
   shm::Group group;
-  Duration history{};
-  bool history_is_own = false;       // its section sets `history`, which lifts the usual bound on a ring
+  std::string task;  // that samples it
+  History history;
   std::atomic<bool> dormant{false};  // its device has gone, so a new segment leaves it out
+
+  // The head of its newest long ring, which the publisher sets and the group then writes to.
+  std::atomic<shm::Word*> long_head{nullptr};
 
   // Only the publisher uses these, under its mutex.
   std::optional<Placement> placement;
+  std::uint32_t most_slots = 0;  // of its rings
   std::uint64_t bytes = 0;
 };
 
@@ -40,6 +48,13 @@ class Publisher {
 
   // The request's ring in the present segment. If there is no room, it warns and returns nothing.
   std::optional<Placement> place(const std::shared_ptr<RingRequest>& request) noexcept;
+
+  // The tasks that sample the groups of these names.
+  std::set<std::string> tasks_of(std::span<const std::string> groups);
+
+  // Gives the task's groups long rings where they need them, so that they keep their history at this period
+  // and with so many samples between their ticks. Returns false if there is no room.
+  bool keep_history(const std::string& task, Duration period, std::uint64_t extra_samples);
 
   // Rises with each new segment, after which every request must be placed again.
   std::uint32_t generation() const noexcept { return generation_.load(std::memory_order_relaxed); }
@@ -71,6 +86,7 @@ class Publisher {
 
   void start_segment();
   std::uint64_t dormant_bytes() const;
+  void enlist(const std::shared_ptr<RingRequest>& request);
 
   shm::SegmentOptions options_;
   Warnings& warnings_;
@@ -80,6 +96,9 @@ class Publisher {
   std::mutex mutex_;
   std::vector<SourceEntry> states_;
   std::vector<std::shared_ptr<RingRequest>> requests_;
+  std::unordered_multimap<std::string_view, RingRequest*> by_group_;
+  std::unordered_multimap<std::string_view, RingRequest*> by_task_;
+  std::uint64_t long_ring_bytes_ = 0;
   bool revealed_ = false;
 
   // The request that the last warning named. No other warning is given until it finds room.

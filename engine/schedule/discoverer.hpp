@@ -17,9 +17,8 @@ namespace hwtap::engine {
 
 // The two points that every source passes in its first round.
 struct StartUp {
-  explicit StartUp(std::size_t sources, Countdown::Clock::time_point now = Countdown::Clock::now())
-      : discovered(sources, now + std::chrono::milliseconds(300)),
-        sampled(sources, now + std::chrono::milliseconds(900)) {}
+  // In a hurry, the engine waits only for as long as sources keep finishing.
+  StartUp(std::size_t sources, bool hurries);
 
   // No task starts before this, so that the pinned thread's periods are known when lanes are chosen.
   Countdown discovered;
@@ -35,7 +34,7 @@ struct EngineParts {
   Publisher& publisher;
   Reconciler& reconciler;
   Warnings& warnings;
-  StartUp& start_up;
+  StartUp* start_up;  // null for a source that starts after the engine is ready
 };
 
 class Discoverer {
@@ -44,20 +43,35 @@ class Discoverer {
 
   Discoverer(const Source& source, EngineParts engine);
 
-  // Returns when the next round is due, or nothing if there is to be none. A round may hang in the source.
-  std::optional<TimePoint> run_round();
+  // Goes on with a round as far as it can without waiting, though it may hang in the source. Returns when to
+  // call it again, or nothing if there are to be no more rounds.
+  std::optional<WorkerPool::Turn> step();
 
  private:
-  DiscoveryContext discover();
-  TimePoint deadline_for_first_reads() const;
-  SourceStatus publish_status(const DiscoveryContext& found, std::span<const TaskRecord> tasks,
-                              TimePoint deadline);
+  enum class Phase { discovering, awaiting_other_sources, awaiting_first_reads, awaiting_late_reads };
+
+  void discover();
+  void start_tasks();
+  bool conclude();
+  void enter(Phase phase, TimePoint deadline);
+  bool awaits_reads() const;
+  WorkerPool::Turn look_again() const;
+  WorkerPool::Turn finish_round();
+  SourceStatus publish_status();
 
   Source source_;
   std::string name_;
   EngineParts engine_;
   const SourceSettings& section_;
   bool is_first_round_ = true;
+
+  // The round under way.
+  Phase phase_ = Phase::discovering;
+  TimePoint phase_began_;
+  TimePoint deadline_;  // of the phase
+  std::optional<DiscoveryContext> found_;
+  Duration cpu_time_{};
+  std::vector<TaskRecord> tasks_;
 
   // Warnings are for start-up, which for this source lasts until every first read has returned.
   bool gives_warnings_;

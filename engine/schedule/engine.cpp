@@ -1,12 +1,11 @@
 #include "engine/schedule/engine.hpp"
 
+#include <algorithm>
 #include <stdexcept>
-#include <thread>
 
 #include "base/cpu_text.hpp"
 #include "base/text.hpp"
 #include "engine/schedule/self_probe.hpp"
-#include "engine/schedule/threads.hpp"
 
 namespace hwtap::engine {
 namespace {
@@ -29,21 +28,24 @@ Engine::Engine(std::span<const Source> sources, const Settings& settings, const 
                   .mode = settings.readers.mode,
                   .group = settings.readers.group,
                   .engine_cpu = cpus.sampler,
-                  .hardware = encode_with_cpus(hardware, cpus)},
+                  .hardware = encode_with_cpus(hardware, cpus),
+                  .on_demand = settings.resting_period != Duration::zero()},
                  names_of(sources), warnings_),
       lanes_(publisher_, settings_, cpus),
-      reconciler_(settings_, publisher_, lanes_) {}
+      reconciler_(settings_, publisher_, lanes_),
+      requests_(publisher_, lanes_, settings_.request_budget) {}
 
-// Each source has a thread of its own, since its discovery may hang in a driver.
-void Engine::start_discoverers(std::span<const Source> enabled) {
-  const EngineParts parts{settings_,   root_,     publisher_,
-                          reconciler_, warnings_, start_up_.emplace(enabled.size())};
-  for (const Source& source : enabled) {
-    start_thread("hwtap-discover", [source, parts] {
-      Discoverer discoverer(source, parts);
-      while (const auto next_round = discoverer.run_round()) std::this_thread::sleep_until(*next_round);
-    });
-  }
+void Engine::start_discoverers(std::span<const Source> sources, StartUp* start_up) {
+  const EngineParts parts{settings_, root_, publisher_, reconciler_, warnings_, start_up};
+  for (const Source& source : sources)
+    lanes_.workers().run(
+        [discoverer = std::make_shared<Discoverer>(source, parts)] { return discoverer->step(); });
+}
+
+void Engine::start_deferred_sources() {
+  for (const Source& source : deferred_)
+    publisher_.set_state({std::string(source.name), shm::SourceState::starting});
+  start_discoverers(std::exchange(deferred_, {}), nullptr);
 }
 
 void Engine::start_self_probe() {
@@ -62,12 +64,22 @@ void Engine::start() {
     if (const std::string reason = why_off(source, settings_, root_); !reason.empty())
       publisher_.set_state({std::string(source.name), shm::SourceState::off, reason});
   }
-  const std::vector<Source> enabled = enabled_sources(sources_, settings_, root_);
+  std::vector<Source> enabled = enabled_sources(sources_, settings_, root_);
   verify_settings(enabled, settings_);
   for (const Source& source : enabled) {
     if (source.pinned_period != nullptr) lanes_.reserve_pinned(source.pinned_period(settings_));
   }
-  start_discoverers(enabled);
+  const auto is_deferred = [&](const Source& source) {
+    return settings_.defers_details && source.is_detail &&
+           !settings_.sections.contains(std::string(source.name));
+  };
+  std::ranges::copy_if(enabled, std::back_inserter(deferred_), is_deferred);
+  std::erase_if(enabled, is_deferred);
+  for (const Source& source : deferred_) {
+    const std::string name(source.name);
+    publisher_.set_state({name, shm::SourceState::off, name + " starts once a reader asks for it"});
+  }
+  start_discoverers(enabled, &start_up_.emplace(enabled.size(), settings_.hurries));
   start_up_->sampled.wait();
   std::uint64_t version = 0;
   for (const auto& task : lanes_.running(version).value_or(Tasks{})) task->declare_if_unread();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/schedule/discoverer.hpp"
+#include "engine/schedule/request_desk.hpp"
 #include "shm/hardware.hpp"
 
 namespace hwtap::engine {
@@ -23,13 +24,17 @@ class Engine {
   // second has passed.
   void start();
 
+  // Starts the sources of details, if start() left them for later.
+  void start_deferred_sources();
+
+  RequestDesk& requests() noexcept { return requests_; }
   void renew_segment_if_needed() { publisher_.renew_segment_if_needed(); }
   bool has_heartbeat() noexcept { return publisher_.has_heartbeat(); }
   void retire() noexcept { publisher_.retire(); }
   Warnings& warnings() noexcept { return warnings_; }
 
  private:
-  void start_discoverers(std::span<const Source> enabled);
+  void start_discoverers(std::span<const Source> sources, StartUp* start_up);
   void start_self_probe();
 
   std::span<const Source> sources_;
@@ -39,7 +44,9 @@ class Engine {
   Publisher publisher_;
   Lanes lanes_;
   Reconciler reconciler_;
+  RequestDesk requests_;
   std::optional<StartUp> start_up_;
+  std::vector<Source> deferred_;
 };
 
 }  // namespace hwtap::engine

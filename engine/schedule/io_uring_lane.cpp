@@ -11,6 +11,12 @@ namespace {
 
 constexpr std::int64_t kLongestWaitNs = 60'000'000'000;
 
+// How long one sample may keep the next waiting.
+constexpr std::int64_t kLongestTurnNs = 1'000'000;
+
+// The kernel does not say what a read cost it. One that took longer than this was probably waiting.
+constexpr std::int64_t kMostCostOfAFileNs = 500'000;
+
 }  // namespace
 
 bool IoUringLane::adopt(const std::shared_ptr<Task>& task) {
@@ -32,8 +38,13 @@ bool IoUringLane::adopt(const std::shared_ptr<Task>& task) {
   });
   if (!ring_) return false;
   inbox_.put(task);
-  ring_->wake();
+  wake();
   return true;
+}
+
+void IoUringLane::wake() noexcept {
+  is_woken_ = true;
+  ring_->wake();
 }
 
 // Queues the job's next request, or finishes its sample.
@@ -41,7 +52,9 @@ void IoUringLane::advance(Job& job, std::int64_t now_ns) noexcept {
   while (job.reading == nullptr || job.reading->done()) {
     job.reading = job.task->file(job.next_file++);
     if (job.reading == nullptr) {
-      job.task->finish();
+      const std::int64_t began_ns = job.task->reading_since_ns();
+      job.task->note_cost(std::min(job.task->finish() - began_ns,
+                                   kMostCostOfAFileNs * static_cast<std::int64_t>(job.next_file)));
       next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
       return;
     }
@@ -50,15 +63,15 @@ void IoUringLane::advance(Job& job, std::int64_t now_ns) noexcept {
   if (job.reading->suits_io_uring()) return ring_->queue(job.reading->request(), &job);
   job.reading = nullptr;
   job.leaving = true;
-  next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
+  next_due_ns_ = 0;
 }
 
-void IoUringLane::start_due_jobs(std::int64_t now_ns) {
+void IoUringLane::line_up_due_jobs(std::int64_t now_ns) {
   next_due_ns_ = now_ns + kLongestWaitNs;
   for (auto place = jobs_.begin(); place != jobs_.end();) {
     Job& job = *place++;
-    if (job.reading != nullptr) continue;
-    if (job.task->due_ns() > now_ns) {
+    if (job.reading != nullptr || job.has_turn_coming) continue;
+    if (job.task->due_ns() > now_ns && !job.leaving) {
       next_due_ns_ = std::min(next_due_ns_, job.task->due_ns());
     } else if (job.task->end_if_cancelled()) {
       jobs_.erase(std::prev(place));
@@ -66,15 +79,31 @@ void IoUringLane::start_due_jobs(std::int64_t now_ns) {
       workers_.adopt(job.task);
       jobs_.erase(std::prev(place));
     } else {
-      job.task->begin(now_ns);
-      job.next_file = 0;
-      advance(job, now_ns);
+      job.has_turn_coming = true;
+      in_line_.push_back(&job);
     }
+  }
+}
+
+void IoUringLane::give_turns() {
+  for (;;) {
+    const std::int64_t now_ns = monotonic_ns();
+    if (in_turn_ != nullptr && (in_turn_->reading == nullptr || now_ns >= turn_ends_ns_)) in_turn_ = nullptr;
+    if (in_turn_ != nullptr || in_line_.empty()) return;
+    Job& job = *in_line_.front();
+    in_line_.pop_front();
+    in_turn_ = &job;
+    turn_ends_ns_ = now_ns + kLongestTurnNs;
+    job.has_turn_coming = false;
+    job.task->begin(now_ns);
+    job.next_file = 0;
+    advance(job, now_ns);
   }
 }
 
 void IoUringLane::run() {
   for (;;) {
+    if (is_woken_.exchange(false)) next_due_ns_ = 0;
     if (inbox_.waiting()) {
       for (std::shared_ptr<Task>& task : inbox_.take()) {
         task->enter(Lane::io_uring);
@@ -83,8 +112,13 @@ void IoUringLane::run() {
       ring_->allow_workers(jobs_.size());
       next_due_ns_ = 0;
     }
-    if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_due_ns_) start_due_jobs(now_ns);
-    ring_->wait(next_due_ns_);
+    // This comes first, since it lets go of a job that has finished, which lining up may then erase.
+    give_turns();
+    if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_due_ns_) {
+      line_up_due_jobs(now_ns);
+      give_turns();
+    }
+    ring_->wait(in_line_.empty() ? next_due_ns_ : std::min(next_due_ns_, turn_ends_ns_));
     while (const auto completion = ring_->next_completion()) {
       Job& job = *static_cast<Job*>(completion->owner);
       job.reading->complete(completion->result);

@@ -34,13 +34,25 @@ FirstRead Lanes::start(const std::shared_ptr<Task>& task, Plan& plan) {
 }
 
 bool Lanes::suits_pinned_lane(Task& task, Duration sample_cost) {
-  const std::optional<Duration> files_cost = task.time_procfs_reads();
-  if (!files_cost) return false;
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
+  const Duration fastest = fastest_pinned_period_;
+  lock.unlock();
+  const Duration period = task.pace().wakeful_period();
+  const Duration allowed = std::min(fastest, period) / kReadsPerPeriod - sample_cost;
+  const std::optional<Duration> files_cost = task.time_procfs_reads(allowed);
   // The fastest task, if it reads only memory, has no better place however long it takes.
-  const bool sets_the_pace = task.file(0) == nullptr && task.period() <= fastest_pinned_period_;
-  return sets_the_pace ||
-         *files_cost + sample_cost <= std::min(fastest_pinned_period_, task.period()) / kReadsPerPeriod;
+  const bool sets_the_pace = task.file(0) == nullptr && period <= fastest;
+  return files_cost && (sets_the_pace || *files_cost <= allowed);
+}
+
+// A task that is between lanes is seen by the one that takes it.
+void Lanes::heed_requests(std::span<Task* const> asked) {
+  const auto has_any = [&](Lane lane) {
+    return std::ranges::any_of(asked, [&](const Task* task) { return task->lane() == lane; });
+  };
+  if (has_any(Lane::pinned)) pinned_.wake();
+  if (has_any(Lane::io_uring)) io_uring_.wake();
+  if (has_any(Lane::worker)) workers_.heed_requests();
 }
 
 void Lanes::assign_lane(const std::shared_ptr<Task>& task, Blocking blocking, Duration sample_cost) {

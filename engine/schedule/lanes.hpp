@@ -27,6 +27,11 @@ class Lanes {
   // std::system_error and the plan keeps its probe.
   FirstRead start(const std::shared_ptr<Task>& task, Plan& plan);
 
+  WorkerPool& workers() noexcept { return workers_; }
+
+  // Wakes the lanes of tasks that have been asked for a sample.
+  void heed_requests(std::span<Task* const> asked);
+
   // The tasks that run, and perhaps some that have just ended. Returns nothing if no task has started since
   // the call that set `version`.
   std::optional<Tasks> running(std::uint64_t& version);

@@ -25,10 +25,18 @@ Pace pace_of(const Plan& plan, const Sampling& section, const Settings& settings
   const Sampling& own = plan.sampling ? *plan.sampling : section;
   const bool at_leisure = plan.leisurely && !settings.given_period;
   const Duration usual = at_leisure ? std::max<Duration>(1s, 10 * plan.minimum_period) : settings.period();
-  const Duration period = own.period.value_or(std::max({usual, plan.minimum_period, plan.resting_period}));
-  return {.period = std::min(period * plan.slowdown, plan.maximum_period),
-          .history = own.history.value_or(settings.history),
-          .history_is_own = own.history.has_value()};
+  const Duration period = std::min(own.period.value_or(std::max(usual, plan.minimum_period)) * plan.slowdown,
+                                   plan.maximum_period);
+  // The user's own entries never rest, since nothing says how soon their counters wrap.
+  const Duration engines_rest =
+      plan.sampling ? Duration::zero() : std::min(settings.resting_period, plan.maximum_period);
+  const Duration resting = own.period ? period : std::max({period, plan.resting_period, engines_rest});
+  return {
+      .period = resting,
+      .history = {own.history.value_or(settings.history), own.history.has_value()},
+      .demand_period = resting > period ? period : Duration::zero(),
+      // Whoever makes privileged values public may have chosen a period that blunts them as a side channel.
+      .minimum_period = own.is_public ? period : std::min(plan.minimum_period, period)};
 }
 
 std::optional<Duration> rediscovery_period(const Source& source, const DiscoveryRound& round) {

@@ -37,7 +37,8 @@ void ask_for_short_slices() noexcept {
 PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned cpu)
     : publisher_(publisher),
       spin_(settings.spin),
-      heartbeat_period_(std::clamp<Duration>(settings.period(), 100ms, Duration(shm::kSlowestHeartbeatNs))) {
+      heartbeat_period_(std::clamp<Duration>(std::max(settings.period(), settings.resting_period), 100ms,
+                                             Duration(shm::kSlowestHeartbeatNs))) {
   heartbeat(monotonic_ns());
   start_thread("hwtap-sampler", [this, cpu] {
     CpuSet({cpu}).apply();
@@ -48,8 +49,12 @@ PinnedLane::PinnedLane(Publisher& publisher, const Settings& settings, unsigned 
 
 void PinnedLane::adopt(std::shared_ptr<Task> task) {
   inbox_.put(std::move(task));
-  ++adoptions_;
-  syscall(SYS_futex, &adoptions_, FUTEX_WAKE_PRIVATE, 1);
+  wake();
+}
+
+void PinnedLane::wake() noexcept {
+  ++wakes_;
+  if (!spin_) syscall(SYS_futex, &wakes_, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void PinnedLane::heartbeat(std::int64_t now_ns) noexcept {
@@ -63,17 +68,17 @@ void PinnedLane::take_inbox() {
     tasks_.push_back(std::move(task));
   }
   // When several are due, the fastest goes first.
-  std::ranges::stable_sort(tasks_, {}, &Task::period);
+  std::ranges::stable_sort(tasks_, {}, [](const auto& task) { return task->pace().wakeful_period(); });
 }
 
-// Returns the time, at the deadline or as soon as a task is in the inbox.
-std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
+// Returns the time, at the deadline or as soon as the thread is woken.
+std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns, std::uint32_t wakes_seen) noexcept {
   std::int64_t now_ns = monotonic_ns();
-  for (std::uint32_t seen = adoptions_; now_ns < deadline_ns && !inbox_.waiting(); seen = adoptions_) {
+  while (now_ns < deadline_ns && wakes_ == wakes_seen) {
     if (!spin_) {
       // A condition variable's timed wait costs a second system call, and glibc 2.28 has no sem_clockwait.
       const timespec deadline = to_timespec(deadline_ns);
-      syscall(SYS_futex, &adoptions_, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, nullptr,
+      syscall(SYS_futex, &wakes_, FUTEX_WAIT_BITSET_PRIVATE, wakes_seen, &deadline, nullptr,
               FUTEX_BITSET_MATCH_ANY);
     }
     now_ns = monotonic_ns();
@@ -83,6 +88,7 @@ std::int64_t PinnedLane::wait_until(std::int64_t deadline_ns) noexcept {
 
 void PinnedLane::run() {
   for (std::int64_t now_ns = monotonic_ns();;) {
+    const std::uint32_t wakes_seen = wakes_;
     if (inbox_.waiting()) {
       take_inbox();
       now_ns = monotonic_ns();
@@ -95,13 +101,14 @@ void PinnedLane::run() {
           place = tasks_.erase(place);
           continue;
         }
-        now_ns = task.run(now_ns);
+        const std::int64_t began_ns = std::exchange(now_ns, task.run(now_ns));
+        task.note_cost(now_ns - began_ns);
       }
       next_ns = std::min(next_ns, task.due_ns());
       ++place;
     }
     if (now_ns >= next_heartbeat_ns_) heartbeat(now_ns);
-    now_ns = wait_until(std::min(next_ns, next_heartbeat_ns_));
+    now_ns = wait_until(std::min(next_ns, next_heartbeat_ns_), wakes_seen);
   }
 }
 

@@ -10,7 +10,8 @@ namespace hwtap::engine {
 
 void Reconciler::reserve_for(std::span<const Plan> plans, const Sampling& section) {
   for (const Plan& plan : plans) {
-    if (plan.blocking == Blocking::never) lanes_.reserve_pinned(pace_of(plan, section, settings_).period);
+    if (plan.blocking == Blocking::never)
+      lanes_.reserve_pinned(pace_of(plan, section, settings_).wakeful_period());
   }
 }
 

@@ -7,7 +7,9 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "engine/publish/group_sink.hpp"
+#include "engine/schedule/sample_ticket.hpp"
 
 namespace hwtap::engine {
 
@@ -31,11 +33,16 @@ enum class Lane { starting, pinned, io_uring, worker, ended };
 class Task {
  public:
   Task(std::string name, std::string source, Publisher& publisher, Pace pace)
-      : name_(std::move(name)), period_(pace.period), sink_(std::move(source), publisher, pace) {}
+      : name_(std::move(name)),
+        pace_(pace),
+        period_ns_(pace.period.count()),
+        wanted_period_(pace.period),
+        sink_(std::move(source), publisher, pace, name_) {}
 
   // Any thread may call the functions of this block.
   const std::string& name() const noexcept { return name_; }
-  Duration period() const noexcept { return period_; }
+  const Pace& pace() const noexcept { return pace_; }
+  Duration period() const noexcept { return wanted_period_.load(std::memory_order_relaxed); }
   Costs& costs() noexcept { return costs_; }
   Lane lane() const noexcept { return lane_.load(std::memory_order_acquire); }
   bool has_ended() const noexcept { return lane() == Lane::ended; }
@@ -43,6 +50,21 @@ class Task {
   bool has_metrics() const noexcept { return !sink_.empty(); }
   bool is_privileged() const noexcept { return sink_.privileged; }
   void set_privileged(bool privileged) noexcept { sink_.privileged = privileged; }
+
+  // Any thread may call these four too. After ask(), the task's lane must be woken: see
+  // Lanes::heed_requests().
+
+  // Takes effect at the next sample.
+  void set_period(Duration period) noexcept { wanted_period_.store(period, std::memory_order_relaxed); }
+
+  // Makes a sample due at once. It leaves the ticks where they are. The ticket may be null.
+  void ask(std::shared_ptr<SampleTicket> ticket);
+
+  // When the read that is under way began, or 0.
+  std::int64_t reading_since_ns() const noexcept { return reading_since_ns_.load(std::memory_order_relaxed); }
+
+  // The CPU time that a sample takes when nothing gets in its way.
+  Duration usual_cost() const noexcept { return Duration(usual_cost_ns_.load(std::memory_order_relaxed)); }
 
   // If the first read has not returned, declares the probe's metrics, so that readers see them as stale and
   // not as unknown. Any thread may call it.
@@ -54,12 +76,16 @@ class Task {
   // Returns the probe's problem, or else that of its first file. Empty if there is none.
   std::string take_first_sample();
 
-  // The least CPU time that reading the probe's files takes. Nothing unless they are all on procfs.
-  std::optional<Duration> time_procfs_reads() noexcept;
+  // The CPU time that reading the probe's files takes: the least of a few tries, or the first that is within
+  // `enough`. Nothing unless they are all on procfs.
+  std::optional<Duration> time_procfs_reads(Duration enough) noexcept;
+
+  // Each lane tells this of each sample, as well as it can measure it.
+  void note_cost(std::int64_t cost_ns) noexcept;
 
   // Records the lane that has taken the task, and sets the first deadline there.
   void enter(Lane lane) noexcept;
-  std::int64_t due_ns() const noexcept { return due_ns_; }
+  std::int64_t due_ns() const noexcept { return is_asked_.load(std::memory_order_relaxed) ? 0 : tick_ns_; }
 
   // If the task was cancelled, publishes that its device has gone. The lane must then let go of the task.
   bool end_if_cancelled() noexcept { return cancelled_.load(std::memory_order_relaxed) && end(); }
@@ -73,17 +99,29 @@ class Task {
 
  private:
   void read_files(std::int64_t now_ns) noexcept;
+  void move_tick(std::int64_t now_ns) noexcept;
+  void take_tickets() noexcept;
+  void finish_tickets() noexcept;
   bool end() noexcept;
 
   std::string name_;
-  Duration period_;
+  Pace pace_;
+  std::int64_t period_ns_;  // that the ticks now have
+  std::atomic<Duration> wanted_period_;
+  std::atomic<bool> is_asked_{false};  // only a hint, since the mutex orders the tickets themselves
+  std::atomic<std::int64_t> reading_since_ns_{0};
+  std::atomic<std::int64_t> usual_cost_ns_{0};
   std::unique_ptr<Probe> probe_;
   GroupSink sink_;
-  std::int64_t due_ns_ = 0;
+  std::int64_t tick_ns_ = 0;
   std::int64_t began_ns_ = 0;
   std::atomic<bool> cancelled_{false};
   std::atomic<Lane> lane_{Lane::ended};
   Costs costs_;
+
+  std::vector<std::shared_ptr<SampleTicket>> tickets_in_hand_;  // which the sample under way answers
+  std::mutex tickets_mutex_;
+  std::vector<std::shared_ptr<SampleTicket>> new_tickets_;
 
   // Keeps declare_if_unread() out of the sink while the first sample writes to it.
   std::mutex first_sample_mutex_;

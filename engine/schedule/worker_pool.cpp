@@ -12,8 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t kNeverNs = INT64_MAX / 2;
 
-// A first read has no period, so it is queued as if it had this one, which sets its patience.
-constexpr Duration kFirstReadPeriod = 32ms;
+// Readers may ask for any period, and each has a queue. Past this many, empty ones are dropped.
+constexpr std::size_t kMostIdleQueues = 16;
 
 // A spare thread ends after this. It is longer than the slowest usual period, so that a device that is always
 // slow keeps its thread.
@@ -22,6 +22,13 @@ constexpr Duration kLongestSpareWait = 1500ms;
 // A job's patience: how long it waits, once due, for one read before another thread takes it.
 std::int64_t patience_ns(Duration period) { return std::clamp<Duration>(period / 8, 200us, 20ms).count(); }
 
+// Call it under the pool's mutex, so that a request cannot slip in before the task is queued.
+WorkerPool::Turn turn_of(const Task& task) {
+  const std::int64_t due_ns = task.due_ns();
+  if (due_ns == 0) return {monotonic_ns(), std::min(WorkerPool::kUrgent / 2, task.period())};
+  return {due_ns, task.period()};
+}
+
 void wait_until(std::condition_variable& condition, std::unique_lock<std::mutex>& lock,
                 std::int64_t time_ns) {
   condition.wait_until(lock, std::chrono::steady_clock::time_point(Duration(time_ns)));
@@ -29,10 +36,14 @@ void wait_until(std::condition_variable& condition, std::unique_lock<std::mutex>
 
 }  // namespace
 
-void WorkerPool::run_once(std::function<void()> read) {
+void WorkerPool::run(std::function<std::optional<Turn>()> step) {
   const Lock lock(mutex_);
   if (!has_threads_) start_worker();
-  enqueue(kFirstReadPeriod, monotonic_ns(), [once = std::move(read)] {
+  enqueue({monotonic_ns(), kUrgent}, {std::move(step)});
+}
+
+void WorkerPool::run_once(std::function<void()> read) {
+  run([once = std::move(read)] {
     once();
     return std::nullopt;
   });
@@ -40,20 +51,44 @@ void WorkerPool::run_once(std::function<void()> read) {
 
 void WorkerPool::adopt(std::shared_ptr<Task> task) {
   task->enter(Lane::worker);
-  const Duration period = task->period();
-  const std::int64_t due_ns = task->due_ns();
-  const Lock lock(mutex_);
-  enqueue(period, due_ns, [own = std::move(task)]() -> std::optional<std::int64_t> {
+  const Task* const sampled = task.get();
+  const auto step = [own = std::move(task)]() -> std::optional<Turn> {
     if (own->end_if_cancelled()) return std::nullopt;
+    const std::int64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     own->run(monotonic_ns());
-    return own->due_ns();
-  });
+    own->note_cost(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+    return Turn{};
+  };
+  const Lock lock(mutex_);
+  enqueue(turn_of(*sampled), {step, sampled});
 }
 
-void WorkerPool::enqueue(Duration period, std::int64_t due_ns, Job job) {
-  waiting_[period].emplace(due_ns, std::move(job));
-  wake_for_job(period, due_ns);
+void WorkerPool::heed_requests() {
+  const Lock lock(mutex_);
+  std::vector<Jobs::node_type> asked;
+  for (auto& [period, jobs] : waiting_) {
+    for (auto place = jobs.upper_bound(monotonic_ns()); place != jobs.end();) {
+      const auto job = place++;
+      if (job->second.task != nullptr && job->second.task->due_ns() == 0) asked.push_back(jobs.extract(job));
+    }
+  }
+  for (Jobs::node_type& job : asked) {
+    const Turn turn = turn_of(*job.mapped().task);
+    requeue(turn, std::move(job));
+  }
+  if (!asked.empty() && !leader_wakes_ns_) call_standby();
+}
+
+void WorkerPool::enqueue(Turn turn, Job job) {
+  waiting_[turn.period].emplace(turn.due_ns, std::move(job));
+  wake_for_job(turn.period, turn.due_ns);
   if (!leader_wakes_ns_) call_standby();
+}
+
+void WorkerPool::requeue(Turn turn, Jobs::node_type job) {
+  job.key() = turn.due_ns;
+  waiting_[turn.period].insert(std::move(job));
+  wake_for_job(turn.period, turn.due_ns);
 }
 
 void WorkerPool::wake_for_job(Duration period, std::int64_t due_ns) {
@@ -139,15 +174,15 @@ void WorkerPool::run_next(Lock& lock) {
     return due_ns > last_start_ns_ ? kNeverNs : due_ns + patience_ns(own_period);
   });
   Jobs::node_type job = jobs.extract(jobs.begin());
+  if (jobs.empty() && waiting_.size() > kMostIdleQueues) waiting_.erase(Duration(period));
   call_standby();
   lock.unlock();
-  const std::optional<std::int64_t> due_ns = job.mapped()();
-  if (!due_ns) job = {};
+  const std::optional<Turn> turn = job.mapped().step();
+  if (!turn) job = {};
   lock.lock();
-  if (!due_ns) return;
-  job.key() = *due_ns;
-  jobs.insert(std::move(job));
-  wake_for_job(period, *due_ns);
+  if (!turn) return;
+  const Turn next = job.mapped().task == nullptr ? *turn : turn_of(*job.mapped().task);
+  requeue(next, std::move(job));
 }
 
 void WorkerPool::serve(bool may_lead) {

@@ -1,6 +1,6 @@
-// Threads for reads that may block. One thread serves any number of reads in turn. Another is added only when
-// a read keeps the others waiting, so the number of threads follows the reads that are slow or hung, and not
-// the number of devices.
+// Threads for reads and discoveries, which may block. One thread serves any number of reads in turn. Another
+// is added only when a read keeps the others waiting, so the number of threads follows the reads that are
+// slow or hung, and not the number of devices.
 #pragma once
 
 #include <condition_variable>
@@ -15,19 +15,36 @@ namespace hwtap::engine {
 
 class WorkerPool {
  public:
-  // Runs a first read as soon as it can. Throws if there is no thread, and none can be started.
+  // When a job is next due. The shorter its period, the sooner another thread takes it if it is kept waiting.
+  struct Turn {
+    std::int64_t due_ns = 0;
+    Duration period{};
+  };
+
+  // A period for a job that somebody is waiting for.
+  static constexpr Duration kUrgent = std::chrono::milliseconds(32);
+
+  // Runs `step` as soon as it can, and again at each turn that it returns. Throws if there is no thread, and
+  // none can be started.
+  void run(std::function<std::optional<Turn>()> step);
   void run_once(std::function<void()> read);
 
-  // Samples a task at its period, until it ends. Call it only after a run_once().
+  // Samples a task at its period, until it ends. Call it only after a run().
   void adopt(std::shared_ptr<Task> task);
 
+  // Brings forward the tasks that have been asked for a sample.
+  void heed_requests();
+
  private:
-  // A job returns the time at which it is next due, or nothing if it is finished.
-  using Job = std::function<std::optional<std::int64_t>()>;
+  struct Job {
+    std::function<std::optional<Turn>()> step;
+    const Task* task = nullptr;  // if that is what the step samples
+  };
   using Jobs = std::multimap<std::int64_t, Job>;  // by when they are due
   using Lock = std::unique_lock<std::mutex>;
 
-  void enqueue(Duration period, std::int64_t due_ns, Job job);
+  void enqueue(Turn turn, Job job);
+  void requeue(Turn turn, Jobs::node_type job);
   void wake_for_job(Duration period, std::int64_t due_ns);
   void start_worker();
   void serve(bool may_lead);

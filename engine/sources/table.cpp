@@ -15,6 +15,15 @@ void open_smi_counter(const Root& root, unsigned cpu);
 void verify_mmio(const Settings& settings);
 Duration fastest_mmio_period(const Settings& settings);
 
+namespace {
+
+constexpr Source detail(Source source) {
+  source.is_detail = true;
+  return source;
+}
+
+}  // namespace
+
 std::span<const Source> all_sources() {
   using enum Source::Rediscovery;
   using enum Source::Origin;
@@ -28,24 +37,25 @@ std::span<const Source> all_sources() {
       {"net", discover_net, once, kMountProc, kPublic},
       {"disk", discover_disk, once, kMountProc, kPublic},
       {"pressure", discover_pressure, once, "boot with psi=1", kPublic},
-      {"interrupts", discover_interrupts, once, kMountProc, kPublic},
-      {"softirqs", discover_softirqs, once, kMountProc, kPublic},
+      detail({"interrupts", discover_interrupts, once, kMountProc, kPublic}),
+      detail({"softirqs", discover_softirqs, once, kMountProc, kPublic}),
       {"schedstat", discover_schedstat, once, "it takes a kernel with CONFIG_SCHEDSTATS", kPublic},
       {"tcp", discover_tcp, once, kMountProc, kPublic},
       {"numa", discover_numa, rarely, "it takes a kernel with CONFIG_NUMA", kPublic},
       {"cgroup", discover_cgroup, repeatedly, "", kPublic},
       {"cpufreq", discover_cpufreq, repeatedly, "on real hardware, load a cpufreq driver", kPublic},
-      {"cpuidle", discover_cpuidle, rarely, "it takes an idle driver, and no idle=poll at boot", kPublic},
+      detail({"cpuidle", discover_cpuidle, rarely, "it takes an idle driver, and no idle=poll at boot",
+              kPublic}),
       {"thermal_throttle", discover_thermal_throttle, rarely, "only real Intel CPUs have them", kPublic},
       {.name = "smi",
        .discover = discover_smi,
        .rediscovery = once,
        .origin = live_kernel,
        .open_while_privileged = open_smi_counter},
-      {"tuning", discover_tuning, rarely, "mount sysfs", kPublic},
+      detail({"tuning", discover_tuning, rarely, "mount sysfs", kPublic}),
       {"thermal", discover_thermal, repeatedly, "on real hardware, load the thermal module", kPublic},
-      {"hwmon", discover_hwmon, repeatedly, "on real hardware, sensors-detect names the modules to load",
-       kPublic},
+      detail({"hwmon", discover_hwmon, repeatedly,
+              "on real hardware, sensors-detect names the modules to load", kPublic}),
       {"powercap", discover_powercap, repeatedly, "on real x86 hardware, load intel_rapl_msr"},
       {"edac", discover_edac, rarely, "with ECC memory, load its EDAC module, or errors go uncounted",
        kPublic},

@@ -1,4 +1,5 @@
-// What readers take in: patterns, segments, rings of marks, recordings and summaries.
+// What readers take in: patterns, segments, rings of marks, recordings, summaries and the messages of
+// requests.
 #include <zstd.h>
 
 #include <cmath>
@@ -15,6 +16,7 @@
 #include "consumers/stream/handles/attachment.hpp"
 #include "consumers/stream/handles/reads.hpp"
 #include "consumers/stream/marks/mark_drain.hpp"
+#include "shm/requests.hpp"
 #include "target.hpp"
 
 namespace hwtap::fuzz {
@@ -130,12 +132,30 @@ void summary(std::string_view json) {
   });
 }
 
+// The engine takes in the one kind of message, and readers the other.
+void request(std::string_view bytes) {
+  if (const auto parsed = shm::decode_request(bytes)) {
+    require(shm::encode(*parsed) == bytes, "a request has one spelling");
+    require(parsed->period_ns >= shm::kDemandPeriod && parsed->period_ns <= shm::kLongestPeriodNs,
+            "a period is in range");
+  }
+  if (const auto parsed = shm::decode_answer(bytes))
+    require(bytes.starts_with(shm::encode(*parsed)), "an answer has one spelling");
+}
+
+Seeds messages() {
+  return {shm::encode(shm::Request{shm::Request::Kind::sample, 1}),
+          shm::encode(shm::Request{shm::Request::Kind::period, 2, 1'000'000, {"cpu", "net.lo"}}),
+          shm::encode(shm::Answer{.id = 3, .holders = {{.uid = 1, .pid = 2}}})};
+}
+
 }  // namespace
 
 std::vector<Target> reader_targets() {
   return {
       {"pattern", pattern, [] { return Seeds{"net.?x_[a-z]*{device=l*, pci=3B:00.0,uuid=\"a\\x41\\\"\"}"}; }},
       {"segment", segment, [] { return Seeds{released("segment-1")}; }},
+      {"request", request, messages},
       {"marks", marks, mark_rings},
       {"recording", recording_file, [] { return Seeds{released("recording-1.hwtap")}; }},
       {"records", records, unpacked_records},

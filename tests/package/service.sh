@@ -21,6 +21,10 @@ eventually is_live
 user /job/read | grep -q 'context switches'
 [[ ! -e /dev/shm/hwtap.1000 ]]
 
+echo "It takes any user's requests."
+is_hastened() { user hwtap --segment /run/hwtap/segment --period 50ms doctor | grep -q ' 1000  *50.0 ms '; }
+eventually is_hastened
+
 echo "Its hardening costs it no metric."
 names() { hwtap list --json "$@" | grep -o '"name":"[^"]*"' | sort -u; }
 diff <(names --segment /run/hwtap/segment) <(names --config /etc/hwtap/hwtap.toml | grep -v '"cgroup\.')

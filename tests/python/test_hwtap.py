@@ -216,6 +216,22 @@ def test_a_follower_works_at_exit_and_lets_a_forked_child_leave(node):
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0 []\n"
 
 
+def test_a_reader_asks_for_a_sample_and_a_period(node):
+    reader = node.start(period="1h")
+    level = reader.find("file.level")
+    node.set("level", 7)
+    eventually(lambda: reader.sample_now([level]))
+    assert level.read() == 7
+    assert reader.request_period(0.05, [level]) == 0.05
+    node.set("level", 8)
+    eventually(lambda: level.sample().value == 8)
+    assert reader.request_period(0) == 3600
+    with pytest.raises(ValueError, match="in seconds"):
+        reader.request_period(10_000_000)
+    with pytest.raises(ValueError, match="another reader's"):
+        hwtap.Reader(node.segment).sample_now([level])
+
+
 def test_regions_that_cross_are_warned_of():
     def task(name):
         with hwtap.region(name):

@@ -181,6 +181,7 @@ TEST_F(UncheckedFindings, ADeviceThatGoesDuringTheRunIsListedAndOneThatHadGoneIs
                                               "link_errors [] link errors: net.rx_errors" + partly));
 }
 
+// The engines of this test and the next grant no sample at a run's edges.
 TEST_F(UncheckedFindings, SamplesFarAroundAShortRunLeaveTheirDoubt) {
   RunReport report;
   double span_seconds = 0;
@@ -188,7 +189,8 @@ TEST_F(UncheckedFindings, SamplesFarAroundAShortRunLeaveTheirDoubt) {
   ASSERT_TRUE(eventually([&] {
     WrittenNode node;
     RunningEngine engine(
-        {"--root", node.root().path(), "--sources", "vmstat,net,pressure", "--period", "800ms"});
+        {"--root", node.root().path(), "--sources", "vmstat,net,pressure", "--period", "800ms"},
+        "request_budget = 0");
     const std::string proc = node.root() / "proc";
     scratch_.write("later/vmstat", "oom_kill 7\npswpin 7\npswpout 107\n");
     scratch_.write("later/net/dev", "Inter-|\n face |\n");
@@ -220,7 +222,8 @@ TEST_F(UncheckedFindings, SamplesFarAroundAShortRunLeaveTheirDoubt) {
 
 TEST_F(UncheckedFindings, ACounterThatIsReadTooSeldomStopsItsCheck) {
   const WrittenNode node;
-  const std::string config = scratch_.write("hwtap.toml", "[source.tcp]\nperiod = '1h'\n");
+  const std::string config =
+      scratch_.write("hwtap.toml", "request_budget = 0\n[source.tcp]\nperiod = '1h'\n");
   const RunReport unseen =
       follow({"--root", node.root().path(), "--sources", "cpu,tcp", "--config", config, "true"});
   EXPECT_THAT(
@@ -232,7 +235,7 @@ TEST_F(UncheckedFindings, ACounterThatIsReadTooSeldomStopsItsCheck) {
 
   // The run has one sample of TCP's counters, and its end waits only for the faster source.
   RunningEngine engine({"--root", node.root().path(), "--sources", "cpu,tcp"},
-                       "[source.tcp]\nperiod = '500ms'");
+                       "request_budget = 0\n[source.tcp]\nperiod = '500ms'");
   Words reasons;
   // A sample that happens to come while the run ends does show its end.
   EXPECT_TRUE(eventually([&] {

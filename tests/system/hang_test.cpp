@@ -67,6 +67,20 @@ class Hang : public testing::TestWithParam<bool> {
 INSTANTIATE_TEST_SUITE_P(Lanes, Hang, testing::Bool(),
                          [](const auto& way) { return way.param ? "io_uring" : "workers"; });
 
+TEST_P(Hang, HoldsUpNeitherARunsEndNorTheOtherGroupsEdges) {
+  start();
+  // The reads hang from the middle of the run until the test ends, so a run that waited for them would too.
+  const Outcome outcome = run({HWTAP, "run", "--segment", engine_->segment(), "-m", "file.good", "-m",
+                               "file.h0", "--", "sh", "-c", "touch " + scratch_ / "hang" + "; sleep 0.2"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("file.good +7"));
+  await_hung_reads();
+  const Reader& reader = engine_->reader();
+  EXPECT_TRUE(eventually([&] { return hwtap_sample_now(reader.get(), nullptr, 0) == HWTAP_STALE; }));
+  const Metric good = reader.find("file.good");
+  EXPECT_TRUE(eventually([&] { return hwtap_sample_now(reader.get(), &good, 1) == HWTAP_OK; }));
+}
+
 TEST_P(Hang, MakesOnlyItsOwnGroupStale) {
   RunningEngine& engine = start();
   EXPECT_TRUE(engine.shows("file.h0", 42));

@@ -42,7 +42,7 @@ class Tasks : public testing::Test {
   Scratch scratch_;
   Warnings warnings_;
   Publisher publisher_{{.path = scratch_ / "segment", .capacity_bytes = 1 << 20}, {}, warnings_};
-  Task task_{"test", "test", publisher_, {.period = 1min, .history = 1h}};
+  Task task_{"test", "test", publisher_, {.period = 1min, .history = {1h}}};
   Reading reading_{1};
 };
 

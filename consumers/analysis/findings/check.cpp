@@ -9,12 +9,12 @@ namespace {
 
 std::optional<Reason> flaw_of(const Figures& figures) {
   if (figures.status == Figures::Status::saturated) return Reason::saturated;
-  if (figures.status == Figures::Status::partial) return Reason::partial;
   if (!figures.known()) return figures.estimate ? Reason::no_sample : Reason::no_value;
   const bool saw_the_end = figures.metric->kind == shm::Kind::counter
                                ? figures.raw_delta.has_value()
                                : figures.metric->kind != shm::Kind::bits || figures.seconds > 0;
-  return saw_the_end ? std::nullopt : std::optional(Reason::end_not_seen);
+  if (!saw_the_end) return Reason::end_not_seen;
+  return figures.status == Figures::Status::partial ? std::optional(Reason::partial) : std::nullopt;
 }
 
 }  // namespace

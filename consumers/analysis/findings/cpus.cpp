@@ -85,8 +85,9 @@ void check_other_processes(Check& check) {
   const double others = time_in(check, {cpu_user, cpu_nice, cpu_system}) - seconds_of(*end.cpu_ns) -
                         std::max(hwtaps - seconds_of(end.elsewhere_cpu_ns), 0.0);
   // Each CPU's time is uncertain by a step, and by what it did between the run and the samples around it.
-  const double doubt = static_cast<double>(idle.size()) *
-                       (0.01 + std::min(seconds_of(idle[0]->period_ns), check.seconds()) / 2);
+  const double around =
+      idle[0]->has_exact_edges ? 0 : std::min(seconds_of(idle[0]->period_ns), check.seconds()) / 2;
+  const double doubt = static_cast<double>(idle.size()) * (0.01 + around);
   // With a CPU to spare, other processes need not have taken time from the command.
   const bool had_spare = idle.size() > 1 && time_in(check, {cpu_idle, cpu_io_wait}) >= 0.5 * check.seconds();
   if (had_spare || others < std::max({kLeastSeconds, doubt, 0.1 * check.seconds()})) return;

@@ -30,8 +30,6 @@ void find_disturbances(Summary& summary) {
   EvidenceByRole all;
   std::vector<Figures> seen = summary.metrics;
   for (Figures& figures : seen) {
-    // A finding quotes what was counted, and no projection to the run's end.
-    if (!figures.raw_delta) figures.delta = figures.rate * figures.seconds;
     // Time is shared out, where the samples around a short run could hold more than it took.
     if (figures.metric->unit == "seconds" && reaches_far_beyond(figures, summary)) {
       figures.delta = figures.within;

@@ -83,10 +83,7 @@ class [[nodiscard]] BenchmarkCounters {
         } else {
           state_.counters[about.full_name] = counter;
         }
-        // A count runs on to the next sample.
-        const bool is_coarse =
-            figures.delta > 0 && static_cast<double>(about.period_ns) > 0.05e9 * totals.seconds;
-        estimate |= is_coarse || figures.estimate != 0 || std::isnan(counter.value);
+        estimate |= figures.estimate != 0 || std::isnan(counter.value);
       }
     }
     state_.counters["estimate"] = estimate;

@@ -24,9 +24,10 @@ enum {
   HWTAP_RESTARTED = 4,   /* the engine is a new one: counters need new baselines */
   HWTAP_TOO_OLD = 5,     /* the ring holds no sample from before that time */
   HWTAP_TOO_NEW = 6,     /* no sample has begun since that time */
+  HWTAP_LIMITED = 7,     /* the engine granted less than was asked for */
 
   HWTAP_ERROR_ARGUMENT = -1,  /* a null pointer, an unknown handle or a malformed pattern */
-  HWTAP_ERROR_NO_ENGINE = -2, /* there is no such segment, or no live engine to follow */
+  HWTAP_ERROR_NO_ENGINE = -2, /* there is no such segment, or no live engine to follow or ask */
   HWTAP_ERROR_ACCESS = -3,    /* the segment may not be read, or its owner is not trusted */
   HWTAP_ERROR_FORMAT = -4,    /* not a segment, damaged, or too new for this library */
   HWTAP_ERROR_NOT_FOUND = -5, /* no metric matches */
@@ -76,7 +77,7 @@ typedef struct hwtap_description {
   size_t bit_count;
   const char* const* bit_names; /* for HWTAP_BITS, bit 0 first */
   double scale;
-  int64_t period_ns;
+  int64_t period_ns;    /* at the latest sample: any reader's request may shorten it */
   uint32_t history;     /* how many samples the ring keeps */
   uint32_t kind;        /* HWTAP_COUNTER, ... */
   uint32_t flags;       /* HWTAP_SIGNED | ... */
@@ -150,6 +151,21 @@ typedef struct hwtap_stamp {
 hwtap_status hwtap_read_set(const hwtap_set* set, double* values, uint64_t* raws, hwtap_status* statuses,
                             hwtap_stamp* stamp);
 
+/* The next two ask something of the engine, for the groups of `count` metrics, or with a count of 0 for all
+ * groups. They wait 0.3 s at most. HWTAP_ERROR_NO_ENGINE: it takes no requests, or did not answer. */
+
+/* Has a sample taken, and returns once it can be read. HWTAP_LIMITED: some group was left out, for its
+ * source's minimum period or the engine's budget. HWTAP_STALE: some device has not answered. */
+hwtap_status hwtap_sample_now(hwtap_reader* reader, const hwtap_metric* metrics, size_t count);
+
+/* Has samples taken at least every `period_ns` (100 ns to an hour), until the reader is closed or its process
+ * ends. It replaces what this reader asked before for those groups, and 0 gives that up. hwtap_refresh asks a
+ * new engine again. *granted_ns, if not NULL, gets the longest period that the metrics now have; with a count
+ * of 0, the shortest that any group has. HWTAP_LIMITED: that is longer than was asked for, or the budget held
+ * some group back. */
+hwtap_status hwtap_request_period(hwtap_reader* reader, const hwtap_metric* metrics, size_t count,
+                                  int64_t period_ns, int64_t* granted_ns);
+
 /* Regions and marks are taken by `hwtap run`, `hwtap record` or a follower. With none of those they
  * cost the same, and come to nothing. After a thread's first, these three make no system call and allocate
  * nothing. They are not for signal handlers. A name is copied, and has 1 to 255 bytes. A thread may nest
@@ -180,7 +196,7 @@ hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size
 /* Without a thread, call this within each ring's history (10 s by default), and within 32,000 marks. */
 hwtap_status hwtap_follower_poll(hwtap_follower* follower);
 
-/* Ends the run, and waits up to a period for the samples that close it. The next three do so if need be. */
+/* Ends the run, and waits for the samples that close it. The next three do so if need be. */
 hwtap_status hwtap_follower_stop(hwtap_follower* follower);
 
 enum { HWTAP_TEXT = 0, HWTAP_JSON = 1 };

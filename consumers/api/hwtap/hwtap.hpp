@@ -155,6 +155,19 @@ class Reader {
                                                out.values_.data(), out.statuses_.data()));
   }
 
+  // With no metrics, these two are for all groups.
+  hwtap_status sample_now(const std::vector<Metric>& metrics = {}) const {
+    return detail::check(hwtap_sample_now(get(), metrics.data(), metrics.size()));
+  }
+
+  // Returns the period that was granted.
+  std::chrono::nanoseconds request_period(std::chrono::nanoseconds period,
+                                          const std::vector<Metric>& metrics = {}) const {
+    std::int64_t granted_ns = 0;
+    detail::check(hwtap_request_period(get(), metrics.data(), metrics.size(), period.count(), &granted_ns));
+    return std::chrono::nanoseconds(granted_ns);
+  }
+
   hwtap_status refresh() noexcept { return hwtap_refresh(get()); }
 
   hwtap_reader* get() const noexcept { return reader_.get(); }

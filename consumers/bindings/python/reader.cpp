@@ -95,6 +95,15 @@ struct FoundMetric {
   }
 };
 
+std::vector<Metric> handles_of(const SharedReader& owner, const std::vector<FoundMetric>& metrics) {
+  std::vector<Metric> handles;
+  for (const FoundMetric& metric : metrics) {
+    if (metric.owner != owner) throw py::value_error("a metric is another reader's; find it with this one");
+    handles.push_back(metric.handle);
+  }
+  return handles;
+}
+
 void bind_value(py::module_& module) {
   py::class_<Value>(module, "Value",
                     "One reading. The value is NaN unless the status is 'ok' or 'saturated'.")
@@ -219,6 +228,27 @@ void bind_reader(py::module_& module) {
           "refresh",
           [](const OpenReader& self) { return detail::check(self.get().refresh()) == HWTAP_RESTARTED; },
           "Follows a restarted engine. True if there was one: counters then need new baselines.")
+      .def(
+          "sample_now",
+          [](const SharedReader& self, const std::vector<FoundMetric>& metrics) {
+            return self->get().sample_now(handles_of(self, metrics)) == HWTAP_OK;
+          },
+          "metrics"_a = py::tuple(),
+          "Has those metrics sampled, or else all, and waits. False if any was left out, or did not answer.")
+      .def(
+          "request_period",
+          [](const SharedReader& self, double seconds, const std::vector<FoundMetric>& metrics) {
+            if (!(seconds == 0 || (seconds >= 1e-7 && seconds <= 3600)))
+              throw py::value_error("a period is in seconds, from 1e-7 to 3600, or 0 to give it up");
+            const auto period =
+                std::chrono::round<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+            return std::chrono::duration<double>(
+                       self->get().request_period(period, handles_of(self, metrics)))
+                .count();
+          },
+          "seconds"_a, "metrics"_a = py::tuple(),
+          "Has those metrics, or else all, sampled this often until the reader closes. Returns the seconds "
+          "granted.")
       .def("close", [](OpenReader& self) { self.reader.reset(); })
       .def("__enter__", [](const SharedReader& self) { return self; })
       .def("__exit__", [](OpenReader& self, const py::args&) { self.reader.reset(); })

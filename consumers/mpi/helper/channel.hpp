@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "base/time.hpp"
 
 namespace hwtap::mpi {
@@ -50,10 +51,11 @@ inline std::vector<std::string> receive_slots() {
   return slots;
 }
 
-inline bool rank_speaks_within(std::chrono::nanoseconds time) {
+// It returns early if `doorbell` is readable.
+inline bool rank_speaks_within(std::chrono::nanoseconds time, int doorbell) {
   const timespec patience = to_timespec(time.count());
-  pollfd channel{STDIN_FILENO, POLLIN};
-  return ppoll(&channel, 1, &patience, nullptr) > 0;
+  std::array<pollfd, 2> awaited{{{STDIN_FILENO, POLLIN}, {doorbell, POLLIN}}};
+  return ppoll(awaited.data(), awaited.size(), &patience, nullptr) > 0 && awaited[0].revents != 0;
 }
 
 }  // namespace hwtap::mpi

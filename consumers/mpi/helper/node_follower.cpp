@@ -21,6 +21,9 @@ namespace {
 // The most that a recording loses, if its helper is killed while it waits for a region's name.
 constexpr std::int64_t kLongestUnrecordedNs = 30'000'000'000;
 
+// For regions. Each sample delays the rank that shares its CPU, and through that rank the whole job.
+constexpr std::int64_t kJobsFinePeriodNs = 100'000'000;
+
 // Moves this process to the CPUs that the launcher has and no rank does, if there are any. A private engine
 // inherits them.
 void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
@@ -56,7 +59,11 @@ NodeFollower::NodeFollower(const Options& options, std::set<unsigned> cpus, pid_
       named_(sinks_, options.record_directory ? kLongestUnrecordedNs : model::kLatestNs) {
   move_off_the_ranks(cpus_, first_pid);
   try {
-    survey_engine(engine_.emplace(options.engine));
+    // A recording needs its timeline. Otherwise the job's own engine rests between the job's edges.
+    survey_engine(engine_.emplace(
+        options.engine, launch::EngineUse{.wants_details = options.patterns.empty() &&
+                                                           (options.json_path || options.record_directory),
+                                          .resting_period = options.record_directory ? nullptr : "1s"}));
   } catch (const std::exception& error) {
     if (engine_ && engine_->is_private()) engine_.reset();
     notes_.push_back(std::string("It has no engine: ") + error.what() + '.');
@@ -83,8 +90,11 @@ void NodeFollower::survey_engine(launch::EngineConnection& engine) {
   }
   for (Gpus* gpus : {&nvidia_, &amd_}) std::ranges::sort(*gpus, {}, &Gpu::pci);
   for (const model::Pattern& pattern : options_.patterns) {
+    reader.requests().start_sources_for(pattern);
     if (reader.list(pattern).empty()) notes_.push_back("No metric matches " + quote(pattern.text()) + '.');
   }
+  if (const auto shortfall = engine.hold_requested_period({})) notes_.push_back(*shortfall);
+  if (engine.is_private()) ran_on_.insert(reader.hardware().sampler_cpu);
   if (const int cpu = reader.hardware().sampler_cpu; cpus_.contains(cpu))
     notes_.push_back(fmt::format("The sampler had to share CPU {} with a rank.", cpu));
 }
@@ -143,17 +153,24 @@ std::string NodeFollower::start(std::vector<LocalRank> ranks) {
   } catch (const std::exception& error) {
     notes_.push_back(std::string("Its regions and marks are missing: ") + error.what() + '.');
   }
-  feed_.emplace(choose_metrics(), stream::FeedOptions{marks, options_.patterns}, named_)
+  const bool has_own_period = (engine_ && engine_->is_private()) || options_.engine.requested_period;
+  const stream::FeedOptions feed_options{
+      .marks_directory = marks,
+      .patterns = options_.patterns,
+      .fine_period_ns = has_own_period ? shm::kNoPeriod : kJobsFinePeriodNs};
+  feed_.emplace(choose_metrics(), feed_options, named_)
       .start(
           {.command = command_of(first_pid_),
            .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::own_cgroups(),
            .notes = notes_});
   cpu_before_ns_ = stream::cpu_time_ns(RUSAGE_SELF);
+  overhead_.emplace(engine_ ? engine_->private_engine() : nullptr);
   return marks.value_or("");
 }
 
 void NodeFollower::follow() {
-  for (std::chrono::nanoseconds pause{}; feed_ && !rank_speaks_within(pause);) {
+  for (std::chrono::nanoseconds pause{}; feed_ && !rank_speaks_within(pause, feed_->doorbell());) {
+    if (const int cpu = sched_getcpu(); cpu >= 0) ran_on_.insert(cpu);
     pause = feed_->poll();
     if (recorder_) recorder_->flush_if_due();
   }
@@ -163,6 +180,10 @@ std::string NodeFollower::finish(const std::vector<std::string>& totals, bool ov
   model::End end{.time_ns = monotonic_ns(),
                  .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
                  .cpus = cpus_};
+  if (overhead_) end.overhead = overhead_->so_far();
+  if (feed_ && !totals.empty()) feed_->sample_edge();
+  std::set<unsigned>& shared = end.overhead.shared_cpus;
+  std::ranges::set_intersection(ran_on_, cpus_, std::inserter(shared, shared.end()));
   bool has_spawned = false;
   for (std::size_t i = 0; i < std::min(totals.size(), ranks_.size()); ++i) {
     model::Rank& rank = ranks_[i].rank;

@@ -9,6 +9,7 @@
 #include "consumers/stream/live_feed.hpp"
 #include "consumers/stream/tee.hpp"
 #include "consumers/tools/launch/marks_directory.hpp"
+#include "consumers/tools/launch/overhead_meter.hpp"
 
 namespace hwtap::mpi {
 
@@ -57,6 +58,8 @@ class NodeFollower {
   stream::Tee sinks_;
   LateNames named_;
   std::optional<stream::LiveFeed> feed_;
+  std::optional<launch::OverheadMeter> overhead_;
+  std::set<unsigned> ran_on_;  // this process, and its private engine
   std::int64_t cpu_before_ns_ = 0;
 };
 

@@ -48,7 +48,7 @@ struct PageText {
 // The follower's memory grows with regions times metrics, and with regions times groups, so both are bounded.
 void require_room_for_regions(const RecordingIndex& index, const Patterns& patterns) {
   const std::size_t metrics = std::ranges::count_if(index.series, [&](const RecordingIndex::Series& series) {
-    return analysis::is_kept_for_regions(*series.metric, patterns);
+    return model::is_kept_for_regions(*series.metric, patterns);
   });
   if (index.regions * (metrics + index.groups / kClocksInAFigure) <= kMostRegionFigures) return;
   throw std::runtime_error(fmt::format(

@@ -162,7 +162,9 @@ void RecordReader::read_sample(Decoder in) {
     in.number(base.causes[place - 1]);
   }
   for (std::uint64_t& raw : base.raw) raw += in.signed_number();
-  sink_.sample({static_cast<std::uint32_t>(group), begin_ns, base.end_ns, missed, base.raw, base.causes});
+  const std::int64_t period_ns = in.goes_on() ? Decoder::checked_time(in.number()) : 0;
+  sink_.sample(
+      {static_cast<std::uint32_t>(group), begin_ns, base.end_ns, missed, base.raw, base.causes, period_ns});
 }
 
 void RecordReader::read_mark(Decoder in) {

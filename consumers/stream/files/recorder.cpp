@@ -101,6 +101,7 @@ void Recorder::sample(const Sample& sample) {
   out_.number(0);
   for (std::size_t i = 0; i < sample.raw.size(); ++i)
     out_.signed_number(sample.raw[i] - std::exchange(base.raw[i], sample.raw[i]));
+  if (sample.period_ns != 0) out_.time(sample.period_ns);
   put(RecordKind::sample);
   ++counts_.samples;
   counts_.values += sample.raw.size();

@@ -68,6 +68,7 @@ void fields(auto& io, Is<shm::Metric> auto& metric) {
 
 void fields(auto& io, Is<Start> auto& start) {
   members(io, start.time_ns, start.host, start.command, start.cgroups, start.patterns, start.notes);
+  if (io.goes_on()) members(io, start.asked_ns);
 }
 
 void fields(auto& io, Is<End> auto& end) {
@@ -77,6 +78,9 @@ void fields(auto& io, Is<End> auto& end) {
   members(io, end.follower_cpu_ns, end.cpus);
   if (io.goes_on()) members(io, end.notes);
   if (io.goes_on()) members(io, end.elsewhere_cpu_ns);
+  auto& cost = end.overhead;
+  if (io.goes_on())
+    members(io, end.answered_ns, cost.cpu_ns, cost.during_run_ns, cost.shared_cpus, cost.has_own_engine);
 }
 
 void fields(auto& io, Is<Event> auto& event) {

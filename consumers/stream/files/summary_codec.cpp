@@ -6,7 +6,7 @@ namespace hwtap::stream {
 namespace {
 
 // No host's name begins with a NUL. Change the number with the fields.
-constexpr std::string_view kSummaryMagic("\0summary 3", 10);
+constexpr std::string_view kSummaryMagic("\0summary 4", 10);
 
 // A metric is written where it is first used, and is a number from then on.
 class SummaryEncoder : public Encoder {
@@ -65,7 +65,8 @@ void scope_fields(auto& io, auto& scope) {
 void summary_fields(auto& io, auto& summary) {
   scope_fields(io, summary);
   members(io, summary.start, summary.end, summary.gaps, summary.ranks, summary.wall_offset_ns,
-          summary.cut_short, summary.missed_samples, summary.lost_marks, summary.privileged);
+          summary.engine_seconds, summary.cut_short, summary.missed_samples, summary.lost_marks,
+          summary.privileged);
   io.list(summary.clock_steps, [&](auto& step) { members(io, step.seen_ns, step.by_ns); });
   io.list(summary.regions, [&](auto& region) {
     scope_fields(io, region);

@@ -41,6 +41,8 @@ void touch_pages(std::span<const std::byte> bytes) {
 
 Attachment::Attachment(Locator locator) : locator_(std::move(locator)) {
   segments_.push_back({locator_.attach()});
+  table_.set_segment(segment());
+  requests_.aim_at(segment());
   fork_guard_.emplace(mutex_, [this] { follow_clock(); });
 }
 
@@ -188,7 +190,7 @@ bool Attachment::alive() {
 std::string Attachment::await_sources(const std::function<void()>& meanwhile) {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 5s;
-  for (;;) {
+  for (auto pause = 500us;; pause = std::min(2 * pause, 20'000us)) {
     std::vector<std::string> late;
     for (const shm::Source& source : sources()) {
       if (source.is_starting()) late.push_back(printable(source.name));
@@ -196,7 +198,7 @@ std::string Attachment::await_sources(const std::function<void()>& meanwhile) {
     if (late.empty()) return "";
     if (std::chrono::steady_clock::now() >= deadline)
       return "hwtap: still starting after 5 s, so some metrics may be missing: " + join(late, ", ") + '\n';
-    std::this_thread::sleep_for(20ms);
+    std::this_thread::sleep_for(pause);
     if (meanwhile) meanwhile();
   }
 }
@@ -209,19 +211,28 @@ bool Attachment::follow() {
   }
 }
 
+// The requests have a lock of their own, which is never taken along with this one's.
 bool Attachment::refresh() {
+  const shm::SegmentReader* successor = take_successor();
+  if (successor != nullptr) requests_.aim_at(*successor);
+  if (successor == nullptr) requests_.restore();
+  return successor != nullptr;
+}
+
+const shm::SegmentReader* Attachment::take_successor() {
   const std::scoped_lock lock(mutex_);
   // With no live engine, a failure to attach says what is wrong.
   std::unique_ptr<shm::SegmentReader> found = locator_.successor_of(&segment(), !segment().alive());
   if (!found) {
     read_new_groups();
-    if (segment().alive()) return false;
+    if (segment().alive()) return nullptr;
     throw Failure(HWTAP_ERROR_NO_ENGINE,
                   "the engine of " + quote(segment().path()) + " has stopped; start hwtapd again");
   }
 
   segment().blank();
   segments_.push_back({std::move(found)});
+  table_.set_segment(segment());
   run_ = ++last_run_;
   catalogue_.withdraw_all();
   for (HandleState& state : states_) state.ring = nullptr;
@@ -232,7 +243,7 @@ bool Attachment::refresh() {
     if (states_[handle - 1].ring == nullptr) table_.set(handle, absent);
   }
   replan_sets();
-  return true;
+  return &segment();
 }
 
 }  // namespace hwtap::stream

@@ -9,6 +9,7 @@
 #include "consumers/stream/handles/catalogue.hpp"
 #include "consumers/stream/handles/fork_guard.hpp"
 #include "consumers/stream/handles/hardware_view.hpp"
+#include "consumers/stream/handles/reader_requests.hpp"
 #include "consumers/stream/handles/set.hpp"
 #include "consumers/stream/locator.hpp"
 
@@ -24,6 +25,7 @@ class Attachment {
 
   const BindingTable& bindings() const noexcept { return table_; }
   const Locator& locator() const noexcept { return locator_; }
+  ReaderRequests& requests() noexcept { return requests_; }
 
   hwtap_metric find(const Pattern& pattern);
   std::vector<hwtap_metric> list(const Pattern& pattern, const Filter& filter = {});
@@ -73,6 +75,7 @@ class Attachment {
   void read_new_groups();
   void want(hwtap_metric handle);
   void follow_clock();
+  const shm::SegmentReader* take_successor();
 
   BindingTable table_;  // must come first: the inline read in quick_read.h looks for it there
   std::mutex mutex_;
@@ -86,6 +89,7 @@ class Attachment {
   std::vector<HandleState> states_;  // by handle - 1
   std::map<std::vector<hwtap_metric>, Set> sets_;
   std::optional<ForkGuard> fork_guard_;
+  ReaderRequests requests_{*this};
 };
 
 }  // namespace hwtap::stream

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "shm/clock.hpp"
-#include "shm/ring.hpp"
+#include "shm/segment_reader.hpp"
 
 namespace hwtap::stream {
 
@@ -58,6 +58,17 @@ class BindingTable {
                                               : nullptr;
   }
 
+  // The ring with the most of that binding's history.
+  shm::RingView history_of(const Binding& binding) const noexcept {
+    const shm::SegmentReader* segment = __atomic_load_n(&segment_, __ATOMIC_ACQUIRE);
+    return segment == nullptr ? binding.ring() : segment->history_of(binding.ring());
+  }
+
+  // The segment must last as long as the table.
+  void set_segment(const shm::SegmentReader& segment) noexcept {
+    __atomic_store_n(&segment_, &segment, __ATOMIC_RELEASE);
+  }
+
   // `handle` is one already set, or the next.
   void set(hwtap_metric handle, const Binding* binding) {
     const std::uint32_t size = places_.size;
@@ -76,6 +87,7 @@ class BindingTable {
   // This must be the first member, as the table is Attachment's first: the inline read looks for it there.
   hwtap_detail_places places_{.get_time =
                                   reinterpret_cast<int (*)(int, std::int64_t*)>(shm::get_time_directly)};
+  const shm::SegmentReader* segment_ = nullptr;
   std::deque<std::vector<Entry>> tables_;  // outgrown ones stay: a signal handler may be in one
 };
 

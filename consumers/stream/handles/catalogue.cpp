@@ -11,9 +11,9 @@ namespace {
 
 auto declared(const Entry& entry) {
   const shm::Metric& metric = entry.metric;
-  return std::tie(entry.full_name, entry.group, entry.period, entry.history, entry.divisor, metric.kind,
-                  metric.unit, metric.scale, metric.flags, metric.help, metric.bit_names, metric.role,
-                  metric.device.kind, metric.device.key, metric.source);
+  return std::tie(entry.full_name, entry.group, entry.period, entry.rests, entry.history, entry.divisor,
+                  metric.kind, metric.unit, metric.scale, metric.flags, metric.help, metric.bit_names,
+                  metric.role, metric.device.kind, metric.device.key, metric.source);
 }
 
 void point_at_strings(Entry& entry) {
@@ -43,6 +43,7 @@ std::vector<hwtap_metric> Catalogue::add(const shm::Group& group, std::uint32_t 
                 .full_name = shm::full_name(metric),
                 .group = group.name,
                 .period = group.period,
+                .rests = group.demand_period != std::chrono::nanoseconds::zero(),
                 .history = history,
                 .divisor = metric.divisor == shm::kNoDivisor ? 0 : handles[metric.divisor]};
     Handle& handle = handles_[handles[i] - 1];

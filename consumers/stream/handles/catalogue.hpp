@@ -18,6 +18,7 @@ struct Entry {
   std::string full_name;
   std::string group;
   std::chrono::nanoseconds period{};
+  bool rests = false;  // its group has that period only until a reader asks for it
   std::uint32_t history = 0;
   hwtap_metric divisor = 0;
   std::vector<const char*> label_keys;

@@ -86,7 +86,7 @@ void Observer::follow(hwtap_metric metric, const Point& now, Observation& observ
     trend = {&entry, from_history(metric, entry.divisor, now.value.time_ns - kFirstWindowNs).value_or(now)};
   }
   const std::uint64_t first =
-      unbroken_from(*reader_.bindings().find(metric), trend.last.value.sequence, now.value.sequence);
+      unbroken_from(reader_.bindings(), metric, trend.last.value.sequence, now.value.sequence);
   if (first != trend.last.value.sequence)
     trend = {&entry, at_sequence(metric, entry.divisor, first).value_or(now)};
   if (leads_to(trend.last.value, now.value)) {
@@ -127,8 +127,7 @@ History Observer::history(hwtap_metric metric, std::size_t count, std::int64_t s
     if (now && entry.metric.kind != shm::Kind::counter) {
       level = now->value;
     } else if (!now || !last ||
-               unbroken_from(*reader_.bindings().find(metric), last->sequence, now->sequence) !=
-                   last->sequence) {
+               unbroken_from(reader_.bindings(), metric, last->sequence, now->sequence) != last->sequence) {
       level.reset();
     } else if (leads_to(*last, *now)) {
       level = rate_between(point_of(*last), point_of(*now), entry.metric.scale);

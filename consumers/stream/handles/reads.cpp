@@ -23,7 +23,12 @@ class Selection {
       const bool same_segment = binding->alive_until_ns == lead_->alive_until_ns;
       if (!binding->absent && same_segment && binding->ring() != lead_->ring()) mixed_ = true;
     }
+    if (lead_ != nullptr) ring_ = lead_->ring();
   }
+
+  // Reads from the ring with the most history, from now on.
+  void look_back() noexcept { ring_ = table_.history_of(*lead_); }
+  const shm::RingView& ring() const noexcept { return ring_; }
 
   hwtap_status check() const noexcept {
     if (lead_ == nullptr) return HWTAP_ERROR_ARGUMENT;
@@ -44,7 +49,7 @@ class Selection {
 
   std::optional<shm::SampleTimes> times(std::uint64_t sample) const noexcept {
     shm::SampleTimes times;
-    const bool whole = lead_->ring().read(sample, [&](shm::Slot slot) {
+    const bool whole = ring_.read(sample, [&](shm::Slot slot) {
       times = {slot.begin_ns(), slot.end_ns(), slot.expiry_ns()};
     });
     return whole ? std::optional(times) : std::nullopt;
@@ -53,7 +58,7 @@ class Selection {
   // The highest status of the values, or nothing if the sample has been overwritten.
   std::optional<hwtap_status> copy(std::uint64_t sample, auto out) const noexcept {
     hwtap_status highest = HWTAP_OK;
-    const bool whole = lead_->ring().read(sample, [&](shm::Slot slot) {
+    const bool whole = ring_.read(sample, [&](shm::Slot slot) {
       const hwtap_value blank = stamp(sample, slot.end_ns());
       for (std::size_t i = 0; i < metrics_.size(); ++i) {
         hwtap_value value = blank;
@@ -84,6 +89,7 @@ class Selection {
   const BindingTable& table_;
   Metrics metrics_;
   const Binding* lead_ = nullptr;
+  shm::RingView ring_;
   bool mixed_ = false;
 };
 
@@ -139,17 +145,18 @@ hwtap_status read_carefully(const BindingTable& table, hwtap_metric metric, hwta
 
 hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_t& cursor, Output out,
                         std::size_t capacity, Progress& progress) noexcept {
-  const Selection selection(table, metrics);
+  Selection selection(table, metrics);
   if (selection.check() != HWTAP_OK) return selection.check();
+  selection.look_back();
   const Binding& lead = selection.lead();
   const bool fresh = cursor == 0;
-  const std::uint64_t head = lead.ring().head() & kSampleMask;
+  const std::uint64_t head = selection.ring().head() & kSampleMask;
   const std::uint64_t seen = cursor & kSampleMask;
   if (!fresh && ((cursor & ~kSampleMask) != lead.run || seen > head)) {
     cursor = lead.run;
     return HWTAP_RESTARTED;
   }
-  std::uint64_t next = std::max(seen + 1, lead.ring().oldest(head));
+  std::uint64_t next = std::max(seen + 1, selection.ring().oldest(head));
   if (!fresh) progress.lost = next - seen - 1;
   for (; !lead.absent && next <= head && progress.samples < capacity; ++next) {
     if (selection.copy(next, selection.row(out, progress.samples))) {
@@ -167,16 +174,17 @@ hwtap_status read_since(const BindingTable& table, Metrics metrics, std::uint64_
 
 hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_t time_ns,
                          Output out) noexcept {
-  const Selection selection(table, metrics);
+  Selection selection(table, metrics);
   const Output second = selection.row(out, 1);
   if (selection.check() != HWTAP_OK || selection.lead().absent) {
     const hwtap_status status = selection.check() != HWTAP_OK ? selection.check() : HWTAP_UNAVAILABLE;
     selection.fill(out, status);
     return selection.fill(second, status);
   }
+  selection.look_back();
   const Binding& lead = selection.lead();
-  const std::uint64_t head = lead.ring().head() & kSampleMask;
-  const std::uint64_t oldest = lead.ring().oldest(head);
+  const std::uint64_t head = selection.ring().head() & kSampleMask;
+  const std::uint64_t oldest = selection.ring().oldest(head);
   const std::uint64_t unfinished =
       first_sample(selection, oldest, head + 1,
                    [&](const shm::SampleTimes& times) { return lead.local_time(times.end_ns) > time_ns; });
@@ -190,14 +198,27 @@ hwtap_status read_around(const BindingTable& table, Metrics metrics, std::int64_
   return after ? std::max(*before, *after) : HWTAP_TOO_NEW;
 }
 
-std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uint64_t to) noexcept {
+std::uint64_t unbroken_from(const BindingTable& table, hwtap_metric metric, std::uint64_t from,
+                            std::uint64_t to) noexcept {
+  const Binding& binding = *table.find(metric);
+  const shm::RingView ring = table.history_of(binding);
   for (std::uint64_t sequence = to; sequence > from; --sequence) {
     shm::Cause cause{};
     const auto copy = [&](shm::Slot slot) { cause = slot.cause(binding.column()); };
-    if (!binding.ring().read((sequence - 1) & kSampleMask, copy)) break;
+    if (!ring.read((sequence - 1) & kSampleMask, copy)) break;
     if (cause != shm::Cause::ok) return sequence;
   }
   return from;
+}
+
+std::int64_t latest_period_ns(const Binding& binding, std::int64_t own_period_ns) noexcept {
+  std::uint64_t lifetime_ns = 0;
+  const bool whole = binding.ring().read(binding.ring().head(), [&](shm::Slot slot) {
+    lifetime_ns = slot.word(shm::kExpiryWord) - slot.word(shm::kEndWord);
+  });
+  const std::int64_t period_ns =
+      shm::period_of(static_cast<std::int64_t>(std::min<std::uint64_t>(lifetime_ns, INT64_MAX)));
+  return whole && period_ns > 0 ? std::min(period_ns, own_period_ns) : own_period_ns;
 }
 
 shm::Cause latest_cause(const Binding& binding) noexcept {

@@ -68,7 +68,11 @@ shm::Cause latest_cause(const Binding& binding) noexcept;
 
 // The sequence of the earliest sample from `from` to `to` after which the metric was never without a value.
 // Counts may be lost while there is none, so a rate may span no earlier sample.
-std::uint64_t unbroken_from(const Binding& binding, std::uint64_t from, std::uint64_t to) noexcept;
+std::uint64_t unbroken_from(const BindingTable& table, hwtap_metric metric, std::uint64_t from,
+                            std::uint64_t to) noexcept;
+
+// The period in force at the latest sample: the group's own, unless a request has shortened it.
+std::int64_t latest_period_ns(const Binding& binding, std::int64_t own_period_ns) noexcept;
 
 // The general path for one metric, apart so that the usual one stays short.
 [[gnu::cold]] hwtap_status read_carefully(const BindingTable& table, hwtap_metric metric,

@@ -46,6 +46,17 @@ std::chrono::nanoseconds parse_interval(std::string text, std::string_view comma
   }
 }
 
+std::chrono::nanoseconds parse_requested_period(std::string_view text) {
+  try {
+    const std::chrono::nanoseconds period = parse_duration(text);
+    if (period.count() < shm::kShortestPeriodNs || period.count() > shm::kLongestPeriodNs)
+      throw UsageError(quote(text) + " is out of range; give 100ns to 1h");
+    return period;
+  } catch (const UsageError& error) {
+    throw UsageError(std::string("--period: ") + error.what());
+  }
+}
+
 std::uint64_t parse_count(std::string_view text) {
   std::uint64_t count = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
@@ -137,6 +148,10 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   for (const auto& [name, value] : typed.options) {
     if (name == "--metric") args.patterns.emplace_back(value);
     if (std::ranges::count(kEngineOptions, name, &EngineOption::name) == 0) continue;
+    if (args.engine.segment && name == "--period") {
+      args.engine.requested_period = parse_requested_period(value);
+      continue;
+    }
     if (args.engine.segment) {
       throw UsageError(name +
                        " starts a private engine, and --segment reads a running one; give one or the other");

@@ -1,41 +1,56 @@
-// Keeps this process and its private engine off the CPUs to which a command is pinned.
+// Keeps this process and its private engine off the CPUs to which a command is pinned, and moves the engine
+// from a CPU that the command is using to one that it is not.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <set>
 
+#include "consumers/model/records.hpp"
 #include "consumers/tools/launch/private_engine.hpp"
 
 namespace hwtap::cli {
 
+// Lets this process, and the engine that it starts, use its parent's CPUs too. Under taskset, those are the
+// ones that the command may not use. Call it once the command has been forked.
+void widen_to_parents_cpus();
+
 class CpuGuard {
  public:
-  // `engine` may be null.
-  CpuGuard(pid_t command, launch::PrivateEngine* engine);
+  // `engine` may be null, and otherwise samples on `engine_cpu`.
+  CpuGuard(pid_t command, launch::PrivateEngine* engine, unsigned engine_cpu);
 
   // Call this often, since the command, or any thread of its descendants, may pin itself at any time.
   void keep_clear();
 
-  // A sentence for the summary, if the engine had to share a CPU with the command.
-  std::optional<std::string> note();
-
-  // The CPU time that this process and the engine have taken since they last moved, if that is off these
-  // CPUs.
-  std::int64_t cpu_ns_outside(const std::set<unsigned>& cpus) const;
+  // Says in `end`, whose CPUs must be set, where hwtap has run.
+  void account_in(model::End& end);
 
  private:
   using Cpus = std::set<unsigned>;
 
+  // Where the command's threads are.
+  struct Whereabouts {
+    Cpus pinned;
+    Cpus running;
+  };
+
   void add_if_pinned(pid_t thread, Cpus& pinned) const;
-  Cpus pinned_in_tree() const;
+  Whereabouts walk_tree() const;
+  void move_off(const Cpus& pinned);
+  void note_cpus(std::chrono::milliseconds patience);
 
   pid_t command_;
   launch::PrivateEngine* engine_;
+  unsigned engine_cpu_;
   Cpus allowed_;
   bool is_confined_;  // hwtap was itself pinned, and the command with it
-  Cpus in_tree_;
+  std::int64_t began_ns_ = monotonic_ns();
+  Whereabouts in_tree_;
   Cpus avoided_;
+  Cpus engine_avoids_;
+  Cpus ran_on_;
+  std::optional<unsigned> shared_while_pinned_;
   std::map<pid_t, std::int64_t> cpu_ns_at_move_;  // of this process and the engine
   std::int64_t next_walk_ns_ = 0;
 };

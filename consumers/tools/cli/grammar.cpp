@@ -46,8 +46,8 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
   typed.add(run, "--json", "FILE", "Write the whole summary here too");
   add_common(run, typed);
   run.footer(
-      "The command comes last: hwtap run [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine samples every "
-      "10ms.");
+      "The command comes last: hwtap run [OPTIONS] -- COMMAND [ARGUMENT...]\nIt samples at the run's edges, "
+      "and every 10ms from the command's first region or mark.");
 
   CLI::App& record = add("record", "Keep every sample and mark, of a command or until Ctrl-C",
                          "Keep only these metrics; may be repeated (default: all)");
@@ -57,7 +57,7 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
   add_common(record, typed);
   record.footer(
       "Any command comes last: hwtap record -o FILE [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine "
-      "samples every 10ms.");
+      "samples every 100ms, and every 10ms from the first region or mark.");
 
   CLI::App& mpi = add("mpi", "Run each rank of an MPI job, for one report at MPI_Finalize",
                       "Show these metrics; may be repeated (default: an overview)");

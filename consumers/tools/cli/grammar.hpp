@@ -16,7 +16,9 @@ struct EngineOption {
 inline constexpr std::array<EngineOption, 6> kEngineOptions{{
     {"--config", "FILE", "A TOML configuration"},
     {"--root", "DIR", "Read proc and sys under this directory"},
-    {"--period", "TIME", "Time between samples, where a source allows it (default 100ms)"},
+    {"--period", "TIME",
+     "Time between samples, where a source allows it (default 100ms). Beside --segment, a request to that "
+     "engine"},
     {"--cpu", "N", "The CPU for the sampling thread"},
     {"--sources", "A,B", "Only these sources"},
     {"--readers", "WHO", "owner (default), group:NAME or everyone"},

@@ -177,17 +177,28 @@ void examine(const Arguments& args, EngineConnection& connection) {
   const std::string which = !connection.is_private()      ? "alive at " + printable(reader.path())
                             : args.engine.options.empty() ? "none is running, so this is a private one"
                                                           : "a private one";
-  print(fmt::format("Engine: {}, sampling on CPU {}\n\n{}\n{}", which, reader.hardware().sampler_cpu,
-                    diagnosis.text, doctor::examine_noise(reader)));
+  print(fmt::format("Engine: {}, sampling on CPU {}\n\n{}\n{}\n{}", which, reader.hardware().sampler_cpu,
+                    diagnosis.text, doctor::examine_requests(reader), doctor::examine_noise(reader)));
   if (!diagnosis.fault.empty()) throw std::runtime_error(diagnosis.fault);
+}
+
+// A server runs for good, so it wakes only what it was told to serve.
+void wake_what_is_shown(const Arguments& args, EngineConnection& connection) {
+  const bool shows_all =
+      args.patterns.empty() && (args.command == "get" || args.command == "top" || args.command == "watch");
+  if (shows_all || (!args.patterns.empty() && args.command != "list"))
+    connection.reader().requests().wake(
+        connection.matching(shows_all ? std::vector{model::Pattern("*")} : args.patterns));
 }
 
 }  // namespace
 
 int inspect(const Arguments& args) {
-  using Purpose = EngineConnection::Purpose;
-  EngineConnection connection(args.engine, args.command == "doctor" ? Purpose::diagnose : Purpose::read);
+  EngineConnection connection(args.engine, {.accepts_dead_engine = args.command == "doctor"});
   connection.require(args.patterns);
+  if (const auto shortfall = connection.hold_requested_period(args.patterns))
+    tell("hwtap: " + *shortfall + '\n');
+  wake_what_is_shown(args, connection);
 
   const std::map<std::string, void (*)(const Arguments&, EngineConnection&)> shows{
       {"list", list}, {"get", get},        {"watch", watch}, {"top", show_top},

@@ -38,6 +38,8 @@ std::string options_text(const Arguments& args) {
   for (std::size_t i = 0; i < args.engine.options.size(); i += 2)
     add(args.engine.options[i], args.engine.options[i + 1]);
   if (args.engine.segment) add("--segment", *args.engine.segment);
+  if (const auto period = args.engine.requested_period)
+    add("--period", std::to_string(period->count()) + "ns");
   if (args.json_path) add("--json", *args.json_path);
   if (args.output) add("--record", *args.output);
   return text;

@@ -43,7 +43,10 @@ void tell_failure(const std::exception& error) { (void)std::fprintf(stderr, "hwt
 
 launch::Ending summarize(const Arguments& args) {
   WatchedRun watched(args);
-  watched.connect();
+  // The edges tell all that most counters have to say of a run, so its own engine rests between them.
+  watched.connect({.wants_details = args.json_path && args.patterns.empty(),
+                   .usual_period = "10ms",
+                   .resting_period = "1s"});
   std::optional<OutputFile> json;
   try {
     if (args.json_path) json.emplace(*args.json_path);
@@ -135,7 +138,8 @@ launch::Ending keep_recording(const Arguments& args) {
     return watched.ending();
   }
   try {
-    watched.connect();
+    watched.connect(
+        {.wants_details = args.patterns.empty(), .usual_period = "10ms", .resting_period = "100ms"});
     is_new = !std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
     file = stream::create_recording(path, args.force);
   } catch (const std::runtime_error& error) {

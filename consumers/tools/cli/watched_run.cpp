@@ -10,8 +10,8 @@
 #include "base/time.hpp"
 #include "consumers/stream/process.hpp"
 #include "consumers/stream/tee.hpp"
-#include "consumers/tools/cli/cpu_guard.hpp"
 #include "consumers/tools/launch/marks_directory.hpp"
+#include "consumers/tools/launch/overhead_meter.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -54,18 +54,25 @@ bool is_users_mistake(const std::exception& error, const Arguments& args) {
 
 }  // namespace
 
-void WatchedRun::connect() {
+void WatchedRun::connect(launch::EngineUse use) {
   try {
-    using Purpose = launch::EngineConnection::Purpose;
-    auto& connection = connection_.emplace(
-        args_.engine, args_.words.empty() ? Purpose::follow_node : Purpose::follow_command);
-    connection.await_sources();
+    use.is_beside_command = command_.pid() != 0;
+    if (use.is_beside_command) widen_to_parents_cpus();
+    auto& connection = connection_.emplace(args_.engine, use);
+    if (!use.is_beside_command || std::ranges::count(args_.engine.options, "--sources") > 0)
+      connection.await_sources();
     if (connection.is_private() && command_.pid() != 0)
       connection.private_engine()->require_spare_tasks("the command's");
     connection.require(args_.patterns);
     if (!connection.reader().alive() && !connection.is_private())
       throw std::runtime_error("the engine of " + quote(connection.reader().path()) +
                                " has stopped; start hwtapd again");
+    for (const auto& note :
+         {connection.late_sources(),
+          connection.hold_requested_period(args_.command == "record" ? args_.patterns : model::Patterns())}) {
+      if (note) notes_.push_back(*note);
+      if (note && args_.command == "record") tell("hwtap: " + *note + '\n');
+    }
   } catch (const std::exception& error) {
     if (command_.pid() == 0 || is_users_mistake(error, args_)) throw;
     // A shared engine may come back, so only a private one is given up.
@@ -89,28 +96,20 @@ bool WatchedRun::attempt(const std::function<void()>& step) {
   return !has_failed_;
 }
 
-void WatchedRun::await_command(stream::LiveFeed* feed, const std::function<bool()>& go_on, model::End& end) {
-  std::optional<CpuGuard> cpus;
-  if (command_.pid() != 0)
-    attempt([&] {
-      cpus.emplace(command_.pid(), connection_ ? connection_->private_engine() : nullptr).keep_clear();
-    });
-  std::chrono::nanoseconds pause = 1ms;
+void WatchedRun::await_command(stream::LiveFeed* feed, CpuGuard* cpus, const std::function<bool()>& go_on) {
+  const std::int64_t began_ns = monotonic_ns();
+  std::chrono::nanoseconds pause = 2ms;
   bool goes_on = true;
   attempt([&] { goes_on = go_on(); });
-  while (goes_on && !command_.await_end(has_failed_ ? 1s : pause)) {
+  while (goes_on && !(has_failed_ ? command_.await_end(1s) : command_.await_end(pause, feed->doorbell()))) {
     attempt([&] {
-      if (cpus) cpus->keep_clear();
-      if (cpus) require_cpu_time();
-      pause = feed->poll();
+      // Most commands that pin themselves do so early.
+      pause = std::min(feed->poll(), std::chrono::nanoseconds(2 * (monotonic_ns() - began_ns)));
+      if (cpus != nullptr) cpus->keep_clear();
+      if (cpus != nullptr) require_cpu_time();
       goes_on = go_on();
     });
   }
-  end.time_ns = monotonic_ns();
-  attempt([&] {
-    if (const auto note = cpus ? cpus->note() : std::nullopt) end.notes.push_back(*note);
-    if (cpus) end.elsewhere_cpu_ns = cpus->cpu_ns_outside(stream::allowed_cpus(command_.pid()));
-  });
 }
 
 bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const std::function<bool()>& go_on,
@@ -121,8 +120,14 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
   stream::Tee sinks;
   std::optional<launch::MarksDirectory> marks;
   std::optional<stream::LiveFeed> feed;
+  std::optional<CpuGuard> cpus;
+  launch::PrivateEngine* const own_engine = connection_ ? connection_->private_engine() : nullptr;
   std::vector<std::string> environment;
   const bool has_begun = attempt([&] {
+    if (command_.pid() != 0)
+      cpus.emplace(command_.pid(), own_engine,
+                   own_engine == nullptr ? 0 : connection_->reader().hardware().sampler_cpu)
+          .keep_clear();
     const std::string segment = connection_ ? connection_->reader().path() : kNowhere;
     if (connection_) environment.push_back("HWTAP_SEGMENT=" + segment);
     try {
@@ -132,10 +137,12 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
     }
     options.marks_directory = marks ? marks->path() : kNowhere;
     options.patterns = args_.patterns;
+    // A private engine knows its own fine period, and a period that the user has chosen stands.
+    if (own_engine != nullptr || args_.engine.requested_period) options.fine_period_ns = shm::kNoPeriod;
     sinks.add(sink);
     sinks.add(threads);
     // A private engine samples the command's groups, and any that its user has named.
-    const bool takes_all_groups = command_.pid() == 0 || (connection_ && connection_->is_private());
+    const bool takes_all_groups = command_.pid() == 0 || own_engine != nullptr;
     feed.emplace(std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sinks)
         .start({.command = args_.words,
                 .cgroups = takes_all_groups ? std::vector<std::string>() : stream::own_cgroups(),
@@ -143,6 +150,7 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
   });
   const std::int64_t children_before_ns = stream::cpu_time_ns(RUSAGE_CHILDREN);
   const std::int64_t own_before_ns = stream::cpu_time_ns(RUSAGE_SELF);
+  const launch::OverheadMeter overhead(own_engine, command_.witness_pid());
   command_.start(environment);
   try {
     if (election != nullptr) election->open_to_guests(environment);
@@ -150,12 +158,16 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
     tell(std::string("hwtap: warning: ") + error.what() + '\n');
   }
 
-  model::End end;
-  await_command(feed ? &*feed : nullptr, go_on, end);
-  end.follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - own_before_ns;
+  await_command(feed ? &*feed : nullptr, cpus ? &*cpus : nullptr, go_on);
+  model::End end{.time_ns = monotonic_ns(),
+                 .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - own_before_ns,
+                 .overhead = overhead.so_far()};
+  attempt([&] { feed->sample_edge(); });
+  end.overhead.cpu_ns = overhead.so_far().cpu_ns;
   if (command_.pid() != 0) {
     attempt([&] {
       end.cpus = stream::allowed_cpus(command_.pid());
+      cpus->account_in(end);
       if (!has_changed_user(command_.pid())) return;
       feed->poll();
       if (!threads.any) {
@@ -170,12 +182,12 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
   }
   attempt([&] {
     while (election != nullptr && command_.pid() != 0 && go_on() && !election->try_to_close()) {
-      std::this_thread::sleep_for(feed->poll());
+      std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(feed->poll(), 20ms));
       end.time_ns = monotonic_ns();
     }
     // The guests' commands are not this process's children, so CPU times and CPUs would be incomplete.
     if (election != nullptr && election->had_guests())
-      end = {.time_ns = end.time_ns, .status = end.status, .notes = end.notes};
+      end = {.time_ns = end.time_ns, .status = end.status, .notes = end.notes, .overhead = overhead.so_far()};
     feed->finish(end);
   });
   return has_begun;

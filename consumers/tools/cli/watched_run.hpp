@@ -6,6 +6,7 @@
 
 #include "consumers/stream/live_feed.hpp"
 #include "consumers/tools/cli/arguments.hpp"
+#include "consumers/tools/cli/cpu_guard.hpp"
 #include "consumers/tools/launch/command.hpp"
 #include "consumers/tools/launch/recorder_election.hpp"
 
@@ -18,7 +19,7 @@ class WatchedRun {
 
   // Finds or starts an engine. With a command to run, only the user's mistakes throw; after any other failure
   // the command runs with no engine.
-  void connect();
+  void connect(launch::EngineUse use);
 
   // Runs the command, if there is one, and feeds the sink until the run ends. `go_on` is asked after each
   // poll. Returns false if the sink never got the run's start; after a later failure the sink lacks only the
@@ -33,7 +34,7 @@ class WatchedRun {
 
  private:
   bool attempt(const std::function<void()>& step);
-  void await_command(stream::LiveFeed* feed, const std::function<bool()>& go_on, model::End& end);
+  void await_command(stream::LiveFeed* feed, CpuGuard* cpus, const std::function<bool()>& go_on);
 
   const Arguments& args_;
   launch::Command command_;

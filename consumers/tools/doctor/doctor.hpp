@@ -11,6 +11,7 @@ struct Diagnosis {
 };
 
 Diagnosis examine_sources(stream::Attachment& reader);
+std::string examine_requests(stream::Attachment& reader);
 std::string examine_noise(stream::Attachment& reader);
 
 }  // namespace hwtap::doctor

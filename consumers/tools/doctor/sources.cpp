@@ -76,8 +76,11 @@ void add_costs(const std::vector<Observation>& all, Tallies& tallies) {
     const Observation* period = figures["engine.period"];
     if (time == nullptr || reads == nullptr || period == nullptr || reads->value.raw == 0) continue;
     const double each = time->ratio.value_or(time->value.value / reads->value.value);
-    tallies[sources[group]].read_seconds += each;
-    tallies[sources[group]].share += each / period->value.value;
+    // A table's task has no group of its own name, but one for each row, whose name goes on from the task's.
+    const auto source = sources.lower_bound(group);
+    if (source == sources.end() || !source->first.starts_with(group)) continue;
+    tallies[source->second].read_seconds += each;
+    tallies[source->second].share += each / period->value.value;
   }
 }
 

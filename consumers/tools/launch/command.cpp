@@ -142,8 +142,8 @@ void Command::start(const std::vector<std::string>& environment) {
   close_inherited_streams(STDIN_FILENO);
 }
 
-bool Command::await_end(std::chrono::nanoseconds patience) {
-  if (relay_) return relay_->await_end(patience);
+bool Command::await_end(std::chrono::nanoseconds patience, int doorbell) {
+  if (relay_) return relay_->await_end(patience, doorbell);
   const timespec time = to_timespec(patience.count());
   const sigset_t endings = recorders_endings();
   return sigtimedwait(&endings, nullptr, &time) > 0;

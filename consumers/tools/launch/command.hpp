@@ -45,8 +45,11 @@ class Command {
   // `environment` has NAME=VALUE items, which replace this process's own.
   void start(const std::vector<std::string>& environment);
 
-  // True if the run has ended within that time.
-  bool await_end(std::chrono::nanoseconds patience);
+  // True if the run has ended within that time. It returns early if `doorbell` is readable.
+  bool await_end(std::chrono::nanoseconds patience, int doorbell = -1);
+
+  // hwtap's other process beside the command, or 0.
+  pid_t witness_pid() const { return relay_ ? relay_->witness_pid() : 0; }
 
   // 0 if there is no child. The child stays in /proc until reap().
   pid_t pid() const { return pid_; }

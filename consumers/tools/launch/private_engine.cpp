@@ -11,9 +11,11 @@
 #include <filesystem>
 #include <random>
 
+#include <thread>
 #include "base/cpu_text.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "consumers/tools/launch/command.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
 #include "consumers/tools/launch/scratch_place.hpp"
@@ -21,6 +23,8 @@
 
 namespace hwtap::launch {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr std::uint64_t kLeastRoomBytes = 32 << 20;
 constexpr std::uint64_t kAmpleRoomBytes = 1 << 30;
@@ -40,6 +44,12 @@ struct Pipe {
   Descriptor from;
   Descriptor to;
 };
+
+// An engine that was killed has left these behind.
+void remove_leftovers(const std::string& segment) {
+  for (const std::string& path : {segment, shm::lock_path(segment), shm::socket_path(segment)})
+    unlink(path.c_str());
+}
 
 pid_t spawn(std::vector<std::string> words, int input, int output) {
   const std::vector<char*> argv = pointers_to(words);
@@ -68,7 +78,6 @@ PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool besid
     : may_crowd_command_(beside_a_command) {
   const ScratchPlace place = scratch_place(kLeastRoomBytes);
   segment_ = place.prefix + ".private." + std::to_string(std::random_device()());
-  lock_ = shm::lock_path(segment_);
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("hwtapd");
   std::vector<std::string> words{program, "--private", "--ignore-signals", "--segment", segment_};
   if (beside_a_command && place.free_bytes < kAmpleRoomBytes) {
@@ -97,7 +106,7 @@ PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool besid
   }
   int status = 0;
   waitpid(pid_, &status, 0);
-  unlink(lock_.c_str());
+  remove_leftovers(segment_);
   if (WIFEXITED(status) && WEXITSTATUS(status) != 0) throw EngineRefused(WEXITSTATUS(status));
   throw std::runtime_error("the private hwtapd died before it was ready; run hwtapd itself to see why");
 }
@@ -114,21 +123,17 @@ void PrivateEngine::require_spare_tasks(const std::string& whose_limit) {
 void PrivateEngine::keep_off(const std::set<unsigned>& cpus) {
   const std::string line = cpu_list_text(cpus) + '\n';
   if (write(input_.get(), line.data(), line.size()) > 0) ++unanswered_;
-  take_answers(0);
 }
 
-void PrivateEngine::take_answers(int patience_ms) {
-  for (pollfd spoken{output_.get(), POLLIN}; unanswered_ > 0 && poll(&spoken, 1, patience_ms) > 0;
-       --unanswered_) {
-    std::int32_t cpu = 0;
-    if (read(output_.get(), &cpu, sizeof cpu) != sizeof cpu) return;
-    if (cpu >= 0) shared_cpu_ = cpu;
+std::optional<unsigned> PrivateEngine::cpu(std::chrono::milliseconds patience) {
+  for (pollfd spoken{output_.get(), POLLIN}; unanswered_ > 0; --unanswered_) {
+    std::uint32_t cpu = 0;
+    if (poll(&spoken, 1, static_cast<int>(patience.count())) <= 0 ||
+        read(output_.get(), &cpu, sizeof cpu) != sizeof cpu)
+      return std::nullopt;
+    cpu_ = cpu;
   }
-}
-
-std::optional<unsigned> PrivateEngine::shared_cpu() {
-  take_answers(kEndPatienceMs);
-  return shared_cpu_;
+  return cpu_;
 }
 
 void PrivateEngine::end() {
@@ -138,13 +143,12 @@ void PrivateEngine::end() {
   pollfd closed{output_.get(), 0};
   poll(&closed, 1, kEndPatienceMs);
   // The engine's threads count against the command's limit on processes until it is reaped.
-  const int patience_ms = may_crowd_command_ ? kStartPatienceMs : kReapPatienceMs;
-  for (int waited_ms = 0; waited_ms < patience_ms && waitpid(pid_, nullptr, WNOHANG) == 0; ++waited_ms) {
-    poll(nullptr, 0, 1);
-  }
-  // An engine that was killed has left these behind.
-  unlink(segment_.c_str());
-  unlink(lock_.c_str());
+  const std::int64_t deadline_ns =
+      monotonic_ns() + std::int64_t{may_crowd_command_ ? kStartPatienceMs : kReapPatienceMs} * 1'000'000;
+  for (auto pause = 50us; waitpid(pid_, nullptr, WNOHANG) == 0 && monotonic_ns() < deadline_ns;
+       pause = std::min(pause + 25us, 1000us))
+    std::this_thread::sleep_for(pause);
+  remove_leftovers(segment_);
 }
 
 }  // namespace hwtap::launch

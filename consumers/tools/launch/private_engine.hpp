@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <chrono>
 #include "base/descriptor.hpp"
 
 namespace hwtap::launch {
@@ -41,21 +42,20 @@ class PrivateEngine {
   // Asks the engine to move off these CPUs, if it is on any.
   void keep_off(const std::set<unsigned>& cpus);
 
-  // A CPU that the engine could not leave when asked to. Waits briefly for the engine's answers.
-  std::optional<unsigned> shared_cpu();
+  // The CPU that the engine samples on, once it has answered every keep_off(). Nothing before the first, or
+  // if an answer does not come in this time.
+  std::optional<unsigned> cpu(std::chrono::milliseconds patience);
 
  private:
-  void take_answers(int patience_ms);
   void end();
 
   bool may_crowd_command_;
   std::string segment_;
-  std::string lock_;
   pid_t pid_ = 0;
   Descriptor input_;
   Descriptor output_;
   int unanswered_ = 0;
-  std::optional<unsigned> shared_cpu_;
+  std::optional<unsigned> cpu_;
 };
 
 }  // namespace hwtap::launch

@@ -9,6 +9,8 @@
 #include <array>
 #include <atomic>
 
+#include <poll.h>
+#include <sys/signalfd.h>
 #include "base/signals.hpp"
 #include "base/time.hpp"
 
@@ -91,6 +93,7 @@ void SignalRelay::take_over(int least_status) {
     sigdelset(&blocked, number);
   }
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
+  pending_ = Descriptor(signalfd(-1, &blocked, SFD_CLOEXEC));
   quiet_ns_ = monotonic_ns();
 }
 
@@ -108,7 +111,8 @@ void SignalRelay::hold(const siginfo_t& signal) {
     return number == SIGCONT ? is_stop(held.signal.si_signo)
                              : is_stop(number) && held.signal.si_signo == SIGCONT;
   });
-  held_.push_back({signal, quiet_ns_, monotonic_ns() + kSweepNs});
+  signalled_ns_ = monotonic_ns();
+  held_.push_back({signal, quiet_ns_, signalled_ns_ + kSweepNs});
 }
 
 void SignalRelay::pass_on(const HeldSignal& held) {
@@ -136,15 +140,22 @@ void SignalRelay::stop_with_command() {
   if (witness_) witness_->wake_us_with_command(false);
 }
 
-bool SignalRelay::await_end(std::chrono::nanoseconds patience) {
-  // A short wait keeps quiet_ns_ near to the time at which the next signal is sent.
-  std::int64_t wait_ns = std::min(patience.count(), 2 * kSweepNs);
+bool SignalRelay::await_end(std::chrono::nanoseconds patience, int doorbell) {
   const std::int64_t before_ns = monotonic_ns();
+  // After a signal, short waits keep quiet_ns_ near to the time at which the next is sent, so that the
+  // witness's sighting of the one is not taken for the other.
+  const bool is_watchful = before_ns - signalled_ns_ < 10 * kSweepNs || !pending_;
+  std::int64_t wait_ns = is_watchful ? std::min(patience.count(), 2 * kSweepNs) : patience.count();
   if (!held_.empty()) wait_ns = std::clamp<std::int64_t>(held_.front().due_ns - before_ns, 0, wait_ns);
   const sigset_t all = all_signals();
   siginfo_t signal{};
   bool any = false;
-  for (timespec time = to_timespec(wait_ns); sigtimedwait(&all, &signal, &time) > 0; time = {}) {
+  timespec time = to_timespec(wait_ns);
+  if (std::array<pollfd, 2> awaited{{{pending_.get(), POLLIN}, {doorbell, POLLIN}}}; pending_) {
+    if (ppoll(awaited.data(), awaited.size(), &time, nullptr) != 0) wait_ns = 0;
+    time = {};
+  }
+  for (; sigtimedwait(&all, &signal, &time) > 0; time = {}) {
     hold(signal);
     any = true;
   }

@@ -19,8 +19,12 @@ class SignalRelay {
   // more.
   void take_over(int least_status);
 
-  // True once the command has ended. The command is not yet reaped.
-  bool await_end(std::chrono::nanoseconds patience);
+  // True once the command has ended. The command is not yet reaped. It returns early if `doorbell` is
+  // readable.
+  bool await_end(std::chrono::nanoseconds patience, int doorbell);
+
+  // 0 if there is none.
+  pid_t witness_pid() const { return witness_ ? witness_->pid() : 0; }
 
   // Returns the status as waitpid gives it.
   int reap() const;
@@ -39,8 +43,10 @@ class SignalRelay {
   pid_t command_;
   std::optional<SignalWitness> witness_;
   std::deque<HeldSignal> held_;
-  std::int64_t quiet_ns_ = 0;  // when no signal was last seen to be pending
-  bool has_changed_ = true;    // the command may have ended or stopped
+  std::int64_t quiet_ns_ = 0;      // when no signal was last seen to be pending
+  std::int64_t signalled_ns_ = 0;  // when one last came
+  Descriptor pending_;             // readable while a signal is
+  bool has_changed_ = true;        // the command may have ended or stopped
 };
 
 // Ends this process by that signal, with no core. Returns only where the kernel forbids that, as for pid 1.
