@@ -203,6 +203,74 @@ TEST_F(Library, ASetOfAnyLengthGivesEachNumberAndNoticesEachFailure) {
 }
 
 // Two slots, so that the writer keeps overwriting what is being read.
+TEST_F(Library, ARawSetOfAnyLengthGivesItsOwnWordsAndNoticesFailureAndAge) {
+  constexpr std::size_t kCount = 101;
+  constexpr std::uint64_t kUntouched = 77;
+  shm::Group group{"wide", std::chrono::seconds(1)};
+  for (std::size_t i = 0; i < kCount; ++i)
+    group.metrics.push_back({.name = "wide.m" + std::to_string(100 + i)});
+  const shm::RingWriter ring = segment_->writer.add_group(group, 8);
+  reader_.refresh();
+  const std::vector<Metric> all = reader_.list("wide.*");
+  std::mt19937_64 random(1);
+  for (std::uint64_t sample = 1; sample <= 2000; ++sample) {
+    std::array<std::uint64_t, kCount> written{};
+    for (std::uint64_t& raw : written) raw = random();
+    std::array<Cause, 104> causes{};
+    const std::size_t failed = random() % causes.size();
+    causes.at(failed) = Cause::asleep;
+    const bool has_expired = sample % 10 == 0;
+    ring.publish({.end_ns = 5, .expiry_ns = has_expired ? 1 : shm::kNeverExpires}, written, causes);
+
+    const std::size_t count = 1 + random() % kCount;
+    const std::size_t first = random() % (kCount - count + 1);
+    const auto chosen = std::span(all).subspan(first, count);
+    std::vector<std::uint64_t> raws(count + 2, kUntouched);
+    std::vector<hwtap_status> statuses(count, HWTAP_ERROR_SYSTEM);
+    hwtap_stamp stamp{};
+    const hwtap_status status = hwtap_read_set(reader_.prepare_set({chosen.begin(), chosen.end()}), nullptr,
+                                               &raws[1], statuses.data(), &stamp);
+    ASSERT_EQ(raws.front(), kUntouched);
+    ASSERT_EQ(raws.back(), kUntouched);
+    if (has_expired) {
+      ASSERT_NE(status, HWTAP_OK);
+      ASSERT_EQ(std::ranges::count(statuses, HWTAP_OK), 0);
+      continue;
+    }
+    ASSERT_EQ(status, failed - first < count ? HWTAP_UNAVAILABLE : HWTAP_OK);
+    ASSERT_EQ(stamp.time_ns, 5 + shm::namespace_offset_ns());
+    ASSERT_EQ(stamp.sequence % (std::uint64_t{1} << 52), sample);
+    for (std::size_t i = 0; i < count; ++i) {
+      ASSERT_EQ(raws[1 + i], first + i == failed ? 0 : written.at(first + i));
+      ASSERT_EQ(statuses[i], first + i == failed ? HWTAP_UNAVAILABLE : HWTAP_OK);
+    }
+  }
+}
+
+TEST_F(Library, ALongRawSetIsNeverTorn) {
+  constexpr std::size_t kCount = 64;
+  shm::Group group{"wide", std::chrono::seconds(1)};
+  for (std::size_t i = 0; i < kCount; ++i)
+    group.metrics.push_back({.name = "wide.m" + std::to_string(100 + i)});
+  const shm::RingWriter ring = segment_->writer.add_group(group, 2);
+  reader_.refresh();
+  const hwtap_set* set = reader_.prepare_set(reader_.list("wide.*"));
+  const std::jthread writer([&](const std::stop_token& stop) {
+    std::array<std::uint64_t, kCount> written{};
+    for (std::uint64_t sample = 1; !stop.stop_requested(); ++sample) {
+      written.fill(sample);
+      ring.publish({.expiry_ns = shm::kNeverExpires}, written, std::array<Cause, kCount>{});
+    }
+  });
+  for (int reads = 0; reads < 200'000;) {
+    std::array<std::uint64_t, kCount> raws{};
+    hwtap_stamp stamp{};
+    if (hwtap_read_set(set, nullptr, raws.data(), nullptr, &stamp) != HWTAP_OK) continue;
+    ASSERT_EQ(std::ranges::count(raws, stamp.sequence % (std::uint64_t{1} << 52)), kCount);
+    ++reads;
+  }
+}
+
 TEST_F(Library, NeitherAnInlineReadNorASetIsEverTorn) {
   segment_ = std::make_unique<WrittenSegment>(path_, 2);
   segment_->publish(1);

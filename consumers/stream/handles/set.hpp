@@ -15,7 +15,11 @@ class Set {
   void follow_table();
 
   hwtap_status read(double* values, std::uint64_t* raws, hwtap_status* statuses,
-                    hwtap_stamp* stamp) const noexcept;
+                    hwtap_stamp* stamp) const noexcept {
+    const Plan& plan = *plan_.load(std::memory_order_acquire);
+    if (values == nullptr && raws != nullptr) return plan.read_raws(*this, plan, raws, statuses, stamp);
+    return read_any(values, raws, statuses, stamp);
+  }
 
  private:
   struct Member {
@@ -29,7 +33,12 @@ class Set {
     shm::WordPair mask;
   };
 
+  struct Plan;
+  using ReadRaws = hwtap_status (*)(const Set&, const Plan&, std::uint64_t*, hwtap_status*,
+                                    hwtap_stamp*) noexcept;
+
   struct Plan {
+    ReadRaws read_raws = read_raws_of_any;  // for a caller that wants no doubles
     std::vector<const Binding*> bindings;
     const Binding* lead = nullptr;  // null unless all are in one ring
     bool side_by_side = false;      // two or more, as they lie in the slot
@@ -39,6 +48,13 @@ class Set {
   };
 
   static bool read_quickly(const Plan& plan, Arrays out) noexcept;
+  hwtap_status read_any(double* values, std::uint64_t* raws, hwtap_status* statuses,
+                        hwtap_stamp* stamp) const noexcept;
+
+  static hwtap_status read_raws_of_any(const Set& set, const Plan& plan, std::uint64_t* raws,
+                                       hwtap_status* statuses, hwtap_stamp* stamp) noexcept;
+  static hwtap_status read_neighbours_with_avx2(const Set& set, const Plan& plan, std::uint64_t* raws,
+                                                hwtap_status* statuses, hwtap_stamp* stamp) noexcept;
 
   const BindingTable& table_;
   std::atomic<const Plan*> plan_{nullptr};
