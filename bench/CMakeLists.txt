@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 pkg_check_modules(papi REQUIRED IMPORTED_TARGET papi)
 pkg_check_modules(pcp REQUIRED IMPORTED_TARGET libpcp)
 
-add_executable(hwtap_bench accelerator_bench.cpp engine_bench.cpp hardware_bench.cpp harness.cpp
+add_executable(hwtap_bench accelerator_bench.cpp engine_bench.cpp first_mark_bench.cpp hardware_bench.cpp harness.cpp
   read_bench.cpp read_from_c.c register_bench.cpp run_bench.cpp tools_bench.cpp cluster_bench.cpp
   neighbour_bench.cpp overhead_bench.cpp peers.cpp peers_bench.cpp scale_bench.cpp ticks.cpp)
 target_link_libraries(hwtap_bench hwtap_support hwtap_render_exports hwtap_render_report hwtap_publish hwtap_sources hwtap benchmark::benchmark_main
@@ -15,10 +15,15 @@ add_executable(watched_job watched_job.cpp)
 target_link_libraries(watched_job hwtap Threads::Threads)
 add_dependencies(hwtap_bench watched_job)
 
+add_executable(first_marks first_marks.cpp)
+target_link_libraries(first_marks hwtap Threads::Threads)
+add_dependencies(hwtap_bench first_marks)
+
 add_executable(papi_reads papi_reads.cpp)
 target_link_libraries(papi_reads PkgConfig::papi sde)
 
 pkg_check_modules(open_mpi REQUIRED IMPORTED_TARGET ompi-c)
 add_executable(mpi_costs mpi_costs.c)
 target_link_libraries(mpi_costs PkgConfig::open_mpi)
-set_target_properties(hwtap_bench mpi_costs papi_reads watched_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(hwtap_bench first_marks mpi_costs papi_reads watched_job PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -19,9 +19,10 @@ struct OpenFile {
 
 }  // namespace
 
-Mapping::Mapping(int fd, std::size_t bytes, Access access)
-    : region_(std::make_unique<ipc::mapped_region>(
-          OpenFile{fd}, access == Access::write ? ipc::read_write : ipc::read_only, 0, bytes)),
+Mapping::Mapping(int fd, std::size_t bytes, Access access, std::uint64_t offset)
+    : region_(std::make_unique<ipc::mapped_region>(OpenFile{fd},
+                                                   access == Access::write ? ipc::read_write : ipc::read_only,
+                                                   static_cast<ipc::offset_t>(offset), bytes)),
       data_(static_cast<std::byte*>(region_->get_address())) {
   madvise(data_, bytes, MADV_DONTDUMP);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace boost::interprocess {
@@ -10,12 +11,12 @@ class mapped_region;
 
 namespace hwtap::shm {
 
-// A shared mapping from the start of a file. It may reach past the file's end, to leave room for growth.
+// A shared mapping of a file. It may reach past the file's end, to leave room for growth.
 class Mapping {
  public:
   enum class Access { read, write };
 
-  Mapping(int fd, std::size_t bytes, Access access);
+  Mapping(int fd, std::size_t bytes, Access access, std::uint64_t offset = 0);
   Mapping(Mapping&&) noexcept;
   Mapping& operator=(Mapping&&) noexcept;
   ~Mapping();

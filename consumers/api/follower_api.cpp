@@ -29,6 +29,8 @@ struct hwtap_follower : api::OwnRun {
 
 namespace {
 
+[[gnu::constructor]] void prepare_for_marks() noexcept { shm::prepare_for_marks(); }
+
 [[gnu::cold]] hwtap_status refuse_mark(const shm::MarkWriter* writer, std::string_view why) noexcept {
   if (writer == nullptr) shm::count_mark_with_no_ring();
   return writer == nullptr ? api::remember(HWTAP_ERROR_SYSTEM, "there is no memory for this thread's marks")

@@ -12,6 +12,7 @@
 
 #include "base/descriptor.hpp"
 #include "shm/clock.hpp"
+#include "shm/marks/doorbell.hpp"
 #include "shm/marks/ring_message.hpp"
 
 namespace hwtap::shm {
@@ -82,8 +83,12 @@ MarkRing* share_ring(const std::string& directory, const std::function<void(Mark
   std::string path = directory + "/XXXXXX";
   const Descriptor file(mkostemp(path.data(), O_CLOEXEC));
   MarkRing* ring = map_ring_file(file);
-  if (ring != nullptr) fill(*ring);
-  if (ring == nullptr && file) unlink(path.c_str());
+  if (ring != nullptr) {
+    fill(*ring);
+    ring_doorbell(directory.c_str());
+  } else if (file) {
+    unlink(path.c_str());
+  }
   return ring;
 }
 

@@ -1,6 +1,7 @@
-// How rings reach the follower whose directory is $HWTAP_MARKS. A ring is a memfd, which takes no room in
-// /dev/shm, and goes through the directory's socket. Failing that it is a file there; failing that its marks
-// are only counted; and failing that an empty file says that some are missing.
+// How rings reach the follower whose directory is $HWTAP_MARKS, if its pool (pool_layout.hpp) cannot give
+// one. A ring is then a memfd of its own, which takes no room in /dev/shm, and goes through the directory's
+// socket. Failing that it is a file there; failing that its marks are only counted; and failing that an empty
+// file says that some are missing.
 #pragma once
 
 #include <functional>

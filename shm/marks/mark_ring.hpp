@@ -57,8 +57,12 @@ struct MarkRing {
   std::int64_t clock_offset_ns;  // of the writer's time namespace
   std::uint32_t pid;
   std::atomic<std::uint32_t> tid;
-  alignas(64) Word head;  // entries written
-  Word refused;           // marks past a limit
+  // These three are 0 from the first release.
+  std::uint64_t address;       // of a ring in a pool: where its writer has it mapped
+  std::uint64_t earlier_slot;  // of a ring in a pool: the one below it on the pool's stack, or 0
+  std::uint64_t first_kept;    // earlier entries were made with no follower, and were not kept
+  alignas(64) Word head;       // entries written
+  Word refused;                // marks past a limit
   std::atomic<std::uint32_t> name_count;
   std::atomic<std::uint32_t> innermost;  // the open region, for a follower that joins late
   Word thread_changes;  // entries that are no marks, stored ahead of the head; 0 from the first release

@@ -15,6 +15,16 @@ class MarkWriter {
 
   const MarkRing& ring() const noexcept { return ring_; }
 
+  // With no follower, entries go round in one page of the ring, so that they fault in no others.
+  static constexpr std::uint32_t kUnfollowedEntries = 128;
+
+  // For a new ring.
+  void keep_no_entries() noexcept { entry_mask_.store(kUnfollowedEntries - 1, kRelaxed); }
+
+  // Thread-safe. An entry that is being written meanwhile may be left blank, which followers skip.
+  void keep_entries() noexcept { entry_mask_.store(MarkRing::kEntries - 1); }
+  bool keeps_entries() const noexcept { return entry_mask_.load(kRelaxed) == MarkRing::kEntries - 1; }
+
   // For a ring that its follower cannot see: adds its marks, past and future, to `count`. Thread-safe.
   void count_marks_in(Word* count) noexcept {
     if (count != nullptr) count->fetch_add(ring_.marks_made(), kRelaxed);
@@ -84,6 +94,9 @@ class MarkWriter {
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
 
+  // So many names are searched one by one, which saves a thread's first mark the page fault of an index.
+  static constexpr std::uint16_t kFewNames = 16;
+
   struct Open {
     std::uint16_t name = 0;
     bool loose = false;
@@ -133,7 +146,7 @@ class MarkWriter {
 
   void write(std::int64_t time_ns, std::int64_t begin_ns, MarkRing::Tag tag) noexcept {
     const std::uint64_t head = ring_.head.load(kRelaxed);
-    MarkRing::Entry& entry = ring_.entries[head % MarkRing::kEntries];
+    MarkRing::Entry& entry = ring_.entries[head & entry_mask_.load(kRelaxed)];
     // A follower that sees any of these words must then see this head, and so know what they overwrote.
     std::atomic_thread_fence(std::memory_order_release);
     entry.time_ns.store(time_ns, kRelaxed);
@@ -163,30 +176,58 @@ class MarkWriter {
   std::uint16_t find_by_text(std::uint16_t parent, const char* text) noexcept {
     const std::size_t length = strnlen(text, MarkRing::kLongestName + 1);
     if (length == 0 || length > MarkRing::kLongestName) return 0;
-    std::size_t slot = std::hash<std::string_view>()({text, length}) + std::size_t{parent} * 31;
-    for (slot %= by_text_.size(); by_text_[slot] != 0; slot = (slot + 1) % by_text_.size()) {
-      if (is(by_text_[slot], parent, text)) return by_text_[slot];
+    if (name_count_ < kFewNames) {
+      for (std::uint16_t name = 1; name <= name_count_; ++name) {
+        if (is(name, parent, text)) return name;
+      }
+      return add_name(parent, {text, length});
     }
-    const std::uint32_t name = ring_.name_count.load(kRelaxed) + 1;
-    if (name > MarkRing::kNames || text_bytes_ + length >= MarkRing::kTextBytes) return 0;
-    std::memcpy(&ring_.text[text_bytes_], text, length);
+    if (!is_indexed_) index_names();
+    std::uint16_t& name = place_by_text(parent, {text, length});
+    if (name == 0) name = add_name(parent, {text, length});
+    return name;
+  }
+
+  // Where that name is in the index, or where it would go. `text` ends with a null.
+  std::uint16_t& place_by_text(std::uint16_t parent, std::string_view text) noexcept {
+    std::size_t slot = (std::hash<std::string_view>()(text) + std::size_t{parent} * 31) % by_text_.size();
+    while (by_text_[slot] != 0 && !is(by_text_[slot], parent, text.data()))
+      slot = (slot + 1) % by_text_.size();
+    return by_text_[slot];
+  }
+
+  void index_names() noexcept {
+    by_text_.fill(0);
+    is_indexed_ = true;
+    for (std::uint16_t name = 1; name <= name_count_; ++name)
+      place_by_text(static_cast<std::uint16_t>(ring_.names[name].parent), text_of(name)) = name;
+  }
+
+  // Texts are laid down from the end, where the first few share a page with the first entries.
+  std::uint16_t add_name(std::uint16_t parent, std::string_view text) noexcept {
+    if (name_count_ == MarkRing::kNames || text.size() >= free_text_bytes_) return 0;
+    const std::uint16_t name = ++name_count_;
+    free_text_bytes_ -= text.size() + 1;
+    std::memcpy(&ring_.text[free_text_bytes_], text.data(), text.size());
     ring_.names[name].parent = parent;
-    ring_.names[name].text = static_cast<std::uint16_t>(text_bytes_);
-    ring_.names[name].length = static_cast<std::uint16_t>(length);
-    text_bytes_ += length + 1;
+    ring_.names[name].text = static_cast<std::uint16_t>(free_text_bytes_);
+    ring_.names[name].length = static_cast<std::uint16_t>(text.size());
     // A follower that sees the count must see the name.
     ring_.name_count.store(name, std::memory_order_release);
-    return by_text_[slot] = static_cast<std::uint16_t>(name);
+    return name;
   }
 
   MarkRing& ring_;
   std::atomic<Word*> unseen_ = nullptr;
+  std::atomic<std::uint32_t> entry_mask_ = MarkRing::kEntries - 1;
   std::uint32_t depth_ = 0;
   std::uint64_t skipped_ = 0;  // open regions that were refused, whose ends must close nothing else
-  std::size_t text_bytes_ = 0;
+  std::size_t free_text_bytes_ = MarkRing::kTextBytes;
+  std::uint16_t name_count_ = 0;
+  bool is_indexed_ = false;
   std::array<Open, MarkRing::kDeepest + 1> open_{};
   std::array<std::uint16_t, 1024> by_pointer_{};
-  std::array<std::uint16_t, 2 * MarkRing::kNames> by_text_{};
+  std::array<std::uint16_t, 2 * MarkRing::kNames> by_text_;  // last, and not even cleared until `is_indexed_`
 };
 
 }  // namespace hwtap::shm

@@ -48,25 +48,47 @@ bool can_keep(const Descriptor& file) {
 
 }  // namespace
 
-bool SharedRing::has_writer() const {
-  if (!path.empty()) return flock(open_ring(path).get(), LOCK_SH | LOCK_NB) != 0;
-  if (file) return flock(file.get(), LOCK_SH | LOCK_NB) != 0;
-  return sender == 0 || kill(sender, 0) == 0 || errno != ESRCH;
-}
-
 RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
   if (const char* outer = secure_getenv(kMarksVariable); outer != nullptr && outer != directory_)
     outer_ = outer;
   // The directory's mode guards the counts and the socket, so their own modes admit any user.
-  const Descriptor place(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-  if (!place) return;
-  unseen_ = Descriptor(openat(place.get(), kUnseenName, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  place_ = Descriptor(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!place_) return;
+  unseen_ = Descriptor(openat(place_.get(), kUnseenName, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (unseen_ && posix_fallocate(unseen_.get(), 0, sizeof(UnseenMarks)) == 0) fchmod(unseen_.get(), 0666);
   // Not bound by its path, which /proc/net/unix would show to everyone.
   socket_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (call_with_address(bind, socket_.get(), path_of(place) + '/' + kSocketName) &&
-      listen(socket_.get(), kMostRingsOnTheirWay) == 0)
-    fchmodat(place.get(), kSocketName, 0666, 0);
+  if (call_with_address(bind, socket_.get(), path_of(place_) + '/' + kSocketName) &&
+      listen(socket_.get(), kMostRingsOnTheirWay) == 0) {
+    fchmodat(place_.get(), kSocketName, 0666, 0);
+  } else {
+    socket_.reset();  // one that does not listen would always seem readable
+  }
+  bell_ = Doorbell(place_, socket_);
+  // A ring can be passed on to an outer follower only if it is a file of its own.
+  if (outer_.empty() && bell_.descriptor() >= 0) pool_ = RingPool::offer(place_);
+}
+
+bool RingInbox::has_writer(const SharedRing& shared) const {
+  if (pool_ && shared.slot != 0) return pool_->has_writer(shared.slot, static_cast<pid_t>(shared.ring().pid));
+  if (!shared.path.empty()) return flock(open_ring(shared.path).get(), LOCK_SH | LOCK_NB) != 0;
+  if (shared.file) return flock(shared.file.get(), LOCK_SH | LOCK_NB) != 0;
+  return shared.sender == 0 || kill(shared.sender, 0) == 0 || errno != ESRCH;
+}
+
+// Two changes within one step of the file system's clock leave the same time, so after a change the directory
+// is listed until that step has surely passed, and then once more.
+bool RingInbox::may_have_new_files() {
+  struct stat status {};
+  if (fstat(place_.get(), &status) != 0) return true;
+  const std::int64_t now_ns = monotonic_ns();
+  const std::int64_t changed_ns = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  const std::int64_t step_ns = status.st_mtim.tv_nsec == 0 ? 2'000'000'000 : 20'000'000;
+  if (std::exchange(changed_ns_, changed_ns) != changed_ns) list_until_ns_ = now_ns + step_ns;
+  // An unusable file may be a ring that is still being made.
+  if (list_until_ns_ == 0) return unusable_files_ > 0;
+  if (now_ns > list_until_ns_) list_until_ns_ = 0;
+  return true;
 }
 
 void RingInbox::take_files(std::vector<SharedRing>& rings) {
@@ -110,25 +132,32 @@ bool RingInbox::take_message(const Descriptor& line, std::vector<SharedRing>& ri
   return true;
 }
 
-std::vector<SharedRing> RingInbox::take_new() {
+std::vector<SharedRing> RingInbox::take_new(bool is_last) {
+  // First, so that a ring which is shared too late for this call leaves the bell ringing.
+  bell_.clear();
   std::vector<SharedRing> rings;
+  if (pool_) {
+    for (RingPool::Taken& taken : pool_->take_new())
+      rings.push_back({.mapping = std::move(taken.mapping), .slot = taken.slot});
+  }
   std::erase_if(lines_, [&](const Descriptor& line) { return take_message(line, rings); });
   for (int taken = 0; taken <= kMostRingsOnTheirWay; ++taken) {
     Descriptor line(accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!line) break;
     if (!take_message(line, rings)) lines_.push_back(std::move(line));
   }
-  take_files(rings);
+  if (is_last || may_have_new_files()) take_files(rings);
   return rings;
 }
 
 void RingInbox::retire(const SharedRing& shared) {
+  if (pool_ && shared.slot != 0) pool_->retire(shared.slot);
   if (shared.told_outside) unseen_outside_ += shared.ring().marks_made() - *shared.told_outside;
   if (!shared.path.empty() && unlink(shared.path.c_str()) == 0) open_paths_.erase(shared.path);
 }
 
 RingInbox::Missing RingInbox::finish() {
-  Missing missing{.threads = unusable_files_ + unusable_messages_};
+  Missing missing{.threads = unusable_files_ + unusable_messages_ + (pool_ ? pool_->unusable_rings() : 0)};
   // Read and not mapped, since the command can cut it short.
   std::array<std::uint64_t, sizeof(UnseenMarks::lines) / sizeof(std::uint64_t)> words{};
   if (pread(unseen_.get(), words.data(), sizeof words, 0) > 0) {

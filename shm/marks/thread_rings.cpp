@@ -10,6 +10,12 @@
 #include <utility>
 
 #include "shm/marks/handover.hpp"
+#include "shm/marks/pool_client.hpp"
+#include "shm/marks/ring_pages.hpp"
+
+// Not null in a program that uses MPI, whose follower comes only in MPI_Init, and wants the earlier marks
+// too.
+extern "C" [[gnu::weak]] int MPI_Init(int*, char***);  // NOLINT(readability-identifier-naming)
 
 namespace hwtap::shm {
 
@@ -17,100 +23,151 @@ constinit thread_local MarkWriter* threads_writer = nullptr;
 
 namespace {
 
+// A ring and its writer, which serve one thread after another.
 struct Seat {
-  MarkWriter writer;
+  Seat(MarkRing& ring, bool shared) : is_shared(shared), writer(ring) {}
+
+  Seat* next = nullptr;
   Seat* next_free = nullptr;
-  bool is_shared = false;
+  std::uint64_t first_kept = 0;  // of its ring's entries
+  bool is_shared;
+  MarkWriter writer;
 };
+
+// Room for seats, which are never freed. It is not from malloc, whose first call in a thread is slow.
+struct SeatBlock {
+  // Each begins a page, so that a first mark touches only one.
+  alignas(4096) std::array<std::array<std::byte, round_up(sizeof(Seat), 4096)>, 16> places;
+};
+
+constinit SeatBlock first_block{};
 
 // Never destroyed, since threads may mark while the process exits.
 struct Seats {
   std::mutex mutex;
-  std::vector<Seat*> all;
+  Seat* first = nullptr;
+  Seat* last = nullptr;
   Seat* free = nullptr;
-  pthread_key_t key{};
-  std::string directory;          // in place of $HWTAP_MARKS
-  UnseenMarks* unseen = nullptr;  // the follower's, once it has been needed
+  SeatBlock* block = &first_block;
+  std::size_t used_in_block = 0;
+  MarkRing* spare = nullptr;  // with all its pages, from a follower in this process
+  int own_followers = 0;
   bool has_sought_unseen = false;
+  pthread_key_t key{};
+  const std::string* directory = nullptr;  // in place of $HWTAP_MARKS
+  UnseenMarks* unseen = nullptr;           // the follower's, once it has been needed
+  PoolClient pool;
 };
 
+constinit Seats seats;
 constinit std::atomic<std::uint64_t> ringless_marks = 0;
-
-Seats& seats();
 
 void give_back(void* taken) {
   auto* seat = static_cast<Seat*>(taken);
   threads_writer = nullptr;
   seat->writer.leave();
-  const std::scoped_lock lock(seats().mutex);
-  seat->next_free = std::exchange(seats().free, seat);
+  const std::scoped_lock lock(seats.mutex);
+  seat->next_free = std::exchange(seats.free, seat);
 }
 
 // The rings are the parent's, and are not mapped here.
 void forget_in_child() {
   threads_writer = nullptr;
-  pthread_setspecific(seats().key, nullptr);
-  for (const Seat* seat : seats().all) delete seat;
-  seats().all.clear();
-  seats().free = nullptr;
-  seats().mutex.unlock();
+  pthread_setspecific(seats.key, nullptr);
+  seats.first = seats.last = seats.free = nullptr;
+  seats.used_in_block = 0;
+  seats.spare = nullptr;
+  seats.own_followers = 0;
+  seats.pool.forget_rings();
+  seats.mutex.unlock();
 }
 
-Seats& seats() {
-  static Seats* const made = [] {
-    auto* fresh = new Seats;
-    if (pthread_key_create(&fresh->key, give_back) != 0) throw std::bad_alloc();
-    pthread_atfork([] { seats().mutex.lock(); }, [] { seats().mutex.unlock(); }, forget_in_child);
-    return fresh;
+// The hooks come first, so that no fork can find the mutex held and leave it so.
+std::unique_lock<std::mutex> lock_seats() {
+  [[maybe_unused]] static const bool has_hooks = [] {
+    if (pthread_key_create(&seats.key, give_back) != 0) throw std::bad_alloc();
+    pthread_atfork([] { seats.mutex.lock(); }, [] { seats.mutex.unlock(); }, forget_in_child);
+    return true;
   }();
-  return *made;
+  return std::unique_lock(seats.mutex);
 }
 
-std::string followers_directory() {
+// Null if there is no follower outside this process.
+const char* followers_directory() {
+  if (seats.directory != nullptr && !seats.directory->empty()) return seats.directory->c_str();
   const char* named = secure_getenv(kMarksVariable);
-  return !seats().directory.empty() || named == nullptr ? seats().directory : named;
+  return named != nullptr && *named != '\0' ? named : nullptr;
 }
 
 // Null if there is no follower, or no way to count for it.
 Word* unseen_count() {
-  UnseenMarks*& unseen = seats().unseen;
-  if (!std::exchange(seats().has_sought_unseen, true) && !followers_directory().empty())
-    unseen = map_unseen_marks(followers_directory());
+  UnseenMarks*& unseen = seats.unseen;
+  if (const char* directory = followers_directory();
+      !std::exchange(seats.has_sought_unseen, true) && directory != nullptr)
+    unseen = map_unseen_marks(directory);
   return unseen == nullptr ? nullptr : &unseen->lines[unseen->turn++ % unseen->lines.size()].count;
 }
 
-void begin_ring(MarkRing& ring) {
+void begin_shared_ring(MarkRing& ring) {
   ring.clock_offset_ns = namespace_offset_ns();
   ring.pid = getpid();
   // A follower that sees the magic must see the rest.
   ring.magic.store(MarkRing::kMagic, std::memory_order_release);
 }
 
+MarkRing* shared_ring(const char* directory) {
+  seats.pool.attach(directory);
+  MarkRing* ring = seats.pool.share_ring();
+  return ring != nullptr ? ring : share_ring(directory, begin_shared_ring);
+}
+
+// Its magic and its clock's offset are set only if it is ever shared.
 MarkRing& private_ring() {
-  void* memory = mmap(nullptr, sizeof(MarkRing), PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  MarkRing& ring = seats.spare != nullptr ? *std::exchange(seats.spare, nullptr) : map_private_ring();
+  ring.pid = getpid();
+  return ring;
+}
+
+void make_room_for_a_seat() {
+  if (seats.used_in_block < seats.block->places.size()) return;
+  void* memory = mmap(nullptr, sizeof(SeatBlock), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
-  madvise(memory, sizeof(MarkRing), MADV_DONTFORK);
-  begin_ring(*static_cast<MarkRing*>(memory));
-  return *static_cast<MarkRing*>(memory);
+  seats.block = static_cast<SeatBlock*>(memory);
+  seats.used_in_block = 0;
 }
 
 Seat* new_seat() {
-  const std::string directory = followers_directory();
-  if (MarkRing* shared = directory.empty() ? nullptr : share_ring(directory, begin_ring))
-    return new Seat{.writer = MarkWriter(*shared), .is_shared = true};
-  auto* seat = new Seat{MarkWriter(private_ring())};
+  make_room_for_a_seat();
+  const char* directory = followers_directory();
+  MarkRing* shared = directory == nullptr ? nullptr : shared_ring(directory);
+  MarkRing& ring = shared != nullptr ? *shared : private_ring();
+  auto* seat = new (seats.block->places[seats.used_in_block++].data()) Seat(ring, shared != nullptr);
+  (seats.last == nullptr ? seats.first : seats.last->next) = seat;
+  seats.last = seat;
+  if (shared != nullptr) return seat;
+  if (seats.own_followers == 0 && MPI_Init == nullptr) seat->writer.keep_no_entries();
   seat->writer.count_marks_in(unseen_count());
   return seat;
 }
 
+// Entries that went round in one page are in their right places only if they have not yet wrapped.
+void keep_entries(Seat& seat) {
+  if (seat.writer.keeps_entries()) return;
+  seat.writer.keep_entries();
+  const std::uint64_t head = seat.writer.ring().head;
+  seat.first_kept = head < MarkWriter::kUnfollowedEntries ? 0 : head;
+}
+
 // Shares the ring with a new follower, keeping its address. Returns false if it could not be moved.
-bool move_ring(const Seat& seat, const std::string& directory) {
+bool move_ring(Seat& seat, const std::string& directory) {
+  keep_entries(seat);
   auto* ring = const_cast<MarkRing*>(&seat.writer.ring());
   const auto fill = [&](MarkRing& copy) {
     constexpr std::size_t kMagicBytes = sizeof ring->magic;
     std::memcpy(reinterpret_cast<char*>(&copy) + kMagicBytes, reinterpret_cast<char*>(ring) + kMagicBytes,
                 sizeof *ring - kMagicBytes);
+    copy.clock_offset_ns = namespace_offset_ns();
+    copy.first_kept = seat.first_kept;
     copy.magic.store(MarkRing::kMagic, std::memory_order_release);
   };
   MarkRing* copy = share_ring(directory, fill, seat.is_shared ? ring->marks_made() : 0);
@@ -121,13 +178,27 @@ bool move_ring(const Seat& seat, const std::string& directory) {
 
 }  // namespace
 
+void prepare_for_marks() noexcept {
+  const int callers_errno = errno;
+  try {
+    const char* directory = secure_getenv(kMarksVariable);
+    if (directory == nullptr) return;
+    const auto lock = lock_seats();
+    seats.pool.attach(directory);
+  } catch (const std::exception&) {
+    // The first mark tries again.
+  }
+  errno = callers_errno;
+}
+
 void send_marks_to(const char* directory) {
-  const std::scoped_lock lock(seats().mutex);
-  seats().directory = directory;
-  seats().unseen = nullptr;
-  seats().has_sought_unseen = false;
-  seats().free = nullptr;
-  for (Seat* seat : seats().all) {
+  const auto lock = lock_seats();
+  delete std::exchange(seats.directory, new std::string(directory));
+  seats.unseen = nullptr;
+  seats.has_sought_unseen = false;
+  seats.free = nullptr;
+  seats.pool.attach(directory);
+  for (Seat* seat = seats.first; seat != nullptr; seat = seat->next) {
     // Only its own thread can move a ring safely.
     seat->is_shared = &seat->writer == threads_writer && move_ring(*seat, directory);
     seat->writer.count_marks_in(seat->is_shared ? nullptr : unseen_count());
@@ -138,7 +209,7 @@ void count_mark_with_no_ring() noexcept {
   ++ringless_marks;
   const int callers_errno = errno;
   try {
-    const std::scoped_lock lock(seats().mutex);
+    const auto lock = lock_seats();
     if (Word* count = unseen_count()) ++*count;
   } catch (const std::exception&) {
     // The program runs on.
@@ -151,14 +222,9 @@ std::uint64_t marks_with_no_ring() noexcept { return ringless_marks; }
 MarkWriter* take_writer() noexcept {
   const int callers_errno = errno;
   try {
-    Seats& known = seats();
-    const std::scoped_lock lock(known.mutex);
-    if (known.free == nullptr) {
-      known.all.reserve(known.all.size() + 1);
-      known.free = known.all.emplace_back(new_seat());
-    }
-    Seat* seat = std::exchange(known.free, known.free->next_free);
-    pthread_setspecific(known.key, seat);
+    const auto lock = lock_seats();
+    Seat* seat = seats.free == nullptr ? new_seat() : std::exchange(seats.free, seats.free->next_free);
+    pthread_setspecific(seats.key, seat);
     seat->writer.enter(static_cast<std::uint32_t>(syscall(SYS_gettid)));
     threads_writer = &seat->writer;
   } catch (const std::exception&) {
@@ -168,11 +234,42 @@ MarkWriter* take_writer() noexcept {
   return threads_writer;
 }
 
-std::vector<const MarkRing*> own_rings(std::size_t skipped) {
-  const std::scoped_lock lock(seats().mutex);
+OwnRings::OwnRings() : pid_(getpid()) {
+  const auto lock = lock_seats();
+  has_outer_follower_ = followers_directory() != nullptr;
+  ++seats.own_followers;
+  for (Seat* seat = seats.first; seat != nullptr; seat = seat->next) keep_entries(*seat);
+}
+
+OwnRings::~OwnRings() {
+  const std::scoped_lock lock(seats.mutex);
+  if (pid_ != getpid() || --seats.own_followers > 0 || seats.spare == nullptr) return;
+  munmap(std::exchange(seats.spare, nullptr), sizeof(MarkRing));
+}
+
+std::vector<const MarkRing*> OwnRings::rings(std::size_t skipped) const {
+  const auto lock = lock_seats();
   std::vector<const MarkRing*> rings;
-  for (std::size_t i = skipped; i < seats().all.size(); ++i) rings.push_back(&seats().all[i]->writer.ring());
+  std::size_t count = 0;
+  for (const Seat* seat = seats.first; seat != nullptr; seat = seat->next) {
+    if (++count > skipped) rings.push_back(&seat->writer.ring());
+  }
   return rings;
+}
+
+void OwnRings::keep_a_spare() const {
+  if (const auto lock = lock_seats();
+      has_outer_follower_ || seats.directory != nullptr || seats.spare != nullptr || seats.free != nullptr)
+    return;
+  try {
+    // Not under the lock, for which a thread's first mark would wait.
+    MarkRing& ring = map_private_ring();
+    provide_own_pages(ring);
+    const auto lock = lock_seats();
+    if (MarkRing* other = std::exchange(seats.spare, &ring)) munmap(other, sizeof *other);
+  } catch (const std::bad_alloc&) {
+    // The next thread tries for itself.
+  }
 }
 
 }  // namespace hwtap::shm

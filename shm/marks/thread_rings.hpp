@@ -9,12 +9,18 @@ namespace hwtap::shm {
 
 [[gnu::visibility("hidden")]] extern constinit thread_local MarkWriter* threads_writer;
 
+// Call it as the library is loaded. Under a follower, it does the part of a first mark that needs no memory,
+// and that the follower does not see. With none, it makes no system call.
+void prepare_for_marks() noexcept;
+
 // Gives the calling thread a writer. Returns null only if there is no memory.
-[[gnu::cold]] MarkWriter* take_writer() noexcept;
+MarkWriter* take_writer() noexcept;
 
 inline MarkWriter* own_writer() noexcept {
   MarkWriter* writer = threads_writer;
-  return writer != nullptr ? writer : take_writer();
+  if (writer != nullptr) [[likely]]
+    return writer;
+  return take_writer();
 }
 
 // Moves the calling thread's ring, with its marks, to the follower at `directory`, and sends later rings
@@ -25,7 +31,23 @@ void send_marks_to(const char* directory);
 [[gnu::cold]] void count_mark_with_no_ring() noexcept;
 std::uint64_t marks_with_no_ring() noexcept;
 
-// This process's rings, after the first `skipped`. They last as long as it does.
-std::vector<const MarkRing*> own_rings(std::size_t skipped);
+// For a follower within this process. While there is one, every ring keeps its entries.
+class OwnRings {
+ public:
+  OwnRings();
+  OwnRings(const OwnRings&) = delete;
+  OwnRings& operator=(const OwnRings&) = delete;
+  ~OwnRings();
+
+  // This process's rings, after the first `skipped`. They last as long as it does.
+  std::vector<const MarkRing*> rings(std::size_t skipped) const;
+
+  // Makes a whole ring for the next thread that begins to mark, unless there is one.
+  void keep_a_spare() const;
+
+ private:
+  pid_t pid_;
+  bool has_outer_follower_ = false;  // whose rings the threads take instead of a spare
+};
 
 }  // namespace hwtap::shm

@@ -21,15 +21,23 @@ class LostMarks : public testing::Test {
 };
 
 TEST_F(LostMarks, ThoseOfThreadsThatCannotShareARingAreCountedExactly) {
-  // A ring is a file, and is larger than this limit.
-  const nlohmann::json summary = summary_of({"prlimit", "--fsize=8192", MARKING_THREADS, "7", "1000"});
+  // With no pool to take it from, a ring is a new file, and is larger than this limit.
+  const nlohmann::json summary = summary_of(
+      {"sh", "-c", R"(rm "$HWTAP_MARKS/.pool" && prlimit --fsize=8192 "$0" 7 1000)", MARKING_THREADS});
   EXPECT_EQ(summary["lost_marks"], 2 * 7 * 1000);
   EXPECT_THAT(summary["notes"].dump(), HasSubstr("could not share their marks"));
 }
 
+TEST_F(LostMarks, ALimitOnTheCommandsFilesLosesNone) {
+  const nlohmann::json summary = summary_of({"prlimit", "--fsize=8192", MARKING_THREADS, "7", "1000"});
+  EXPECT_EQ(summary["regions"][0]["calls"], 7 * 1000);
+  EXPECT_EQ(summary["lost_marks"], 0);
+}
+
 TEST_F(LostMarks, MakeTheRegionsThatWereSeenPartial) {
   const nlohmann::json summary =
-      summary_of({"sh", "-c", R"("$0" 1 3 && prlimit --fsize=8192 "$0" 1 5)", MARKING_THREADS});
+      summary_of({"sh", "-c", R"("$0" 1 3 && rm "$HWTAP_MARKS/.pool" && prlimit --fsize=8192 "$0" 1 5)",
+                  MARKING_THREADS});
   EXPECT_EQ(summary["lost_marks"], 2 * 5);
   EXPECT_EQ(summary["regions"][0]["calls"], 3);
   EXPECT_EQ(summary["regions"][0]["metrics"][0]["status"], "partial");

@@ -106,6 +106,23 @@ TEST_F(Marks, AChildOfForkHasRingsOfItsOwnAndMarksWithNoSystemCall) {
   EXPECT_EQ(summary()["regions"].size(), 1);
 }
 
+TEST_F(Marks, ANameInAReusedBufferIsKnownByItsTextAmongFewNamesOrMany) {
+  constexpr int kNames = 40;
+  std::thread([] {
+    std::array<char, 8> buffer{};
+    for (int known = 1; known <= kNames; ++known) {
+      for (int name = 0; name < known; ++name) {
+        std::snprintf(buffer.data(), buffer.size(), "n%d", name);
+        const Region region(buffer.data());
+      }
+    }
+  }).join();
+  const json regions = summary()["regions"];
+  EXPECT_EQ(regions.size(), kNames);
+  for (const json& region : regions)
+    EXPECT_EQ(region["calls"], kNames - std::stoi(region["name"].get<std::string>().substr(1)));
+}
+
 TEST(OwnFollower, ARegionWhoseBeginWasOverwrittenIsPartial) {
   RunningEngine engine({"--sources", "cpu", "--period", "2ms"});
   Follower follower({"cpu.ctxt"}, 0, engine.segment().c_str());

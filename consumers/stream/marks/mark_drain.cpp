@@ -29,13 +29,16 @@ std::uint32_t NameRegistry::number(std::uint32_t parent, const std::string& text
 }
 
 MarkDrain::MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names,
-                     Sink& sink)
+                     Sink& sink, Writer writer)
     : ring_(&ring),
       track_(track),
       pid_(ring.pid),
-      shift_ns_(static_cast<std::uint64_t>(shm::namespace_offset_ns()) - ring.clock_offset_ns),
+      shift_ns_(writer == Writer::this_process
+                    ? 0
+                    : static_cast<std::uint64_t>(shm::namespace_offset_ns()) - ring.clock_offset_ns),
       all_names_(names),
-      sink_(sink) {
+      sink_(sink),
+      first_kept_(ring.first_kept) {
   sink_.thread(track_, pid_, ring.tid.load(kRelaxed));
   if (whole) return;
   const auto innermost = static_cast<std::uint16_t>(ring.innermost.load(kRelaxed));
@@ -77,7 +80,7 @@ void MarkDrain::add_totals(std::int64_t sign) {
 std::uint64_t MarkDrain::collect() {
   if (ring_ == nullptr) return 0;
   const std::uint64_t head = std::max(ring_->head.load(std::memory_order_acquire), cursor_);
-  const std::uint64_t first = std::max(cursor_, oldest(head));
+  const std::uint64_t first = std::max({cursor_, oldest(head), std::min(first_kept_, head)});
   const auto kept = static_cast<std::ptrdiff_t>(held_.size());
   for (std::uint64_t i = first; i < head; ++i) {
     const shm::MarkRing::Entry& entry = ring_->entries[i % shm::MarkRing::kEntries];
@@ -89,6 +92,11 @@ std::uint64_t MarkDrain::collect() {
   std::atomic_thread_fence(std::memory_order_acquire);
   const std::uint64_t sound = std::clamp(oldest(ring_->head.load(kRelaxed)), first, head);
   held_.erase(held_.begin() + kept, held_.begin() + kept + static_cast<std::ptrdiff_t>(sound - first));
+  // The mark that a thread was making as its first follower came may have left its entry blank.
+  const auto is_blank = [](const PendingEntry& held) {
+    return held.tag.kind == shm::MarkRing::Kind::begin && held.tag.name == 0;
+  };
+  held_.erase(std::remove_if(held_.begin() + kept, held_.end(), is_blank), held_.end());
   for (auto held = held_.begin() + kept; held != held_.end(); ++held) {
     if (held->tag.kind != shm::MarkRing::Kind::slow) turn_ns_ = std::max(turn_ns_, held->time_ns);
     has_seen_slow_mark_ |= held->tag.kind == shm::MarkRing::Kind::slow;

@@ -26,8 +26,11 @@ class NameRegistry {
 
 class MarkDrain : public Drain {
  public:
+  enum class Writer { another_process, this_process };
+
   // The drain takes the marks written from now on, or with `whole`, all that the ring holds.
-  MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names, Sink& sink);
+  MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names, Sink& sink,
+            Writer writer = Writer::another_process);
 
   // Copies what is new, and returns how many entries that was.
   std::uint64_t collect();
@@ -79,6 +82,7 @@ class MarkDrain : public Drain {
   std::uint64_t shift_ns_;
   NameRegistry& all_names_;
   Sink& sink_;
+  std::uint64_t first_kept_;
   std::uint64_t cursor_ = 0;
   std::uint64_t refused_ = 0;
   std::uint64_t overwritten_ = 0;

@@ -1,42 +1,68 @@
 #include "consumers/stream/marks/mark_feed.hpp"
 
-#include "shm/marks/thread_rings.hpp"
+#include "shm/marks/ring_pages.hpp"
 
 namespace hwtap::stream {
 namespace {
 
 constexpr std::int64_t kCheckEveryNs = 50'000'000;
 
+// Each takes about half a millisecond, during which no ring is read.
+constexpr int kRingsToProvideAtOnce = 2;
+
 }  // namespace
 
 MarkFeed::MarkFeed(const std::optional<std::string>& directory, Sink& sink)
     : sink_(sink), names_(sink), ringless_before_(shm::marks_with_no_ring()) {
-  if (directory) inbox_.emplace(*directory);
-}
-
-void MarkFeed::find_new() {
-  if (!inbox_) {
-    for (const shm::MarkRing* ring : shm::own_rings(count_))
-      tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_)});
-    begun_ = true;
+  if (directory) {
+    inbox_.emplace(*directory);
     return;
   }
-  for (shm::SharedRing& shared : inbox_->take_new()) {
-    auto drain = std::make_unique<MarkDrain>(shared.ring(), count_++, true, names_, sink_);
-    tracks_.push_back({std::move(shared), std::move(drain)});
+  // Before the run starts, so that it is charged with none of this.
+  shm::OwnRings& own = own_.emplace();
+  own.keep_a_spare();
+  for (const shm::MarkRing* ring : own.rings(0)) shm::provide_own_pages(*ring);
+}
+
+void MarkFeed::find_new(bool is_last) {
+  if (own_) {
+    for (const shm::MarkRing* ring : own_->rings(count_)) {
+      tracks_.push_back({.drain = std::make_unique<MarkDrain>(*ring, count_++, begun_, names_, sink_,
+                                                              MarkDrain::Writer::this_process),
+                         .lacks_pages = ring});
+    }
+    begun_ = true;
   }
+  if (!inbox_) return;
+  for (shm::SharedRing& shared : inbox_->take_new(is_last)) {
+    auto drain = std::make_unique<MarkDrain>(shared.ring(), count_++, true, names_, sink_);
+    const shm::MarkRing* lacks_pages = shared.slot != 0 ? &shared.ring() : nullptr;
+    tracks_.push_back({std::move(shared), std::move(drain), lacks_pages});
+  }
+}
+
+void MarkFeed::provide_pages() {
+  int provided = 0;
+  for (Track& track : tracks_) {
+    const shm::MarkRing* ring = std::exchange(track.lacks_pages, nullptr);
+    if (ring == nullptr || (inbox_ && track.shared && !inbox_->has_writer(*track.shared))) continue;
+    (own_ ? shm::provide_own_pages : shm::provide_writers_pages)(*ring);
+    if (++provided == kRingsToProvideAtOnce) break;
+  }
+  if (own_) own_->keep_a_spare();
 }
 
 void MarkFeed::retire(Track& track, std::int64_t time_ns) {
   track.drain->seal(time_ns);
   if (track.shared && inbox_) inbox_->retire(*track.shared);
   track.shared.reset();
+  track.lacks_pages = nullptr;
 }
 
 // Frees the rings of processes that have ended, so that many short ones do not fill the memory.
 void MarkFeed::retire_the_dead() {
   for (Track& track : tracks_) {
-    if (track.shared && !track.shared->has_writer()) retire(track, monotonic_ns());
+    if (track.shared && inbox_ && !inbox_->has_writer(*track.shared)) retire(track, monotonic_ns());
   }
   tracks_.remove_if([](const Track& track) {
     return track.drain->is_sealed() && track.drain->next_ns() == Drain::kNothing;
@@ -44,7 +70,7 @@ void MarkFeed::retire_the_dead() {
 }
 
 void MarkFeed::collect() {
-  find_new();
+  find_new(false);
   fullest_ = 0;
   for (const Track& track : tracks_) {
     fullest_ = std::max(fullest_, track.drain->collect());
@@ -56,10 +82,11 @@ void MarkFeed::collect() {
     checked_ns_ = now_ns;
     retire_the_dead();
   }
+  provide_pages();
 }
 
 void MarkFeed::seal(End& end) {
-  find_new();
+  find_new(true);
   for (Track& track : tracks_) retire(track, end.time_ns);
   const shm::RingInbox::Missing missing =
       inbox_ ? inbox_->finish() : shm::RingInbox::Missing{shm::marks_with_no_ring() - ringless_before_};

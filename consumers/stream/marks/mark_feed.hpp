@@ -6,6 +6,7 @@
 
 #include "consumers/stream/marks/mark_drain.hpp"
 #include "shm/marks/ring_inbox.hpp"
+#include "shm/marks/thread_rings.hpp"
 
 namespace hwtap::stream {
 
@@ -35,13 +36,16 @@ class MarkFeed : public Producer {
   struct Track {
     std::optional<shm::SharedRing> shared;
     std::unique_ptr<MarkDrain> drain;
+    const shm::MarkRing* lacks_pages = nullptr;  // its ring, until that has been given all its pages
   };
 
-  void find_new();
+  void find_new(bool is_last);
+  void provide_pages();
   void retire(Track& track, std::int64_t time_ns);
   void retire_the_dead();
 
   std::optional<shm::RingInbox> inbox_;
+  std::optional<shm::OwnRings> own_;  // if there is no inbox
   Sink& sink_;
   NameRegistry names_;
   std::list<Track> tracks_;
