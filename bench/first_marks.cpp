@@ -52,12 +52,12 @@ void measure(const char* who, std::chrono::milliseconds pause) {
   for (int i = 0; i < kRegionsInARing && !is_floor; ++i) const hwtap::Region region("later");
   const long faults = own_faults() - faults_before;
   std::printf("%s %ld %ld\n", who, static_cast<long>(taken.count()), faults);
-  std::fflush(stdout);
+  (void)std::fflush(stdout);
 }
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc < 3) return 2;
   const std::string mode = argv[1];
   const std::chrono::milliseconds pause(std::strtol(argv[2], nullptr, 10));
@@ -86,4 +86,7 @@ int main(int argc, char** argv) {
   int status = 1;
   wait(&status);
   return status == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  (void)std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }

@@ -31,6 +31,7 @@ void ring_doorbell(const char* directory) noexcept {
 Doorbell::Doorbell(const Descriptor& directory, const Descriptor& socket) {
   if (mkfifoat(directory.get(), kBellName, 0600) != 0) return;
   fifo_ = Descriptor(openat(directory.get(), kBellName, kBellFlags));
+  if (!fifo_) return;
   // The directory's mode guards it, and a command may change its user after it has been given a ring.
   fchmod(fifo_.get(), 0666);
   either_ = Descriptor(epoll_create1(EPOLL_CLOEXEC));

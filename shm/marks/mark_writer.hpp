@@ -183,16 +183,15 @@ class MarkWriter {
       return add_name(parent, {text, length});
     }
     if (!is_indexed_) index_names();
-    std::uint16_t& name = place_by_text(parent, {text, length});
+    std::uint16_t& name = place_by_text(parent, text);
     if (name == 0) name = add_name(parent, {text, length});
     return name;
   }
 
-  // Where that name is in the index, or where it would go. `text` ends with a null.
-  std::uint16_t& place_by_text(std::uint16_t parent, std::string_view text) noexcept {
+  // Where that name is in the index, or where it would go.
+  std::uint16_t& place_by_text(std::uint16_t parent, const char* text) noexcept {
     std::size_t slot = (std::hash<std::string_view>()(text) + std::size_t{parent} * 31) % by_text_.size();
-    while (by_text_[slot] != 0 && !is(by_text_[slot], parent, text.data()))
-      slot = (slot + 1) % by_text_.size();
+    while (by_text_[slot] != 0 && !is(by_text_[slot], parent, text)) slot = (slot + 1) % by_text_.size();
     return by_text_[slot];
   }
 

@@ -231,6 +231,7 @@ TEST_F(RingPool, OnceTheFollowerHasARingItsMarksTakeNoPageFaults) {
   });
   status_of(child);
   const bool may_read_child(Descriptor(open(("/proc/" + std::to_string(child) + "/mem").c_str(), O_RDONLY)));
+  feed_.collect();  // the first that sees marks leaves the pages to the next
   feed_.collect();
   kill(child, SIGCONT);
   const int faults = status_of(child);

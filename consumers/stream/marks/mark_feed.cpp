@@ -70,6 +70,7 @@ void MarkFeed::retire_the_dead() {
 }
 
 void MarkFeed::collect() {
+  const bool had_seen_marks = seen_ != Seen::nothing;
   find_new(false);
   fullest_ = 0;
   for (const Track& track : tracks_) {
@@ -82,7 +83,9 @@ void MarkFeed::collect() {
     checked_ns_ = now_ns;
     retire_the_dead();
   }
-  provide_pages();
+  // The doorbell may have woken this follower on the CPU of a thread that is still in its first mark, and the
+  // caller is about to ask for a finer period. Neither should wait for pages.
+  if (own_ || had_seen_marks) provide_pages();
 }
 
 void MarkFeed::seal(End& end) {
