@@ -49,8 +49,9 @@ std::set<unsigned> allowed_cpus(pid_t process) {
   std::array<cpu_set_t, 8> mask{};
   std::set<unsigned> cpus;
   if (sched_getaffinity(process, sizeof mask, mask.data()) != 0) return cpus;
-  for (unsigned cpu = 0; cpu < 8 * sizeof mask; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.insert(cpu);
+  const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
+  for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.insert(cpus.end(), cpu);
   }
   return cpus;
 }

@@ -18,7 +18,7 @@ bool is_level(const shm::Metric& metric) {
 
 // Whether a finding, the energy or the overview uses the level.
 bool is_telling_level(const shm::Metric& metric) {
-  const bool has_role = metric.role != Role::none && metric.role != Role::memory_statistic;
+  const bool has_role = metric.role >= Role::busy && metric.role <= Role::link_width;
   return is_level(metric) &&
          (has_role || (metric.flags & (shm::kHeadline | shm::kDisturbance | shm::kEnergyPart)) != 0);
 }

@@ -88,7 +88,7 @@ class KeptFile {
   Identity identity() const noexcept { return {device_, inode_, status_.stx_mode}; }
 
   const std::string& path() const noexcept { return path_; }
-  bool is_procfs() const noexcept { return file_ && file_system_ == FileSystem::procfs; }
+  bool is_the_kernels() const noexcept { return file_ && is_kernel(); }
 
   // io_uring retries a short read by itself. On a FUSE file with direct_io, Linux 7.3 retries at the same
   // offset, and "42" reads as "4242". Only read() can tell which file system a file is on.

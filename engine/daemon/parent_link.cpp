@@ -48,8 +48,7 @@ void ParentLink::keep_off(const std::set<unsigned>& taken) {
   reapply_cpus();
 }
 
-void ParentLink::reapply_cpus() const {
-  if (!has_moved_) return;
+void ParentLink::settle() const {
   const CpuSet sampler({cpus_.sampler});
   const CpuSet background(cpus_.background);
   std::error_code error;
@@ -60,6 +59,11 @@ void ParentLink::reapply_cpus() const {
     const std::span<const cpu_set_t> mask = (name == "hwtap-sampler" ? sampler : background).mask();
     sched_setaffinity(std::stoi(thread->path().filename()), mask.size_bytes(), mask.data());
   }
+}
+
+void ParentLink::reapply_cpus() const {
+  if (!has_moved_) return;
+  settle();
   const Descriptor segment(open(segment_path_.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   const std::uint32_t cpu = cpus_.sampler;
   [[maybe_unused]] const ssize_t count =

@@ -18,6 +18,10 @@ class ParentLink {
 
   void started_on(const CpuChoice& cpus) { cpus_ = cpus; }
 
+  // The command has yet to start, so the engine may start on every CPU that it was given. settle() ends that.
+  void borrow_all_cpus() const { sched_setaffinity(0, sizeof inherited_, inherited_.data()); }
+  void settle() const;
+
   // Acts on the lines that have arrived, and answers each. Returns false when the parent has gone.
   bool read_orders();
 

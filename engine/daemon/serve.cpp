@@ -117,8 +117,12 @@ void serve(const ServeCommand& command, std::span<const Source> sources) {
   ParentLink parent(settings, root, path);
   const CpuChoice cpus = choose_cpus(settings, root);
   parent.started_on(cpus);
+  const bool borrows_cpus = settings.hurries && !settings.cpu && settings.background_cpus.empty();
+  if (borrows_cpus) parent.borrow_all_cpus();
   drop_sys_admin_if_asked(sources, settings, root, *cpus.background.begin());
-  const shm::Hardware hardware = describe_for_readers(root, settings);
+  std::optional<HardwareSurvey> survey;
+  if (settings.hurries && !settings.readers.everyone()) survey.emplace(root);
+  const shm::Hardware hardware = survey ? shm::Hardware() : describe_for_readers(root, settings);
   EngineLock lock(path);
   const auto retire = [](Engine* engine) { engine->retire(); };
   const std::unique_ptr<Engine, decltype(retire)> engine(
@@ -131,7 +135,8 @@ void serve(const ServeCommand& command, std::span<const Source> sources) {
   } catch (const std::runtime_error& error) {
     trouble = error.what();
   }
-  engine->start();
+  engine->start(survey ? &*survey : nullptr);
+  if (borrows_cpus) parent.settle();
   if (const std::string lack = lack_of_descriptors(); !lack.empty()) trouble = lack;
   if (!trouble.empty()) engine->warnings().add(trouble);
   print_warnings(*engine);

@@ -52,37 +52,6 @@ void ask_cpuid([[maybe_unused]] Hardware& hardware) {
 #endif
 }
 
-// hwloc runs in a child process, so that the engine keeps none of its memory, and survives if it crashes or
-// hangs.
-Hardware topology_from_child(const Root& root) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
-  const Descriptor from(ends[0]);
-  Descriptor to(ends[1]);
-  const pid_t child = fork();
-  if (child == 0) {
-    if (const int nowhere = open("/dev/null", O_WRONLY); nowhere >= 0) {
-      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
-    }
-    Hardware hardware = load_topology(root);
-    if (root.live()) ask_cpuid(hardware);
-    const std::string bytes = shm::encode(hardware);
-    _exit(write(to.get(), bytes.data(), bytes.size()) != std::ssize(bytes));
-  }
-  to.reset();
-  if (child < 0) return {};
-  std::string bytes;
-  std::array<char, 4096> piece{};
-  ssize_t count = 1;
-  for (pollfd readable{from.get(), POLLIN}; count > 0 && poll(&readable, 1, kPatienceMs) > 0;) {
-    count = read(from.get(), piece.data(), piece.size());
-    bytes.append(piece.data(), std::max<ssize_t>(count, 0));
-  }
-  kill(child, SIGKILL);
-  waitpid(child, nullptr, count == 0 ? 0 : WNOHANG);
-  return shm::decode_hardware(bytes).value_or(Hardware{});
-}
-
 // hwloc refuses some trees, and leaves out a CPU that has no topology. This adds such CPUs, and marks
 // the counts that depend on them as unknown.
 void add_missing_cpus(const Root& root, Hardware& hardware) {
@@ -153,14 +122,46 @@ void read_hypervisor(const Root& root, Hardware& hardware) {
 
 }  // namespace
 
-Hardware describe_hardware(const Root& root) {
-  Hardware hardware = topology_from_child(root);
-  add_missing_cpus(root, hardware);
-  correct_nodes(root, hardware);
-  read_each_cpu(root, hardware);
-  read_cpuinfo(root, hardware);
-  read_hypervisor(root, hardware);
-  list_devices(root, hardware);
+HardwareSurvey::HardwareSurvey(const Root& root) : root_(root) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
+  from_child_ = Descriptor(ends[0]);
+  const Descriptor to_parent(ends[1]);
+  child_ = fork();
+  if (child_ != 0) return;
+  from_child_.reset();
+  if (const int nowhere = open("/dev/null", O_WRONLY); nowhere >= 0) {
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
+  }
+  Hardware hardware = load_topology(root);
+  if (root.live()) ask_cpuid(hardware);
+  const std::string bytes = shm::encode(hardware);
+  _exit(write(to_parent.get(), bytes.data(), bytes.size()) != std::ssize(bytes));
+}
+
+Hardware HardwareSurvey::await_topology() {
+  if (child_ < 0) return {};
+  std::string bytes;
+  std::array<char, 4096> piece{};
+  ssize_t count = 1;
+  for (pollfd readable{from_child_.get(), POLLIN}; count > 0 && poll(&readable, 1, kPatienceMs) > 0;) {
+    count = read(from_child_.get(), piece.data(), piece.size());
+    bytes.append(piece.data(), std::max<ssize_t>(count, 0));
+  }
+  from_child_.reset();
+  kill(child_, SIGKILL);
+  waitpid(std::exchange(child_, -1), nullptr, count == 0 ? 0 : WNOHANG);
+  return shm::decode_hardware(bytes).value_or(Hardware{});
+}
+
+Hardware HardwareSurvey::finish() {
+  Hardware hardware = await_topology();
+  add_missing_cpus(root_, hardware);
+  correct_nodes(root_, hardware);
+  read_each_cpu(root_, hardware);
+  read_cpuinfo(root_, hardware);
+  read_hypervisor(root_, hardware);
+  list_devices(root_, hardware);
   return hardware;
 }
 

@@ -87,7 +87,7 @@ class FileProbe : public Probe {
 
 // Where a probe may block, which decides the lanes that can run it.
 enum class Blocking {
-  never,     // memory, or procfs tables that take no device's lock
+  never,     // memory, or the kernel's tables that take no device's lock
   in_files,  // reading file() may hang
   in_sample  // sample() itself may hang
 };

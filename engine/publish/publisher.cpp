@@ -180,6 +180,14 @@ bool Publisher::keep_history(const std::string& task, Duration period, std::uint
   return true;
 }
 
+void Publisher::describe(std::string hardware) {
+  const std::scoped_lock lock(mutex_);
+  options_.hardware = std::move(hardware);
+  // The two drafts would have one name.
+  segment_->retire();
+  start_segment();
+}
+
 void Publisher::set_state(const shm::Source& source) {
   const std::scoped_lock lock(mutex_);
   for (SourceEntry& known : states_) {

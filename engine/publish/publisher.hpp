@@ -62,6 +62,9 @@ class Publisher {
   // Converts this process's CLOCK_MONOTONIC, which a time namespace may shift, to the segment's clock.
   std::int64_t segment_time(std::int64_t time_ns) const noexcept { return time_ns - clock_offset_ns_; }
 
+  // Replaces the description of the hardware. That takes a new segment, so call it before reveal().
+  void describe(std::string hardware);
+
   void set_state(const shm::Source& source);
 
   // The heartbeat: readers take the engine for dead once this time has passed.

@@ -21,7 +21,8 @@ bool has_returned(const TaskRecord& record) {
 }  // namespace
 
 StartUp::StartUp(std::size_t sources, bool hurries)
-    : discovered(sources, 300ms, hurries ? 20ms : 300ms), sampled(sources, 900ms, hurries ? 150ms : 900ms) {}
+    : discovered(sources + 1, 300ms, hurries ? 20ms : 300ms),
+      sampled(sources, 900ms, hurries ? 150ms : 900ms) {}
 
 Discoverer::Discoverer(const Source& source, EngineParts engine)
     : source_(source),
@@ -116,6 +117,7 @@ bool Discoverer::conclude() {
       source_, {.has_tasks = !tasks_.empty(),
                 .is_settled = status.state == shm::SourceState::sampled && !status.awaits_read && all_started,
                 .root_is_live = engine_.root.live(),
+                .engine_rests = engine_.settings.resting_period != Duration::zero(),
                 .cpu_time = cpu_time_});
   if (period)
     enter(status.awaits_read ? Phase::awaiting_late_reads : Phase::discovering,

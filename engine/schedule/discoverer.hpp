@@ -20,7 +20,8 @@ struct StartUp {
   // In a hurry, the engine waits only for as long as sources keep finishing.
   StartUp(std::size_t sources, bool hurries);
 
-  // No task starts before this, so that the pinned thread's periods are known when lanes are chosen.
+  // No task starts before this, so that the pinned thread's periods are known when lanes are chosen. The
+  // engine arrives here too, once its segment is the one that readers will see.
   Countdown discovered;
 
   // The engine is ready after this, so that its first readers find every metric.

@@ -23,6 +23,7 @@ Engine::Engine(std::span<const Source> sources, const Settings& settings, const 
     : sources_(sources),
       settings_(settings),
       root_(root),
+      cpus_(cpus),
       publisher_({.path = segment_path,
                   .capacity_bytes = settings.capacity_bytes,
                   .mode = settings.readers.mode,
@@ -43,19 +44,20 @@ void Engine::start_discoverers(std::span<const Source> sources, StartUp* start_u
 }
 
 void Engine::start_deferred_sources() {
+  reports_tasks_ = true;
   for (const Source& source : deferred_)
     publisher_.set_state({std::string(source.name), shm::SourceState::starting});
   start_discoverers(std::exchange(deferred_, {}), nullptr);
 }
 
 void Engine::start_self_probe() {
-  Plan plan = plan_self(lanes_, settings_);
+  Plan plan = plan_self(lanes_, settings_, reports_tasks_);
   const std::vector<std::string> failures = reconciler_.reconcile(plan.name, {&plan, 1}, {});
   if (!failures.empty()) throw std::runtime_error(failures.front());
   reconciler_.tasks_of(plan.name).front().first_read.wait();
 }
 
-void Engine::start() {
+void Engine::start(HardwareSurvey* survey) {
   if (!present(root_ / "proc") && !present(root_ / "sys")) {
     warnings_.add("--root " + quote(settings_.root) +
                   " holds neither proc nor sys; name the directory that does");
@@ -80,6 +82,8 @@ void Engine::start() {
     publisher_.set_state({name, shm::SourceState::off, name + " starts once a reader asks for it"});
   }
   start_discoverers(enabled, &start_up_.emplace(enabled.size(), settings_.hurries));
+  if (survey != nullptr) publisher_.describe(encode_with_cpus(survey->finish(), cpus_));
+  start_up_->discovered.arrive();
   start_up_->sampled.wait();
   std::uint64_t version = 0;
   for (const auto& task : lanes_.running(version).value_or(Tasks{})) task->declare_if_unread();

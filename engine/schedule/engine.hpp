@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "engine/hardware/describe.hpp"
 #include "engine/schedule/discoverer.hpp"
 #include "engine/schedule/request_desk.hpp"
 #include "shm/hardware.hpp"
@@ -21,8 +22,9 @@ class Engine {
   ~Engine() = delete;
 
   // Starts the sources. Names the segment and returns, once every task has had its first read or nearly a
-  // second has passed.
-  void start();
+  // second has passed. If there is a `survey`, it is finished while the sources are discovered, and replaces
+  // the constructor's description.
+  void start(HardwareSurvey* survey = nullptr);
 
   // Starts the sources of details, if start() left them for later.
   void start_deferred_sources();
@@ -40,6 +42,7 @@ class Engine {
   std::span<const Source> sources_;
   Settings settings_;
   Root root_;
+  CpuChoice cpus_;
   Warnings warnings_;
   Publisher publisher_;
   Lanes lanes_;
@@ -47,6 +50,7 @@ class Engine {
   RequestDesk requests_;
   std::optional<StartUp> start_up_;
   std::vector<Source> deferred_;
+  std::atomic<bool> reports_tasks_{!settings_.defers_details};  // in engine.*, which is a detail too
 };
 
 }  // namespace hwtap::engine

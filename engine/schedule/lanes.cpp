@@ -39,7 +39,7 @@ bool Lanes::suits_pinned_lane(Task& task, Duration sample_cost) {
   lock.unlock();
   const Duration period = task.pace().wakeful_period();
   const Duration allowed = std::min(fastest, period) / kReadsPerPeriod - sample_cost;
-  const std::optional<Duration> files_cost = task.time_procfs_reads(allowed);
+  const std::optional<Duration> files_cost = task.time_kernel_reads(allowed);
   // The fastest task, if it reads only memory, has no better place however long it takes.
   const bool sets_the_pace = task.file(0) == nullptr && period <= fastest;
   return files_cost && (sets_the_pace || *files_cost <= allowed);

@@ -16,6 +16,7 @@ Duration usual_rediscovery_period(Source::Rediscovery rediscovery, const Discove
   if (!round.root_is_live) return 1s;
   if (rediscovery != Source::Rediscovery::repeatedly) return kSlowestRediscovery;
   // Most sources find nothing on most machines, and waking for each would cost more than all the sampling.
+  if (round.engine_rests) return round.has_tasks ? 4s : kSlowestRediscovery;
   return round.has_tasks ? 1s : 4s;
 }
 

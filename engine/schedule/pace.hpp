@@ -16,6 +16,7 @@ struct DiscoveryRound {
   bool has_tasks = false;   // running or ended
   bool is_settled = false;  // the source has metrics, and every task has started and returned its first read
   bool root_is_live = true;
+  bool engine_rests = false;
   Duration cpu_time{};  // that the discovery took
 };
 

@@ -31,7 +31,8 @@ constexpr std::array kLaneNames{"starting", "pinned", "io_uring", "worker"};
 
 class SelfProbe : public Probe {
  public:
-  explicit SelfProbe(Lanes& lanes) : lanes_(lanes) {}
+  SelfProbe(Lanes& lanes, const std::atomic<bool>& reports_tasks)
+      : lanes_(lanes), reports_tasks_(reports_tasks) {}
 
   void sample(MetricSink& sink) override {
     if (cpu_time_.empty()) {
@@ -44,6 +45,7 @@ class SelfProbe : public Probe {
       cpu_time_ = sink.declare_one("engine", field);
     }
     cpu_time_.set(0, {static_cast<std::uint64_t>(clock_ns(CLOCK_PROCESS_CPUTIME_ID))});
+    if (!reports_tasks_) return;
     if (const auto tasks = lanes_.running(version_)) follow(*tasks);
     for (Row& row : rows_) report(row, sink);
   }
@@ -108,6 +110,7 @@ class SelfProbe : public Probe {
   }
 
   Lanes& lanes_;
+  const std::atomic<bool>& reports_tasks_;
   std::uint64_t version_ = 0;
   std::vector<Row> rows_;
   Cells cpu_time_;
@@ -115,9 +118,9 @@ class SelfProbe : public Probe {
 
 }  // namespace
 
-Plan plan_self(Lanes& lanes, const Settings& settings) {
+Plan plan_self(Lanes& lanes, const Settings& settings, const std::atomic<bool>& reports_tasks) {
   return {.name = "engine",
-          .probe = std::make_unique<SelfProbe>(lanes),
+          .probe = std::make_unique<SelfProbe>(lanes, reports_tasks),
           // Reading the process's CPU time is a system call, which a spinning thread must not make.
           .blocking = settings.spin ? Blocking::in_sample : Blocking::never,
           .minimum_period = std::chrono::milliseconds(100),

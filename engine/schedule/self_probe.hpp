@@ -5,6 +5,7 @@
 
 namespace hwtap::engine {
 
-Plan plan_self(Lanes& lanes, const Settings& settings);
+// Until `reports_tasks` is set, it gives only the engine's CPU time.
+Plan plan_self(Lanes& lanes, const Settings& settings, const std::atomic<bool>& reports_tasks);
 
 }  // namespace hwtap::engine

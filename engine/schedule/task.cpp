@@ -50,9 +50,9 @@ std::string Task::take_first_sample() {
   return has_metrics() ? "" : quote(first->path()) + " has no row that is understood and wanted";
 }
 
-std::optional<Duration> Task::time_procfs_reads(Duration enough) noexcept {
+std::optional<Duration> Task::time_kernel_reads(Duration enough) noexcept {
   for (std::size_t i = 0; const KeptFile* kept = file(i); ++i) {
-    if (!kept->is_procfs()) return std::nullopt;
+    if (!kept->is_the_kernels()) return std::nullopt;
   }
   constexpr int kTries = 5;
   std::int64_t least_ns = INT64_MAX;

@@ -77,8 +77,8 @@ class Task {
   std::string take_first_sample();
 
   // The CPU time that reading the probe's files takes: the least of a few tries, or the first that is within
-  // `enough`. Nothing unless they are all on procfs.
-  std::optional<Duration> time_procfs_reads(Duration enough) noexcept;
+  // `enough`. Nothing unless they are all the kernel's own.
+  std::optional<Duration> time_kernel_reads(Duration enough) noexcept;
 
   // Each lane tells this of each sample, as well as it can measure it.
   void note_cost(std::int64_t cost_ns) noexcept;

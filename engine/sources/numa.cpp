@@ -62,6 +62,7 @@ void discover_numa(DiscoveryContext& context) {
       const std::string group = "numa." + node + '.' + file.filename().native();
       context.plans.push_back({.name = group,
                                .probe = std::make_unique<NodeTable>(file, group, node),
+                               .blocking = Blocking::never,
                                .minimum_period = minimum_period,
                                .leisurely = true});
     }

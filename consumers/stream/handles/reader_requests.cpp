@@ -54,11 +54,11 @@ shm::Answer ReaderRequests::holders() {
 void ReaderRequests::start_sources_for(const Pattern& pattern) {
   if (!is_on_demand_) return;
   const std::string family = pattern.name().substr(0, pattern.name().find('.'));
-  const bool is_glob = family.find_first_of("*?[") != std::string::npos;
+  const bool spans_sources = family.find_first_of("*?[") != std::string::npos || family == shm::kEngineSource;
   const auto may_match = [&](const shm::Source& source) {
     const bool is_missing =
         source.is_starting() || (source.state == shm::SourceState::off && !has_started_sources_);
-    return is_missing && (is_glob || shm::publishes(source.name, family));
+    return is_missing && (spans_sources || shm::publishes(source.name, family));
   };
   if (std::ranges::none_of(reader_.sources(), may_match)) return;
   std::unique_lock lock(mutex_);
@@ -66,7 +66,11 @@ void ReaderRequests::start_sources_for(const Pattern& pattern) {
   has_started_sources_ = true;
   lock.unlock();
   // A source that hangs is waited for only once.
-  if (!has_awaited_sources_) reader_.await_sources();
+  if (has_awaited_sources_) return;
+  reader_.await_sources();
+  lock.lock();
+  // The engine's account of its reads appears with its next sample.
+  line_.ask(shm::Request::Kind::sample, {shm::kEngineSource});
   has_awaited_sources_ = true;
 }
 

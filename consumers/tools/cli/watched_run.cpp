@@ -190,6 +190,7 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
       end = {.time_ns = end.time_ns, .status = end.status, .notes = end.notes, .overhead = overhead.so_far()};
     feed->finish(end);
   });
+  if (own_engine != nullptr) own_engine->dismiss();
   return has_begun;
 }
 

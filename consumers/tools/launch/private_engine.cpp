@@ -137,7 +137,7 @@ std::optional<unsigned> PrivateEngine::cpu(std::chrono::milliseconds patience) {
 }
 
 void PrivateEngine::end() {
-  input_.reset();
+  dismiss();
   // The engine closes its output once the segment is gone. The process itself may be stuck in a driver for
   // good.
   pollfd closed{output_.get(), 0};

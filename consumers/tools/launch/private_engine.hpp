@@ -46,6 +46,9 @@ class PrivateEngine {
   // if an answer does not come in this time.
   std::optional<unsigned> cpu(std::chrono::milliseconds patience);
 
+  // Tells the engine to end, so that it does while this process has other work.
+  void dismiss() noexcept { input_.reset(); }
+
  private:
   void end();
 

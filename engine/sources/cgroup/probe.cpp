@@ -219,10 +219,13 @@ class GroupPlan {
 void plan_group(DiscoveryContext& context, const std::string& path, const Directories& directories) {
   using namespace std::chrono_literals;
   // The kernel adds up each CPU's part of the figures.
-  GroupPlan slow(context, directories,
-                 {.name = "cgroup." + path,
-                  .minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count()),
-                  .leisurely = true});
+  GroupPlan slow(
+      context, directories,
+      {.name = "cgroup." + path,
+       // A shared engine may have a thousand groups, which together would hold up the pinned thread.
+       .blocking = context.settings.is_private ? Blocking::never : Blocking::in_files,
+       .minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count()),
+       .leisurely = true});
   // A kill often ends the run, and the summary waits only for groups that are read often.
   GroupPlan kills(context, directories,
                   {.name = "cgroup.kills." + path,
