@@ -87,6 +87,8 @@ if(HWTAP_TESTS OR HWTAP_BENCH OR HWTAP_FUZZ)
     add_library(${target} MODULE ${PROJECT_SOURCE_DIR}/tests/standins/fake_nvml.cpp)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
                           LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${target})
+    # It keeps its state for as long as the process lives.
+    target_link_options(${target} PRIVATE -Wl,-z,nodelete)
   endfunction()
   add_fake_nvml(fake_nvml)
   hwtap_layer(hwtap_support tests/support process.cpp scratch.cpp USES hwtap_shm)

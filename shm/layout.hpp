@@ -158,7 +158,8 @@ enum class Cause : std::uint8_t {
   resetting = 19,
   frozen = 20,
   too_soon = 21,
-  doubted = 22,  // a counter has left its line; unless a `gap` follows, its total loses nothing
+  doubted = 22,     // a counter has left its line; unless a `gap` follows, its total loses nothing
+  not_polled = 23,  // a counter that wraps too soon to follow, unless a reader asks for a short period
 };
 
 }  // namespace hwtap::shm

@@ -143,6 +143,8 @@ const char* explain(Cause cause) noexcept {
       return "the device's firmware has stopped updating its table";
     case Cause::too_soon:
       return "it takes two different samples to tell";
+    case Cause::not_polled:
+      return "it is counted only while a reader asks for it; name it with -m, or watch it";
     default:
       return "the read failed";
   }

@@ -1,74 +1,73 @@
-// libnvidia-ml.so.1, answering from the file $FAKE_NVML/state. Each line is a key and an answer, and the last
-// that fits counts. A key is `count`, GPU.NAME or GPU.f<field id>, or a glob of those. An answer is a number,
-// `!` and an error's number, `slow` or `busy` (50 ms asleep or spinning, then the answer before) or `hang`
-// (until the line goes). What has no answer is not supported, and each such call adds a line to
-// $FAKE_NVML/unsupported. `driver` and GPU.name take `=` and a text, with _ for a space, and `pcie_type` is
-// the type of the PCIe counters. With OLD_DRIVER it lacks the newer functions.
-#include <fnmatch.h>
-#include <unistd.h>
-
-#include <algorithm>
+// libnvidia-ml.so.1, answering from the file that fake_nvml_state.hpp describes. What has no answer there is
+// not supported, and each such call adds a line to $FAKE_NVML/unsupported. `driver`, `costs` and GPU.name
+// take a text, and `pcie_type` is the type of the PCIe counters. With OLD_DRIVER it lacks the newer
+// functions.
 #include <array>
 #include <atomic>
-#include <chrono>
-#include <cstdint>
 #include <cstdio>
-#include <cstdlib>
-#include <fstream>
-#include <string>
+#include <thread>
+
+#include "fake_nvml_costs.hpp"
+#include "fake_nvml_state.hpp"
 
 namespace {
 
+using namespace fake_nvml;
+using Clock = std::chrono::steady_clock;
+
 constexpr int kUninitialized = 1;
-constexpr int kNotSupported = 3;
 
 std::array<char, 16> handles;
 std::atomic<int> users;
 std::atomic<std::uint64_t> first_load;
 
-std::string path(const char* name) {
-  const char* directory = std::getenv("FAKE_NVML");  // NOLINT(concurrency-mt-unsafe)
-  return std::string(directory == nullptr ? "" : directory) + '/' + name;
+void spin_until(Clock::time_point end) {
+  while (Clock::now() < end) continue;
 }
 
 int look_up(const std::string& key, std::uint64_t& value) {
-  int status = kNotSupported;
-  std::ifstream state(path("state"));
-  for (std::string glob, answer; state >> glob >> answer;) {
-    if (fnmatch(glob.c_str(), key.c_str(), 0) != 0) continue;
-    if (answer == "hang") return -1;
-    if (answer[0] == '=') continue;
-    if (answer == "slow") {
-      usleep(50'000);
-    } else if (answer == "busy") {
-      const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
-      while (std::chrono::steady_clock::now() < end) continue;
-    } else if (answer[0] == '!') {
-      status = std::stoi(answer.substr(1));
-    } else {
-      status = 0;
-      value = std::stoull(answer, nullptr, 0);
-    }
-  }
-  return status;
+  const Clock::time_point start = Clock::now();
+  Answer found = state().look_up(key);
+  for (; found.hangs; found = state().look_up(key)) std::this_thread::sleep_for(10ms);
+  if (found.is_logged) std::ofstream(path("calls"), std::ios::app) << key + '\n';
+  spin_until(start + found.spin);
+  std::this_thread::sleep_for(found.sleep);
+  if (found.status != 0) return found.status;
+  // A rising number goes by CLOCK_MONOTONIC, so that a test can tell what it should be.
+  const double seconds = std::chrono::duration<double>(Clock::now().time_since_epoch()).count();
+  value = found.value + static_cast<std::uint64_t>(found.rise_per_second * seconds);
+  return 0;
 }
 
-int give_text(const std::string& key, std::string text, char* out, unsigned room) {
-  std::ifstream state(path("state"));
-  for (std::string name, answer; state >> name >> answer;) {
-    if (name == key) text = answer.substr(1);
-  }
-  std::ranges::replace(text, '_', ' ');
-  return std::snprintf(out, room, "%s", text.c_str()) < 0;
+int give_text(const std::string& key, const std::string& usual, char* out, unsigned room) {
+  return std::snprintf(out, room, "%s", state().look_up(key).text.value_or(usual).c_str()) < 0;
 }
+
+// Makes a call last as long as on the card that the state names. A call for several values costs as much as
+// the dearest of them.
+class Call {
+ public:
+  Call() = default;
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { spin_until(start_ + cost_); }
+
+  void asks_for(const std::string& name, bool is_field) {
+    cost_ = std::max(cost_, cost_of(card_, name, is_field));
+  }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+  std::string card_ = state().look_up("costs").text.value_or("");
+  std::chrono::nanoseconds cost_{};
+};
 
 // After the key `load` has changed, nothing works until every user has shut down and one starts again.
 template <class Number>
 int answer(const std::string& key, Number* out) {
   std::uint64_t value = 0;
   if (users == 0 || (look_up("load", value) == 0 && value != first_load)) return kUninitialized;
-  int status = 0;
-  while ((status = look_up(key, value)) < 0) usleep(10'000);
+  const int status = look_up(key, value);
   if (status == 0) *out = static_cast<Number>(value);
   if (status == kNotSupported) std::ofstream(path("unsupported"), std::ios::app) << key + '\n';
   return status;
@@ -78,9 +77,17 @@ int index_of(const void* device) {
   return static_cast<int>(static_cast<const char*>(device) - handles.data());
 }
 
+// One of the values that a call gives.
+template <class Number>
+int part(const void* device, const std::string& name, Number* out) {
+  return answer(std::to_string(index_of(device)) + '.' + name, out);
+}
+
 template <class Number>
 int answer(const void* device, const std::string& name, Number* out) {
-  return answer(std::to_string(index_of(device)) + '.' + name, out);
+  Call call;
+  call.asks_for(name, false);
+  return part(device, name, out);
 }
 
 struct FieldValue {
@@ -157,11 +164,11 @@ int nvmlDeviceGetFanSpeed(void* device, unsigned* out) { return answer(device, "
 
 int nvmlDeviceGetUtilizationRates(void* device, unsigned* out) {
   const int status = answer(device, "busy", &out[0]);
-  return status != 0 ? status : answer(device, "memory_busy", &out[1]);
+  return status != 0 ? status : part(device, "memory_busy", &out[1]);
 }
 
 int nvmlDeviceGetMemoryInfo(void* device, unsigned long long* out) {
-  answer(device, "memory_total", &out[0]);
+  part(device, "memory_total", &out[0]);
   return answer(device, "memory_with_reserve", &out[2]);
 }
 
@@ -195,12 +202,13 @@ int nvmlDeviceGetTotalEnergyConsumption(void* device, unsigned long long* out) {
 
 int nvmlDeviceGetMemoryInfo_v2(void* device, unsigned long long* out) {
   if (static_cast<unsigned>(out[0]) != 0x02000028) return 25;
-  answer(device, "memory_total", &out[1]);
+  part(device, "memory_total", &out[1]);
   return answer(device, "memory_used", &out[4]);
 }
 
 // The upper half of a narrow value is left as junk.
 int nvmlDeviceGetFieldValues(void* device, int count, FieldValue* values) {
+  Call call;
   for (FieldValue* one = values; one != values + count; ++one) {
     const std::string name = 'f' + std::to_string(one->id) + (one->scope == UINT32_MAX ? "all" : "");
     std::uint64_t type = one->id == 82 || (one->id >= 185 && one->id <= 198) ? 1 : 3;
@@ -208,7 +216,8 @@ int nvmlDeviceGetFieldValues(void* device, int count, FieldValue* values) {
     const bool is_narrow = type == 1;
     one->type = static_cast<int>(type);
     one->wide = 0xdeadbeefdeadbeef;
-    one->status = is_narrow ? answer(device, name, &one->narrow) : answer(device, name, &one->wide);
+    call.asks_for(name, true);
+    one->status = is_narrow ? part(device, name, &one->narrow) : part(device, name, &one->wide);
   }
   return 0;
 }

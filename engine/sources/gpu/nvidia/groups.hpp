@@ -1,13 +1,12 @@
-// Plans the probes of one NVIDIA GPU.
+// The probe for a group of an NVIDIA GPU's topics. It adds the gpu.* metrics that come of them.
 #pragma once
 
-#include <vector>
-
+#include "engine/sources/gpu/nvidia/budget.hpp"
 #include "engine/sources/gpu/nvidia/probe.hpp"
 
 namespace hwtap::engine::nvidia {
 
-// One plan for each of a GPU's groups. Their names begin with `gpu.group`.
-std::vector<Plan> plan_groups(const Gpu& gpu, unsigned link_generation);
+// `period` is the one that the settings give the source, and `has_energy` is false if that is not known.
+Plan plan_group(Gpu gpu, const GroupChoice& choice, Duration period, bool has_energy);
 
 }  // namespace hwtap::engine::nvidia
