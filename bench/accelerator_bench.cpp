@@ -1,8 +1,9 @@
-// What accelerators cost: the largest table, a driver that is slow or stuck, and top.
+// What accelerators cost: the largest table, a driver that is slow or stuck, NVML's calls, and top.
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
 #include <cstring>
+#include <filesystem>
 #include <hwtap/hwtap.hpp>
 #include <thread>
 
@@ -65,7 +66,8 @@ BENCHMARK(decode_and_publish_the_largest_gpu_table)->Iterations(9)->Unit(benchma
 void lateness_beside_a_bad_driver(benchmark::State& state, const char* fault) {
   pin(two_cpus().second);
   const test::FakeGpus gpus;
-  const Engine engine({"--sources", "memory,nvidia", "--period", "1ms"}, "", gpus.prepare());
+  const Engine engine({"--sources", "memory,nvidia", "--period", "1ms"}, "[source.nvidia]\nperiod = '20ms'",
+                      gpus.prepare());
   const Reader reader(engine.segment());
   const auto late_us = [&](const char* lines) {
     gpus.tell(lines);
@@ -102,6 +104,72 @@ BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, spinning, "0.clock1 busy")
 BENCHMARK_CAPTURE(lateness_beside_a_bad_driver, stuck, "0.clock1 hang")
     ->Iterations(11)
     ->Unit(benchmark::kMillisecond);
+
+// The stand-in's lines for so many cards, of PCIe generation 5.
+std::string nvidia_cards(int count, const std::string& costs) {
+  std::string lines = "count " + std::to_string(count) + "  ?.most_generation 5  ?.reasons 0  " + costs;
+  for (int gpu = 0; gpu < count; ++gpu)
+    lines += "  " + std::to_string(gpu) + ".bus " + std::to_string(16 + gpu);
+  return lines;
+}
+
+// The default engine with no reader, in percent of a core, over the 30 s in which even energy is read once.
+// Floor: the same engine with no GPU, over the same time.
+void default_engine_with_gpus(benchmark::State& state, int count, const char* costs) {
+  const test::FakeGpus gpus;
+  gpus.tell(nvidia_cards(count, costs));
+  const Engine ours({}, "", gpus.prepare());
+  const Engine floor({}, "[source.nvidia]\nenabled = false");
+  if (Reader(ours.segment()).list("gpu.info{vendor=nvidia}").size() != static_cast<std::size_t>(count))
+    return state.SkipWithError("the engine does not have the stand-in's GPUs");
+  constexpr auto kSpan = 30s;
+  const auto percent_so_far = [&](const Engine& engine) {
+    return 100 * (std::chrono::nanoseconds(cpu_time_ns(engine.pid())) / (1.0 * kSpan));
+  };
+  Series percents;
+  Series floors;
+  std::this_thread::sleep_for(1s);
+  while (state.KeepRunning()) {
+    const double ours_before = percent_so_far(ours);
+    const double floor_before = percent_so_far(floor);
+    std::this_thread::sleep_for(kSpan);
+    percents.push_back(percent_so_far(ours) - ours_before);
+    floors.push_back(percent_so_far(floor) - floor_before);
+  }
+  report(state, "percent", percents, floors);
+  state.counters["threads"] = static_cast<double>(std::ranges::distance(
+      std::filesystem::directory_iterator("/proc/" + std::to_string(ours.pid()) + "/task")));
+}
+BENCHMARK_CAPTURE(default_engine_with_gpus, one_h200, 1, "costs =h200")
+    ->Iterations(1)
+    ->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(default_engine_with_gpus, one_h200_vm, 1, "costs =h200-vm")
+    ->Iterations(1)
+    ->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(default_engine_with_gpus, eight_h200_vm, 8, "costs =h200-vm")
+    ->Iterations(1)
+    ->Unit(benchmark::kSecond);
+
+// Milliseconds until an engine of only this source is ready. Floor: the same with a period in the source's
+// section, so that no call is timed.
+void start_with_gpus(benchmark::State& state, int count) {
+  const test::FakeGpus gpus;
+  gpus.tell(nvidia_cards(count, "costs =h200-vm"));
+  const auto milliseconds = [&](const char* config) {
+    const std::int64_t start_ns = monotonic_ns();
+    const Engine engine({"--sources", "nvidia"}, config, gpus.prepare());
+    return static_cast<double>(monotonic_ns() - start_ns) / 1e6;
+  };
+  Series ours;
+  Series floors;
+  while (state.KeepRunning()) {
+    ours.push_back(milliseconds(""));
+    floors.push_back(milliseconds("[source.nvidia]\nperiod = '1s'"));
+  }
+  report(state, "ms", ours, floors);
+}
+BENCHMARK_CAPTURE(start_with_gpus, one, 1)->Iterations(11)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(start_with_gpus, eight, 8)->Iterations(11)->Unit(benchmark::kMillisecond);
 
 // In percent of a core, on a terminal of 80 by 24, for the page with this number.
 double top_cost(const std::string& segment, char page) {

@@ -25,9 +25,9 @@ void spin_until(Clock::time_point end) {
   while (Clock::now() < end) continue;
 }
 
-int look_up(const std::string& key, std::uint64_t& value) {
+int look_up(const std::string& key, std::uint64_t& value, Age age = Age::fresh) {
   const Clock::time_point start = Clock::now();
-  Answer found = state().look_up(key);
+  Answer found = state().look_up(key, age);
   for (; found.hangs; found = state().look_up(key)) std::this_thread::sleep_for(10ms);
   if (found.is_logged) std::ofstream(path("calls"), std::ios::app) << key + '\n';
   spin_until(start + found.spin);
@@ -58,7 +58,7 @@ class Call {
 
  private:
   Clock::time_point start_ = Clock::now();
-  std::string card_ = state().look_up("costs").text.value_or("");
+  std::string card_ = state().look_up("costs", Age::as_last_seen).text.value_or("");
   std::chrono::nanoseconds cost_{};
 };
 
@@ -67,7 +67,7 @@ template <class Number>
 int answer(const std::string& key, Number* out) {
   std::uint64_t value = 0;
   if (users == 0 || (look_up("load", value) == 0 && value != first_load)) return kUninitialized;
-  const int status = look_up(key, value);
+  const int status = look_up(key, value, Age::as_last_seen);
   if (status == 0) *out = static_cast<Number>(value);
   if (status == kNotSupported) std::ofstream(path("unsupported"), std::ios::app) << key + '\n';
   return status;

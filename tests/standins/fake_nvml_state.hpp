@@ -73,12 +73,15 @@ struct Answer {
   }
 };
 
+// A look at the file takes longer than a real card's cheapest calls, so each value takes only one.
+enum class Age { fresh, as_last_seen };
+
 // Parses the file again only when it has changed, since the engine times the stand-in's calls.
 class State {
  public:
-  Answer look_up(const std::string& key) {
+  Answer look_up(const std::string& key, Age age = Age::fresh) {
     const std::scoped_lock lock(mutex_);
-    refresh();
+    if (age == Age::fresh) refresh();
     const auto [found, is_new] = answers_.try_emplace(key);
     if (is_new) {
       for (const auto& [glob, word] : pairs_) {

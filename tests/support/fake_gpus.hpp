@@ -1,8 +1,11 @@
 // Two NVIDIA GPUs, behind the stand-in for NVML. The first has the figures of an H200 under load.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
+#include <iterator>
+#include <sstream>
 
 #include "tests/support/scratch.hpp"
 
@@ -25,6 +28,12 @@ class FakeGpus {
   }
 
   std::string unsupported_calls() const { return contents(directory_ / "unsupported"); }
+
+  // The calls so far for a key such as 0.energy, if the state has said `log` for it.
+  std::ptrdiff_t calls(const std::string& key) const {
+    std::istringstream lines(contents(directory_ / "calls"));
+    return std::count(std::istream_iterator<std::string>(lines), {}, key);
+  }
 
   // For a child process.
   std::function<void()> prepare(const char* library_directory = FAKE_NVML) const {
