@@ -57,6 +57,7 @@ class NvidiaCosts : public testing::Test {
     std::uint64_t cursor = 0;
     engine_->reader().read_since({engine_->reader().find(pattern)}, cursor, samples, 16384);
     std::vector<Value> values;
+    values.reserve(samples.size());
     for (std::size_t i = 0; i < samples.size(); ++i) values.push_back(samples.at(i));
     return values;
   }

@@ -36,6 +36,7 @@ TEST(NvidiaBudget, CheapCallsKeepTheirPaceOnEightCardsAndEnergyRests) {
   for (const unsigned cards : {1, 8}) {
     const auto groups = choose_groups(kFirstCard, cards);
     std::vector<std::string_view> suffixes;
+    suffixes.reserve(groups.size());
     for (const GroupChoice& group : groups) suffixes.push_back(group.suffix);
     ASSERT_THAT(suffixes, ElementsAre("", ".totals", ".energy"));
     EXPECT_EQ(period_at_rest(groups[0]), 100ms);

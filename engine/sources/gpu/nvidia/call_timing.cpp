@@ -35,6 +35,7 @@ std::optional<Duration> time_reading(RowReader& rows, const Nvml& nvml, Nvml::De
 
 std::optional<CallTiming> time_calls(const Nvml& nvml, Nvml::Device device) {
   std::vector<RowReader> topics;
+  topics.reserve(kTopics);
   for (std::size_t i = 0; i < kTopics; ++i)
     topics.emplace_back(rows_of(static_cast<Topic>(i)), nvml.driver());
   CallTiming timing;

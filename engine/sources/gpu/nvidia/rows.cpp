@@ -98,6 +98,7 @@ void RowReader::reset(std::span<const NvmlMetric::What> unsupported) noexcept {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): variants are compared only where they hold the same type
 std::optional<std::size_t> RowReader::find(const NvmlMetric::What& what) const noexcept {
   const auto found = std::ranges::find(rows_, what, &NvmlMetric::what);
   if (found == rows_.end()) return std::nullopt;
