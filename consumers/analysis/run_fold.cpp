@@ -42,12 +42,17 @@ void RunFold::sample(const Sample& sample) {
   const std::int64_t from_ns = last.end_ns.value_or(0);
   const Overlap overlap{std::min(sample.end_ns, end_ns_) - std::max(from_ns, start_ns_), from_ns >= start_ns_,
                         sample.end_ns <= end_ns_};
+  const bool closes_on_request = sample.begin_ns >= end_ns_ && sample.end_ns <= answered_ns_;
   for (std::size_t column = 0; column < last.series.size(); ++column) {
     Span& span = spans_[last.series[column]];
     span.was_there |= last.causes[column] != shm::Cause::gone;
     const shm::Metric& metric = last.group.metrics[column];
     if (metric.kind != shm::Kind::counter) {
-      if (overlap.time_ns > 0 && last.joins(sample, column)) span.totals.add(last, sample, column, overlap);
+      if (overlap.time_ns <= 0 || !last.joins(sample, column)) continue;
+      // A GPU's sample tells of throttling since the one before, so the one that closes the run is the run's.
+      const bool tells_of_run = closes_on_request && metric.role == Role::throttle_reasons;
+      span.totals.add(last, sample, column,
+                      {overlap.time_ns, overlap.has_first, overlap.has_second || tells_of_run});
       continue;
     }
     if (const std::optional<CounterPoint> from = last.counted_from(sample, column))

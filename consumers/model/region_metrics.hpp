@@ -10,10 +10,12 @@ inline bool shows_in_regions(const shm::Metric& metric, const Patterns& patterns
   return patterns.empty() ? is_in_overview(metric) : matches(patterns, metric);
 }
 
-// To show, or to work out the region's energy and throttling.
+inline bool bears_on_energy_or_throttling(const shm::Metric& metric) {
+  return (metric.flags & shm::kEnergyPart) != 0 || metric.role == Role::power || is_throttle_reasons(metric);
+}
+
 inline bool is_kept_for_regions(const shm::Metric& metric, const Patterns& patterns) {
-  const bool bears_on_energy = (metric.flags & shm::kEnergyPart) != 0 || metric.role == Role::power;
-  return shows_in_regions(metric, patterns) || is_throttle_reasons(metric) || bears_on_energy;
+  return shows_in_regions(metric, patterns) || bears_on_energy_or_throttling(metric);
 }
 
 }  // namespace hwtap::model

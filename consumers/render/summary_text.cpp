@@ -33,7 +33,7 @@ std::string regions_text(const Summary& summary) {
   for (std::size_t i = 0; i < std::min(summary.regions.size(), kMostRegions); ++i) {
     const Region& region = summary.regions[i];
     std::vector<std::string> notes;
-    if (region.estimate) notes.emplace_back("has estimates");
+    if (summary.by_patterns ? region.estimate : region.energy.estimate) notes.emplace_back("has estimates");
     if (region.unfinished > 0) notes.push_back(std::to_string(region.unfinished) + " unfinished");
     const std::string name = std::string(2 * (region.path.size() - 1), ' ') + region.path.back();
     table.add(region_cells(name, region, {throttling_text(region), join(notes, "; ")}));

@@ -7,13 +7,13 @@ namespace {
 
 constexpr std::int64_t kSlowestAwaitedNs = 2'000'000'000;
 
-bool lacks_values(const shm::MappedGroup& mapped) {
+bool needs_polling(const shm::MappedGroup& mapped) {
   bool any = false;
   mapped.ring.read(mapped.ring.head(), [&](shm::Slot slot) {
     for (std::uint32_t i = 0; i < mapped.shape.values && !any; ++i)
-      any = has_value(slot.cause(shm::Column::at(mapped.shape, i)));
+      any = slot.cause(shm::Column::at(mapped.shape, i)) == shm::Cause::not_polled;
   });
-  return !any;
+  return any;
 }
 
 }  // namespace
@@ -57,7 +57,7 @@ void EngineFeed::declare_groups(std::int64_t from_ns) {
     }
     sink_.group(declared);
     group.drain = std::make_unique<SampleDrain>(*segment_, *mapped, kept, group_count_++, from_ns, sink_);
-    demand_.add(declared, lacks_values(*mapped));
+    demand_.add(declared, needs_polling(*mapped));
     groups_.push_back(std::move(group));
   }
 }

@@ -18,6 +18,10 @@ constexpr std::int64_t kHoldNs = 100'000'000;
 constexpr std::int64_t kLookEveryNs = kHoldNs / 4;
 constexpr std::int64_t kTellEveryNs = 5'000'000'000;
 
+// Marks are copied at every poll, and all else is done in batches this far apart. After a sleep the caches
+// are cold, so a batch costs little more than one sample would.
+constexpr std::int64_t kBatchNs = 200'000'000;
+
 // Until the first mark there is little to collect, and the doorbell cuts this pause short.
 constexpr auto kPauseWithNoMarks = 250ms;
 
@@ -144,28 +148,38 @@ void LiveFeed::start(Start start) {
   sink_.start(start);
 }
 
-std::chrono::nanoseconds LiveFeed::poll() {
-  const std::int64_t now_ns = monotonic_ns();
+// So that no ring is overwritten meanwhile.
+std::chrono::nanoseconds LiveFeed::longest_pause() const {
+  std::int64_t pause_ns = kLatestNs;
+  for (const EngineFeed& engine : engines_) pause_ns = std::min(pause_ns, engine.shortest_history_ns() / 4);
+  return std::chrono::nanoseconds(pause_ns);
+}
+
+void LiveFeed::take_batch(std::int64_t now_ns) {
   if (now_ns - looked_ns_ >= kLookEveryNs) {
     looked_ns_ = now_ns;
     for (EngineFeed& engine : engines_) engine.look_for_engine();
   }
   if (now_ns - told_ns_ >= kTellEveryNs || is_clock_step(told_offset_ns_, wall_offset_ns()))
     tell_clock_and_sources();
+  collect();
+  hold_periods();
+  deliver(now_ns - kHoldNs);
+  next_batch_ns_ = now_ns + std::min(kBatchNs, longest_pause().count() / 2);
+}
+
+std::chrono::nanoseconds LiveFeed::poll() {
+  const std::int64_t now_ns = monotonic_ns();
   // The first mark may be a moment behind the doorbell.
   if (marks_.seen() == MarkFeed::Seen::nothing && is_readable(doorbell())) expects_marks_ = true;
   marks_.collect();
   if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   hold_periods();
-  collect();
-  hold_periods();
-  deliver(now_ns - kHoldNs);
+  if (now_ns >= next_batch_ns_ || now_ns < busy_until_ns_) take_batch(now_ns);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
   if (marks_.seen() == MarkFeed::Seen::nothing && doorbell() >= 0)
     pause = std::exchange(expects_marks_, false) ? 1ms : kPauseWithNoMarks;
-  for (const EngineFeed& engine : engines_)
-    pause = std::min(pause, std::chrono::nanoseconds(engine.shortest_history_ns() / 4));
-  return std::max<std::chrono::nanoseconds>(pause, 100us);
+  return std::max<std::chrono::nanoseconds>(std::min(pause, longest_pause()), 100us);
 }
 
 void LiveFeed::finish(End end) {

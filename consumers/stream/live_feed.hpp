@@ -20,6 +20,9 @@ class LiveFeed {
   // Delivers the records that are due, and returns how soon to poll again.
   std::chrono::nanoseconds poll();
 
+  // As of the last poll().
+  bool has_seen_marks() const { return marks_.seen() != MarkFeed::Seen::nothing; }
+
   // A descriptor that becomes readable when poll() is due early, or a negative number.
   int doorbell() const { return marks_.doorbell(); }
 
@@ -32,6 +35,8 @@ class LiveFeed {
  private:
   void sample_opening_edge(Start& start);
   void hold_periods();
+  std::chrono::nanoseconds longest_pause() const;
+  void take_batch(std::int64_t now_ns);
   void collect();
   void deliver(std::int64_t until_ns);
   void tell_clock_and_sources();
@@ -51,6 +56,7 @@ class LiveFeed {
   std::uint32_t group_count_ = 0;
   std::deque<EngineFeed> engines_;
   std::vector<Producer*> producers_;  // all but the marks, which end with the run
+  std::int64_t next_batch_ns_ = 0;
   std::int64_t looked_ns_ = 0;
   std::int64_t told_ns_ = 0;
   std::int64_t told_offset_ns_ = 0;  // of the wall clock from the monotonic one

@@ -32,29 +32,34 @@ void RunDemand::follow(const shm::SegmentReader& segment) {
   needs_.clear();
 }
 
-void RunDemand::add(const shm::Group& group, bool lacks_values) {
+void RunDemand::add(const shm::Group& group, bool needs_polling) {
   const auto any = [&](auto predicate) { return std::ranges::any_of(group.metrics, predicate); };
   const auto is_named = [&](const shm::Metric& metric) { return matches(options_.patterns, metric); };
   const bool rests = group.demand_period != std::chrono::nanoseconds::zero();
-  Need need{group.name, any([](const shm::Metric& metric) { return metric.kind != shm::Kind::info; })};
+  Need need{group.name, any([](const shm::Metric& metric) { return metric.kind != shm::Kind::info; }),
+            needs_polling};
 
   if (rests && is_on_demand_ && any(is_telling_level) && group.period > kLevelsPeriod)
     need.from_start_ns = std::max(kLevelsPeriod, group.demand_period).count();
   // A counter that wraps too soon to be read at rest has no value until it is asked for.
   if (rests &&
-      any([&](const shm::Metric& metric) { return is_named(metric) && (is_level(metric) || lacks_values); }))
+      any([&](const shm::Metric& metric) { return is_named(metric) && (is_level(metric) || needs_polling); }))
     need.from_start_ns = shm::kDemandPeriod;
 
   const bool is_slower =
       options_.fine_period_ns != shm::kNoPeriod && group.period.count() > options_.fine_period_ns;
-  const bool can_explain = need.at_edges && group.source != shm::kEngineSource && (rests || is_slower);
+  const bool can_explain =
+      need.at_edges && group.source != shm::kEngineSource && !needs_polling && (rests || is_slower);
   need.for_slow_marks_ns = !can_explain ? need.from_start_ns
                            : rests      ? shm::kDemandPeriod
                                         : options_.fine_period_ns;
+  // The text shows only a region's energy and throttling, unless there are patterns.
+  const auto is_wanted_in_regions = [&](const shm::Metric& metric) {
+    return options_.wants_all ? is_kept_for_regions(metric, options_.patterns)
+                              : is_named(metric) || bears_on_energy_or_throttling(metric);
+  };
   // Nobody can say yet which of a recording's metrics its regions will be shown with.
-  const bool is_in_regions = options_.keeps_only_patterns || any([&](const shm::Metric& metric) {
-                               return is_kept_for_regions(metric, options_.patterns);
-                             });
+  const bool is_in_regions = options_.keeps_only_patterns || any(is_wanted_in_regions);
   need.for_regions_ns = is_in_regions ? need.for_slow_marks_ns : need.from_start_ns;
   needs_.push_back(std::move(need));
   held_for_.reset();
@@ -63,16 +68,21 @@ void RunDemand::add(const shm::Group& group, bool lacks_values) {
 void RunDemand::hold_periods(MarkFeed::Seen seen) {
   if (std::exchange(held_for_, seen) == seen) return;
   std::map<std::int64_t, RequestLine::Groups> by_period;
+  RequestLine::Groups woken;
   for (Need& need : needs_) {
     const std::int64_t period_ns = seen == MarkFeed::Seen::nothing ? need.from_start_ns
                                    : seen == MarkFeed::Seen::marks ? need.for_regions_ns
                                                                    : need.for_slow_marks_ns;
-    if (std::exchange(need.held_ns, period_ns) != period_ns) by_period[period_ns].push_back(need.group);
+    if (std::exchange(need.held_ns, period_ns) == period_ns) continue;
+    by_period[period_ns].push_back(need.group);
+    if (need.needs_polling) woken.push_back(need.group);
   }
   // One task may sample several groups, and the last request for it stands. So the shortest go last.
   for (auto request = by_period.rbegin(); request != by_period.rend(); ++request) {
     if (!line_.hold(request->first, std::move(request->second)) && line_.timed_out()) break;
   }
+  // Such a group's first sample after its rest is only a baseline.
+  if (!woken.empty()) line_.ask(Kind::sample, woken);
   if (seen == MarkFeed::Seen::slow_marks && is_on_demand_ && !std::exchange(has_started_sources_, true))
     line_.ask(Kind::start_sources);
 }

@@ -15,7 +15,7 @@ struct FeedOptions {
   Patterns patterns;
   bool keeps_only_patterns = false;  // as a recording does
 
-  // Without patterns, whether the run's end waits for every metric, or only for a short summary's.
+  // Without patterns, whether every metric is wanted, or only those of a summary's text.
   bool wants_all = true;
 
   // From the run's first mark on, for groups that do not rest. Those that do get their demand period.
@@ -29,8 +29,9 @@ class RunDemand {
   // Forgets the groups of any earlier segment.
   void follow(const shm::SegmentReader& segment);
 
-  // `group` has only the metrics that are in the stream. `lacks_values` says that its latest sample had none.
-  void add(const shm::Group& group, bool lacks_values);
+  // `group` has only the metrics that are in the stream. `needs_polling` says that it has no values while it
+  // rests.
+  void add(const shm::Group& group, bool needs_polling);
 
   // Asks for the periods that the groups need, given what the run has made so far. Cheap if nothing is new.
   void hold_periods(MarkFeed::Seen seen);
@@ -51,6 +52,7 @@ class RunDemand {
   struct Need {
     std::string group;
     bool at_edges = false;
+    bool needs_polling = false;
     std::int64_t from_start_ns = shm::kNoPeriod;
     std::int64_t for_regions_ns = shm::kNoPeriod;
     std::int64_t for_slow_marks_ns = shm::kNoPeriod;

@@ -10,7 +10,7 @@ constexpr std::int64_t kPlacementPauseNs = 1'000'000'000;
 
 constexpr bool is_failure(Cause cause) {
   return cause >= Cause::missing && cause != Cause::hidden && cause != Cause::unsupported &&
-         cause != Cause::too_soon;
+         cause != Cause::too_soon && cause != Cause::not_polled;
 }
 
 }  // namespace
@@ -42,6 +42,7 @@ void Group::warm() const noexcept {
   prefetch_all(raws_, causes_, counters_, gauges_);
   prefetch(&request_->dormant, 1);
   if (placement_) prefetch(placement_->ring.next_slot(), placement_->ring.shape().slot_bytes());
+  if (long_ring_) prefetch(long_ring_->next_slot(), long_ring_->shape().slot_bytes());
 }
 
 void Group::fail(Cause cause) noexcept { std::memset(causes_.data(), static_cast<int>(cause), raws_.size()); }

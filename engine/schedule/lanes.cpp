@@ -1,6 +1,7 @@
 #include "engine/schedule/lanes.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace hwtap::engine {
@@ -43,6 +44,12 @@ bool Lanes::suits_pinned_lane(Task& task, Duration sample_cost) {
   // The fastest task, if it reads only memory, has no better place however long it takes.
   const bool sets_the_pace = task.file(0) == nullptr && period <= fastest;
   return files_cost && (sets_the_pace || *files_cost <= allowed);
+}
+
+void Lanes::stop(Task& task) {
+  task.cancel();
+  task.ask(nullptr);
+  heed_requests(std::array{&task});
 }
 
 // A task that is between lanes is seen by the one that takes it.

@@ -27,6 +27,9 @@ class Lanes {
   // std::system_error and the plan keeps its probe.
   FirstRead start(const std::shared_ptr<Task>& task, Plan& plan);
 
+  // Cancels a task, and wakes its lane, since its next tick may be a minute away.
+  void stop(Task& task);
+
   WorkerPool& workers() noexcept { return workers_; }
 
   // Wakes the lanes of tasks that have been asked for a sample.

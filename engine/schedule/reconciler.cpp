@@ -58,7 +58,7 @@ std::vector<std::string> Reconciler::reconcile(const std::string& source, std::s
         break;
       case replace:
       case stop:
-        tasks.records.at(change.name).task->cancel();
+        lanes_.stop(*tasks.records.at(change.name).task);
         break;
       case forget:
         tasks.records.erase(change.name);

@@ -80,8 +80,13 @@ void ReaderRequests::wake(Metrics metrics) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(groups,
                 [&](const std::string& group) { return has_decided_all_ || !decided_.insert(group).second; });
-  if (!groups.empty() && line_.hold(shm::kDemandPeriod, groups))
-    line_.ask(shm::Request::Kind::sample, groups);
+  if (groups.empty() || !line_.hold(shm::kDemandPeriod, groups)) return;
+  line_.ask(shm::Request::Kind::sample, groups);
+  // A counter that has no value at rest takes its first sample only as a baseline.
+  const auto lacks_baseline = [&](hwtap_metric metric) {
+    return latest_cause(*reader_.bindings().find(metric)) == shm::Cause::not_polled;
+  };
+  if (std::ranges::any_of(metrics, lacks_baseline)) line_.ask(shm::Request::Kind::sample, groups);
 }
 
 }  // namespace hwtap::stream

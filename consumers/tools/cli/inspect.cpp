@@ -182,13 +182,13 @@ void examine(const Arguments& args, EngineConnection& connection) {
   if (!diagnosis.fault.empty()) throw std::runtime_error(diagnosis.fault);
 }
 
-// A server runs for good, so it wakes only what it was told to serve.
+// A GPU's dear reads disturb its programs, so only a pattern wakes those.
 void wake_what_is_shown(const Arguments& args, EngineConnection& connection) {
-  const bool shows_all =
-      args.patterns.empty() && (args.command == "get" || args.command == "top" || args.command == "watch");
-  if (shows_all || (!args.patterns.empty() && args.command != "list"))
-    connection.reader().requests().wake(
-        connection.matching(shows_all ? std::vector{model::Pattern("*")} : args.patterns));
+  stream::ReaderRequests& requests = connection.reader().requests();
+  if (args.command == "list" || args.command == "info" || args.command == "doctor") return;
+  if (!args.patterns.empty() || requests.is_on_demand())
+    requests.wake(
+        connection.matching(args.patterns.empty() ? std::vector{model::Pattern("*")} : args.patterns));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "consumers/stream/process.hpp"
-#include "consumers/stream/tee.hpp"
 #include "consumers/tools/launch/marks_directory.hpp"
 #include "consumers/tools/launch/overhead_meter.hpp"
 
@@ -21,10 +20,7 @@ using namespace std::chrono_literals;
 // Neither a segment nor a directory, so that no other engine stands in for one that is missing.
 constexpr const char* kNowhere = "/dev/null";
 
-struct ThreadSpotter : stream::Sink {
-  void thread(std::uint32_t /*track*/, std::uint32_t /*pid*/, std::uint32_t /*tid*/) override { any = true; }
-  bool any = false;
-};
+constexpr std::int64_t kLookAtCommandEveryNs = 250'000'000;
 
 // This works on a process that has ended, until it is reaped.
 bool has_changed_user(pid_t process) {
@@ -98,15 +94,22 @@ bool WatchedRun::attempt(const std::function<void()>& step) {
 
 void WatchedRun::await_command(stream::LiveFeed* feed, CpuGuard* cpus, const std::function<bool()>& go_on) {
   const std::int64_t began_ns = monotonic_ns();
+  std::int64_t next_look_ns = began_ns;
   std::chrono::nanoseconds pause = 2ms;
   bool goes_on = true;
   attempt([&] { goes_on = go_on(); });
   while (goes_on && !(has_failed_ ? command_.await_end(1s) : command_.await_end(pause, feed->doorbell()))) {
     attempt([&] {
-      // Most commands that pin themselves do so early.
-      pause = std::min(feed->poll(), std::chrono::nanoseconds(2 * (monotonic_ns() - began_ns)));
-      if (cpus != nullptr) cpus->keep_clear();
-      if (cpus != nullptr) require_cpu_time();
+      pause = feed->poll();
+      if (const std::int64_t now_ns = monotonic_ns(); cpus != nullptr) {
+        if (now_ns >= next_look_ns) {
+          cpus->keep_clear();
+          require_cpu_time();
+          // Most commands that pin themselves do so early.
+          next_look_ns = now_ns + std::min(2 * (now_ns - began_ns), kLookAtCommandEveryNs);
+        }
+        pause = std::min(pause, std::chrono::nanoseconds(next_look_ns - now_ns));
+      }
       goes_on = go_on();
     });
   }
@@ -116,8 +119,6 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
                         launch::RecorderElection* election) {
   const int least_status = args_.json_path || args_.output ? 1 : 0;
   command_.take_signals(least_status);
-  ThreadSpotter threads;
-  stream::Tee sinks;
   std::optional<launch::MarksDirectory> marks;
   std::optional<stream::LiveFeed> feed;
   std::optional<CpuGuard> cpus;
@@ -139,11 +140,9 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
     options.patterns = args_.patterns;
     // A private engine knows its own fine period, and a period that the user has chosen stands.
     if (own_engine != nullptr || args_.engine.requested_period) options.fine_period_ns = shm::kNoPeriod;
-    sinks.add(sink);
-    sinks.add(threads);
     // A private engine samples the command's groups, and any that its user has named.
     const bool takes_all_groups = command_.pid() == 0 || own_engine != nullptr;
-    feed.emplace(std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sinks)
+    feed.emplace(std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sink)
         .start({.command = args_.words,
                 .cgroups = takes_all_groups ? std::vector<std::string>() : stream::own_cgroups(),
                 .notes = notes_});
@@ -170,7 +169,7 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
       cpus->account_in(end);
       if (!has_changed_user(command_.pid())) return;
       feed->poll();
-      if (!threads.any) {
+      if (!feed->has_seen_marks()) {
         end.notes.emplace_back(
             "The command changed its user, and no marks came. It can send none if it is set-id, or has lost "
             "HWTAP_MARKS.");

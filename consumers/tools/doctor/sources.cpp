@@ -56,7 +56,7 @@ void count(const Observation& seen, SourceTally& tally) {
   tally.history.add(period * seen.entry->history);
   if (seen.status == HWTAP_STALE) tally.stale_groups.insert(seen.entry->group);
   const bool is_normal = seen.cause == shm::Cause::unsupported || seen.cause == shm::Cause::unset ||
-                         seen.cause == shm::Cause::too_soon;
+                         seen.cause == shm::Cause::too_soon || seen.cause == shm::Cause::not_polled;
   if (seen.status == HWTAP_UNAVAILABLE && !is_normal)
     tally.lacking[seen.cause].push_back(seen.entry->full_name);
 }
