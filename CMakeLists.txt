@@ -91,7 +91,7 @@ if(HWTAP_TESTS OR HWTAP_BENCH OR HWTAP_FUZZ)
     target_link_options(${target} PRIVATE -Wl,-z,nodelete)
   endfunction()
   add_fake_nvml(fake_nvml)
-  hwtap_layer(hwtap_support tests/support process.cpp scratch.cpp USES hwtap_shm)
+  hwtap_layer(hwtap_support tests/support large_node.cpp process.cpp scratch.cpp USES hwtap_shm)
   target_compile_definitions(hwtap_support PUBLIC
     HWTAP="$<TARGET_FILE:hwtap_program>" HWTAPD="$<TARGET_FILE:hwtapd>"
     FAKE_NVML="$<TARGET_FILE_DIR:fake_nvml>" SOURCE_DIR="${PROJECT_SOURCE_DIR}")

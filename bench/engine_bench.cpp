@@ -88,9 +88,10 @@ BENCHMARK(engine_cpu_with_200_readers)->Iterations(15)->Unit(benchmark::kMillise
 // rarely read.
 std::vector<FloorFile> files_of(pid_t engine) {
   const std::vector<FloorFile> periods{
-      {"/proc/interrupts", 10}, {"/proc/softirqs", 10},   {"/proc/schedstat", 10},
-      {"/proc/*/snmp", 10},     {"/proc/*", 1},           {"*/cpuidle/*", 10},
-      {"/sys/*/node/*", 10},    {"*/runtime_status", 10}, {"/sys/*", 100}};
+      {"/proc/interrupts", 10},      {"/proc/softirqs", 10},   {"/proc/schedstat", 10},
+      {"/proc/*/snmp", 10},          {"/proc/*", 1},           {"*/cpuidle/*", 10},
+      {"/sys/*/node/*", 10},         {"*/runtime_status", 10}, {"*/smt/active", 10},
+      {"*/current_clocksource", 10}, {"/sys/*", 100}};
   std::vector<FloorFile> files;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/" + std::to_string(engine) + "/fd")) {
     std::error_code closed;

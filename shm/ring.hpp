@@ -2,10 +2,10 @@
 // read, which is compiled into programs, is <hwtap/detail/quick_read.h>.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <span>
 
-#include <algorithm>
 #include "shm/layout.hpp"
 
 namespace hwtap::shm {

@@ -177,25 +177,35 @@ Hardware SegmentReader::hardware() const {
   return std::move(*hardware);
 }
 
-std::optional<MappedGroup> SegmentReader::next_group() {
+// The record at that offset, or nothing at the segment's end. A source's is noted, the first time.
+std::span<const std::byte> SegmentReader::visit_record(std::uint64_t offset) {
   // Acquire: pairs with the writer's commit, so every record below this size is whole.
   const std::uint64_t used = header().used_bytes.load(std::memory_order_acquire);
   require(used <= capacity_ && used % kAlignment == 0, "its size is impossible");
+  if (offset >= used) return {};
+  const std::byte* start = mapping_->data() + offset;
+  const auto record = copy_of<Record>(start);
+  require(record.bytes > 0 && record.bytes % kAlignment == 0 && record.bytes <= used - offset,
+          "a record runs past its end");
+  if (record.type == RecordType::source && offset >= visited_) {
+    require(record.bytes >= offsetof(SourceRecord, awaits_read), "a source's record is too short");
+    sources_.emplace_back(start, record.bytes);
+  }
+  visited_ = std::max(visited_, offset + record.bytes);
+  return {start, record.bytes};
+}
+
+std::optional<MappedGroup> SegmentReader::next_group() {
   std::optional<MappedGroup> found;
-  while (!found && next_record_ < used) {
-    const std::byte* start = mapping_->data() + next_record_;
-    const auto record = copy_of<Record>(start);
-    require(record.bytes > 0 && record.bytes % kAlignment == 0 && record.bytes <= used - next_record_,
-            "a record runs past its end");
-    if (record.type == RecordType::group) {
-      found = decode_group({start, record.bytes});
-    } else if (record.type == RecordType::source) {
-      require(record.bytes >= offsetof(SourceRecord, awaits_read), "a source's record is too short");
-      sources_.emplace_back(start, record.bytes);
-    }
-    next_record_ += record.bytes;
+  for (std::span<const std::byte> record; !found && !(record = visit_record(next_record_)).empty();) {
+    if (copy_of<Record>(record.data()).type == RecordType::group) found = decode_group(record);
+    next_record_ += record.size();
   }
   return found;
+}
+
+void SegmentReader::find_sources() {
+  while (!visit_record(std::max(visited_, first_record_)).empty()) continue;
 }
 
 MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const {
@@ -231,6 +241,7 @@ MappedGroup SegmentReader::decode_group(std::span<const std::byte> record) const
       .ring_bytes = record.subspan(group.ring)};
   mapped.group.demand_period = std::chrono::microseconds(group.demand_period_us);
   if (group.source != 0) mapped.group.source = strings(group.source, 1)[0];
+  mapped.group.metrics.reserve(shape.values);
   for (std::uint64_t i = 0; i < shape.values; ++i) {
     const auto metric = copy_of<MetricRecord>(record.data() + group.metrics + i * group.metric_bytes);
     require(std::isfinite(metric.scale) && (metric.divisor == kNoDivisor || metric.divisor < shape.values),

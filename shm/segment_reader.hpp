@@ -57,7 +57,10 @@ class SegmentReader {
   // The next group that this reader has not yet seen, if the engine has appended one.
   std::optional<MappedGroup> next_group();
 
-  // The sources whose records next_group() has passed so far.
+  // Looks for the sources' records without decoding any group, which on a large machine takes far longer.
+  void find_sources();
+
+  // The sources whose records next_group() or find_sources() has passed so far.
   std::vector<Source> sources() const;
 
   // The ring that has the most of a group's history: its long ring, or else `ring` itself. It is
@@ -73,6 +76,7 @@ class SegmentReader {
     return std::min(header().used_bytes.load(std::memory_order_acquire), capacity_);
   }
   void require(bool condition, std::string_view what) const;
+  std::span<const std::byte> visit_record(std::uint64_t offset);
   MappedGroup decode_group(std::span<const std::byte> record) const;
 
   // The file's start, as it was. A small description lies within it, and then costs no page fault.
@@ -88,6 +92,7 @@ class SegmentReader {
   bool guesses_privilege_ = false;
   std::uint64_t first_record_ = 0;
   std::uint64_t next_record_ = 0;
+  std::uint64_t visited_ = 0;  // the end of the last record that has been searched for a source
   mutable std::optional<std::int64_t> clock_offset_ns_;  // asking costs a third of an attach
   mutable const Word* alive_until_ns_ = nullptr;
   std::vector<std::span<const std::byte>> sources_;

@@ -47,7 +47,7 @@ if(mpi_FOUND)
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS support/*.cpp system/*.cpp unit/*.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/support/(process|scratch)\\.cpp$")  # these are hwtap_support
+list(FILTER test_sources EXCLUDE REGEX "/support/(large_node|process|scratch)\\.cpp$")  # these are hwtap_support
 add_executable(hwtap_tests ${test_sources})
 target_link_libraries(hwtap_tests
   hwtap_support hwtap hwtap_cli hwtap_prometheus hwtap_schedule hwtap_sources GTest::gmock_main PkgConfig::seccomp)

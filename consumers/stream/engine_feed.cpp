@@ -38,6 +38,7 @@ void EngineFeed::declare_groups(std::int64_t from_ns) {
     std::vector<std::uint32_t> place(all.size(), shm::kNoDivisor);
     shm::Group declared{
         mapped->group.name, mapped->group.period, {}, mapped->group.source, mapped->group.demand_period};
+    declared.metrics.reserve(all.size());
     for (std::uint32_t i = 0; i < all.size(); ++i) {
       if (choice_.admits && !choice_.admits(all[i])) continue;
       const bool named = matches(options_.patterns, all[i]);

@@ -1,11 +1,11 @@
 #include "consumers/stream/live_feed.hpp"
 
+#include <poll.h>
 #include <sys/utsname.h>
 
 #include <queue>
 #include <thread>
 
-#include <poll.h>
 #include "base/time.hpp"
 
 namespace hwtap::stream {

@@ -5,9 +5,9 @@
 
 #include <array>
 #include <cstdio>
+#include <ctime>
 #include <memory>
 
-#include <ctime>
 #include "base/text.hpp"
 
 namespace hwtap::stream {

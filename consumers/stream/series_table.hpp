@@ -13,7 +13,7 @@ namespace hwtap::stream {
 
 // A metric, through all the groups and engines that have declared it.
 struct Series {
-  shm::Metric metric;
+  const shm::Metric& metric;             // as first declared, in its group's LastSample
   std::int64_t period_ns = 0;            // at its latest sample
   std::optional<std::uint32_t> divisor;  // the number of the divisor's series
   std::uint32_t group = 0;               // the latest group to declare it
@@ -69,20 +69,27 @@ struct LastSample {
 // Gives each metric a series that outlasts its group, and keeps each group's last sample.
 class SeriesTable {
  public:
+  SeriesTable() = default;
+  SeriesTable(const SeriesTable&) = delete;
+  SeriesTable& operator=(const SeriesTable&) = delete;
+
   const LastSample& add(const shm::Group& group) {
     LastSample& last = last_samples_.emplace_back(LastSample{group});
     last.period_ns = group.period.count();
     last.raw.resize(group.metrics.size());
     last.causes.resize(group.metrics.size(), shm::Cause::too_soon);
-    for (const shm::Metric& metric : group.metrics) {
-      const auto [found, is_new] =
-          by_identity_.try_emplace(key_of(metric), static_cast<std::uint32_t>(series_.size()));
-      if (is_new) series_.push_back({metric});
-      Series& series = series_[found->second];
+    for (const shm::Metric& metric : last.group.metrics) {
+      const std::string key = key_of(metric);
+      const std::uint32_t number = number_of(key);
+      if (number == series_.size()) {
+        by_hash_.emplace(std::hash<std::string>()(key), number);
+        series_.push_back({metric});
+      }
+      Series& series = series_[number];
       series.period_ns = group.period.count();
       series.group = static_cast<std::uint32_t>(last_samples_.size() - 1);
       series.column = static_cast<std::uint32_t>(last.series.size());
-      last.series.push_back(found->second);
+      last.series.push_back(number);
     }
     for (std::size_t i = 0; i < group.metrics.size(); ++i) {
       if (const std::uint32_t divisor = group.metrics[i].divisor; divisor < last.series.size())
@@ -115,7 +122,7 @@ class SeriesTable {
 
   const LastSample& last_of(std::uint32_t group) const { return last_samples_[group]; }
   const std::deque<Series>& series() const { return series_; }
-  const Series& of(const shm::Metric& metric) const { return series_[by_identity_.at(key_of(metric))]; }
+  const Series& of(const shm::Metric& metric) const { return series_.at(number_of(key_of(metric))); }
 
  private:
   // The key includes the kind and the unit, since figures that differ in either cannot be added up.
@@ -123,9 +130,18 @@ class SeriesTable {
     return shm::identity(metric.name, metric.labels) + shm::kind_name(metric.kind) + metric.unit;
   }
 
+  // The number of the series with this key, or else of the next new one.
+  std::uint32_t number_of(const std::string& key) const {
+    for (auto [one, end] = by_hash_.equal_range(std::hash<std::string>()(key)); one != end; ++one) {
+      if (key_of(series_[one->second].metric) == key) return one->second;
+    }
+    return static_cast<std::uint32_t>(series_.size());
+  }
+
   std::deque<LastSample> last_samples_;
   std::deque<Series> series_;
-  std::unordered_map<std::string, std::uint32_t> by_identity_;
+  std::unordered_multimap<std::size_t, std::uint32_t>
+      by_hash_;  // of the key, which would take five times the room
 };
 
 }  // namespace hwtap::stream

@@ -51,9 +51,10 @@ KeptFile::KeptFile(std::string path, FileRules rules) : path_(std::move(path)), 
 }
 
 void KeptFile::read(std::int64_t now_ns) noexcept {
+  struct statx status {};
   for (begin(now_ns); !done();) {
-    const long result = perform(request());
-    complete(result < 0 ? -errno : result);
+    const long result = perform(request_with(&status));
+    complete_with(result < 0 ? -errno : result, &status);
     if (step_ == Step::read && file_system_ == FileSystem::unknown) identify_file_system();
   }
   // A capture keeps a file that failed to read as an empty one.
@@ -100,6 +101,13 @@ void KeptFile::begin(std::int64_t now_ns) noexcept {
 }
 
 KeptFile::Request KeptFile::request() noexcept {
+  if (!status_) status_ = std::make_unique<struct statx>();
+  return request_with(status_.get());
+}
+
+void KeptFile::complete(long result) noexcept { complete_with(result, status_.get()); }
+
+KeptFile::Request KeptFile::request_with(struct statx* status) noexcept {
   const std::size_t least_room = rules_.pieces == FileRules::Pieces::any ? 1 : kSmallestPage;
   if (step_ == Step::read && size_ + least_room > buffer_.size()) {
     buffer_.resize(
@@ -108,13 +116,13 @@ KeptFile::Request KeptFile::request() noexcept {
   return {.step = step_,
           .fd = step_ == Step::close ? file_.release() : file_.get(),
           .path = path_.c_str(),
-          .status = &status_,
+          .status = status,
           .buffer = buffer_.data() + size_,
           .bytes = static_cast<unsigned>(buffer_.size() - size_),
           .offset = size_};
 }
 
-void KeptFile::complete(long result) noexcept {
+void KeptFile::complete_with(long result, const struct statx* status) noexcept {
   if (step_ == Step::close) {
     step_ = after_close_;
   } else if (result < 0) {
@@ -125,25 +133,26 @@ void KeptFile::complete(long result) noexcept {
     file_ = Descriptor(static_cast<int>(result));
     step_ = Step::stat_open;
   } else {
-    after_stat();
+    after_stat(*status);
   }
 }
 
-void KeptFile::after_stat() noexcept {
-  const std::uint64_t device = std::uint64_t{status_.stx_dev_major} << 32 | status_.stx_dev_minor;
+void KeptFile::after_stat(const struct statx& status) noexcept {
+  mode_ = status.stx_mode;
+  const std::uint64_t device = std::uint64_t{status.stx_dev_major} << 32 | status.stx_dev_minor;
   if (step_ == Step::stat_open) {
     if (device != device_) file_system_ = FileSystem::unknown;
     device_ = device;
-    inode_ = status_.stx_ino;
+    inode_ = status.stx_ino;
   }
-  const bool privileged = (status_.stx_mode & S_IROTH) == 0 || file_system_ == FileSystem::root_only_kernel;
-  if (!S_ISREG(status_.stx_mode)) {
-    fail(S_ISDIR(status_.stx_mode) ? EISDIR : ESPIPE);
+  const bool privileged = (status.stx_mode & S_IROTH) == 0 || file_system_ == FileSystem::root_only_kernel;
+  if (!S_ISREG(status.stx_mode)) {
+    fail(S_ISDIR(status.stx_mode) ? EISDIR : ESPIPE);
   } else if (rules_.world_readable_only && privileged) {
     stop(Cause::hidden, kPathPauseNs);
   } else if (!file_) {
     step_ = Step::open;
-  } else if (device == device_ && status_.stx_ino == inode_) {
+  } else if (device == device_ && status.stx_ino == inode_) {
     step_ = Step::read;
   } else {
     step_ = Step::close;

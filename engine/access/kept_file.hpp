@@ -11,6 +11,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/prefetch.hpp"
+#include "engine/access/read_buffer.hpp"
 #include "shm/layout.hpp"
 
 namespace hwtap::engine {
@@ -85,7 +86,7 @@ class KeptFile {
 
     bool operator==(const Identity&) const = default;
   };
-  Identity identity() const noexcept { return {device_, inode_, status_.stx_mode}; }
+  Identity identity() const noexcept { return {device_, inode_, mode_}; }
 
   const std::string& path() const noexcept { return path_; }
   bool is_the_kernels() const noexcept { return file_ && is_kernel(); }
@@ -103,7 +104,9 @@ class KeptFile {
 
   bool is_kernel() const noexcept { return file_system_ >= FileSystem::procfs; }
   void identify_file_system() noexcept;
-  void after_stat() noexcept;
+  Request request_with(struct statx* status) noexcept;
+  void complete_with(long result, const struct statx* status) noexcept;
+  void after_stat(const struct statx& status) noexcept;
   bool was_the_end(std::size_t bytes) const noexcept;
   void after_read(std::size_t bytes) noexcept;
   void fail(int error) noexcept;
@@ -117,14 +120,17 @@ class KeptFile {
   Step after_close_ = Step::done;
   shm::Cause cause_ = shm::Cause::failed;
   int error_ = 0;
-  std::vector<char> buffer_;
+  ReadBuffer buffer_;
   std::size_t size_ = 0;
   std::int64_t began_ns_ = 0;
   std::int64_t pause_ns_ = 0;
   std::int64_t retry_ns_ = 0;
   std::uint64_t inode_ = 0;
   std::uint64_t device_ = 0;
-  struct statx status_ {};
+  mode_t mode_ = 0;
+
+  // For a request() that is outstanding. It is large, so a file that only read() reads never has one.
+  std::unique_ptr<struct statx> status_;
 };
 
 }  // namespace hwtap::engine

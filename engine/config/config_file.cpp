@@ -1,8 +1,8 @@
 #include "engine/config/config_file.hpp"
 
 #include <algorithm>
-
 #include <charconv>
+
 #include "base/quantity.hpp"
 #include "engine/config/input.hpp"
 #include "engine/config/mmio_section.hpp"

@@ -1,9 +1,10 @@
 // Describes a machine's CPUs, caches, NUMA nodes and devices.
 #pragma once
 
+#include <sys/types.h>
+
 #include <set>
 
-#include <sys/types.h>
 #include "base/descriptor.hpp"
 #include "engine/access/root.hpp"
 #include "shm/hardware.hpp"

@@ -21,15 +21,24 @@ class AttributeProbe : public Probe {
   AttributeProbe(AttributeGroup group, FileRules rules, bool is_public)
       : name_(std::move(group.name)), scope_(group.scope), speed_bound_(std::move(group.speed_bound)) {
     if (!group.power_state.empty()) power_state_ = &files_.emplace_back(group.power_state, rules);
+    numbers_.reserve(group.attributes.size());
+    fields_.reserve(group.attributes.size());
     for (Attribute& attribute : group.attributes) {
-      Item& item = (attribute.text_label.empty() ? numbers_ : texts_).emplace_back();
-      item.attribute = std::move(attribute);
+      const std::uint16_t flags = attribute.field.metric.flags;
       // A file that is closed to ordinary users after discovery gives no value until the next discovery has
       // flagged its metric as privileged.
       FileRules own = rules;
-      own.world_readable_only = !is_public && (item.attribute.field.metric.flags & shm::kPrivileged) == 0;
-      item.file = &files_.emplace_back(item.attribute.path, own);
-      if (!item.attribute.fault.empty()) item.fault = &files_.emplace_back(item.attribute.fault, rules);
+      own.world_readable_only = !is_public && (flags & shm::kPrivileged) == 0;
+      const KeptFile* file = &files_.emplace_back(attribute.path, own);
+      const KeptFile* fault =
+          attribute.fault.empty() ? nullptr : &files_.emplace_back(attribute.fault, rules);
+      if (attribute.text_label.empty()) {
+        numbers_.push_back(
+            {file, fault, std::move(attribute.decode), (flags & shm::kSigned) != 0, attribute.longest_gap});
+        fields_.push_back(std::move(attribute.field));
+      } else {
+        texts_.push_back({file, std::move(attribute.field), std::move(attribute.text_label)});
+      }
     }
   }
 
@@ -47,7 +56,7 @@ class AttributeProbe : public Probe {
       sink.fail(Cause::asleep);
     } else {
       for (std::size_t i = 0; i < numbers_.size(); ++i) cells_.set(i, reading_of(numbers_[i]));
-      for (Item& item : texts_) publish_text(item, sink);
+      for (Text& item : texts_) publish_text(item, sink);
     }
     // Declaring the same metrics again keeps their cells and their totals, and changes only their bounds.
     if (const std::uint64_t speed = speed_bound_ ? speed_bound_->speed() : 0;
@@ -56,26 +65,33 @@ class AttributeProbe : public Probe {
   }
 
  private:
-  struct Item {
-    Attribute attribute;
-    const KeptFile* file = nullptr;
-    const KeptFile* fault = nullptr;
+  // What sampling needs of an attribute. A large machine has thousands, so the rest is not kept.
+  struct Number {
+    const KeptFile* file;
+    const KeptFile* fault;
+    decltype(Attribute::decode) decode;
+    bool is_signed;
+    Duration longest_gap;
 
     // For a counter with a longest gap: when it was last read, and how long the machine had been suspended.
     std::int64_t last_ns = 0;
     std::int64_t suspended_ns = 0;
+  };
 
-    // For an info metric: the text that it was declared with, and its one cell.
+  // An info metric, with the text that it was last declared with, and its one cell.
+  struct Text {
+    const KeptFile* file;
+    Field field;
+    std::string label;
     std::string text;
-    Cells text_cell;
+    Cells cell;
   };
 
   bool asleep() const noexcept { return power_state_ != nullptr && is_asleep(power_state_->text()); }
 
   void declare_numbers(MetricSink& sink) {
-    std::vector<Field> fields;
-    for (const Item& item : numbers_) {
-      Field& field = fields.emplace_back(item.attribute.field);
+    std::vector<Field> fields = speed_bound_ ? fields_ : std::exchange(fields_, {});
+    for (Field& field : fields) {
       if (speed_bound_ && declared_speed_ != 0 && field.wrap.most_per_second == 0)
         field.wrap.most_per_second = speed_bound_->most_per_second(field, declared_speed_);
     }
@@ -83,34 +99,32 @@ class AttributeProbe : public Probe {
   }
 
   // The text is a label, so each new text makes a new metric.
-  void publish_text(Item& item, MetricSink& sink) const {
+  void publish_text(Text& item, MetricSink& sink) const {
     const std::string_view text = trim(item.file->text()).substr(0, kLongestText);
     if (!text.empty() && text != item.text) {
       item.text = text;
-      Field field = item.attribute.field;
-      field.metric.labels.push_back({item.attribute.text_label, item.text});
-      item.text_cell = sink.declare_one(name_, field);
+      Field field = item.field;
+      field.metric.labels.push_back({item.label, item.text});
+      item.cell = sink.declare_one(name_, field);
     }
-    if (!item.text_cell.empty()) item.text_cell.set(0, {1, item.file->cause()});
+    if (!item.cell.empty()) item.cell.set(0, {1, item.file->cause()});
   }
 
-  static Reading reading_of(Item& item) {
-    const Attribute& attribute = item.attribute;
+  static Reading reading_of(Number& item) {
     if (item.file->cause() != Cause::ok) return {0, item.file->cause()};
     if (item.fault != nullptr && says_fault(trim(item.fault->text()))) return {0, Cause::failed};
-    const bool is_signed = (attribute.field.metric.flags & shm::kSigned) != 0;
-    const Reading reading = attribute.decode ? attribute.decode(item.file->text())
-                                             : parse_number(item.file->text(), {.is_signed = is_signed});
+    const Reading reading = item.decode ? item.decode(item.file->text())
+                                        : parse_number(item.file->text(), {.is_signed = item.is_signed});
     return reading.ok() && may_have_missed_a_wrap(item) ? Reading{0, Cause::gap} : reading;
   }
 
-  static bool may_have_missed_a_wrap(Item& item) noexcept {
-    if (item.attribute.longest_gap == Duration::max()) return false;
+  static bool may_have_missed_a_wrap(Number& item) noexcept {
+    if (item.longest_gap == Duration::max()) return false;
     constexpr std::int64_t kShortestSuspendNs = 1'000'000'000;
     // BOOTTIME runs on while the machine is suspended, and MONOTONIC does not.
     const std::int64_t now = clock_ns(CLOCK_BOOTTIME);
     const std::int64_t suspended = now - monotonic_ns();
-    const bool lost = item.last_ns != 0 && (now - item.last_ns > item.attribute.longest_gap.count() ||
+    const bool lost = item.last_ns != 0 && (now - item.last_ns > item.longest_gap.count() ||
                                             suspended - item.suspended_ns > kShortestSuspendNs);
     item.last_ns = now;
     item.suspended_ns = suspended;
@@ -123,9 +137,10 @@ class AttributeProbe : public Probe {
   std::uint64_t declared_speed_ = 0;
   std::deque<KeptFile> files_;
   const KeptFile* power_state_ = nullptr;
-  std::vector<Item> numbers_;
-  Cells cells_;  // one for each of `numbers_`
-  std::vector<Item> texts_;
+  std::vector<Number> numbers_;
+  std::vector<Field> fields_;  // of `numbers_`, for as long as they may have to be declared
+  Cells cells_;                // one for each of `numbers_`
+  std::vector<Text> texts_;
   bool declared_ = false;
 };
 
@@ -150,6 +165,7 @@ void judge_attributes(DiscoveryContext& context, AttributeGroup& group, Plan& pl
 
 void plan_attributes(DiscoveryContext& context, AttributeGroup group) {
   Plan plan{.name = group.name,
+            .blocking = group.blocking,
             .minimum_period = group.minimum_period,
             .leisurely = group.leisurely,
             .slowdown = group.slowdown};

@@ -42,10 +42,11 @@ struct AttributeGroup {
   std::vector<Attribute> attributes;
   MetricSink::Scope scope = MetricSink::Scope::mixed;
 
-  // These three are passed on to the Plan.
+  // These four are passed on to the Plan.
   Duration minimum_period;
   int slowdown = 1;
   bool leisurely = false;
+  Blocking blocking = Blocking::in_files;
 
   // If set, a file that is missing stays in the group, and is opened again when it returns.
   bool files_come_and_go = false;

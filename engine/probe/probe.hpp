@@ -92,6 +92,10 @@ enum class Blocking {
   in_sample  // sample() itself may hang
 };
 
+// For sysfs files that the kernel answers from memory. Handing a read to io_uring takes two wake-ups, which
+// cost several times as much as such a read, so a worker makes these reads itself.
+inline constexpr Blocking kQuickFiles = Blocking::in_sample;
+
 // A probe, and how the engine should run it.
 struct Plan {
   std::string name;         // unique in the engine
@@ -100,7 +104,8 @@ struct Plan {
   Blocking blocking = Blocking::in_files;
   Duration minimum_period = std::chrono::milliseconds(1);
 
-  // Unless the user gives a period, a leisurely probe is read at ten times its minimum, and a second or more.
+  // Unless the user gives a period, a leisurely probe is read at four times its minimum, and a second or
+  // more.
   bool leisurely = false;
 
   // For a read that is too dear to make unasked: its period until a reader wants its metrics, unless its

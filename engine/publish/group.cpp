@@ -21,8 +21,12 @@ Group::Group(std::shared_ptr<RingRequest> request, std::span<const Field> fields
       block_(std::make_shared<CellBlock>(fields.size())),
       raws_(block_->raws),
       causes_(block_->causes) {
+  request_->metrics = PackedMetrics(fields);
+  const auto counters =
+      std::ranges::count(fields, Kind::counter, [](const Field& one) { return one.metric.kind; });
+  counters_.reserve(counters);
+  rules_.reserve(counters);
   for (std::uint32_t i = 0; i < fields.size(); ++i) {
-    request_->group.metrics.push_back(fields[i].metric);
     if (fields[i].metric.kind == Kind::counter) {
       counters_.push_back({.index = i});
       rules_.emplace_back(fields[i]);

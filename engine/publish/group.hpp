@@ -22,7 +22,9 @@ class Group {
 
   const std::string& name() const noexcept { return request_->group.name; }
   const std::shared_ptr<CellBlock>& block() const noexcept { return block_; }
-  const shm::Metric& metric(std::size_t index) const noexcept { return request_->group.metrics[index]; }
+
+  // One of the metrics, without its labels' values.
+  const shm::Metric& metric(std::size_t index) const noexcept { return request_->metrics.form(index); }
 
   void warm() const noexcept;
   void fail(Cause cause) noexcept;

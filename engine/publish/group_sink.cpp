@@ -62,10 +62,12 @@ Cells GroupSink::declare(const std::string& group, std::span<const Field> fields
   const auto moves = [&](const Place* place) {
     return place->group == nullptr || (has_divisors && scattered);
   };
-  std::vector<Field> moving;
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (moves(places[i])) moving.push_back(fields[i]);
+  const bool all_move = std::ranges::all_of(places, moves);
+  std::vector<Field> some;
+  for (std::size_t i = 0; !all_move && i < fields.size(); ++i) {
+    if (moves(places[i])) some.push_back(fields[i]);
   }
+  const std::span<const Field> moving = all_move ? fields : some;
   Group* added = moving.empty() ? nullptr : &add_group(group, moving, scope);
   Cells cells;
   std::size_t next = 0;

@@ -16,8 +16,10 @@ constexpr std::uint64_t kLongRingsPart = 4;
 
 Placement add_ring(const std::shared_ptr<shm::SegmentWriter>& segment, RingRequest& request) {
   const std::uint64_t before = segment->used_bytes();
+  shm::Group whole = request.group;
+  whole.metrics = request.metrics.unpacked();
   const shm::RingWriter ring =
-      segment->add_group(request.group, slots_for(request.group, request.history, segment->free_bytes()));
+      segment->add_group(whole, slots_for(whole, request.history, segment->free_bytes()));
   request.bytes = segment->used_bytes() - before;
   return {segment, ring};
 }
@@ -150,7 +152,7 @@ bool Publisher::keep_history(const std::string& task, Duration period, std::uint
     RingRequest& request = *found->second;
     const shm::RingShape own = request.placement->ring.shape();
     const std::uint64_t slots =
-        slots_to_keep_history(request.group, request.history, own.slots, period, extra_samples);
+        slots_to_keep_history(request.group, request.history, own, period, extra_samples);
     if (slots <= request.most_slots || request.dormant.load(std::memory_order_relaxed)) continue;
     if (slots > INT32_MAX) return false;
     const shm::RingShape shape{own.values, std::bit_ceil(static_cast<std::uint32_t>(slots))};

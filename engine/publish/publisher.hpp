@@ -6,13 +6,14 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
-#include <vector>
-
 #include <set>
 #include <span>
+#include <string>
 #include <unordered_map>
+#include <vector>
+
 #include "engine/config/settings.hpp"
+#include "engine/publish/packed_metrics.hpp"
 #include "engine/publish/ring_sizes.hpp"
 #include "engine/publish/warnings.hpp"
 #include "shm/segment_writer.hpp"
@@ -27,7 +28,8 @@ struct Placement {
 
 // A group's claim to a ring, which outlasts a move to a new segment.
 struct RingRequest {
-  shm::Group group;
+  shm::Group group;  // without its metrics
+  PackedMetrics metrics;
   std::string task;  // that samples it
   History history;
   std::atomic<bool> dormant{false};  // its device has gone, so a new segment leaves it out

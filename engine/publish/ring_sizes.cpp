@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "shm/ring.hpp"
-
 namespace hwtap::engine {
 namespace {
 
@@ -15,8 +13,7 @@ constexpr std::uint64_t kUsualRingBytes = (std::uint64_t{4} << 20) - shm::kAlign
 // One slot makes the samples span the whole history, and another is the slot being written.
 constexpr std::uint64_t kSpareSlots = 2;
 
-std::uint64_t slots_within(std::uint64_t bytes, const shm::Group& group) {
-  const shm::RingShape shape{static_cast<std::uint32_t>(group.metrics.size())};
+std::uint64_t slots_within(std::uint64_t bytes, shm::RingShape shape) {
   return std::max(std::bit_floor(bytes / shape.slot_bytes()), kFewestSlots);
 }
 
@@ -32,15 +29,16 @@ std::uint32_t slots_for(const shm::Group& group, History history, std::uint64_t 
   const std::uint64_t bound = history.is_own ? free_bytes / 2 : std::min(kUsualRingBytes, free_bytes / 16);
   const auto wanted = std::clamp(static_cast<std::uint64_t>(history.span / group.period) + kSpareSlots,
                                  kFewestSlots, kMostSlots);
-  return static_cast<std::uint32_t>(std::min(std::bit_ceil(wanted), slots_within(bound, group)));
+  return static_cast<std::uint32_t>(std::min(
+      std::bit_ceil(wanted), slots_within(bound, {static_cast<std::uint32_t>(group.metrics.size())})));
 }
 
-std::uint64_t slots_to_keep_history(const shm::Group& group, History history, std::uint32_t own_slots,
+std::uint64_t slots_to_keep_history(const shm::Group& group, History history, shm::RingShape own,
                                     Duration period, std::uint64_t extra_samples) {
-  Duration span = span_of(own_slots, group.period, history.span);
+  Duration span = span_of(own.slots, group.period, history.span);
   // A group that rests promises only the history that it would have if it never did.
   if (group.demand_period != Duration::zero() && !history.is_own)
-    span = span_of(slots_within(kUsualRingBytes, group), std::max(group.demand_period, period), span);
+    span = span_of(slots_within(kUsualRingBytes, own), std::max(group.demand_period, period), span);
   return static_cast<std::uint64_t>(span / period) + kSpareSlots + extra_samples;
 }
 

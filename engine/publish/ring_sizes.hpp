@@ -5,6 +5,7 @@
 
 #include "engine/config/settings.hpp"
 #include "shm/metric.hpp"
+#include "shm/ring.hpp"
 
 namespace hwtap::engine {
 
@@ -18,9 +19,9 @@ struct History {
 // history and still find room.
 std::uint32_t slots_for(const shm::Group& group, History history, std::uint64_t free_bytes);
 
-// The slots that it takes to reach back as far as the group's own ring of `own_slots` was meant to, while the
+// The slots that it takes to reach back as far as the group's `own` ring was meant to, while the
 // group is sampled at `period`, with `extra_samples` between its ticks.
-std::uint64_t slots_to_keep_history(const shm::Group& group, History history, std::uint32_t own_slots,
+std::uint64_t slots_to_keep_history(const shm::Group& group, History history, shm::RingShape own,
                                     Duration period, std::uint64_t extra_samples);
 
 }  // namespace hwtap::engine

@@ -2,11 +2,11 @@
 // kernel starts a worker for each read that is outstanding, so samples take turns, unless one is slow.
 #pragma once
 
+#include <deque>
 #include <list>
 #include <memory>
 #include <mutex>
 
-#include <deque>
 #include "engine/access/io_uring_reader.hpp"
 #include "engine/schedule/cpu_set.hpp"
 #include "engine/schedule/inbox.hpp"

@@ -24,13 +24,16 @@ Duration usual_rediscovery_period(Source::Rediscovery rediscovery, const Discove
 
 Pace pace_of(const Plan& plan, const Sampling& section, const Settings& settings) {
   const Sampling& own = plan.sampling ? *plan.sampling : section;
-  const bool at_leisure = plan.leisurely && !settings.given_period;
-  const Duration usual = at_leisure ? std::max<Duration>(1s, 10 * plan.minimum_period) : settings.period();
+  const Duration leisure = plan.leisurely ? 4 * plan.minimum_period : Duration::zero();
+  const Duration usual =
+      plan.leisurely && !settings.given_period ? std::max<Duration>(1s, leisure) : settings.period();
   const Duration period = std::min(own.period.value_or(std::max(usual, plan.minimum_period)) * plan.slowdown,
                                    plan.maximum_period);
   // The user's own entries never rest, since nothing says how soon their counters wrap.
+  const bool engine_rests = settings.resting_period != Duration::zero() && !plan.sampling;
   const Duration engines_rest =
-      plan.sampling ? Duration::zero() : std::min(settings.resting_period, plan.maximum_period);
+      engine_rests ? std::min(std::max(settings.resting_period, leisure), plan.maximum_period)
+                   : Duration::zero();
   const Duration resting = own.period ? period : std::max({period, plan.resting_period, engines_rest});
   return {
       .period = resting,

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <optional>
 #include <string>
-
 #include <vector>
+
 #include "engine/publish/group_sink.hpp"
 #include "engine/schedule/sample_ticket.hpp"
 

@@ -38,8 +38,10 @@ void discover_edac(DiscoveryContext& context) {
   for (const Path& controller : context.look_in("sys/devices/system/edac/mc", "mc[0-9]*")) {
     const shm::Label own{"mc", controller.filename().native().substr(2)};
     if (!context.filter().wants({own.value, controller.filename()})) continue;
-    AttributeGroup group{
-        .name = "edac." + own.value, .minimum_period = std::chrono::seconds(1), .leisurely = true};
+    AttributeGroup group{.name = "edac." + own.value,
+                         .minimum_period = std::chrono::milliseconds(100),
+                         .leisurely = true,
+                         .blocking = kQuickFiles};
     add_counts(group, controller, "", "", "_count", {own});
     add_counts(group, controller, "", "", "_noinfo_count", {own});
     for (const Path& module : list(controller, "[dr][ia][mn][mk][0-9]*")) {  // dimmN or rankN

@@ -5,10 +5,10 @@
 #include <unordered_map>
 
 #include "engine/decode/cpu_list.hpp"
+#include "engine/decode/sparse_counts.hpp"
 #include "engine/decode/table_text.hpp"
-#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/cpu_periods.hpp"
 #include "engine/probe/kernel_limits.hpp"
-#include "engine/probe/sensor_limits.hpp"
 #include "shm/clock.hpp"
 
 namespace hwtap::engine {
@@ -20,6 +20,10 @@ using namespace std::chrono_literals;
 constexpr std::size_t kMostMetrics = 32768;
 constexpr std::size_t kMostInterrupts = 65536;
 constexpr std::size_t kLongestName = 100;
+
+// Declaring a group takes a kilobyte for each metric, for a moment, in the engine and in each reader. So
+// devices' interrupts are declared whenever this many are new.
+constexpr std::size_t kMostDeclaredAtOnce = 2048;
 
 bool is_count(std::string_view word) { return !word.empty() && std::ranges::all_of(word, is_digit); }
 
@@ -56,8 +60,8 @@ class InterruptTable : public FileProbe {
 
   void sample(MetricSink& sink) override {
     cells_.fail_all(cause_of_absence());
-    if (kept_file().cause() == Cause::ok) parse(whole_lines(kept_file().text()));
-    cells_.declare_added(sink, source_);
+    if (kept_file().cause() == Cause::ok) parse(whole_lines(kept_file().text()), sink);
+    declare_added(sink, source_);
   }
 
  private:
@@ -66,23 +70,31 @@ class InterruptTable : public FileProbe {
   // What one of the kernel's counters has added to the totals. A numbered interrupt keeps its tally when a
   // handler joins or leaves, which makes another row.
   struct Tally {
-    std::vector<std::uint64_t> counts;  // by CPU
-    const Row* row = nullptr;           // the last row that added to this tally
-    std::uint64_t sample = 0;           // the number of the sample in which it did
+    std::vector<CpuCount> counts;  // of each CPU that has ever had one
+    const Row* row = nullptr;      // the last row that added to this tally
+    std::uint64_t sample = 0;      // the number of the sample in which it did
+  };
+
+  struct CpuCell {
+    unsigned cpu;
+    std::uint32_t cell;
   };
 
   struct Row {
     bool wanted = false;
     bool repeats = false;
     Tally* tally = nullptr;
-    std::vector<std::uint32_t> cells;  // by CPU
+    std::vector<CpuCell> cells;
   };
 
-  // One CPU's total. It is a plain sum of the rows, so that the engine's rule for counters sees each wrap,
-  // glitch and reset of its parts.
-  struct Total {
-    std::uint64_t count = 0;
-    std::uint32_t cell = Cells::kNone;
+  struct Cpu {
+    // A plain sum of the rows, so that the engine's rule for counters sees each wrap, glitch and reset of its
+    // parts.
+    std::uint64_t total = 0;
+    std::uint32_t total_cell = Cells::kNone;
+    bool has_column = false;  // in this sample
+    std::uint64_t count = 0;  // in the row being read
+    std::uint64_t pass = 0;   // the last pass that found this CPU in a row's list
   };
 
   bool read_heading(std::string_view line) {
@@ -94,9 +106,15 @@ class InterruptTable : public FileProbe {
       columns_.push_back(static_cast<unsigned>(cpu.raw));
     }
     if (columns_.empty()) return false;
-    totals_.resize(std::max<std::size_t>(totals_.size(), columns_.back() + 1));
-    numbers_.resize(columns_.size());
+    cpus_.resize(std::max<std::size_t>(cpus_.size(), columns_.back() + 1));
+    for (Cpu& cpu : cpus_) cpu.has_column = false;
+    for (const unsigned cpu : columns_) cpus_[cpu].has_column = true;
     return true;
+  }
+
+  void declare_added(MetricSink& sink, const std::string& group) {
+    cells_.declare_added(sink, group);
+    declared_ = cells_.size();
   }
 
   Field field(const char* name, Role role, unsigned cpu, const char* help) const {
@@ -111,6 +129,7 @@ class InterruptTable : public FileProbe {
 
   Field count_field(unsigned cpu, std::string_view key, std::string_view name, bool repeats) const {
     Field made = field(".count", Role::interrupts, cpu, "Interrupts of one kind that a CPU has served");
+    made.metric.labels.reserve(3);
     made.metric.labels.push_back({"irq", std::string(key)});
     if (!name.empty()) made.metric.labels.push_back({"name", std::string(name)});
     if (repeats) made.metric.flags = shm::kRepeated;
@@ -157,24 +176,50 @@ class InterruptTable : public FileProbe {
     tally.row = &row;
     tally.sample = sample_;
     if (row.repeats) return;
-    tally.counts.resize(totals_.size());
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const std::uint64_t count = numbers_[i].raw;
-      const std::uint64_t before = std::exchange(tally.counts[columns_[i]], count);
-      totals_[columns_[i]].count += may_be_new && count < before ? count : count - before;
+    ++pass_;
+    for (auto& [number, before] : tally.counts) {
+      Cpu& cpu = cpus_[number];
+      if (!cpu.has_column) continue;
+      cpu.pass = pass_;
+      cpu.total += may_be_new && cpu.count < before ? cpu.count : cpu.count - before;
+      before = cpu.count;
+    }
+    for (const CpuCount& first : counts_) {
+      if (cpus_[first.cpu].pass == pass_) continue;
+      cpus_[first.cpu].total += first.count;
+      tally.counts.push_back(first);
+    }
+  }
+
+  // A device's interrupt gets a cell for each CPU that it has reached, and the kernel's own for every CPU.
+  void write_cells(Row& row, std::string_view key, std::string_view name) {
+    ++pass_;
+    for (const auto& [number, cell] : row.cells) {
+      Cpu& cpu = cpus_[number];
+      cpu.pass = pass_;
+      if (cpu.has_column) cells_.set(cell, {cpu.count});
+    }
+    const auto add_if_due = [&](unsigned number) {
+      const Cpu& cpu = cpus_[number];
+      if (cpu.pass == pass_ || cells_.size() >= kMostMetrics || (cpu.count == 0 && !is_there(number))) return;
+      row.cells.push_back({number, cells_.add(count_field(number, key, name, row.repeats))});
+      cells_.set(row.cells.back().cell, {cpu.count});
+    };
+    if (is_digit(key.front())) {
+      for (const CpuCount& one : counts_) add_if_due(one.cpu);
+    } else {
+      for (const unsigned number : columns_) add_if_due(number);
     }
   }
 
   // False if the row is damaged.
-  bool read_row(std::string_view line) {
+  bool read_row(std::string_view line, MetricSink& sink) {
     const std::size_t colon = line.find(':');
     const std::string_view key = trim(line.substr(0, colon));
     if (colon == line.npos || key.empty() || is_machine_wide(key)) return true;
     std::string_view rest = line.substr(colon + 1);
-    bool complete = true;
-    for (Reading& number : numbers_) complete &= (number = possible_count(take_unsigned(rest))).ok();
     // With a column missing or too many, there is no telling which number is which.
-    if (!complete) return has_no_columns(key, line.substr(colon + 1));
+    if (!take_sparse_counts(rest, columns_, counts_)) return has_no_columns(key, line.substr(colon + 1));
     if (has_more_counts(rest)) return false;
     const std::string_view name = handlers_in(rest);
     Row* row = find_row(key, name);
@@ -182,23 +227,18 @@ class InterruptTable : public FileProbe {
     const std::string_view counts = line.substr(colon + 1, line.size() - rest.size() - colon - 1);
     if (row->tally->sample == sample_ && !repeat_replaces_earlier(counts)) return true;
     const bool is_numbered = is_digit(key.front());
+    for (const CpuCount& one : counts_) cpus_[one.cpu].count = one.count;
     add_to_totals(*row, is_numbered);
-    row->cells.resize(totals_.size(), Cells::kNone);
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const unsigned cpu = columns_[i];
-      std::uint32_t& cell = row->cells[cpu];
-      const bool is_due = numbers_[i].raw != 0 || (!is_numbered && is_there(cpu));
-      if (cell == Cells::kNone && is_due && row->wanted && cells_.size() < kMostMetrics) {
-        cell = cells_.add(count_field(cpu, key, name, row->repeats));
-      }
-      if (cell != Cells::kNone) cells_.set(cell, numbers_[i]);
-    }
+    if (row->wanted) write_cells(*row, key, name);
+    for (const CpuCount& one : counts_) cpus_[one.cpu].count = 0;
+    if (is_numbered && cells_.size() - declared_ >= kMostDeclaredAtOnce)
+      declare_added(sink, source_ + ".devices");
     return true;
   }
 
   // Whether the CPU exists. /proc/softirqs has a column for every CPU that could ever be added.
   bool is_there(unsigned cpu) const {
-    return online_.empty() || online_.contains(cpu) || totals_[cpu].count != 0;
+    return online_.empty() || online_.contains(cpu) || cpus_[cpu].total != 0;
   }
 
   // Whether the table lacks one of the kernel's own interrupts, which unlike devices' never go away. A named
@@ -206,28 +246,31 @@ class InterruptTable : public FileProbe {
   bool misses_a_named_row() {
     constexpr std::int64_t kPatienceNs = 3'000'000'000;
     const std::int64_t now_ns = shm::coarse_ns();
-    if (named_rows_ < usual_named_rows_ && now_ns - usual_seen_ns_ < kPatienceNs) return true;
+    if (named_rows_ < usual_named_rows_) {
+      missing_since_ns_ = missing_since_ns_.value_or(now_ns);
+      if (now_ns - *missing_since_ns_ < kPatienceNs) return true;
+    }
     usual_named_rows_ = named_rows_;
-    usual_seen_ns_ = now_ns;
+    missing_since_ns_.reset();
     return false;
   }
 
-  void parse(std::string_view text) {
+  void parse(std::string_view text, MetricSink& sink) {
     if (!read_heading(take_line(text)) || text.empty()) return cells_.fail_all(Cause::garbled);
     ++sample_;
     named_rows_ = 0;
     bool whole = !lost_a_row(kept_file().text());
-    while (!text.empty()) whole &= read_row(take_line(text));
+    while (!text.empty()) whole &= read_row(take_line(text), sink);
     const Cause cause = !misses_a_named_row() && whole ? Cause::ok : Cause::garbled;
     for (const unsigned cpu : columns_) {
-      Total& total = totals_[cpu];
-      if (total.cell == Cells::kNone && is_there(cpu)) {
+      Cpu& state = cpus_[cpu];
+      if (state.total_cell == Cells::kNone && is_there(cpu)) {
         Field made =
             field(".total", Role::interrupts_summed, cpu, "Interrupts of all kinds that a CPU has served");
         made.wrap = kSumOf32.at_most(kMostInterruptsPerCpu);
-        total.cell = cells_.add(std::move(made));
+        state.total_cell = cells_.add(std::move(made));
       }
-      if (total.cell != Cells::kNone) cells_.set(total.cell, {total.count, cause});
+      if (state.total_cell != Cells::kNone) cells_.set(state.total_cell, {state.total, cause});
     }
   }
 
@@ -236,39 +279,40 @@ class InterruptTable : public FileProbe {
   Cells cells_;
   std::set<unsigned> online_;      // the CPUs that were online at discovery
   std::vector<unsigned> columns_;  // the CPU of each column
-  std::vector<Reading> numbers_;
+  std::vector<CpuCount> counts_;   // those of the row being read that are not 0
   std::string identity_;
   std::unordered_map<std::string, Row> rows_;
   std::deque<Tally> tallies_;
   std::unordered_map<std::string, Tally*> tally_by_key_;
-  std::vector<Total> totals_;  // by CPU
+  std::vector<Cpu> cpus_;
+  std::size_t declared_ = 0;  // how many of the cells have been declared
+  std::uint64_t pass_ = 0;    // counts the passes over a row's CPUs
   std::uint64_t sample_ = 0;
   std::size_t named_rows_ = 0;  // in this sample
   std::size_t usual_named_rows_ = 0;
-  std::int64_t usual_seen_ns_ = 0;
+  std::optional<std::int64_t> missing_since_ns_;
 };
 
-void plan(DiscoveryContext& context, const char* source, Duration (*period_for)(std::int64_t cpus)) {
+void plan(DiscoveryContext& context, const char* source, Duration period_for_each_cpu) {
   for (const Path& path : context.look_in("proc", source)) {
     const std::set<unsigned> online = parse_cpu_list(text_of(context.root / "sys/devices/system/cpu/online"));
     context.plans.push_back(
         {.name = source,
          .probe = std::make_unique<InterruptTable>(source, path, context.filter(), online),
          .blocking = Blocking::never,
-         .minimum_period = std::max<Duration>(10ms, period_for(context.cpu_count())),
+         .minimum_period = period_by_cpus(context, period_for_each_cpu),
          .leisurely = true});
   }
 }
 
 }  // namespace
 
-// Devices have a queue for each CPU, so the table's size goes by the square of the number of CPUs.
+// Devices have a queue for each CPU, so the table's size goes by the square of the number of CPUs. Most of
+// the cost is the kernel's, which prints each count, even a 0, with a call of its own.
 void discover_interrupts(DiscoveryContext& context) {
-  plan(context, "interrupts", [](std::int64_t cpus) -> Duration { return 1ms * cpus * cpus / 64; });
+  plan(context, "interrupts", 1650ns * context.cpu_count());
 }
 
-void discover_softirqs(DiscoveryContext& context) {
-  plan(context, "softirqs", [](std::int64_t cpus) -> Duration { return 1ms * cpus; });
-}
+void discover_softirqs(DiscoveryContext& context) { plan(context, "softirqs", 100us); }
 
 }  // namespace hwtap::engine

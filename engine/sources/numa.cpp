@@ -1,5 +1,6 @@
 // Each NUMA node's page allocations and memory. Node numbers have gaps.
 #include "engine/decode/names.hpp"
+#include "engine/probe/cpu_periods.hpp"
 #include "engine/probe/kernel_limits.hpp"
 #include "engine/probe/text_table.hpp"
 
@@ -53,7 +54,7 @@ class NodeTable : public TextTable {
 
 void discover_numa(DiscoveryContext& context) {
   // Reading numastat adds up every CPU's counts for every node.
-  const Duration minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count());
+  const Duration minimum_period = period_by_cpus(context, 250us);
   for (const Path& directory : context.look_in("sys/devices/system/node", "node[0-9]*")) {
     const std::string node = directory.filename().native().substr(4);
     if (!context.filter().wants({node, directory.filename()})) continue;

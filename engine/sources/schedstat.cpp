@@ -1,11 +1,10 @@
 // /proc/schedstat. A CPU's row ends with three totals. The six numbers before them move only with
 // kernel.sched_schedstats on, so they are left out.
-#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "engine/decode/table_text.hpp"
-#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/cpu_periods.hpp"
 #include "engine/probe/kernel_limits.hpp"
 
 namespace hwtap::engine {
@@ -95,7 +94,7 @@ void discover_schedstat(DiscoveryContext& context) {
     context.plans.push_back({.name = "schedstat",
                              .probe = std::make_unique<Schedstat>(path, context.filter()),
                              .blocking = Blocking::never,
-                             .minimum_period = std::max<Duration>(10ms, 2ms * context.cpu_count()),
+                             .minimum_period = period_by_cpus(context, 250us),
                              .leisurely = true});
   }
 }

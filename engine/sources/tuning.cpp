@@ -30,8 +30,9 @@ void discover_tuning(DiscoveryContext& context) {
                                               .kind = Kind::info,
                                               .help = "The kernel's clock source"}},
                                    .text_label = "name"}},
-                   .minimum_period = std::chrono::seconds(1),
-                   .leisurely = true});
+                   .minimum_period = std::chrono::milliseconds(100),
+                   .leisurely = true,
+                   .blocking = kQuickFiles});
 }
 
 }  // namespace hwtap::engine

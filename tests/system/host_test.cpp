@@ -135,12 +135,13 @@ TEST_F(Host, TheSmiCountIsTheLowHalfOfItsRegister) {
   expect({{"smi.count", 0x12a}});
 }
 
-TEST_F(Host, PeriodsGrowWithTheCpus) {
-  root_.write("proc/interrupts", "CPU0\nLOC: 1  Timer\n");
-  for (int cpu = 0; cpu < 256; ++cpu)
-    root_.write("sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/online", "1\n");
-  RunningEngine engine({"--root", root_.path(), "--period", "1ms"});
-  EXPECT_GE(engine.reader().describe(engine.reader().find("interrupts.total")).period_ns, 1'000'000'000);
+// The samples are further apart than the time for which a missing row is awaited.
+TEST_F(Host, ATableThatHasLostANamedRowHasNoTotalHoweverSeldomItIsRead) {
+  root_.write("proc/interrupts", "CPU0\nLOC: 10  Timer\nRES: 4  Rescheduling\n");
+  RunningEngine engine({"--root", root_.path(), "--sources", "interrupts", "--period", "3500ms"});
+  EXPECT_EQ(engine.next("interrupts.total").value, 14);
+  root_.write("proc/interrupts", "CPU0\nLOC: 11  Timer\n");
+  EXPECT_TRUE(engine.turns("interrupts.total", HWTAP_UNAVAILABLE));
 }
 
 }  // namespace

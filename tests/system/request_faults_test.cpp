@@ -3,13 +3,13 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <atomic>
 #include <csignal>
 #include <filesystem>
-#include <random>
-
-#include <atomic>
 #include <fstream>
+#include <random>
 #include <thread>
+
 #include "tests/support/raw_client.hpp"
 #include "tests/support/running_engine.hpp"
 

@@ -1,12 +1,12 @@
 // What a run asks of its engine: exact edges, a fine period only once it marks, and little else.
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include <sys/resource.h>
 #include "tests/support/planted_run.hpp"
 
 namespace hwtap::test {

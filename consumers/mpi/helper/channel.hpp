@@ -5,12 +5,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <array>
 #include "base/time.hpp"
 
 namespace hwtap::mpi {

@@ -160,7 +160,8 @@ const Entry& Attachment::describe(hwtap_metric handle) {
 
 std::vector<shm::Source> Attachment::sources() {
   const std::scoped_lock lock(mutex_);
-  read_new_groups();
+  // A run needs no catalogue, and a large machine's takes tens of megabytes.
+  segment().find_sources();
   return segment().sources();
 }
 

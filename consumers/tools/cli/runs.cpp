@@ -68,7 +68,9 @@ launch::Ending summarize(const Arguments& args) {
       tell('\n' + render::summary_text(cut ? *cut : whole));
       if (json) {
         if (whole.privileged) json->keep_private();
-        json->add(render::summary_json(cut ? *cut : whole));
+        render::JsonWriter writer([&](std::string_view piece) { json->add(piece); });
+        render::write_summary(writer, cut ? *cut : whole);
+        writer.finish();
         json->flush();
         is_written = true;
       }

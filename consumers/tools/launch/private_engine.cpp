@@ -10,8 +10,8 @@
 #include <csignal>
 #include <filesystem>
 #include <random>
-
 #include <thread>
+
 #include "base/cpu_text.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"

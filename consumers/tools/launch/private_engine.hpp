@@ -4,13 +4,13 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include <chrono>
 #include "base/descriptor.hpp"
 
 namespace hwtap::launch {

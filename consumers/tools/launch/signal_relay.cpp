@@ -1,7 +1,9 @@
 #include "consumers/tools/launch/signal_relay.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,8 +11,6 @@
 #include <array>
 #include <atomic>
 
-#include <poll.h>
-#include <sys/signalfd.h>
 #include "base/signals.hpp"
 #include "base/time.hpp"
 

@@ -16,6 +16,7 @@ namespace hwtap::engine::cgroup {
 namespace {
 
 constexpr int kDeepest = 32;
+constexpr std::int64_t kSettlingNs = 50'000'000;
 constexpr int kDirectoryFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 // Reads the oom_kill row, which /proc/vmstat and memory.oom_control both have.
@@ -49,13 +50,16 @@ bool KillsBelow::may_have_risen() noexcept {
   // A directory has two links, and one more for each directory in it.
   if (fstat(top_.get(), &status) != 0 || (status.st_nlink == 2 && groups_.empty())) return false;
   if (!vmstat_) return true;
-  vmstat_->read(monotonic_ns());
+  const std::int64_t now_ns = monotonic_ns();
+  vmstat_->read(now_ns);
   const Reading node = kills_in(vmstat_->text());
-  // The kernel raises the node's count just before the group's, so the next sample searches too.
-  if (!node.ok() || std::exchange(node_kills_, node.raw) != node.raw) searches_due_ = 2;
-  if (searches_due_ == 0) return false;
-  --searches_due_;
-  return true;
+  // The kernel raises the node's count just before the group's, so searches go on until one is made well
+  // after.
+  if (!node.ok() || std::exchange(node_kills_, node.raw) != node.raw) {
+    is_search_due_ = true;
+    settled_ns_ = now_ns + kSettlingNs;
+  }
+  return std::exchange(is_search_due_, now_ns < settled_ns_);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than kDeepest

@@ -32,7 +32,8 @@ class KillsBelow {
   Descriptor top_;
   std::optional<KeptFile> vmstat_;  // only on a real kernel, where it tells when a search is needed
   std::uint64_t node_kills_ = 0;
-  int searches_due_ = 1;
+  bool is_search_due_ = true;
+  std::int64_t settled_ns_ = 0;  // when the last kill will have reached its group's count
   std::map<ino_t, Known> groups_;
   std::uint64_t total_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "engine/probe/cpu_periods.hpp"
 #include "engine/probe/sensor_limits.hpp"
 #include "engine/sources/cgroup/kills_below.hpp"
 
@@ -224,7 +225,7 @@ void plan_group(DiscoveryContext& context, const std::string& path, const Direct
       {.name = "cgroup." + path,
        // A shared engine may have a thousand groups, which together would hold up the pinned thread.
        .blocking = context.settings.is_private ? Blocking::never : Blocking::in_files,
-       .minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count()),
+       .minimum_period = period_by_cpus(context, 250us),
        .leisurely = true});
   // A kill often ends the run, and the summary waits only for groups that are read often.
   GroupPlan kills(context, directories,

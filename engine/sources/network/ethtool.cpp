@@ -6,12 +6,15 @@
 #include "engine/decode/names.hpp"
 #include "engine/probe/discovery_context.hpp"
 #include "engine/sources/network/driver_statistic.hpp"
+#include "shm/clock.hpp"
 
 namespace hwtap::engine {
 namespace {
 
-// The names are read again this often, since the same number of statistics does not prove the same names.
+// The names are read again after this many samples or this long, whichever comes first, since the same number
+// of statistics does not prove the same names.
 constexpr int kSamplesBetweenNames = 16;
+constexpr std::int64_t kNamesLastNs = 16'000'000'000;
 constexpr int kAttempts = 3;
 
 // Asking for statistics wakes a card, so its power state is read first.
@@ -39,9 +42,12 @@ class EthtoolProbe : public Probe {
     if (power_state_ && is_asleep(power_state_->text())) return sink.fail(Cause::asleep);
     if (!ethtool_) ethtool_.emplace(interface_);
     std::span<const std::uint64_t> values;
+    const std::int64_t now_ns = shm::coarse_ns();
+    if (samples_ == kSamplesBetweenNames || now_ns - names_read_ns_ >= kNamesLastNs) samples_ = 0;
+    if (samples_ == 0) names_read_ns_ = now_ns;
     int error = EAGAIN;
     for (int attempt = 0; attempt < kAttempts && error == EAGAIN; ++attempt) {
-      error = attempt > 0 || samples_ % kSamplesBetweenNames == 0 ? learn_names(*ethtool_, sink) : 0;
+      error = attempt > 0 || samples_ == 0 ? learn_names(*ethtool_, sink) : 0;
       if (error == 0) error = ethtool_->values(values);
     }
     // By now the name may be another interface's.
@@ -79,7 +85,8 @@ class EthtoolProbe : public Probe {
   std::optional<Ethtool> ethtool_;
   std::vector<std::string> names_;
   Cells cells_;
-  std::uint64_t samples_ = 0;
+  int samples_ = 0;  // since the names were read
+  std::int64_t names_read_ns_ = 0;
   bool renewed_ = false;
   bool wide_ = false;
 };

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "engine/decode/table_text.hpp"
-#include "engine/probe/discovery_context.hpp"
+#include "engine/probe/cpu_periods.hpp"
 #include "engine/probe/kernel_limits.hpp"
 
 namespace hwtap::engine {
@@ -90,7 +90,7 @@ void discover_tcp(DiscoveryContext& context) {
     context.plans.push_back({.name = "tcp",
                              .probe = std::make_unique<Tcp>(path, context.filter()),
                              .blocking = Blocking::never,
-                             .minimum_period = std::max<Duration>(10ms, 1ms * context.cpu_count()),
+                             .minimum_period = period_by_cpus(context, 100us),
                              .leisurely = true});
   }
 }
