@@ -36,6 +36,13 @@ TEST_F(NvidiaThrottling, EachSpellBetweenTwoSamplesIsShownOnce) {
   }
 }
 
+TEST_F(NvidiaThrottling, AShortRunIsShownASteadySpellThatBeganBeforeIt) {
+  add(thermal, 200);
+  EXPECT_EQ(sample_after(2000), 4);
+  add(thermal, 30);
+  EXPECT_EQ(sample_after(300), 4);
+}
+
 TEST_F(NvidiaThrottling, ALongSpellKeepsItsShareOfTheTime) {
   int shown = 0;
   for (int i = 0; i < 100; ++i) {

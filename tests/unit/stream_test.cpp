@@ -61,16 +61,16 @@ Heard recorded_and_replayed(const std::function<void(stream::Sink&)>& produce) {
 }
 
 TEST(Stream, MergesTheEventsOfProducersByTimeAndARecordingKeepsThem) {
-  using Kind = model::Event::Kind;
+  using EventKind = model::Event::Kind;
   const Heard heard = recorded_and_replayed([](stream::Sink& sink) {
     stream::LiveFeed feed({{stream::Locator("/dev/null")}}, {}, sink);
     feed.start({});
     const std::int64_t now = monotonic_ns();
-    QueuedEvents first(sink, {{now, now + 10, 0, Kind::task_ran, "hog"},
-                              {now, now + 40, 0, Kind{200}, "later kind"},
-                              {now, now + 50, 0, Kind::interrupt, "eth0"}});
-    QueuedEvents second(
-        sink, {{now, now + 20, -1, Kind::gpu_error, "GPU 0"}, {now, now + 30, 1, Kind::task_ran, "app"}});
+    QueuedEvents first(sink, {{now, now + 10, 0, EventKind::task_ran, "hog"},
+                              {now, now + 40, 0, EventKind{200}, "later kind"},
+                              {now, now + 50, 0, EventKind::interrupt, "eth0"}});
+    QueuedEvents second(sink, {{now, now + 20, -1, EventKind::gpu_error, "GPU 0"},
+                               {now, now + 30, 1, EventKind::task_ran, "app"}});
     feed.add(first);
     feed.add(second);
     feed.finish({.time_ns = now + 100});

@@ -1,6 +1,8 @@
 #include "engine/sources/gpu/nvidia/throttle_history.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 #include "engine/sources/gpu/portable.hpp"
 #include "nvml/abi.hpp"
@@ -41,6 +43,11 @@ Reading ThrottleHistory::reasons(Reading mask, const Times& times, std::int64_t 
                ? 0
                : static_cast<std::int64_t>(rise);
   };
+  // An interval of another length is probably a run's own, and what was shown before the run must not hide
+  // it.
+  if (4 * std::abs(interval_ns - std::exchange(last_interval_ns_, interval_ns)) > interval_ns) {
+    for (std::int64_t& unshown_ns : unshown_ns_) unshown_ns = std::max<std::int64_t>(unshown_ns, 0);
+  }
   for (std::size_t reason = 0; reason < kTimedReasons.size(); ++reason) {
     const std::uint64_t bit = kTimedReasons.at(reason);
     // The totals for heat overlap, so the greatest counts.

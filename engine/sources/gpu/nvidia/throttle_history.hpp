@@ -28,6 +28,7 @@ class ThrottleHistory {
  private:
   Times last_{};
   std::optional<std::int64_t> last_ns_;
+  std::int64_t last_interval_ns_ = 0;
   std::array<std::int64_t, 3> unshown_ns_{};  // for each reason; negative if more was shown than counted
 };
 
