@@ -74,6 +74,8 @@ struct JobTotals {
   Spread start_times;
   Spread end_times;
   Spread cpu_seconds;
+  Spread overhead_seconds;  // hwtap's own CPU time on each node
+  Spread overhead_seconds_in_run;
   std::uint64_t missed_samples = 0;
   std::uint64_t lost_marks = 0;
   bool privileged = false;

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "base/descriptor.hpp"
+#include "base/socket_address.hpp"
 #include "shm/clock.hpp"
 #include "shm/marks/doorbell.hpp"
 #include "shm/marks/ring_message.hpp"
@@ -72,7 +73,7 @@ bool send_ring(const std::string& directory, int ring_file, std::uint64_t told) 
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(rights), &ring_file, sizeof ring_file);
-  return line && call_with_address(connect, line.get(), directory + '/' + kSocketName) &&
+  return line && call_at_path(connect, line.get(), directory + '/' + kSocketName) &&
          sendmsg(line.get(), &message.header, MSG_NOSIGNAL) > 0;
 }
 

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/socket_address.hpp"
 #include "shm/marks/ring_message.hpp"
 
 namespace hwtap::shm {
@@ -58,7 +59,7 @@ RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
   if (unseen_ && posix_fallocate(unseen_.get(), 0, sizeof(UnseenMarks)) == 0) fchmod(unseen_.get(), 0666);
   // Not bound by its path, which /proc/net/unix would show to everyone.
   socket_ = Descriptor(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  if (call_with_address(bind, socket_.get(), path_of(place_) + '/' + kSocketName) &&
+  if (call_at_path(bind, socket_.get(), path_of(place_) + '/' + kSocketName) &&
       listen(socket_.get(), kMostRingsOnTheirWay) == 0) {
     fchmodat(place_.get(), kSocketName, 0666, 0);
   } else {

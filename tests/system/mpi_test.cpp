@@ -28,6 +28,16 @@ TEST_P(Mpi, OneNodesCountersCountOnceAndRegionsHaveTheirTimeInMpi) {
   EXPECT_TRUE(leaves_nothing());
 }
 
+TEST_P(Mpi, AJobsEdgesAreExactAtAnyPeriodAndItsReportSaysWhatItCost) {
+  const Outcome outcome =
+      run(mpirun() + hwtap({"--root", scratch_ / "root", "--period", "1h"}) + Words{job_, receive()});
+  ASSERT_EQ(outcome.out, "sum 1\n") << outcome.err;
+  EXPECT_EQ(named(report()["metrics"], "net.rx_bytes")["delta"], 1000);
+  EXPECT_THAT(outcome.err, HasSubstr("\nOverhead: "));
+  EXPECT_EQ(report()["overhead"]["cpu_seconds"], report()["nodes"][0]["overhead"]["cpu_seconds"]);
+  EXPECT_GT(report()["overhead"]["cpu_seconds"], 0);
+}
+
 TEST_P(Mpi, ThreeNodesAddUpAndTheOddOneIsNamedLiveAndFromRecordings) {
   scratch_.write("n1/proc/net/dev", net_table("1000") + "ib0: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
   const std::string swap = "; [ $RANK != 4 ] || printf 'pswpin 0\\npswpout 900\\n' 1<>" +

@@ -79,6 +79,10 @@ void add_node(JobTotals& totals, const Summary& node) {
   add_to(totals.start_times, start_time, host);
   add_to(totals.end_times, start_time + node.wall_seconds, host);
   if (node.end.cpu_ns) add_to(totals.cpu_seconds, seconds_of(*node.end.cpu_ns), host);
+  if (const Overhead& cost = node.end.overhead; cost.cpu_ns != 0) {
+    add_to(totals.overhead_seconds, seconds_of(cost.cpu_ns), host);
+    add_to(totals.overhead_seconds_in_run, seconds_of(cost.during_run_ns), host);
+  }
   totals.missed_samples += node.missed_samples;
   totals.lost_marks += node.lost_marks;
   totals.privileged |= node.privileged;

@@ -89,6 +89,10 @@ void JobReport::write_json(const Write& write) {
   };
   json.begin_object().add("seconds", totals_.seconds()).add_list("command", totals_.command);
   json.add("time", totals_.start_times.min).add("cpu_seconds", totals_.cpu_seconds.total_if_any());
+  if (totals_.overhead_seconds.count > 0) {
+    json.key("overhead").begin_object().add("cpu_seconds", totals_.overhead_seconds.total);
+    json.add("cpu_seconds_in_run", totals_.overhead_seconds_in_run.total).end();
+  }
   json.add_list("findings", odd_nodes_.findings(totals_.seconds()), [&](const JobFinding& one) {
     const char* kind = one.form == JobFinding::Form::straggler ? "straggler" : kind_name(one.finding.kind);
     begin_finding(json, kind, device_name(one.finding.device), job_finding_text(one));

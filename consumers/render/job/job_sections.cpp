@@ -39,6 +39,12 @@ Section overview(const JobTotals& job) {
                     readable(mpi.min, "seconds"), mpi.min_at, readable(mpi.max, "seconds"), mpi.max_at));
   }
   section.sentences.push_back(energy_sentence(job));
+  if (job.overhead_seconds.count > 0) {
+    section.sentences.push_back(
+        fmt::format("Overhead: {} of CPU time for each node, {} of it within the job.",
+                    readable(job.overhead_seconds.mean(), "seconds"),
+                    readable(job.overhead_seconds_in_run.mean(), "seconds")));
+  }
   return section;
 }
 
