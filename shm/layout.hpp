@@ -109,6 +109,7 @@ inline constexpr std::uint16_t kDisturbance = 4;  // a rise means that something
 inline constexpr std::uint16_t kEnergyPart = 8;   // parts never overlap, so they may be summed
 inline constexpr std::uint16_t kRepeated = 16;    // others of its name count the same, so totals leave it out
 inline constexpr std::uint16_t kPrivileged = 32;  // the kernel keeps it from ordinary users
+inline constexpr std::uint16_t kNeedsPolling = 64;  // it wraps too soon to have a value while its group rests
 
 inline constexpr std::uint32_t kNoDivisor = UINT32_MAX;
 

@@ -85,16 +85,16 @@ void ContrastFold::count_oldest() {
       if (std::isfinite(interval.values[column])) moments[series[column]].add(interval.values[column]);
     }
   };
-  // The long intervals from before the fine period would only blur what the fine ones show.
+  // Long intervals and fine ones cannot be compared. The fine ones count, unless all marks came before them.
   const auto fine = fine_since_ns_.find(interval.group);
-  const bool is_superseded =
-      fine != fine_since_ns_.end() && interval.end_ns <= fine->second && last_mark_ns_ > fine->second;
-  bool is_ordinary = !is_superseded;
+  const bool is_left_out = fine != fine_since_ns_.end() && !by_name_.empty() &&
+                           (interval.end_ns <= fine->second) == (last_mark_ns_ > fine->second);
+  bool is_ordinary = !is_left_out;
   for (auto& [name, named] : by_name_) {
     named.stretches.erase(named.stretches.begin(),
                           named.stretches.lower_bound(interval.end_ns - kLongestIntervalNs));
     const auto first = named.stretches.upper_bound(interval.begin_ns);
-    if (is_superseded || first == named.stretches.end() || first->second >= interval.end_ns) continue;
+    if (is_left_out || first == named.stretches.end() || first->second >= interval.end_ns) continue;
     is_ordinary = false;
     count_in(named.marked);
     std::int64_t& finest_ns = named.finest_ns.try_emplace(interval.group, kLatestNs).first->second;

@@ -88,7 +88,9 @@ std::vector<Figures> RunFold::figures() const {
     Span span = all.size() < spans_.size() ? spans_[all.size()] : Span();
     const LastSample& last = table_.last_of(series.group);
     const std::int64_t last_ns = std::clamp(last.end_ns.value_or(0), start_ns_, end_ns_);
-    const std::int64_t pending_ns = last.reaches(end_ns_) ? end_ns_ - last_ns : 0;
+    const bool may_have_hung = had_late_reads_ && last_ns < end_ns_ && has_value(last.causes[series.column]);
+    const std::int64_t pending_ns = last.reaches(end_ns_) && !may_have_hung ? end_ns_ - last_ns : 0;
+    if (may_have_hung) span.totals.lose_counts();
     if (series.metric.kind == shm::Kind::counter &&
         span.inside_ns + (has_value(last.causes[series.column]) ? pending_ns : 0) < run_ns)
       span.totals.lose_counts();

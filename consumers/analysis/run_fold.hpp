@@ -16,6 +16,7 @@ class RunFold {
   void end(const End& end) {
     end_ns_ = end.time_ns;
     answered_ns_ = end.answered_ns;
+    had_late_reads_ = end.had_late_reads;
   }
 
   // Call this before SeriesTable::advance(), which replaces the group's last sample.
@@ -51,6 +52,7 @@ class RunFold {
   const SeriesTable& table_;
   std::int64_t asked_ns_ = 0;
   std::int64_t answered_ns_ = 0;
+  bool had_late_reads_ = false;
   std::int64_t start_ns_ = kLatestNs;
   std::int64_t end_ns_ = kLatestNs;
   std::vector<Span> spans_;

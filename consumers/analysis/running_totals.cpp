@@ -37,11 +37,9 @@ void RunningTotals::add_change(const LastSample& last, CounterPoint from, const 
   // What looked like a glitch may have been a reset, and then a climb to the old mark.
   rough_ |= from.time_ns != last.end_ns;
   if (overlap_ns >= between_ns) return;
-  // A run's first region brings on a fine period. The long interval that ends just inside it leaves no more
-  // of the region in doubt than one interval of that period would.
-  const std::int64_t fine_ns = last.period_from(next);
-  const bool ends_rest = fine_ns < last.period_ns && overlap_ns <= fine_ns && fine_ns < between_ns;
-  at_edges_ += ends_rest ? change * static_cast<double>(fine_ns) / static_cast<double>(between_ns) : change;
+  at_edges_ += change;
+  // A run's first region brings on a fine period, and gets next to none of the long interval that ends there.
+  if (last.period_from(next) < last.period_ns) before_fine_period_ += change - share;
   from_edges_ += share;
   edges_ns_ += overlap_ns;
   rough_ |= !last.reaches(next.end_ns);
@@ -49,7 +47,7 @@ void RunningTotals::add_change(const LastSample& last, CounterPoint from, const 
 
 bool RunningTotals::rests_on_edges() const {
   if (at_edges_ <= 0) return false;
-  if (at_edges_ > 0.55 * sum_) return true;
+  if (at_edges_ > 0.55 * sum_ || before_fine_period_ > 0.02 * sum_) return true;
   const double inner_rate = (sum_ - from_edges_) / static_cast<double>(covered_ns_ - edges_ns_);
   return from_edges_ - inner_rate * static_cast<double>(edges_ns_) > 0.1 * sum_;
 }

@@ -41,9 +41,10 @@ class RunningTotals {
   void cover(const LastSample& last, std::int64_t time_ns);
 
   double sum_ = 0;
-  double at_edges_ = 0;        // the whole change in intervals that lie partly outside
-  double from_edges_ = 0;      // the share of `at_edges_` that is in `sum_`
-  std::int64_t edges_ns_ = 0;  // the part of `covered_ns_` from those intervals
+  double at_edges_ = 0;            // the whole change in intervals that lie partly outside
+  double from_edges_ = 0;          // the share of `at_edges_` that is in `sum_`
+  double before_fine_period_ = 0;  // the part of `at_edges_` left out of an interval that ended a rest
+  std::int64_t edges_ns_ = 0;      // the part of `covered_ns_` from those intervals
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();
   std::int64_t covered_ns_ = 0;

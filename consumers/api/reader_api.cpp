@@ -24,7 +24,8 @@ static_assert(HWTAP_COUNTER == static_cast<int>(shm::Kind::counter) &&
               HWTAP_INFO == static_cast<int>(shm::Kind::info));
 static_assert(+HWTAP_SIGNED == shm::kSigned && +HWTAP_HEADLINE == shm::kHeadline &&
               +HWTAP_DISTURBANCE == shm::kDisturbance && +HWTAP_ENERGY_PART == shm::kEnergyPart &&
-              +HWTAP_REPEATED == shm::kRepeated && +HWTAP_PRIVILEGED == shm::kPrivileged);
+              +HWTAP_REPEATED == shm::kRepeated && +HWTAP_PRIVILEGED == shm::kPrivileged &&
+              +HWTAP_NEEDS_POLLING == shm::kNeedsPolling);
 
 namespace {
 

@@ -92,6 +92,7 @@ struct Unchecked {
     not_sampled,
     source_off,
     source_absent,
+    source_starting,  // here `subject` is the source
 
     only_some_metrics,
     no_command_time,

@@ -55,6 +55,7 @@ struct End {
   std::int64_t elsewhere_cpu_ns = 0;   // of the follower and the engine, known to be on other CPUs than those
   std::int64_t answered_ns = 0;        // when the engines had answered for the samples after the run, or 0
   Overhead overhead;
+  bool had_late_reads = false;  // so a group with no sample after the run may have hung before its end
 };
 
 struct Sample {

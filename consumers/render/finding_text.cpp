@@ -163,6 +163,8 @@ std::string why_unchecked(const Unchecked& unchecked) {
       return "the source " + source + " was off";
     case Reason::source_absent:
       return "no " + source + " counters here";
+    case Reason::source_starting:
+      return "the source " + subject + " was still starting";
     case Reason::only_some_metrics:
       return "only some metrics were recorded";
     case Reason::no_command_time:

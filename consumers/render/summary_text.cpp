@@ -59,6 +59,16 @@ std::string contrast_text(const Contrast& contrast) {
   return "\nSlow " + contrast_heading(contrast) + '\n' + table.text("  ");
 }
 
+std::string runs_energy_text(const Summary& summary) {
+  std::vector<std::string> late;
+  for (const auto& [name, source] : summary.sources) {
+    if (source.state == shm::SourceState::starting) late.push_back(name);
+  }
+  if (late.empty()) return energy_text(summary);
+  return (summary.energy.parts.empty() ? "not measured" : energy_text(summary)) +
+         "; still starting: " + join(late, ", ");
+}
+
 }  // namespace
 
 std::string summary_text(const Summary& summary) {
@@ -75,7 +85,7 @@ std::string summary_text(const Summary& summary) {
   if (!table.empty()) text += '\n' + table;
   text += regions_text(summary);
   for (const Contrast& contrast : summary.contrasts) text += contrast_text(contrast);
-  text += "\nEnergy: " + printable(energy_text(summary)) + ".\n";
+  text += "\nEnergy: " + printable(runs_energy_text(summary)) + ".\n";
   if (summary.end.overhead.cpu_ns != 0) text += "Overhead: " + overhead_text(summary) + ".\n";
   text += summary.findings.empty() ? "Findings: none.\n" : "Findings:\n";
   for (const Finding& finding : summary.findings) text += "  - " + printable(finding_text(finding)) + '\n';

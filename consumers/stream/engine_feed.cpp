@@ -7,15 +7,6 @@ namespace {
 
 constexpr std::int64_t kSlowestAwaitedNs = 2'000'000'000;
 
-bool needs_polling(const shm::MappedGroup& mapped) {
-  bool any = false;
-  mapped.ring.read(mapped.ring.head(), [&](shm::Slot slot) {
-    for (std::uint32_t i = 0; i < mapped.shape.values && !any; ++i)
-      any = slot.cause(shm::Column::at(mapped.shape, i)) == shm::Cause::not_polled;
-  });
-  return any;
-}
-
 }  // namespace
 
 void EngineFeed::look_for_engine() {
@@ -46,6 +37,7 @@ void EngineFeed::declare_groups(std::int64_t from_ns) {
       const bool by_default =
           options_.patterns.empty() && (options_.wants_all || (all[i].flags & shm::kHeadline) != 0);
       group.named |= named;
+      group.has_figures |= all[i].kind != shm::Kind::info;
       group.wanted |= named || (by_default && !is_engines(all[i])) ||
                       (all[i].flags & (shm::kDisturbance | shm::kEnergyPart)) != 0;
       place[i] = static_cast<std::uint32_t>(kept.size());
@@ -58,7 +50,7 @@ void EngineFeed::declare_groups(std::int64_t from_ns) {
     }
     sink_.group(declared);
     group.drain = std::make_unique<SampleDrain>(*segment_, *mapped, kept, group_count_++, from_ns, sink_);
-    demand_.add(declared, needs_polling(*mapped));
+    demand_.add(declared);
     groups_.push_back(std::move(group));
   }
 }
@@ -81,8 +73,9 @@ void EngineFeed::collect() {
   }
 }
 
-// A slow group is worth the wait if it was asked for, if there is no faster one, or after a long run.
-bool EngineFeed::awaits_sample(std::int64_t end_ns) const {
+// A slow group is worth the wait if it was named. If no group was sampled on request, it is also worth it if
+// there is no faster one, or after a long run.
+bool EngineFeed::awaits_sample(std::int64_t end_ns, bool others_have_theirs) const {
   std::int64_t fastest_ns = kLatestNs;
   for (const Group& group : groups_) {
     if (group.wanted) fastest_ns = std::min(fastest_ns, group.drain->period_ns());
@@ -91,7 +84,8 @@ bool EngineFeed::awaits_sample(std::int64_t end_ns) const {
   return is_alive() && std::ranges::any_of(groups_, [&](const Group& group) {
            const std::int64_t period_ns = group.drain->period_ns();
            const bool worth_it =
-               group.named || period_ns == fastest_ns || end_ns - start_ns_ >= 4 * period_ns;
+               group.named ||
+               (!others_have_theirs && (period_ns == fastest_ns || end_ns - start_ns_ >= 4 * period_ns));
            return group.wanted &&
                   (period_ns <= kSlowestExactNs || (worth_it && period_ns <= kSlowestAwaitedNs)) &&
                   group.drain->owes_sample(end_ns, now_ns);
@@ -109,6 +103,20 @@ std::set<std::string> EngineFeed::groups_read_within(std::int64_t time_ns) const
     if (group.drain->read_ns() <= time_ns) names.insert(group.name);
   }
   return names;
+}
+
+std::vector<std::string> EngineFeed::groups_unsampled_since(std::int64_t time_ns) const {
+  std::vector<std::string> names;
+  for (const Group& group : groups_) {
+    if (group.wanted && group.has_figures && group.drain->lacks_sample_since(time_ns))
+      names.push_back(group.name);
+  }
+  return names;
+}
+
+bool EngineFeed::has_sample_since(std::int64_t time_ns) const {
+  return std::ranges::any_of(
+      groups_, [&](const Group& group) { return group.wanted && group.drain->latest_ns() >= time_ns; });
 }
 
 void EngineFeed::add_drains(std::vector<Drain*>& drains) {

@@ -42,13 +42,17 @@ class EngineFeed : public Producer {
   // The groups whose latest read was over within this time.
   std::set<std::string> groups_read_within(std::int64_t time_ns) const;
 
+  // The wanted groups that have had no sample since that time.
+  std::vector<std::string> groups_unsampled_since(std::int64_t time_ns) const;
+  bool has_sample_since(std::int64_t time_ns) const;
+
   void start(std::int64_t time_ns) { start_ns_ = latest_ns_ = time_ns; }
 
   void collect() override;
   void add_drains(std::vector<Drain*>& drains) override;
   std::int64_t shortest_history_ns() const;
 
-  bool awaits_sample(std::int64_t end_ns) const;
+  bool awaits_sample(std::int64_t end_ns, bool others_have_theirs) const;
 
   // Reports a gap that is still open at the run's end.
   void finish(std::int64_t end_ns);
@@ -59,6 +63,7 @@ class EngineFeed : public Producer {
     std::string name;
     bool wanted = false;
     bool named = false;
+    bool has_figures = false;
   };
 
   void declare_groups(std::int64_t from_ns);

@@ -6,6 +6,7 @@
 #include <queue>
 #include <thread>
 
+#include "base/text.hpp"
 #include "base/time.hpp"
 
 namespace hwtap::stream {
@@ -103,13 +104,37 @@ void LiveFeed::sample_edge() {
   }
   for (RunDemand* demand : asked) {
     const RunDemand::Answered answered = demand->await_samples();
+    edge_.was_limited |= answered == RunDemand::Answered::in_part;
     edge_.was_late |= answered == RunDemand::Answered::late;
     if (answered == RunDemand::Answered::cannot) edge_.failures.push_back(demand->failure());
   }
   if (edge_.failures.size() < asked.size()) edge_.answered_ns = monotonic_ns();
 }
 
+// Call it after collect().
+void LiveFeed::note_unsampled(const char* which_edge, std::vector<std::string>& notes) const {
+  constexpr std::size_t kMostNamed = 4;
+  if (!edge_.was_late && !edge_.was_limited) return;
+  std::vector<std::string> groups;
+  for (const EngineFeed& engine : engines_) {
+    for (const std::string& group : engine.groups_unsampled_since(edge_.asked_ns))
+      groups.push_back(escaped_name(group));
+  }
+  if (groups.empty()) return;
+  std::ranges::sort(groups);
+  const std::string more =
+      groups.size() > kMostNamed ? " and " + std::to_string(groups.size() - kMostNamed) + " more" : "";
+  groups.resize(std::min(groups.size(), kMostNamed));
+  notes.push_back("At the run's " + std::string(which_edge) + " there was no sample of " +
+                  join(groups, ", ") + more +
+                  (edge_.was_late ? ", since the engine or a device did not answer in time."
+                                  : ", since the engine's limits on requests did not allow one."));
+}
+
 void LiveFeed::sample_opening_edge(Start& start) {
+  for (EngineFeed& engine : engines_) {
+    if (RunDemand* demand = engine.demand()) demand->prime_polled_groups();
+  }
   sample_edge();
   for (const std::string& failure : edge_.failures)
     start.notes.push_back("No samples could be taken at the run's edges, since " + failure + '.');
@@ -143,6 +168,7 @@ void LiveFeed::start(Start start) {
   start.time_ns = looked_ns_ = monotonic_ns();
   for (EngineFeed& engine : engines_) engine.start(start.time_ns);
   collect();
+  note_unsampled("start", start.notes);
   deliver(start.time_ns);
   marks_.collect();
   sink_.start(start);
@@ -185,12 +211,18 @@ std::chrono::nanoseconds LiveFeed::poll() {
 void LiveFeed::finish(End end) {
   if (edge_.asked_ns < end.time_ns) sample_edge();
   end.answered_ns = edge_.answered_ns;
+  end.had_late_reads = edge_.was_late;
   marks_.seal(end);
   for (EngineFeed& engine : engines_) engine.look_for_engine();
   collect();
+  note_unsampled("end", end.notes);
   deliver(end.time_ns);
   sink_.end(end);
-  const auto awaits_sample = [&](const EngineFeed& engine) { return engine.awaits_sample(end.time_ns); };
+  const auto has_sample = [&](const EngineFeed& engine) { return engine.has_sample_since(edge_.asked_ns); };
+  const bool some_have_theirs = edge_.answered_ns != 0 && std::ranges::any_of(engines_, has_sample);
+  const auto awaits_sample = [&](const EngineFeed& engine) {
+    return engine.awaits_sample(end.time_ns, some_have_theirs);
+  };
   const std::int64_t deadline_ns = edge_.asked_ns + (edge_.was_late ? 0 : kLongestWaitForTickNs);
   for (; monotonic_ns() < deadline_ns && std::ranges::any_of(engines_, awaits_sample); deliver(kLatestNs)) {
     std::this_thread::sleep_for(500us);

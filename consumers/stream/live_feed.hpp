@@ -34,6 +34,7 @@ class LiveFeed {
 
  private:
   void sample_opening_edge(Start& start);
+  void note_unsampled(const char* which_edge, std::vector<std::string>& notes) const;
   void hold_periods();
   std::chrono::nanoseconds longest_pause() const;
   void take_batch(std::int64_t now_ns);
@@ -45,6 +46,7 @@ class LiveFeed {
   struct Edge {
     std::int64_t asked_ns = 0;
     std::int64_t answered_ns = 0;  // 0 if no engine could be asked
+    bool was_limited = false;
     bool was_late = false;
     std::vector<std::string> failures;
   };

@@ -88,6 +88,11 @@ void RequestLine::restore() {
   if ((for_all_ns_ != shm::kNoPeriod || !by_group_.empty()) && !is_connected()) connect();
 }
 
+// The engine ends a connection whose answers pile up. A short read takes a whole message.
+void RequestLine::drop_unread_answers() {
+  for (char byte = 0; answered_id_ < last_id_ && recv(socket_.get(), &byte, 1, MSG_DONTWAIT) > 0;) continue;
+}
+
 bool RequestLine::transmit(shm::Request request) {
   request.id = ++last_id_;
   const std::string bytes = shm::encode(request);
@@ -102,7 +107,9 @@ bool RequestLine::transmit(shm::Request request) {
 bool RequestLine::send(shm::Request::Kind kind, Groups groups, std::int64_t period_ns) {
   timed_out_ = false;
   deadline_ns_ = monotonic_ns() + kAnswerPatience.count();
-  return (is_connected() || connect()) && transmit({kind, 0, period_ns, std::move(groups)});
+  const bool was_connected = is_connected();
+  if (was_connected) drop_unread_answers();
+  return (was_connected || connect()) && transmit({kind, 0, period_ns, std::move(groups)});
 }
 
 std::optional<shm::Answer> RequestLine::receive() {
@@ -119,7 +126,8 @@ std::optional<shm::Answer> RequestLine::receive() {
     std::optional<shm::Answer> answer =
         shm::decode_answer({buffer->data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
     if (answer && answer->outcome <= shm::Answer::Outcome::late) {
-      if (answer->id == last_id_) return answer;
+      answered_id_ = answer->id;
+      if (answered_id_ == last_id_) return answer;
       continue;
     }
     hang_up();
@@ -135,15 +143,18 @@ std::optional<shm::Answer> RequestLine::ask(shm::Request::Kind kind, Groups grou
   return send(kind, std::move(groups)) ? receive() : std::nullopt;
 }
 
-std::optional<shm::Answer> RequestLine::hold(std::int64_t period_ns, Groups groups) {
-  std::optional<shm::Answer> answer =
-      send(shm::Request::Kind::period, groups, period_ns) ? receive() : std::nullopt;
+bool RequestLine::send_hold(std::int64_t period_ns, const Groups& groups) {
+  const bool is_sent = send(shm::Request::Kind::period, groups, period_ns);
   if (groups.empty()) {
     for_all_ns_ = period_ns;
     by_group_.clear();
   }
   for (const std::string& group : groups) by_group_[group] = period_ns;
-  return answer;
+  return is_sent;
+}
+
+std::optional<shm::Answer> RequestLine::hold(std::int64_t period_ns, const Groups& groups) {
+  return send_hold(period_ns, groups) ? receive() : std::nullopt;
 }
 
 }  // namespace hwtap::stream

@@ -29,9 +29,10 @@ class RequestLine {
   void restore();
 
   std::optional<shm::Answer> ask(shm::Request::Kind kind, Groups groups = {});
-  std::optional<shm::Answer> hold(std::int64_t period_ns, Groups groups);
+  std::optional<shm::Answer> hold(std::int64_t period_ns, const Groups& groups);
 
-  // The two halves of ask(), so that several engines can work at once.
+  // The halves of those two, for asking several engines at once, or for not waiting at all.
+  bool send_hold(std::int64_t period_ns, const Groups& groups);
   bool send(shm::Request::Kind kind, Groups groups, std::int64_t period_ns = shm::kNoPeriod);
   std::optional<shm::Answer> receive();
 
@@ -43,6 +44,7 @@ class RequestLine {
   bool is_connected() const;
   bool connect();
   void hang_up() noexcept;
+  void drop_unread_answers();
   bool transmit(shm::Request request);
   bool fail(const std::string& why);
 
@@ -52,6 +54,7 @@ class RequestLine {
   ino_t inode_ = 0;  // of the socket, since the program may have closed its descriptor and reused the number
   pid_t pid_ = 0;    // that connected
   std::uint64_t last_id_ = 0;
+  std::uint64_t answered_id_ = 0;
   std::int64_t deadline_ns_ = 0;
   std::int64_t for_all_ns_ = shm::kNoPeriod;
   std::map<std::string, std::int64_t> by_group_;

@@ -32,10 +32,12 @@ void RunDemand::follow(const shm::SegmentReader& segment) {
   needs_.clear();
 }
 
-void RunDemand::add(const shm::Group& group, bool needs_polling) {
+void RunDemand::add(const shm::Group& group) {
   const auto any = [&](auto predicate) { return std::ranges::any_of(group.metrics, predicate); };
   const auto is_named = [&](const shm::Metric& metric) { return matches(options_.patterns, metric); };
   const bool rests = group.demand_period != std::chrono::nanoseconds::zero();
+  const bool needs_polling =
+      rests && any([](const shm::Metric& metric) { return (metric.flags & shm::kNeedsPolling) != 0; });
   Need need{group.name, any([](const shm::Metric& metric) { return metric.kind != shm::Kind::info; }),
             needs_polling};
 
@@ -68,23 +70,25 @@ void RunDemand::add(const shm::Group& group, bool needs_polling) {
 void RunDemand::hold_periods(MarkFeed::Seen seen) {
   if (std::exchange(held_for_, seen) == seen) return;
   std::map<std::int64_t, RequestLine::Groups> by_period;
-  RequestLine::Groups woken;
   for (Need& need : needs_) {
     const std::int64_t period_ns = seen == MarkFeed::Seen::nothing ? need.from_start_ns
                                    : seen == MarkFeed::Seen::marks ? need.for_regions_ns
                                                                    : need.for_slow_marks_ns;
-    if (std::exchange(need.held_ns, period_ns) == period_ns) continue;
-    by_period[period_ns].push_back(need.group);
-    if (need.needs_polling) woken.push_back(need.group);
+    if (std::exchange(need.held_ns, period_ns) != period_ns) by_period[period_ns].push_back(need.group);
   }
   // One task may sample several groups, and the last request for it stands. So the shortest go last.
-  for (auto request = by_period.rbegin(); request != by_period.rend(); ++request) {
-    if (!line_.hold(request->first, std::move(request->second)) && line_.timed_out()) break;
-  }
-  // Such a group's first sample after its rest is only a baseline.
-  if (!woken.empty()) line_.ask(Kind::sample, woken);
+  for (auto request = by_period.rbegin(); request != by_period.rend(); ++request)
+    line_.send_hold(request->first, request->second);
   if (seen == MarkFeed::Seen::slow_marks && is_on_demand_ && !std::exchange(has_started_sources_, true))
-    line_.ask(Kind::start_sources);
+    line_.send(Kind::start_sources, {});
+}
+
+void RunDemand::prime_polled_groups() {
+  RequestLine::Groups polled;
+  for (const Need& need : needs_) {
+    if (need.needs_polling && need.held_ns != shm::kNoPeriod) polled.push_back(need.group);
+  }
+  if (!polled.empty()) line_.ask(Kind::sample, polled);
 }
 
 void RunDemand::send_for_samples(const std::set<std::string>* only) {
@@ -94,7 +98,7 @@ void RunDemand::send_for_samples(const std::set<std::string>* only) {
   }
   without_waiting_.reset();
   if (groups.empty()) {
-    without_waiting_ = Answered::in_time;
+    without_waiting_ = Answered::in_full;
   } else if (!line_.send(Kind::sample, std::move(groups))) {
     without_waiting_ = line_.timed_out() ? Answered::late : Answered::cannot;
   }
@@ -104,7 +108,8 @@ RunDemand::Answered RunDemand::await_samples() {
   if (without_waiting_) return *without_waiting_;
   const std::optional<shm::Answer> answer = line_.receive();
   if (!answer) return line_.timed_out() ? Answered::late : Answered::cannot;
-  return answer->outcome == shm::Answer::Outcome::late ? Answered::late : Answered::in_time;
+  if (answer->outcome == shm::Answer::Outcome::late) return Answered::late;
+  return answer->outcome == shm::Answer::Outcome::limited ? Answered::in_part : Answered::in_full;
 }
 
 }  // namespace hwtap::stream

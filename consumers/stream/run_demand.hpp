@@ -29,18 +29,22 @@ class RunDemand {
   // Forgets the groups of any earlier segment.
   void follow(const shm::SegmentReader& segment);
 
-  // `group` has only the metrics that are in the stream. `needs_polling` says that it has no values while it
-  // rests.
-  void add(const shm::Group& group, bool needs_polling);
+  // `group` has only the metrics that are in the stream.
+  void add(const shm::Group& group);
 
-  // Asks for the periods that the groups need, given what the run has made so far. Cheap if nothing is new.
+  // Asks for the periods that the groups need, given what the run has made so far. It does not wait for the
+  // engine, since the run may end meanwhile, and is cheap if nothing is new.
   void hold_periods(MarkFeed::Seen seen);
+
+  // Call this before the run's first edge, since such a counter's first sample after a rest is only a
+  // baseline.
+  void prime_polled_groups();
 
   // Asks for a sample of every group that needs one at an edge, or of those of them that are named.
   void send_for_samples(const std::set<std::string>* only = nullptr);
 
-  // Waits for the engine's answer.
-  enum class Answered { in_time, late, cannot };
+  // Waits for the engine's answer. It answers in part if its limits leave a group out.
+  enum class Answered { in_full, in_part, late, cannot };
   Answered await_samples();
 
   // Whether the engine itself, and not only a device, has failed to answer.

@@ -81,8 +81,7 @@ std::int64_t SampleDrain::collect() {
 }
 
 bool SampleDrain::owes_sample(std::int64_t time_ns, std::int64_t now_ns) const {
-  return !sealed_ && latest_has_value_ && latest_.begin_ns < time_ns &&
-         now_ns - latest_.end_ns < shm::lifetime_ns(period_ns_);
+  return lacks_sample_since(time_ns) && now_ns - latest_.end_ns < shm::lifetime_ns(period_ns_);
 }
 
 void SampleDrain::deliver(std::int64_t until_ns) {

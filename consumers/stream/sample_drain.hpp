@@ -25,6 +25,11 @@ class SampleDrain : public Drain {
   // Whether a sample begun at or after that time is still to be expected.
   bool owes_sample(std::int64_t time_ns, std::int64_t now_ns) const;
 
+  // Whether it has values, and no sample of them has begun since that time.
+  bool lacks_sample_since(std::int64_t time_ns) const {
+    return !sealed_ && latest_has_value_ && latest_.begin_ns < time_ns;
+  }
+
   // These four are as of the latest sample.
   std::int64_t period_ns() const { return period_ns_; }
   std::int64_t history_ns() const { return period_ns_ * slots_; }

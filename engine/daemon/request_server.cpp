@@ -31,7 +31,7 @@ constexpr std::int64_t kMuteNs = 5'000'000;
 constexpr double kUsualRequestsEachSecond = 10;
 constexpr double kUsualRequestsSaved = 20;
 
-// A spinning thread makes no system call, so it rings no bell, and its tickets are looked at this often.
+// With no bell, tickets are looked at this often.
 constexpr std::int64_t kLookAtTicketsNs = 100'000;
 
 // The devices need descriptors too.
@@ -50,17 +50,15 @@ bool send_answer(int socket, const shm::Answer& answer) {
 
 RequestServer::RequestServer(Engine& engine, const Settings& settings, const std::string& segment_path)
     : engine_(engine),
-      spins_(settings.spin),
       socket_(segment_path, settings.readers),
       events_(epoll_create1(EPOLL_CLOEXEC)),
-      bell_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       most_connections_(room_for_connections()),
       last_key_(kBell),
       accepts_(kEventsEachSecond, kEventsSaved),
       messages_(kEventsEachSecond, kEventsSaved) {
   // Edge-triggered, so that the bell need never be read.
   epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.u64 = kBell}};
-  epoll_ctl(events_.get(), EPOLL_CTL_ADD, bell_.get(), &event);
+  epoll_ctl(events_.get(), EPOLL_CTL_ADD, engine.requests().bell(), &event);
 }
 
 // A connection that is not listened to is still reported when it hangs up.
@@ -70,7 +68,7 @@ void RequestServer::watch(int operation, int descriptor, std::uint64_t key, bool
 }
 
 void RequestServer::renew_socket() {
-  if (!events_ || !bell_)
+  if (!events_)
     throw std::runtime_error("readers cannot ask for samples, for lack of descriptors; raise ulimit -n");
   if (!socket_.renew()) return;
   muted_.erase(kListener);
@@ -90,7 +88,8 @@ void RequestServer::unmute_all() {
 std::int64_t RequestServer::next_turn_ns() const {
   std::int64_t next_ns = muted_.empty() ? INT64_MAX : unmute_ns_;
   for (const auto& [key, pending] : pending_)
-    next_ns = std::min(next_ns, spins_ ? monotonic_ns() + kLookAtTicketsNs : pending.deadline_ns);
+    next_ns = std::min(
+        next_ns, engine_.requests().bell() < 0 ? monotonic_ns() + kLookAtTicketsNs : pending.deadline_ns);
   return next_ns;
 }
 
@@ -153,7 +152,7 @@ void RequestServer::act_on(Connection& connection, const shm::Request& request) 
   shm::Answer result;
   switch (request.kind) {
     case shm::Request::Kind::sample:
-      pending_[asker.connection] = {desk.sample(asker, request.groups, spins_ ? -1 : bell_.get()), request.id,
+      pending_[asker.connection] = {desk.sample(asker, request.groups), request.id,
                                     monotonic_ns() + Duration(shm::kSamplePatience).count()};
       return;
     case shm::Request::Kind::period:

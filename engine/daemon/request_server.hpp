@@ -52,10 +52,8 @@ class RequestServer {
   void close(std::uint64_t key);
 
   Engine& engine_;
-  bool spins_;
   RequestSocket socket_;
   Descriptor events_;
-  Descriptor bell_;  // which a task rings when a ticket is finished
   std::size_t most_connections_;
   std::uint64_t last_key_;
   std::map<std::uint64_t, Connection> connections_;

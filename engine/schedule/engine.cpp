@@ -34,7 +34,7 @@ Engine::Engine(std::span<const Source> sources, const Settings& settings, const 
                  names_of(sources), warnings_),
       lanes_(publisher_, settings_, cpus),
       reconciler_(settings_, publisher_, lanes_),
-      requests_(publisher_, lanes_, settings_.request_budget) {}
+      requests_(publisher_, lanes_, settings_) {}
 
 void Engine::start_discoverers(std::span<const Source> sources, StartUp* start_up) {
   const EngineParts parts{settings_, root_, publisher_, reconciler_, warnings_, start_up};

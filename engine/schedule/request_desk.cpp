@@ -45,8 +45,12 @@ bool has_hung(const Task& task) {
 
 }  // namespace
 
-RequestDesk::RequestDesk(Publisher& publisher, Lanes& lanes, double budget)
-    : publisher_(publisher), lanes_(lanes), budget_(budget), cpu_seconds_(budget, budget * kSecondsSaved) {}
+RequestDesk::RequestDesk(Publisher& publisher, Lanes& lanes, const Settings& settings)
+    : publisher_(publisher),
+      lanes_(lanes),
+      bell_(settings.spin ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      budget_(settings.request_budget),
+      cpu_seconds_(budget_, budget_ * kSecondsSaved) {}
 
 void RequestDesk::follow_tasks() {
   const std::optional<Tasks> tasks = lanes_.running(tasks_version_);
@@ -132,7 +136,7 @@ bool RequestDesk::admit(Account& account, Duration period, bool asks_often) {
   return true;
 }
 
-RequestDesk::Order RequestDesk::sample(const Asker& asker, Groups groups, int bell) {
+RequestDesk::Order RequestDesk::sample(const Asker& asker, Groups groups) {
   Outcome outcome = Outcome::granted;
   std::vector<Task*> asked;
   for (Account* account : accounts_of(groups)) {
@@ -144,7 +148,7 @@ RequestDesk::Order RequestDesk::sample(const Asker& asker, Groups groups, int be
       outcome = std::max(outcome, Outcome::limited);
     }
   }
-  const auto ticket = std::make_shared<SampleTicket>(asked.size(), bell);
+  const auto ticket = std::make_shared<SampleTicket>(asked.size(), bell());
   for (Task* task : asked) task->ask(ticket);
   lanes_.heed_requests(asked);
   return {ticket, outcome};

@@ -23,16 +23,18 @@ class RequestDesk {
  public:
   using Groups = std::span<const std::string>;
 
-  // `budget` is a share of a core.
-  RequestDesk(Publisher& publisher, Lanes& lanes, double budget);
+  RequestDesk(Publisher& publisher, Lanes& lanes, const Settings& settings);
+
+  // An eventfd that is written when a ticket is finished. A spinning thread makes no system call, so an
+  // engine that has one rings no bell.
+  int bell() const noexcept { return bell_.get(); }
 
   struct Order {
     std::shared_ptr<SampleTicket> ticket;
     shm::Answer::Outcome outcome;  // if the ticket is finished in time
   };
 
-  // `bell` is for the ticket.
-  Order sample(const Asker& asker, Groups groups, int bell);
+  Order sample(const Asker& asker, Groups groups);
 
   // Replaces what the connection holds of those groups.
   shm::Answer hold(const Asker& asker, std::int64_t period_ns, Groups groups);
@@ -79,7 +81,8 @@ class RequestDesk {
 
   Publisher& publisher_;
   Lanes& lanes_;
-  double budget_;
+  Descriptor bell_;
+  double budget_;          // a share of a core
   Allowance cpu_seconds_;  // for samples on request
   std::uint64_t tasks_version_ = 0;
   std::map<std::string, Account> accounts_;  // by task

@@ -145,6 +145,41 @@ TEST_F(NvidiaCosts, EnergyAndPcieBytesAreNotPolledUnasked) {
   }
 }
 
+TEST_F(NvidiaCosts, ARunThatNamesPcieBytesHasThemPolledOnItsOwnEngine) {
+  gpus_.tell("count 1  ?.most_generation 5  0.f197 +1000000");
+  nlohmann::json sent;
+  // A late sample on a busy machine makes the figure partial.
+  EXPECT_TRUE(eventually([&] {
+    run({HWTAP, "run", "-m", "nvidia.pcie_tx_bytes", "--json", root_ / "run.json", "--", "sleep", "0.4"},
+        gpus_.prepare());
+    sent = nlohmann::json::parse(contents(root_ / "run.json"))["metrics"][0];
+    return sent["status"] == "ok";
+  })) << sent;
+  EXPECT_NEAR(sent.value("rate", 0.0), 1e6, 2e5);
+}
+
+TEST_F(NvidiaCosts, AGpuThatHangsBeforeARunEndsGetsNoAllClear) {
+  RunningEngine& engine = start("");
+  Process running({HWTAP, "run", "--segment", engine.segment(), "--", "sh", "-c",
+                   "echo started; until [ -e " + root_ / "done" + " ]; do sleep 0.01; done"});
+  ASSERT_EQ(running.line(), "started");
+  engine.next("gpu.clock");
+  tell("0.clock1 hang");
+  ASSERT_TRUE(eventually([&] { return hwtap_sample_now(engine.reader().get(), nullptr, 0) == HWTAP_STALE; }));
+  root_.write("done", "");
+  EXPECT_THAT(running.wait().err, AllOf(testing::ContainsRegex("GPU throttling[^\n]*only part of the run"),
+                                        HasSubstr("no sample of nvidia.0")));
+  tell("");
+}
+
+TEST_F(NvidiaCosts, ADriverThatIsSlowToLoadHoldsUpNoCommandAndIsNotTakenForNoGpu) {
+  gpus_.tell("count 1  load hang");
+  const Outcome outcome = run({HWTAP, "run", "--", "echo", "ran"}, gpus_.prepare());
+  EXPECT_EQ(outcome.out, "ran\n");
+  EXPECT_THAT(outcome.err, AllOf(testing::ContainsRegex("GPU throttling[^\n]*nvidia was still starting"),
+                                 HasSubstr("did not wait for"), Not(HasSubstr("no CPU, GPU or FPGA"))));
+}
+
 TEST_F(NvidiaCosts, EnergyLosesNothingAcrossARest) {
   RunningEngine& engine = start("costs =h200", kPolled);
   kill(engine.process().pid(), SIGSTOP);

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include "tests/support/planted_run.hpp"
 
@@ -113,6 +114,38 @@ TEST_F(RunDemand, ACounterWithNoClosingSampleIsNotCarriedToTheEnd) {
   EXPECT_EQ(running.wait().status, 0);
   EXPECT_EQ(verdict_on(metric_in(json::parse(contents(scratch_ / "run.json")), "file.n")),
             json({500, "partial", true}));
+}
+
+TEST_F(RunDemand, AnEdgeThatTheBudgetRefusesIsNamed) {
+  const RunningEngine engine({"--sources", "file", "--period", "1h"}, "request_budget = 0\n" + counter_);
+  const json count =
+      summary_of(Words{"--segment", engine.segment(), "-m", "file.n"} + moving_command())["metrics"][0];
+  EXPECT_EQ(count["status"], "unavailable");
+  EXPECT_THAT(outcome_.err, AllOf(HasSubstr("At the run's start there was no sample of file.n, since"),
+                                  HasSubstr("At the run's end there was no sample of file.n, since")));
+}
+
+TEST_F(RunDemand, AFirstRegionHasAllOfItsOpeningWorkOrIsAnEstimate) {
+  // The region's first act counts 500, and it counts 2000 more once the fine period is surely on.
+  const RunningEngine engine({"--sources", "file", "--period", "2s"}, "request_budget = '100%'\n" + counter_);
+  Follower follower({"file.n"}, HWTAP_FOLLOW_ON_THREAD, engine.segment().c_str());
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  const Reader reader(engine.segment());
+  const Metric count = reader.find("file.n");
+  const auto await_samples = [&] {
+    const std::uint64_t first = reader.read(count).sequence;
+    ASSERT_TRUE(eventually([&] { return reader.read(count).sequence > first + 5; }));
+  };
+  {
+    const Region region("first");
+    scratch_.write("n", "100500");
+    await_samples();
+    scratch_.write("n", "102500");
+    await_samples();
+  }
+  await_samples();
+  const hwtap_figures figures = follower.figures("file.n", "first");
+  EXPECT_TRUE(figures.delta > 2450 || figures.estimate != 0) << figures.delta;
 }
 
 TEST_F(RunDemand, CpuTimesOfAShortRunAreEstimatesSinceTheyMoveInSteps) {

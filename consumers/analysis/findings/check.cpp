@@ -62,6 +62,8 @@ Unchecked Check::why_absent(Role role) const {
   Reason reason = Reason::source_off;
   for (const auto& [source_name, source] : summary_.sources) {
     if (!shm::publishes(source_name, name.substr(0, name.find('.')))) continue;
+    if (source.state == shm::SourceState::starting)
+      return {.reason = Reason::source_starting, .subject = source_name};
     if (source.state == shm::SourceState::sampled) return {.reason = Reason::not_sampled, .subject = name};
     if (source.state != shm::SourceState::off) reason = Reason::source_absent;
   }

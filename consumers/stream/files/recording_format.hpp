@@ -80,7 +80,8 @@ void fields(auto& io, Is<End> auto& end) {
   if (io.goes_on()) members(io, end.elsewhere_cpu_ns);
   auto& cost = end.overhead;
   if (io.goes_on())
-    members(io, end.answered_ns, cost.cpu_ns, cost.during_run_ns, cost.shared_cpus, cost.has_own_engine);
+    members(io, end.answered_ns, cost.cpu_ns, cost.during_run_ns, cost.shared_cpus, cost.has_own_engine,
+            end.had_late_reads);
 }
 
 void fields(auto& io, Is<Event> auto& event) {

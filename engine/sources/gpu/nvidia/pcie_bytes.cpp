@@ -23,9 +23,9 @@ constexpr std::int64_t kLongestLateSampleNs = 250'000'000;
 
 constexpr auto kPcieRows = std::to_array<NvmlMetric>({
     {ScopedField{nvml::FieldId::pcie_bytes_sent}, "pcie_tx_bytes", "bytes", 1, "Bytes sent over PCIe",
-     Kind::counter},
+     Kind::counter, shm::kNeedsPolling},
     {ScopedField{nvml::FieldId::pcie_bytes_received}, "pcie_rx_bytes", "bytes", 1, "Bytes received over PCIe",
-     Kind::counter},
+     Kind::counter, shm::kNeedsPolling},
 });
 
 class PcieBytes : public GpuProbe {
