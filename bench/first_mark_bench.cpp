@@ -33,6 +33,7 @@ void add_output(const test::Words& words, ByMarker& figures) {
 // after the first or, with a pause, once the follower has had time to poll.
 void a_threads_first_mark(benchmark::State& state, const test::Words& launcher, const std::string& mode,
                           const std::string& pause_ms) {
+  unpin();
   ByMarker ours;
   ByMarker floors;
   while (state.KeepRunning()) {

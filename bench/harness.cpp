@@ -78,6 +78,8 @@ void pin(int cpu) {
   sched_setaffinity(0, sizeof one, &one);
 }
 
+void unpin() { sched_setaffinity(0, sizeof kAllowed, &kAllowed); }
+
 std::int64_t cpu_time_ns(pid_t process) {
   clockid_t clock = 0;
   clock_getcpuclockid(process, &clock);
@@ -93,7 +95,7 @@ Engine::Engine(const test::Words& options, const std::string& config, const std:
     : process_(test::Words{HWTAPD, "--segment", segment_, "--config", scratch_.write("hwtap.toml", config)} +
                    options,
                [&] {
-                 sched_setaffinity(0, sizeof kAllowed, &kAllowed);
+                 unpin();
                  if (prepare) prepare();
                }) {
   if (process_.line() != "ready") throw std::runtime_error("hwtapd did not start: " + process_.wait().err);

@@ -42,6 +42,9 @@ void report_output(benchmark::State& state, const std::string& unit, const test:
 std::pair<int, int> two_cpus();
 void pin(int cpu);
 
+// Undoes an earlier benchmark's pin(), which the programs that this thread starts would inherit.
+void unpin();
+
 // Of all a process's threads.
 std::int64_t cpu_time_ns(pid_t process);
 

@@ -15,7 +15,9 @@ using test::operator+;  // NOLINT(misc-unused-using-decls)
 
 const char* const kJob = BUILD_DIR "/bench/watched_job";
 
-Words under_hwtap(const Words& command) { return Words{HWTAP, "run", "--"} + command; }
+Words under_hwtap(const Words& command, const Words& options = {}) {
+  return Words{HWTAP, "run"} + options + Words{"--"} + command;
+}
 Words under_perf(const Words& command) { return Words{"perf", "stat", "--"} + command; }
 
 test::Outcome run_to_success(const Words& words) {
@@ -38,24 +40,28 @@ double cpu_seconds_of(const Words& words) {
 }
 
 // Of all hwtap's processes, from start to exit: the whole, less the command alone. Floor: perf stat.
-void cpu_of_a_run_of_10_seconds(benchmark::State& state, const char* kind) {
+void cpu_of_a_run_of_10_seconds(benchmark::State& state, const char* kind, const Words& options) {
   constexpr int kSeconds = 10;
+  unpin();
   const Words command{kJob, kind, std::to_string(kSeconds)};
   Series ours;
   Series floors;
   while (state.KeepRunning()) {
     const double alone = cpu_seconds_of(command);
-    ours.push_back(100 * (cpu_seconds_of(under_hwtap(command)) - alone) / kSeconds);
+    ours.push_back(100 * (cpu_seconds_of(under_hwtap(command, options)) - alone) / kSeconds);
     floors.push_back(100 * (cpu_seconds_of(under_perf(command)) - alone) / kSeconds);
   }
   report(state, "percent", ours, floors);
 }
-BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, asleep, "sleep")->Iterations(1);
-BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, with_regions, "regions")->Iterations(1);
-BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, with_slow_marks, "marks")->Iterations(1);
+BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, asleep, "sleep", {})->Iterations(1);
+BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, with_regions, "regions", {})->Iterations(1);
+BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, with_regions_and_json, "regions", {"--json", "/dev/null"})
+    ->Iterations(1);
+BENCHMARK_CAPTURE(cpu_of_a_run_of_10_seconds, with_slow_marks, "marks", {})->Iterations(1);
 
 // The share of its time that a job loses on its worst CPU, in percent. Floor: the job alone.
 void time_lost_by_a_job_on_every_cpu(benchmark::State& state) {
+  unpin();
   const Words job{kJob, "spin", "2"};
   const auto lost = [](const Words& words) { return std::stod(run_to_success(words).out); };
   Series alone;
@@ -76,6 +82,7 @@ BENCHMARK(time_lost_by_a_job_on_every_cpu)->Iterations(9);
 
 // Floor: perf stat.
 void run_true_with_no_engine(benchmark::State& state) {
+  unpin();
   const auto milliseconds = [](const Words& words) {
     return nanoseconds_each([&] { run_to_success(words); }, 1) / 1e6;
   };

@@ -41,6 +41,7 @@ double milliseconds_of(const test::Words& words) {
 
 // Floor: the command alone.
 void run_true_on_a_running_engine(benchmark::State& state, const test::Words& options) {
+  unpin();
   const Engine engine(options);
   Series ours;
   Series floors;

@@ -197,14 +197,13 @@ void LiveFeed::take_batch(std::int64_t now_ns) {
 std::chrono::nanoseconds LiveFeed::poll() {
   const std::int64_t now_ns = monotonic_ns();
   // The first mark may be a moment behind the doorbell.
-  if (marks_.seen() == MarkFeed::Seen::nothing && is_readable(doorbell())) expects_marks_ = true;
+  if (is_readable(doorbell())) expects_marks_ = true;
   marks_.collect();
   if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   hold_periods();
   if (now_ns >= next_batch_ns_ || now_ns < busy_until_ns_) take_batch(now_ns);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
-  if (marks_.seen() == MarkFeed::Seen::nothing && doorbell() >= 0)
-    pause = std::exchange(expects_marks_, false) ? 1ms : kPauseWithNoMarks;
+  if (doorbell() >= 0) pause = std::exchange(expects_marks_, false) ? 1ms : kPauseWithNoMarks;
   return std::max<std::chrono::nanoseconds>(std::min(pause, longest_pause()), 100us);
 }
 

@@ -23,8 +23,9 @@ class LiveFeed {
   // As of the last poll().
   bool has_seen_marks() const { return marks_.seen() != MarkFeed::Seen::nothing; }
 
-  // A descriptor that becomes readable when poll() is due early, or a negative number.
-  int doorbell() const { return marks_.doorbell(); }
+  // A descriptor that becomes readable at the run's first mark, or a negative number. After that, polls come
+  // often enough, and a wake-up would only disturb the next process that marks.
+  int doorbell() const { return has_seen_marks() ? -1 : marks_.doorbell(); }
 
   // Has every group sampled. Call it as soon as the run has ended, if there is more to do before finish().
   void sample_edge();
