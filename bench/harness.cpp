@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <sstream>
@@ -84,6 +85,13 @@ std::int64_t cpu_time_ns(pid_t process) {
   clockid_t clock = 0;
   clock_getcpuclockid(process, &clock);
   return clock_ns(clock);
+}
+
+double childrens_cpu_seconds() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 double status_mib(pid_t process, const std::string& row) {

@@ -48,6 +48,9 @@ void unpin();
 // Of all a process's threads.
 std::int64_t cpu_time_ns(pid_t process);
 
+// Of the children that this process has waited for, and of theirs.
+double childrens_cpu_seconds();
+
 // A row of its /proc/PID/status, such as VmHWM.
 double status_mib(pid_t process, const std::string& row);
 

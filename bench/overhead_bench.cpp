@@ -1,6 +1,4 @@
 // What hwtap run costs the machine and the command, beside perf stat, and what a sample on request costs.
-#include <sys/resource.h>
-
 #include <sstream>
 #include <thread>
 
@@ -28,15 +26,9 @@ test::Outcome run_to_success(const Words& words) {
 
 // The CPU time of a command and all the processes that it has waited for.
 double cpu_seconds_of(const Words& words) {
-  const auto so_far = [] {
-    rusage usage{};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-           static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-  };
-  const double before = so_far();
+  const double before = childrens_cpu_seconds();
   run_to_success(words);
-  return so_far() - before;
+  return childrens_cpu_seconds() - before;
 }
 
 // Of all hwtap's processes, from start to exit: the whole, less the command alone. Floor: perf stat.

@@ -1,7 +1,8 @@
-// A command for hwtap run to watch: watched_job sleep|regions|marks|spin SECONDS
+// A command for hwtap run to watch: watched_job sleep|regions|marks|spin|threads|waking_threads SECONDS
 //
-// The first three sleep, in steps of 100 ms that are regions or slow marks. The last spins on the clock on
-// every CPU, adds up its gaps, and prints the percentage of the time that its worst CPU lost.
+// The first three sleep, in steps of 100 ms that are regions or slow marks. `spin` spins on the clock on
+// every CPU, adds up its gaps, and prints the percentage of the time that its worst CPU lost. The last two
+// have 1,000 threads, which sleep throughout or wake every 200 ms.
 #include <sched.h>
 
 #include <algorithm>
@@ -41,6 +42,15 @@ void spin(Clock::duration length) {
   std::printf("%f\n", std::ranges::max(lost));
 }
 
+void sleep_in_threads(Clock::duration length, Clock::duration step) {
+  std::vector<std::jthread> threads(1000);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([=] {
+      for (Clock::duration slept{}; slept < length; slept += step) std::this_thread::sleep_for(step);
+    });
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -48,6 +58,7 @@ int main(int argc, char** argv) {
   const std::string_view kind = argv[1];
   const std::chrono::seconds length(std::strtol(argv[2], nullptr, 10));
   if (kind == "spin") return spin(length), 0;
+  if (kind.ends_with("threads")) return sleep_in_threads(length, kind == "threads" ? length : 200ms), 0;
   for (int step = 0; step < length / 100ms; ++step) {
     if (kind == "regions") hwtap_region_begin("step");
     std::this_thread::sleep_for(100ms);

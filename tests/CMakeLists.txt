@@ -19,6 +19,9 @@ include(ring/tear_race.cmake)
 add_executable(workload standins/workload.cpp)
 target_link_libraries(workload hwtap Threads::Threads)
 
+add_executable(troubled standins/troubled.cpp)
+target_link_libraries(troubled hwtap Threads::Threads)
+
 add_executable(marking_threads standins/marking_threads.cpp)
 target_link_libraries(marking_threads hwtap Threads::Threads)
 
@@ -62,11 +65,11 @@ target_compile_definitions(hwtap_tests PRIVATE
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
   WATCHER="$<TARGET_FILE:watcher>" WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>" LATENCY="$<TARGET_FILE:latency>"
-  HWTAPD_ACME="$<TARGET_FILE:hwtapd_acme>"
+  TROUBLED="$<TARGET_FILE:troubled>" HWTAPD_ACME="$<TARGET_FILE:hwtapd_acme>"
   MARKING_THREADS="$<TARGET_FILE:marking_threads>" BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
 add_dependencies(hwtap_tests fake_amdgpu fake_ethtool fake_fwctl fake_old_nvml hung_fs hwtapd_acme latency
-  marking_threads tear_race tear_race_unchecked two_phases watcher workload)
-set_target_properties(hwtap_tests marking_threads two_phases watcher workload hung_fs tear_race tear_race_unchecked
+  marking_threads tear_race tear_race_unchecked troubled two_phases watcher workload)
+set_target_properties(hwtap_tests marking_threads troubled two_phases watcher workload hung_fs tear_race tear_race_unchecked
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*
   PROPERTIES TIMEOUT 600)

@@ -9,6 +9,71 @@ namespace {
 
 constexpr double kLeastScore = 0.05;
 
+// Where two runs took the same time, a metric must differ this much to be worth a look.
+constexpr double kLeastScoreOfEqualRuns = 0.35;
+
+// Student's t that chance passes once in a hundred times, in either direction. The series is within 3 % of
+// the table from 3 degrees of freedom on.
+double critical_t(double freedom) {
+  if (freedom < 3) return freedom < 2 ? 63.66 : 9.925;
+  return 2.576 + 4.92 / freedom + 8.84 / (freedom * freedom) + 17.3 / (freedom * freedom * freedom);
+}
+
+struct Scatter {
+  double stddev;  // no number for a run that was not repeated
+  double count;
+};
+
+// How far two means may lie apart by chance, by Welch's test. A single run is taken to scatter as the other
+// does. Returns no number if neither was repeated.
+double chance_between(Scatter one, Scatter other) {
+  if (std::isnan(one.stddev)) std::swap(one, other);
+  if (std::isnan(other.stddev)) return critical_t(one.count - 1) * one.stddev * std::sqrt(1 + 1 / one.count);
+  const double first = one.stddev * one.stddev / one.count;
+  const double second = other.stddev * other.stddev / other.count;
+  if (first + second == 0) return 0;
+  const double freedom = (first + second) * (first + second) /
+                         (first * first / (one.count - 1) + second * second / (other.count - 1));
+  return critical_t(std::max(freedom, 2.0)) * std::sqrt(first + second);
+}
+
+Scatter scatter_of(const Variation& spread) { return {spread.stddev(), static_cast<double>(spread.count)}; }
+
+// A machine drifts between two batches by more than within one, so even a tight spread leaves a few percent.
+double chance_of(const Variation& good, const Variation& bad, double seconds) {
+  const double by_spread = chance_between(scatter_of(good), scatter_of(bad));
+  return std::isnan(by_spread) ? 0.1 * seconds + 0.01 : std::max(by_spread, 0.03 * seconds + 0.001);
+}
+
+void compare_times(Comparison& comparison) {
+  const SavedTimes& good = comparison.good;
+  const SavedTimes& bad = comparison.bad;
+  const double seconds = std::min(good.seconds.mean, bad.seconds.mean);
+  const double step = std::abs(bad.seconds.mean - good.seconds.mean);
+  comparison.chance_seconds = chance_of(good.seconds, bad.seconds, seconds);
+  comparison.differs = step > comparison.chance_seconds;
+  if (good.parts[0].count == 0 || bad.parts[0].count == 0) return;
+  const auto step_in = [&](std::size_t part) {
+    return std::abs(bad.parts.at(part).mean - good.parts.at(part).mean);
+  };
+  for (std::size_t part = 0; part < kTimeParts.size(); ++part) {
+    // Runs of one length, such as those with a time limit, may still spend it differently.
+    const double least =
+        comparison.differs
+            ? 0.2 * step
+            : std::max(chance_of(good.parts.at(part), bad.parts.at(part), seconds), 0.1 * seconds);
+    if (step_in(part) > least) comparison.differing_parts.push_back(part);
+  }
+  std::ranges::stable_sort(comparison.differing_parts, std::greater(), step_in);
+}
+
+// Which CPU or NUMA node a run happened to get, and what the rest of the node did meanwhile, always differ.
+bool could_matter(const Level& level) {
+  const shm::Metric metric = level.metric.unpacked();
+  return shm::label_of(metric, "cpu").empty() && shm::label_of(metric, "node").empty() &&
+         (metric.flags & (shm::kHeadline | shm::kDisturbance)) != 0;
+}
+
 // The difference in this level that any two runs would show by chance.
 double noise_of(const Level& level, double seconds) {
   const std::string_view unit = level.metric.unit();
@@ -48,8 +113,14 @@ std::vector<SavedFinding> findings_only_in(const SavedRun& run, const SavedRun& 
 }  // namespace
 
 Comparison compare(const SavedRun& good, SavedRun bad, bool by_patterns) {
-  Comparison comparison{
-      good.seconds, bad.seconds, {}, findings_only_in(bad, good), findings_only_in(good, bad)};
+  Comparison comparison{.good = good.times,
+                        .bad = bad.times,
+                        .only_bad = findings_only_in(bad, good),
+                        .only_good = findings_only_in(good, bad)};
+  compare_times(comparison);
+  const bool are_alike = !comparison.differs && comparison.differing_parts.empty() &&
+                         comparison.only_bad.empty() && comparison.only_good.empty() && !by_patterns;
+  const double seconds = std::min(good.times.seconds.mean, bad.times.seconds.mean);
   for (const auto& [key, level] : good.levels) {
     if (!bad.levels.contains(key)) comparison.unmatched.push_back(shm::full_name(level.metric.unpacked()));
   }
@@ -61,11 +132,16 @@ Comparison compare(const SavedRun& good, SavedRun bad, bool by_patterns) {
     const auto same = good.levels.find(key);
     if (same == good.levels.end()) {
       comparison.unmatched.push_back(shm::full_name(level.metric.unpacked()));
-    } else if (const double score = score_of(same->second, level, std::min(good.seconds, bad.seconds));
-               score >= kLeastScore) {
-      comparison.differences.push_back({std::move(level.metric), level.bit, same->second.value, level.value,
-                                        score, level.estimate || same->second.estimate});
+      continue;
     }
+    const Level& before = same->second;
+    const double score = score_of(before, level, seconds);
+    const double chance = chance_between({before.stddev, static_cast<double>(good.times.seconds.count)},
+                                         {level.stddev, static_cast<double>(bad.times.seconds.count)});
+    if (!(score >= kLeastScore) || std::abs(level.value - before.value) <= chance) continue;
+    if (are_alike && (score < kLeastScoreOfEqualRuns || !could_matter(level))) continue;
+    comparison.differences.push_back({std::move(level.metric), level.bit, before.value, level.value, score,
+                                      level.estimate || before.estimate});
   }
   std::ranges::stable_sort(comparison.differences, std::greater(), &Comparison::Difference::score);
   return comparison;

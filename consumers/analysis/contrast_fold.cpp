@@ -27,7 +27,9 @@ bool is_known_cause(const shm::Metric& metric, bool rose) {
 
 void ContrastFold::sample(const Sample& sample) {
   const LastSample& last = table_.last_of(sample.group);
-  if (!last.leads_to(sample) || last.series.empty() || is_engines(last.group.metrics[0])) return;
+  if (!last.leads_to(sample) || last.series.empty() || is_engines(last.group.metrics[0]) ||
+      is_accounts(last.group.metrics[0]))
+    return;
   finest_ns_ = std::min(finest_ns_, last.period_ns);
   // A period that falls much later than the first mark is some other reader's doing.
   if (last.period_from(sample) < last.period_ns && sample.end_ns - first_mark_ns_ < kLongestWaitForPeriodNs)

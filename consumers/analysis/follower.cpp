@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "consumers/analysis/account/verdict.hpp"
 #include "consumers/analysis/findings/findings.hpp"
 
 namespace hwtap::analysis {
@@ -93,6 +94,7 @@ void Follower::sample(const Sample& sample) {
 void Follower::mark(const Mark& mark) {
   if (mark.kind != MarkKind::slow) {
     regions_.mark(mark);
+    shares_.mark(mark);
     latest_ns_ = std::max(latest_ns_, mark.time_ns);
   } else if (!contrasts_.mark(mark, regions_.text_of(mark.name))) {
     ++summary_.lost_marks;
@@ -134,6 +136,9 @@ const Summary& Follower::finish() {
   summary_.by_patterns = !patterns_.empty();
   summary_.wall_seconds = seconds_of(summary_.end.time_ns - summary_.start.time_ns);
   if (started_) summary_.metrics = run_.figures();
+  std::erase_if(summary_.metrics, [&](const Figures& figures) {
+    return is_accounts(*figures.metric) && !matches(patterns_, *figures.metric);
+  });
   for (Figures& figures : summary_.metrics) {
     const shm::Metric& metric = *figures.metric;
     figures.shown = metric.kind != shm::Kind::info &&
@@ -142,7 +147,7 @@ const Summary& Follower::finish() {
     if (metric.role == Role::engine_cpu_time && figures.known()) summary_.engine_seconds = figures.within;
   }
   complete(summary_);
-  summary_.regions = regions_.regions();
+  summary_.regions = regions_.regions(shares_);
   std::int64_t fastest_ns = kLatestNs;
   for (const Figures& figures : summary_.metrics) fastest_ns = std::min(fastest_ns, figures.period_ns);
   for (Region& region : summary_.regions) {
@@ -158,7 +163,11 @@ const Summary& Follower::finish() {
     }
   }
   summary_.contrasts = contrasts_.finish();
-  find_disturbances(summary_);
+  // An end with no CPU time is that of a run with processes which were not followed.
+  const std::optional<AccountEvidence> evidence =
+      summary_.end.cpu_ns || summary_.cut_short ? account_.finish(summary_.wall_seconds) : std::nullopt;
+  find_disturbances(summary_, evidence ? &*evidence : nullptr);
+  if (evidence) give_verdict(summary_, *evidence);
   return summary_;
 }
 

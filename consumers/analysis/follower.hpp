@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/text.hpp"
+#include "consumers/analysis/account/account_fold.hpp"
+#include "consumers/analysis/account/share_fold.hpp"
 #include "consumers/analysis/contrast_fold.hpp"
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
@@ -21,9 +23,14 @@ class Follower : public Sink {
   void name(std::uint32_t parent, std::string_view text) override {
     regions_.name(parent, escaped_name(text));
   }
+  void thread(std::uint32_t track, std::uint32_t /*pid*/, std::uint32_t tid) override {
+    shares_.thread(track, tid);
+  }
   void start(const Start& start) override;
   void sample(const Sample& sample) override;
   void mark(const Mark& mark) override;
+  void usage(const Usage& usage) override { account_.add(usage); }
+  void thread_usage(const ThreadUsage& usage) override { shares_.usage(usage); }
   void loss(const Loss& loss) override;
   void gap(const Gap& gap) override { summary_.gaps.push_back(gap); }
   void spent(const Spent& spent) override { regions_.spent(spent); }
@@ -42,6 +49,8 @@ class Follower : public Sink {
   RunFold run_{table_};
   RegionFold regions_{table_};
   ContrastFold contrasts_{table_};
+  AccountFold account_;
+  ShareFold shares_;
   Summary summary_;
   std::int64_t latest_ns_ = 0;
   std::optional<std::int64_t> latest_offset_ns_;  // of the wall clock from the monotonic one

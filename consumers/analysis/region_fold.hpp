@@ -2,6 +2,7 @@
 // its region's clock, which runs while any thread is inside. Each sample then reads the clocks.
 #pragma once
 
+#include "consumers/analysis/account/share_fold.hpp"
 #include "consumers/analysis/running_totals.hpp"
 
 namespace hwtap::analysis {
@@ -26,7 +27,7 @@ class RegionFold {
   // Stops every region's clock, and cuts the regions that are still open.
   void end(std::int64_t time_ns);
 
-  std::vector<model::Region> regions() const;
+  std::vector<model::Region> regions(const ShareFold& shares) const;
 
  private:
   // A region's clock at a group's last sample.

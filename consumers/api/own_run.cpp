@@ -1,23 +1,14 @@
 #include "consumers/api/own_run.hpp"
 
-#include <sys/resource.h>
-
 #include "base/signals.hpp"
 #include "consumers/stream/process.hpp"
 
 namespace hwtap::api {
-namespace {
-
-std::int64_t cpu_so_far_ns() {
-  return stream::cpu_time_ns(RUSAGE_SELF) + stream::cpu_time_ns(RUSAGE_CHILDREN);
-}
-
-}  // namespace
 
 OwnRun::OwnRun(const stream::Locator& locator, const model::Patterns& patterns, bool on_thread)
     : follower_(patterns), feed_({{locator}}, {.patterns = patterns}, follower_) {
-  feed_.start({.command = {program_invocation_short_name}, .cgroups = stream::own_cgroups()});
-  cpu_before_ns_ = cpu_so_far_ns();
+  feed_.keep_account({.root = pid_, .may_go_unpolled = !on_thread}, stream::allowed_cpus(getppid()));
+  feed_.start({.command = {program_invocation_short_name}, .cgroups = stream::cgroups_of(0)});
   if (!on_thread) return;
   const NoSignals none;
   thread_ = std::thread([this] { keep_polling(); });
@@ -48,9 +39,7 @@ const model::Summary& OwnRun::summary() {
   join();
   if (failure_) std::rethrow_exception(failure_);
   try {
-    feed_.finish({.time_ns = monotonic_ns(),
-                  .cpu_ns = cpu_so_far_ns() - cpu_before_ns_,
-                  .cpus = stream::allowed_cpus(0)});
+    feed_.finish({.time_ns = monotonic_ns(), .cpu_ns = 0, .cpus = stream::allowed_cpus(0)});
     return *(summary_ = &follower_.finish());
   } catch (const std::exception&) {
     failure_ = std::current_exception();

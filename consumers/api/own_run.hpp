@@ -33,7 +33,6 @@ class OwnRun {
   stream::LiveFeed feed_;
 
   pid_t pid_ = getpid();
-  std::int64_t cpu_before_ns_;
   const model::Summary* summary_ = nullptr;
   std::exception_ptr failure_;
   std::promise<void> stop_;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "consumers/model/packed_metric.hpp"
+#include "consumers/model/repeats.hpp"
 
 namespace hwtap::model {
 
@@ -23,11 +24,18 @@ struct Level {
   double value = 0;
   double spread = 0;
   bool estimate = false;
-  bool is_total = false;  // `value` is a counter's change, yet to be divided by the run's length
+  double stddev = kNoNumber;  // over repeats, of which `value` is then the mean
+  bool is_total = false;      // `value` is a counter's change, yet to be divided by the run's length
+};
+
+// A run's length and the parts of it, over its repeats. The parts have no figures if it had no account.
+struct SavedTimes {
+  Variation seconds;
+  std::array<Variation, kTimeParts.size()> parts;
 };
 
 struct SavedRun {
-  double seconds = 0;
+  SavedTimes times;
   std::map<std::string, Level> levels;  // by a key that is the same on another node
   std::vector<SavedFinding> findings;
   std::set<std::string> unchecked_kinds;
@@ -43,9 +51,12 @@ struct Comparison {
     bool estimate;
   };
 
-  double good_seconds;
-  double bad_seconds;
-  std::vector<Difference> differences;  // the largest first
+  SavedTimes good;
+  SavedTimes bad;
+  double chance_seconds = 0;                 // the most that two runs of this kind would differ by chance
+  bool differs = false;                      // by more than that
+  std::vector<std::size_t> differing_parts;  // places in kTimeParts, the largest difference first
+  std::vector<Difference> differences;       // the largest first
   std::vector<SavedFinding> only_bad;
   std::vector<SavedFinding> only_good;
   std::vector<std::string> unmatched;  // metrics that have figures in one run alone

@@ -13,11 +13,17 @@ Device device_of(const shm::Metric& metric) {
           kind};
 }
 
-bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus) {
-  if (metric.device.kind != DeviceKind::cpu || cpus.empty()) return true;
+std::optional<unsigned> cpu_of(const shm::Metric& metric) {
+  if (metric.device.kind != DeviceKind::cpu) return std::nullopt;
   const std::string_view label = shm::label_of(metric, metric.device.key);
   unsigned cpu = 0;
-  return std::from_chars(label.begin(), label.end(), cpu).ec != std::errc() || cpus.contains(cpu);
+  return std::from_chars(label.begin(), label.end(), cpu).ec == std::errc() ? std::optional(cpu)
+                                                                            : std::nullopt;
+}
+
+bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus) {
+  const std::optional<unsigned> cpu = cpus.empty() ? std::nullopt : cpu_of(metric);
+  return !cpu || cpus.contains(*cpu);
 }
 
 }  // namespace hwtap::model

@@ -1,6 +1,7 @@
 // The device that a metric or a finding is about.
 #pragma once
 
+#include <optional>
 #include <set>
 
 #include "shm/metric.hpp"
@@ -20,6 +21,9 @@ struct Device {
 };
 
 Device device_of(const shm::Metric& metric);
+
+// The number of the CPU that the metric is about, if it is about one.
+std::optional<unsigned> cpu_of(const shm::Metric& metric);
 
 // Whether the metric is about one of these CPUs. True too if it is about no CPU, or if the set is empty.
 bool is_on(const shm::Metric& metric, const std::set<unsigned>& cpus);

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "consumers/model/device.hpp"
+#include "consumers/model/usage.hpp"
 
 namespace hwtap::model {
 
@@ -11,6 +12,7 @@ inline constexpr double kNoNumber = std::numeric_limits<double>::quiet_NaN();
 
 // One for each check, in alphabetical order. docs/findings.md has their thresholds.
 enum class FindingKind : std::uint8_t {
+  binding,
   cgroup,
   congestion,
   cpu_throttling,
@@ -19,13 +21,22 @@ enum class FindingKind : std::uint8_t {
   io_wait,
   link_errors,
   memory_errors,
+  memory_growth,
   other_processes,
+  oversubscription,
   pcie_link,
   pressure,
   retransmits,
   smi,
   steal,
   swapping,
+};
+
+// A process that had the run's CPUs while the run wanted them.
+struct Culprit {
+  Stranger who;
+  std::set<unsigned> cpus;
+  double seconds = 0;
 };
 
 struct Finding {
@@ -50,6 +61,17 @@ struct Finding {
     quota_reached,      // count of periods, and any seconds
     group_lost_tasks,   // count of kills for lack of memory
     command_killed,     // the node's count of those
+
+    // These rest on the run's own account.
+    displaced,             // cpus, culprits, seconds and share
+    too_many_threads,      // their count, the number of CPUs as reference, and the seconds that they waited
+    bound_together,        // the count of threads, their cpus, idle_cpus, and the seconds that they waited
+    left_together,         // the same, of threads that were free to use the idle CPUs
+    memory_far,            // share of the pages; the far nodes as idle_cpus
+    memory_grew,           // process; its last bytes as level, and those of `seconds` before as reference
+    threads_in_io,         // seconds and share; the bytes read as count, and those written as reference
+    stopped_by_quota,      // count of periods, seconds and share; the quota in CPUs as level
+    memory_limit_reached,  // the limit as level, and the count of pages that had to be brought back
   };
 
   struct Part {
@@ -66,6 +88,9 @@ struct Finding {
   double reference = kNoNumber;  // what the count, the seconds or the level is to be seen against
   std::vector<Part> parts;
   std::set<unsigned> cpus;  // the command's; empty for all
+  std::set<unsigned> idle_cpus;
+  std::vector<Culprit> culprits;  // the largest first
+  Footprint process;
 
   // How a throttled GPU fared, where it says.
   double mean_hertz = kNoNumber;
@@ -74,6 +99,7 @@ struct Finding {
 
   FindingKind kind{};
   double sampled_seconds = 0;  // what the samples span, if that is far more than the run
+  std::set<unsigned> repeats;  // that had it, from 1, if the command was repeated
 };
 
 // A check that could not be made, or not in full.
@@ -100,6 +126,18 @@ struct Unchecked {
     link_unknown,
     kills_uncounted,
     kills_elsewhere,  // with their count
+
+    no_account,
+
+    // The rest are blind spots of an account.
+    others_hidden,
+    others_outside,
+    own_denied,
+    own_hidden,
+    no_wait_times,
+    no_cgroups,
+    wait_unexplained,  // with the seconds as count
+    kills_unowned,     // in the run's group, while none of its own processes ended; with their count
   };
 
   Reason reason{};
@@ -109,6 +147,9 @@ struct Unchecked {
   double count = 0;
   double share = 0;
   FindingKind kind{};
+
+  // Whether it may hide what happened to the run itself, so that having no findings is no all-clear.
+  bool is_blind_spot() const { return reason > Reason::no_account; }
 };
 
 }  // namespace hwtap::model

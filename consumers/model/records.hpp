@@ -12,6 +12,7 @@
 
 #include "base/time.hpp"
 #include "consumers/model/device.hpp"
+#include "consumers/model/usage.hpp"
 
 namespace hwtap::model {
 
@@ -153,6 +154,8 @@ inline bool is_clock_step(std::int64_t offset_before_ns, std::int64_t offset_ns)
 
 // The engine's account of itself says nothing of the hardware.
 inline bool is_engines(const shm::Metric& metric) { return metric.source == shm::kEngineSource; }
+
+inline bool is_accounts(const shm::Metric& metric) { return metric.source == kAccountSource; }
 
 inline bool is_drivers_detail(const shm::Metric& metric) {
   return metric.role == Role::driver_drops || metric.role == Role::driver_link_errors;

@@ -8,6 +8,7 @@
 
 #include "consumers/model/finding.hpp"
 #include "consumers/model/records.hpp"
+#include "consumers/model/repeats.hpp"
 
 namespace hwtap::model {
 
@@ -63,6 +64,7 @@ struct Region : Scope {
   std::int64_t unfinished = 0;
   double seconds = 0;
   bool estimate = false;
+  std::optional<RegionShare> share;
 
   struct Times {
     std::uint32_t pid = 0;
@@ -111,7 +113,10 @@ struct Summary : Scope {
   bool cut_short = false;  // the stream had no end
   bool by_patterns = false;
   std::map<std::string, shm::Source> sources;
-  std::vector<Region> regions;  // each after its parent
+  Verdict verdict;
+  std::optional<Account> account;
+  std::optional<Repeats> repeats;  // of which this run is the median
+  std::vector<Region> regions;     // each after its parent
   std::vector<Contrast> contrasts;
   std::vector<Finding> findings;
   std::vector<Unchecked> not_checked;

@@ -22,6 +22,7 @@ struct KindWords {
 
 // In the order of FindingKind.
 constexpr auto kKindWords = std::to_array<KindWords>({
+    {"binding", "binding"},
     {"cgroup", "cgroup limits"},
     {"congestion", "InfiniBand congestion", "met InfiniBand congestion"},
     {"cpu_throttling", "CPU throttling"},
@@ -30,7 +31,9 @@ constexpr auto kKindWords = std::to_array<KindWords>({
     {"io_wait", "I/O wait"},
     {"link_errors", "link errors", "had link errors"},
     {"memory_errors", "memory errors"},
+    {"memory_growth", "memory growth"},
     {"other_processes", "other processes"},
+    {"oversubscription", "oversubscription"},
     {"pcie_link", "PCIe link width"},
     {"pressure", "pressure stalls"},
     {"retransmits", "retransmits", "had to retransmit"},
@@ -70,15 +73,76 @@ std::string gpu_throttling_text(const Finding& finding) {
   return text;
 }
 
+// "3", or "2.5" for a mean that is not whole.
+std::string mean_count_text(double count) {
+  return exact(std::round(count * (count < 10 ? 10 : 1)) / (count < 10 ? 10 : 1));
+}
+
+std::string culprits_text(const Finding& finding) {
+  constexpr std::size_t kMostNamed = 3;
+  if (finding.culprits.empty()) return ", but they were hidden or too short-lived to be named";
+  std::vector<std::string> items;
+  double rest = finding.seconds;
+  for (std::size_t i = 0; i < std::min(finding.culprits.size(), kMostNamed); ++i) {
+    const Culprit& culprit = finding.culprits[i];
+    items.push_back(stranger_text(culprit.who) + " took " + readable(culprit.seconds, "seconds") +
+                    (culprit.cpus == finding.cpus ? "" : " of " + cpus_text(culprit.cpus)));
+    rest -= culprit.seconds;
+  }
+  if (rest >= 0.2 * finding.seconds)
+    items.push_back("the other " + readable(rest, "seconds") + " went to others or is unnamed");
+  return ": " + join(items, "; ");
+}
+
+// The sentences of the findings that rest on the run's own account.
+std::string own_sentence_of(const Finding& finding, const std::string& time_and_share) {
+  const std::string waited =
+      ", so they waited " + readable(finding.seconds, "seconds") + " in all for each other";
+  const std::string group = "The cgroup " + device_name(finding.device);
+  const auto bytes = [](double count) { return readable(count, "bytes"); };
+  switch (finding.symptom) {
+    case Symptom::displaced:
+      return "Other processes kept the run from " + cpus_text(finding.cpus) + " for " + time_and_share +
+             culprits_text(finding);
+    case Symptom::too_many_threads:
+      return "The run had " + mean_count_text(finding.count) + " busy threads for " +
+             mean_count_text(finding.reference) + (finding.reference < 1.05 ? " CPU" : " CPUs") + waited;
+    case Symptom::bound_together:
+      return "The run's threads were bound to " + cpus_text(finding.cpus) + " while " +
+             cpus_text(finding.idle_cpus) + " stood idle" + waited;
+    case Symptom::left_together:
+      return "The scheduler kept the run's threads on " + cpus_text(finding.cpus) + " while " +
+             cpus_text(finding.idle_cpus) + " stood idle, as it does with isolcpus" + waited;
+    case Symptom::memory_far:
+      return "The run's threads were on " + cpus_text(finding.cpus) + ", and " + percent_text(finding.share) +
+             " of their memory was on the far NUMA node " + cpu_list_text(finding.idle_cpus);
+    case Symptom::memory_grew:
+      return "The memory of " + quote(escaped_name(finding.process.name)) + " (pid " +
+             std::to_string(finding.process.pid) + ") grew steadily at " +
+             readable_rate((finding.level - finding.reference) / finding.seconds, "bytes") + ", from " +
+             bytes(finding.reference) + " to " + bytes(finding.level) + ", and had not stopped: it may leak";
+    case Symptom::threads_in_io:
+      return "The run waited for I/O for " + time_and_share + "; it read " + bytes(finding.count) +
+             " from local storage, and wrote " + bytes(finding.reference);
+    case Symptom::stopped_by_quota:
+      return group + " was throttled by its CPU quota of " + exact(std::round(100 * finding.level) / 100) +
+             " CPUs in " + count_text(finding.count) + " periods, which stopped the run for " +
+             time_and_share;
+    default:
+      return group + " reached its memory limit of " + bytes(finding.level) +
+             ", and the run stalled on memory" +
+             (finding.count < 1 ? ""
+                                : ": " + count_text(finding.count) + " evicted pages had to be read again");
+  }
+}
+
 // The finding's sentence, without its full stop.
 std::string sentence_of(const Finding& finding) {
   const std::string device = device_name(finding.device);
   const std::string count = count_text(finding.count);
   const std::string time = readable(finding.seconds, "seconds");
   const std::string time_and_share = time + " (" + percent_text(finding.share) + " of the run's time)";
-  const std::string cpus = finding.cpus.empty()
-                               ? "the CPUs"
-                               : (finding.cpus.size() == 1 ? "CPU " : "CPUs ") + cpu_list_text(finding.cpus);
+  const std::string cpus = cpus_text(finding.cpus);
   switch (finding.symptom) {
     case Symptom::counts_rose:
       if (finding.kind == FindingKind::memory_errors)
@@ -128,12 +192,15 @@ std::string sentence_of(const Finding& finding) {
       return "The cgroup " + device + " was throttled by its CPU quota in " + count + " periods" +
              (std::isnan(finding.seconds) ? "" : ", for " + time);
     case Symptom::group_lost_tasks:
-      return "The cgroup " + device + " ran out of memory, and " + count + " of its processes were killed";
+      return "The cgroup " + device + " ran out of memory" +
+             (std::isnan(finding.level) ? "" : " at its limit of " + readable(finding.level, "bytes")) +
+             ", and " + count + " of its processes were killed";
     case Symptom::command_killed:
       return "The command ended by SIGKILL, and the kernel killed " + count +
              " of the node's processes for lack of memory";
+    default:
+      return own_sentence_of(finding, time_and_share);
   }
-  return "";
 }
 
 std::string why_unchecked(const Unchecked& unchecked) {
@@ -180,6 +247,28 @@ std::string why_unchecked(const Unchecked& unchecked) {
     case Reason::kills_elsewhere:
       return "the kernel killed " + count_text(unchecked.count) +
              " of the node's processes for lack of memory, in no group that was sampled at the time";
+    case Reason::no_account:
+      return "no account was kept of the run's own processes";
+    case Reason::others_hidden:
+      return "other users' processes could not be seen, since /proc is mounted with hidepid";
+    case Reason::others_outside:
+      return "processes outside this pid namespace could not be seen";
+    case Reason::own_denied:
+      return "what some of the run's processes waited for could not be seen, since they are set-id or "
+             "another user's";
+    case Reason::own_hidden:
+      return "some of the run's processes could not be seen, since /proc hides them or is another pid "
+             "namespace's";
+    case Reason::no_wait_times:
+      return "waits for a CPU could not be seen, since this kernel does not count them";
+    case Reason::no_cgroups:
+      return "the run's control groups could not be seen, since they are not mounted here";
+    case Reason::wait_unexplained:
+      return "the run waited " + readable(unchecked.count, "seconds") +
+             " for a CPU, and no cause could be seen";
+    case Reason::kills_unowned:
+      return "the cgroup " + device_name(unchecked.device) + " lost " + count_text(unchecked.count) +
+             " processes for lack of memory, and none was seen to be the run's";
   }
   return "";
 }
@@ -196,12 +285,28 @@ std::string device_name(const Device& device) {
          (device.address.empty() ? "" : " (" + escaped_name(device.address) + ')');
 }
 
+std::string cpus_text(const std::set<unsigned>& cpus) {
+  return cpus.empty() ? "the CPUs" : (cpus.size() == 1 ? "CPU " : "CPUs ") + cpu_list_text(cpus);
+}
+
+std::string stranger_text(const Stranger& who) {
+  return (who.is_children ? "children of " : "") +
+         (who.name.empty() ? (who.is_other_users ? "another user's process" : "a process")
+                           : quote(escaped_name(who.name))) +
+         " (pid " + std::to_string(who.pid) + (who.is_other_users ? ", uid " + std::to_string(who.uid) : "") +
+         ')';
+}
+
 const char* kind_name(FindingKind kind) { return words_for(kind).name; }
 
 std::string finding_text(const Finding& finding) {
-  if (finding.sampled_seconds == 0) return sentence_of(finding) + '.';
-  return sentence_of(finding) + ". The samples span " + readable(finding.sampled_seconds, "seconds") +
-         ", so this may have been just outside the run.";
+  const std::string repeats =
+      finding.repeats.empty()
+          ? ""
+          : (finding.repeats.size() == 1 ? "Repeat " : "Repeats ") + cpu_list_text(finding.repeats) + ": ";
+  if (finding.sampled_seconds == 0) return repeats + sentence_of(finding) + '.';
+  return repeats + sentence_of(finding) + ". The samples span " +
+         readable(finding.sampled_seconds, "seconds") + ", so this may have been just outside the run.";
 }
 
 UncheckedWords unchecked_words(const Unchecked& unchecked) {

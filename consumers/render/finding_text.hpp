@@ -20,6 +20,12 @@ auto mapped(const auto& items, const auto& convert) {
 // "GPU 0 (0000:03:00.0)", "eth0", "mlx5_0 port 1", "CPU 3". Empty for the whole node.
 std::string device_name(const Device& device);
 
+// "CPU 1", "CPUs 0-3", or for an empty set "the CPUs".
+std::string cpus_text(const std::set<unsigned>& cpus);
+
+// "'make' (pid 12)", with the uid if it is another user's.
+std::string stranger_text(const Stranger& who);
+
 // The kind's name in JSON, such as "link_errors".
 const char* kind_name(FindingKind kind);
 

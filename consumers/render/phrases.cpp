@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/cpu_text.hpp"
 #include "base/text.hpp"
 #include "consumers/render/units.hpp"
 
@@ -63,7 +62,7 @@ Cells region_cells(const std::string& name, const Region& region, const Cells& r
   return cells;
 }
 
-std::string energy_text(const Scope& scope) {
+std::string energy_text(const Scope& scope, std::size_t most_parts) {
   const Energy& energy = scope.energy;
   const Cells parts = mapped(energy.parts, [](const Energy::Part& part) {
     return name_of_part(part.metric) + ' ' + readable(part.joules, "joules");
@@ -73,7 +72,10 @@ std::string energy_text(const Scope& scope) {
     return "not measured; " +
            (energy.left_out.empty() ? "no CPU, GPU or FPGA gives it here" : left_out + " had no value");
   const std::string total = (energy.estimate ? "about " : "") + readable(energy.joules, "joules");
-  const std::string includes = ", which includes only " + join(parts, ", ");
+  const std::string includes =
+      ", which includes only " + (parts.size() <= most_parts
+                                      ? join(parts, ", ")
+                                      : std::to_string(parts.size()) + " parts that the JSON lists");
   if (!energy.left_out.empty())
     return total + includes + "; missing for some or all of the time: " + left_out;
   return total + ", or " + readable(energy.joules / scope.wall_seconds, "watts") + includes;
@@ -85,7 +87,7 @@ std::string overhead_text(const Summary& summary) {
                      readable(seconds_of(cost.during_run_ns), "seconds") + " of it within the run";
   if (!summary.start.command.empty())
     text += cost.shared_cpus.empty() ? ", on none of the command's CPUs"
-                                     : ", on the command's CPU " + cpu_list_text(cost.shared_cpus);
+                                     : ", on the command's " + cpus_text(cost.shared_cpus);
   if (!cost.has_own_engine && !std::isnan(summary.engine_seconds))
     text += "; the shared engine took " + readable(summary.engine_seconds, "seconds");
   return text;

@@ -14,7 +14,9 @@ Cells figures_cells(const Figures& figures);
 // A region's row: `name`, its calls, its time in all and for each call, its energy, and then `remarks`.
 Cells region_cells(const std::string& name, const Region& region, const Cells& remarks);
 
-std::string energy_text(const Scope& scope);
+// With more than `most_parts` parts, it gives only their number.
+std::string energy_text(const Scope& scope, std::size_t most_parts = SIZE_MAX);
+
 std::string overhead_text(const Summary& summary);
 std::string throttling_text(const Scope& scope);
 std::string contrast_heading(const Contrast& contrast);

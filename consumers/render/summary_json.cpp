@@ -2,6 +2,7 @@
 
 #include "base/cpu_text.hpp"
 #include "consumers/model/job.hpp"
+#include "consumers/render/account_json.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/units.hpp"
 
@@ -9,7 +10,7 @@ namespace hwtap::render {
 namespace {
 
 // `node` is null unless the figures are those of a job's node.
-void write_figures(JsonWriter& json, const Figures& figures, const Summary* node) {
+void write_figures(JsonWriter& json, const Figures& figures, const Summary* node, const Repeats* repeats) {
   const shm::Metric& metric = *figures.metric;
   begin_metric(json, metric);
   if (metric.kind != shm::Kind::counter) {
@@ -25,12 +26,16 @@ void write_figures(JsonWriter& json, const Figures& figures, const Summary* node
   json.add("status", status_name(figures.status)).add("estimate", figures.estimate && figures.known());
   json.add("seconds", figures.seconds).add("period_ns", figures.period_ns).add("flags", metric.flags);
   if (node != nullptr) json.add("scope", is_jobs_own(metric, *node) ? "job" : "node");
+  if (repeats != nullptr) {
+    const auto spread = repeats->metrics.find(shm::identity(metric.name, metric.labels));
+    if (spread != repeats->metrics.end()) add_spread(json, "spread", spread->second);
+  }
   json.end();
 }
 
-void add_scope(JsonWriter& json, const Scope& scope, const Summary* node) {
+void add_scope(JsonWriter& json, const Scope& scope, const Summary* node, const Repeats* repeats = nullptr) {
   json.add_list("metrics", scope.metrics, [&](const Figures& figures) {
-    if (figures.shown) write_figures(json, figures, node);
+    if (figures.shown) write_figures(json, figures, node, repeats);
   });
   json.key("energy").begin_object().add("joules", scope.energy.joules).add("estimate", scope.energy.estimate);
   json.add_list("includes", scope.energy.parts, [&](const Energy::Part& part) {
@@ -44,10 +49,13 @@ void add_scope(JsonWriter& json, const Scope& scope, const Summary* node) {
   });
 }
 
-void write_region(JsonWriter& json, const Region& region, const Summary* node) {
+void write_region(JsonWriter& json, const Region& region, const Summary* node, const Repeats* repeats) {
   json.begin_object().add("name", region.path.back()).add_list("path", region.path);
   json.add("calls", region.calls).add("unfinished", region.unfinished).add("seconds", region.seconds);
   json.add("wall_seconds", region.wall_seconds).add("estimate", region.estimate);
+  add_share(json, region.share);
+  if (repeats != nullptr && repeats->regions.contains(region.path))
+    add_spread(json, "spread", repeats->regions.at(region.path));
   add_scope(json, region, node);
   json.end();
 }
@@ -112,24 +120,26 @@ void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary) {
 
 void write_summary(JsonWriter& json, const Summary& summary, bool as_node) {
   const Summary* node = as_node ? &summary : nullptr;
+  const Repeats* repeats = summary.repeats ? &*summary.repeats : nullptr;
   json.begin_object().add("seconds", summary.wall_seconds).add("host", summary.start.host);
   json.add_list("command", summary.start.command);
   json.add("time", seconds_of(summary.start.time_ns + summary.wall_offset_ns));
   json.add("exit_status", summary.end.status ? *summary.end.status : kNoNumber);
   json.add("cpu_seconds", summary.end.cpu_ns ? seconds_of(*summary.end.cpu_ns) : kNoNumber);
+  if (!as_node) add_verdict_and_account(json, summary);
   if (const Overhead& cost = summary.end.overhead; cost.cpu_ns != 0) {
     json.key("overhead").begin_object().add("cpu_seconds", seconds_of(cost.cpu_ns));
     json.add("cpu_seconds_in_run", seconds_of(cost.during_run_ns)).add_list("shared_cpus", cost.shared_cpus);
     json.add("shared_engine_cpu_seconds", cost.has_own_engine ? kNoNumber : summary.engine_seconds).end();
   }
-  json.add_list("findings", summary.findings, [&](const Finding& one) {
-    begin_finding(json, kind_name(one.kind), device_name(one.device), finding_text(one)).end();
-  });
+  add_findings(json, summary.findings);
   json.add_list("not_checked", summary.not_checked, [&](const Unchecked& one) {
     begin_finding(json, kind_name(one.kind), device_name(one.device), unchecked_words(one).text()).end();
   });
-  add_scope(json, summary, node);
-  json.add_list("regions", summary.regions, [&](const Region& region) { write_region(json, region, node); });
+  if (repeats != nullptr) add_repeats(json, *repeats);
+  add_scope(json, summary, node, repeats);
+  json.add_list("regions", summary.regions,
+                [&](const Region& region) { write_region(json, region, node, repeats); });
   json.add_list("marks", summary.contrasts, [&](const Contrast& one) { begin_contrast(json, one).end(); });
   json.add_list("gaps", summary.gaps, [&](const Gap& gap) { begin_gap(json, gap, summary).end(); });
   json.add_list("notes", caveats_of(summary));

@@ -3,32 +3,40 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "consumers/render/metric_table.hpp"
 #include "consumers/render/phrases.hpp"
+#include "consumers/render/repeats_text.hpp"
 #include "consumers/render/table.hpp"
 #include "consumers/render/units.hpp"
+#include "consumers/render/verdict_text.hpp"
 
 namespace hwtap::render {
 namespace {
 
+constexpr std::size_t kScreenLines = 23;  // which leaves one for the prompt
+constexpr std::size_t kFewestRows = 4;
 constexpr std::size_t kMostRows = 24;
 constexpr std::size_t kMostRegions = 30;
 constexpr std::size_t kMostDetailedRegions = 8;
 constexpr std::size_t kDifferencesShown = 5;
 
-std::string more_text(std::size_t all, std::size_t shown) {
-  return all <= shown ? "" : "  ... and " + std::to_string(all - shown) + " more, which the JSON has\n";
+std::string paragraph(const std::string& text, std::string_view indent = "  ") {
+  return wrapped(printable(text), kSummaryColumns, indent);
 }
 
-std::string metrics_table(const std::vector<const Figures*>& rows, std::size_t most) {
-  Table table({"METRIC", right_aligned("CHANGE OR MEAN"), right_aligned("RATE OR RANGE"), "NOTE"});
-  for (std::size_t i = 0; i < std::min(rows.size(), most); ++i) table.add(figures_cells(*rows[i]));
-  return table.text("  ") + more_text(rows.size(), most);
+// A region's time on a CPU and waiting for one, as shares of all its time.
+Cells share_cells(const Region& region) {
+  if (!region.share) return {"", ""};
+  const auto percent = [&](double seconds) {
+    return (region.share->estimate ? "~" : "") + exact(std::round(100 * seconds / region.seconds)) + " %";
+  };
+  return {percent(region.share->user_seconds + region.share->system_seconds),
+          percent(region.share->wait_seconds)};
 }
 
 std::string regions_text(const Summary& summary) {
   if (summary.regions.empty()) return "";
-  Table table({"REGION", right_aligned("CALLS"), right_aligned("TIME"), right_aligned("EACH"),
-               right_aligned("ENERGY"), "THROTTLED", "NOTE"});
+  std::vector<Cells> rows;
   std::string details;
   for (std::size_t i = 0; i < std::min(summary.regions.size(), kMostRegions); ++i) {
     const Region& region = summary.regions[i];
@@ -36,27 +44,38 @@ std::string regions_text(const Summary& summary) {
     if (summary.by_patterns ? region.estimate : region.energy.estimate) notes.emplace_back("has estimates");
     if (region.unfinished > 0) notes.push_back(std::to_string(region.unfinished) + " unfinished");
     const std::string name = std::string(2 * (region.path.size() - 1), ' ') + region.path.back();
-    table.add(region_cells(name, region, {throttling_text(region), join(notes, "; ")}));
+    Cells remarks = share_cells(region);
+    const bool has_spread = summary.repeats && summary.repeats->regions.contains(region.path);
+    remarks.insert(remarks.end(), {has_spread ? variation_text(summary.repeats->regions.at(region.path)) : "",
+                                   throttling_text(region), join(notes, "; ")});
+    rows.push_back(region_cells(name, region, remarks));
     if (summary.by_patterns && i < kMostDetailedRegions)
       details += "\nIn " + quote(join(region.path, "/")) + ":\n" +
-                 metrics_table(noteworthy(region, true), kMostRows);
+                 metrics_table(noteworthy(region, true), kMostRows, nullptr);
   }
   return "\nRegions" + std::string(summary.by_patterns ? "" : " (-m PATTERN shows metrics for each)") +
-         ":\n" + table.text("  ") + more_text(summary.regions.size(), kMostRegions) + details;
+         ":\n" +
+         fitted_table({"REGION", right_aligned("CALLS"), right_aligned("TIME"), right_aligned("EACH"),
+                       right_aligned("ENERGY"), right_aligned("RUNNING"), right_aligned("WAITING"),
+                       right_aligned("SPREAD"), "THROTTLED", "NOTE"},
+                      rows, 0) +
+         more_text(summary.regions.size(), kMostRegions) + details;
 }
 
 std::string contrast_text(const Contrast& contrast) {
-  Table table({"#", "METRIC", right_aligned("AROUND MARKS"), right_aligned("OTHERWISE"), "NOTE"});
+  std::vector<Cells> rows;
   for (std::size_t i = 0; i < std::min(contrast.differences.size(), kDifferencesShown); ++i) {
     const Contrast::Difference& one = contrast.differences[i];
     std::vector<std::string> notes;
     if (one.on_marked_cpu) notes.emplace_back("on that CPU");
     if (one.resolution_seconds > contrast.resolution_seconds)
       notes.push_back("read every " + readable(one.resolution_seconds, "seconds"));
-    table.add({std::to_string(i + 1), shm::full_name(*one.metric), level_text(*one.metric, one.marked),
-               level_text(*one.metric, one.ordinary), join(notes, "; ")});
+    rows.push_back({std::to_string(i + 1), short_name(*one.metric), level_text(*one.metric, one.marked),
+                    level_text(*one.metric, one.ordinary), join(notes, "; ")});
   }
-  return "\nSlow " + contrast_heading(contrast) + '\n' + table.text("  ");
+  return '\n' + paragraph("Slow " + contrast_heading(contrast)) +
+         fitted_table({"#", "METRIC", right_aligned("AROUND MARKS"), right_aligned("OTHERWISE"), "NOTE"},
+                      rows, 1);
 }
 
 std::string runs_energy_text(const Summary& summary) {
@@ -64,36 +83,103 @@ std::string runs_energy_text(const Summary& summary) {
   for (const auto& [name, source] : summary.sources) {
     if (source.state == shm::SourceState::starting) late.push_back(name);
   }
-  if (late.empty()) return energy_text(summary);
-  return (summary.energy.parts.empty() ? "not measured" : energy_text(summary)) +
-         "; still starting: " + join(late, ", ");
+  constexpr std::size_t kMostNamedParts = 3;
+  const std::string energy = energy_text(summary, kMostNamedParts);
+  if (late.empty()) return energy;
+  return (summary.energy.parts.empty() ? "not measured" : energy) + "; still starting: " + join(late, ", ");
+}
+
+std::string findings_text(const Summary& summary) {
+  const std::string unseen = join(blind_spots_of(summary), "; ");
+  if (summary.findings.empty())
+    return unseen.empty() ? "Findings: none.\n" : paragraph("Findings: no all-clear, as " + unseen + '.');
+  std::string text = "Findings:\n";
+  for (const Finding& finding : summary.findings) text += paragraph("  - " + finding_text(finding), "    ");
+  return unseen.empty() ? text : text + paragraph("  There may be more, as " + unseen + '.', "    ");
+}
+
+std::string account_text(const Summary& summary) {
+  const std::string what =
+      summary.start.command.empty() ? "The run" : quote(join(summary.start.command, " "));
+  if (summary.repeats) return repeats_text(*summary.repeats, what);
+  std::string line = what + " took " + readable(summary.wall_seconds, "seconds");
+  if (summary.end.cpu_ns)
+    line += ", and " + readable(seconds_of(*summary.end.cpu_ns), "seconds") + " of CPU time";
+  if (summary.end.status.value_or(0) != 0)
+    line += "; its exit status was " + std::to_string(summary.end.status.value_or(0));
+  std::string text = paragraph(line + '.');
+  if (!summary.account) return text;
+  const std::string indent(10, ' ');
+  for (const auto& [heading, row] : account_rows(*summary.account))
+    text += paragraph(("  " + heading + indent).substr(0, indent.size()) + row, indent);
+  return text;
+}
+
+// A few words on why, where that is more than the machine's lack of a device. Otherwise nothing.
+std::string hint_for(const Unchecked& unchecked) {
+  using enum Unchecked::Reason;
+  switch (unchecked.reason) {
+    case partial:
+      return " (seen for only part of the run)";
+    case no_value:
+      return " (a counter had no value)";
+    case no_sample:
+    case end_not_seen:
+      return " (read too seldom)";
+    case saturated:
+      return " (a counter is saturated)";
+    case no_engine:
+      return " (there was no engine)";
+    case source_off:
+      return " (its source was off)";
+    case source_starting:
+      return " (" + cut_to(printable(unchecked.subject), 16) + " was still starting)";
+    default:
+      return "";
+  }
+}
+
+// One line, with the checks that this machine could have made before those that it has no counters for.
+std::string unchecked_text(const Summary& summary) {
+  std::vector<Unchecked> unchecked = summary.not_checked;
+  std::ranges::stable_sort(unchecked, {}, [](const Unchecked& one) {
+    return std::pair(one.reason == Unchecked::Reason::source_absent,
+                     one.reason == Unchecked::Reason::source_off);
+  });
+  std::vector<std::string> titles;
+  for (const Unchecked& one : unchecked) {
+    if (std::string title = unchecked_words(one).title; std::ranges::count(titles, title) == 0)
+      titles.push_back(std::move(title));
+  }
+  if (!titles.empty()) titles[0] += hint_for(unchecked[0]);
+  for (std::size_t left_out = 0; !titles.empty(); titles.pop_back(), ++left_out) {
+    std::string line = "Not checked: " + join(titles, ", ") +
+                       (left_out == 0 ? "" : " and " + std::to_string(left_out) + " more") +
+                       "; --json says why.\n";
+    if (line.size() <= kSummaryColumns + 1 || titles.size() == 1) return line;
+  }
+  return "";
 }
 
 }  // namespace
 
 std::string summary_text(const Summary& summary) {
-  const std::string what =
-      summary.start.command.empty() ? "The run" : quote(join(summary.start.command, " "));
-  std::string text = what + " took " + readable(summary.wall_seconds, "seconds");
-  if (summary.end.cpu_ns)
-    text += ", and " + readable(seconds_of(*summary.end.cpu_ns), "seconds") + " of CPU time";
-  if (summary.end.status.value_or(0) != 0)
-    text += "; its exit status was " + std::to_string(summary.end.status.value_or(0));
-  text += ". The counters are the whole node's.\n";
+  std::string head = summary.start.command.empty() ? "" : paragraph("Verdict: " + verdict_text(summary));
+  head += findings_text(summary) + '\n' + account_text(summary);
+  std::string tail = paragraph("Energy: " + runs_energy_text(summary) + '.');
+  if (summary.end.overhead.cpu_ns != 0) tail += paragraph("Overhead: " + overhead_text(summary) + '.');
+  tail += unchecked_text(summary);
+  for (const std::string& caveat : caveats_of(summary)) tail += paragraph(caveat);
+  std::string marks = regions_text(summary);
+  for (const Contrast& contrast : summary.contrasts) marks += contrast_text(contrast);
+
+  // The node's table has what is left of the screen. Its title, headings and last line take four lines.
+  const std::size_t taken = std::ranges::count(head + marks + tail, '\n') + 4;
+  const std::size_t most_rows = std::max(kScreenLines - std::min(taken, kScreenLines), kFewestRows);
   const std::string table =
-      metrics_table(noteworthy(summary, summary.by_patterns), summary.by_patterns ? SIZE_MAX : kMostRows);
-  if (!table.empty()) text += '\n' + table;
-  text += regions_text(summary);
-  for (const Contrast& contrast : summary.contrasts) text += contrast_text(contrast);
-  text += "\nEnergy: " + printable(runs_energy_text(summary)) + ".\n";
-  if (summary.end.overhead.cpu_ns != 0) text += "Overhead: " + overhead_text(summary) + ".\n";
-  text += summary.findings.empty() ? "Findings: none.\n" : "Findings:\n";
-  for (const Finding& finding : summary.findings) text += "  - " + printable(finding_text(finding)) + '\n';
-  if (!summary.not_checked.empty()) text += "Not checked:\n";
-  const std::vector<UncheckedWords> unchecked = mapped(summary.not_checked, unchecked_words);
-  for (const std::string& line : unchecked_lines(unchecked)) text += "  " + printable(line) + '\n';
-  for (const std::string& caveat : caveats_of(summary)) text += printable(caveat) + '\n';
-  return text;
+      metrics_table(noteworthy(summary, summary.by_patterns), summary.by_patterns ? SIZE_MAX : most_rows,
+                    summary.repeats ? &*summary.repeats : nullptr);
+  return head + marks + '\n' + (table.empty() ? "" : "These counters are the whole node's:\n" + table) + tail;
 }
 
 }  // namespace hwtap::render

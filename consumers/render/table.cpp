@@ -24,6 +24,22 @@ std::string cut_to(std::string_view text, std::size_t width) {
   return std::string(text.begin(), end) + '~';
 }
 
+std::string wrapped(std::string_view text, std::size_t width, std::string_view indent) {
+  std::string lines;
+  for (std::size_t room = width; width_of(text) > room; room = width - indent.size()) {
+    std::size_t characters = 0;
+    const std::size_t fits =
+        std::ranges::find_if(text, [&](char c) { return starts_character(c) && characters++ == room; }) -
+        text.begin();
+    std::size_t cut = text.rfind(' ', fits);
+    if (cut != text.npos && cut > 0 && is_digit(text[cut - 1])) cut = text.rfind(' ', cut - 1);
+    const bool is_at_blank = cut != text.npos && cut > fits / 4;
+    lines.append(text.substr(0, is_at_blank ? cut : fits)).append("\n").append(indent);
+    text.remove_prefix(is_at_blank ? cut + 1 : fits);
+  }
+  return lines.append(text) + '\n';
+}
+
 Table::Table(const std::vector<Heading>& headings) : rows_(1) {
   for (const Heading& heading : headings) {
     rows_[0].push_back(heading.text);

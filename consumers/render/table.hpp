@@ -10,6 +10,10 @@ namespace hwtap::render {
 std::size_t width_of(std::string_view text);
 std::string cut_to(std::string_view text, std::size_t width);
 
+// The text in lines of at most `width` characters, each with its line end. Lines after the first begin with
+// `indent`. A number stays with its unit.
+std::string wrapped(std::string_view text, std::size_t width, std::string_view indent);
+
 class Table {
  public:
   enum class Align { left, right };

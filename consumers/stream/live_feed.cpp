@@ -57,6 +57,14 @@ LiveFeed::LiveFeed(std::vector<EngineChoice> engines, FeedOptions options, Sink&
   }
 }
 
+const AccountFeed& LiveFeed::keep_account(AccountTarget target, Cpus launchers_cpus) {
+  account_.emplace(std::move(target), std::move(launchers_cpus), sink_);
+  // A summary has the account in a form of its own.
+  if (options_.keeps_only_patterns || !options_.patterns.empty())
+    account_->add_metrics(options_.patterns, group_count_);
+  return *account_;
+}
+
 void LiveFeed::collect() {
   for (Producer* producer : producers_) producer->collect();
 }
@@ -65,6 +73,7 @@ void LiveFeed::collect() {
 void LiveFeed::deliver(std::int64_t until_ns) {
   std::vector<Drain*> drains;
   marks_.add_drains(drains);
+  if (account_) drains.push_back(&*account_);
   for (Producer* producer : producers_) producer->add_drains(drains);
   using Turn = std::pair<std::int64_t, std::size_t>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
@@ -165,7 +174,7 @@ void LiveFeed::start(Start start) {
   deliver(kLatestNs);
   hold_periods();
   sample_opening_edge(start);
-  start.time_ns = looked_ns_ = monotonic_ns();
+  start.time_ns = looked_ns_ = account_ ? account_->start() : monotonic_ns();
   for (EngineFeed& engine : engines_) engine.start(start.time_ns);
   collect();
   note_unsampled("start", start.notes);
@@ -201,14 +210,28 @@ std::chrono::nanoseconds LiveFeed::poll() {
   marks_.collect();
   if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   hold_periods();
+  const std::int64_t account_due_ns = account_ ? account_->collect(marks_.writers()) : kLatestNs;
   if (now_ns >= next_batch_ns_ || now_ns < busy_until_ns_) take_batch(now_ns);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
   if (doorbell() >= 0) pause = std::exchange(expects_marks_, false) ? 1ms : kPauseWithNoMarks;
+  pause = std::min(pause, std::chrono::nanoseconds(account_due_ns - monotonic_ns()));
   return std::max<std::chrono::nanoseconds>(std::min(pause, longest_pause()), 100us);
 }
 
+void LiveFeed::sample_end(std::int64_t end_ns) {
+  if (account_) {
+    marks_.collect();
+    account_->read_at_end(marks_.writers(), end_ns);
+  }
+  sample_edge();
+}
+
 void LiveFeed::finish(End end) {
-  if (edge_.asked_ns < end.time_ns) sample_edge();
+  if (edge_.asked_ns < end.time_ns) sample_end(end.time_ns);
+  if (account_) {
+    const UsageTotals totals = account_->finish(end.time_ns);
+    if (end.cpu_ns) end.cpu_ns = totals.cpu_ns();
+  }
   end.answered_ns = edge_.answered_ns;
   end.had_late_reads = edge_.was_late;
   marks_.seal(end);

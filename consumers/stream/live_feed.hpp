@@ -1,6 +1,8 @@
-// Merges engines' samples, threads' marks and other producers' records into one stream, ordered by time.
+// Merges engines' samples, threads' marks, the run's own account and other producers' records into one
+// stream, ordered by time.
 #pragma once
 
+#include "consumers/stream/account/account_feed.hpp"
 #include "consumers/stream/engine_feed.hpp"
 #include "consumers/stream/marks/mark_feed.hpp"
 
@@ -13,6 +15,9 @@ class LiveFeed {
 
   // Adds a producer that gives its records to the same sink. The producer must outlast the feed.
   void add(Producer& producer) { producers_.push_back(&producer); }
+
+  // Keeps the account of the target's processes. Call it before start().
+  const AccountFeed& keep_account(AccountTarget target, Cpus launchers_cpus);
 
   // Has every group sampled, and then starts the run. It fills in the times and the host of `start`.
   void start(Start start);
@@ -27,13 +32,15 @@ class LiveFeed {
   // often enough, and a wake-up would only disturb the next process that marks.
   int doorbell() const { return has_seen_marks() ? -1 : marks_.doorbell(); }
 
-  // Has every group sampled. Call it as soon as the run has ended, if there is more to do before finish().
-  void sample_edge();
+  // Reads the account, and has every group sampled. Call it as soon as the run has ended, if there is more to
+  // do before finish().
+  void sample_end(std::int64_t end_ns);
 
-  // Waits for the samples that close the run.
+  // Waits for the samples that close the run. The account's CPU time replaces any in `end`.
   void finish(End end);
 
  private:
+  void sample_edge();
   void sample_opening_edge(Start& start);
   void note_unsampled(const char* which_edge, std::vector<std::string>& notes) const;
   void hold_periods();
@@ -56,6 +63,7 @@ class LiveFeed {
   FeedOptions options_;
   Sink& sink_;
   MarkFeed marks_;
+  std::optional<AccountFeed> account_;
   std::uint32_t group_count_ = 0;
   std::deque<EngineFeed> engines_;
   std::vector<Producer*> producers_;  // all but the marks, which end with the run

@@ -1,28 +1,31 @@
 #include "consumers/stream/process.hpp"
 
-#include <sched.h>
 #include <sys/resource.h>
 
-#include <array>
-#include <cstdio>
 #include <ctime>
-#include <memory>
 
 #include "base/text.hpp"
+#include "consumers/stream/account/proc_files.hpp"
 
 namespace hwtap::stream {
 
-std::vector<std::string> own_cgroups() {
+std::vector<std::string> cgroups_of(pid_t process) {
   std::set<std::string> paths;
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen("/proc/self/cgroup", "re"), std::fclose);
+  const std::string text = kernel_text(process == 0 ? "/proc/self/cgroup" : proc_path(process, "cgroup"));
   // NUMBER:CONTROLLERS:PATH
-  for (std::array<char, 8192> buffer{};
-       file && std::fgets(buffer.data(), buffer.size(), file.get()) != nullptr;) {
-    std::string_view line = trim(buffer.data());
+  for (std::string_view rest = text; !rest.empty();) {
+    std::string_view line = trim(take_item(rest, '\n'));
     line.remove_prefix(line.find(':') + 1);
     paths.emplace(line.starts_with(':') ? line.substr(1) : line);
   }
   return {paths.begin(), paths.end()};
+}
+
+std::vector<std::string> command_of(pid_t process) {
+  std::vector<std::string> words;
+  const std::string text = kernel_text(proc_path(process, "cmdline"));
+  for (std::string_view rest = text; !rest.empty();) words.emplace_back(take_item(rest, '\0'));
+  return words;
 }
 
 bool cgroup_holds(std::string_view group, std::string_view controller,
@@ -45,15 +48,18 @@ bool cgroup_holds(std::string_view group, std::string_view controller,
   return holds_unified;
 }
 
-std::set<unsigned> allowed_cpus(pid_t process) {
-  std::array<cpu_set_t, 8> mask{};
+std::set<unsigned> cpus_in(const CpuMask& mask) {
   std::set<unsigned> cpus;
-  if (sched_getaffinity(process, sizeof mask, mask.data()) != 0) return cpus;
   const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
   for (unsigned cpu = 0; cpus.size() < count; ++cpu) {
     if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.insert(cpus.end(), cpu);
   }
   return cpus;
+}
+
+std::set<unsigned> allowed_cpus(pid_t process) {
+  CpuMask mask{};
+  return sched_getaffinity(process, sizeof mask, mask.data()) == 0 ? cpus_in(mask) : std::set<unsigned>();
 }
 
 std::int64_t process_cpu_ns(pid_t process) {

@@ -1,8 +1,10 @@
 // What the findings need to know of the process that is followed.
 #pragma once
 
+#include <sched.h>
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -11,12 +13,26 @@
 
 namespace hwtap::stream {
 
-// This process's control groups: "/path" in version 2, and "cpu,cpuacct:/path" in a hierarchy of version 1.
-std::vector<std::string> own_cgroups();
+struct ThreadId {
+  pid_t process = 0;
+  pid_t thread = 0;
+
+  auto operator<=>(const ThreadId&) const = default;
+};
+
+// A process's control groups: "/path" in version 2, and "cpu,cpuacct:/path" in a hierarchy of version 1.
+// 0 is this process.
+std::vector<std::string> cgroups_of(pid_t process);
+
+// Its command line, which is empty if it has ended or is the kernel's.
+std::vector<std::string> command_of(pid_t process);
 
 // Whether `group` is, or lies above, the one of `cgroups` in which this controller accounts for the process.
 bool cgroup_holds(std::string_view group, std::string_view controller,
                   const std::vector<std::string>& cgroups);
+
+using CpuMask = std::array<cpu_set_t, 8>;
+std::set<unsigned> cpus_in(const CpuMask& mask);
 
 // The process's affinity mask, or an empty set if the kernel does not say.
 std::set<unsigned> allowed_cpus(pid_t process);

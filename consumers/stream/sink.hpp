@@ -7,7 +7,7 @@ namespace hwtap::stream {
 
 using namespace model;
 
-// Samples, marks and events come in the order of their times, but for one whose writer was held up.
+// Samples, marks, events and usage come in the order of their times, but for one whose writer was held up.
 // The last sample of each group comes before `start`, and the next after `end`.
 class Sink {
  public:
@@ -29,6 +29,8 @@ class Sink {
   virtual void sample(const Sample&) {}
   virtual void mark(const Mark&) {}
   virtual void event(const Event&) {}
+  virtual void usage(const Usage&) {}
+  virtual void thread_usage(const ThreadUsage&) {}
   virtual void loss(const Loss&) {}
   virtual void gap(const Gap&) {}
   virtual void spent(const Spent&) {}

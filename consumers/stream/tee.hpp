@@ -22,6 +22,8 @@ class Tee : public Sink {
   void sample(const Sample& sample) override { each(&Sink::sample, sample); }
   void mark(const Mark& mark) override { each(&Sink::mark, mark); }
   void event(const Event& event) override { each(&Sink::event, event); }
+  void usage(const Usage& usage) override { each(&Sink::usage, usage); }
+  void thread_usage(const ThreadUsage& usage) override { each(&Sink::thread_usage, usage); }
   void loss(const Loss& loss) override { each(&Sink::loss, loss); }
   void gap(const Gap& gap) override { each(&Sink::gap, gap); }
   void spent(const Spent& spent) override { each(&Sink::spent, spent); }

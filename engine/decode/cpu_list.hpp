@@ -1,31 +1,13 @@
-// Parses the two forms in which the kernel prints a set of CPUs.
+// Parses the two forms in which the kernel prints a set of CPUs. base/cpu_text.hpp has the list.
 #pragma once
 
 #include <set>
 #include <string_view>
 
+#include "base/cpu_text.hpp"
 #include "engine/decode/numbers.hpp"
 
 namespace hwtap::engine {
-
-// The most CPUs that the kernel can be built for.
-inline constexpr unsigned kMostCpus = 8192;
-
-// Parses "0-3,8" as sysfs writes it, or "0 1 2" as cpufreq does. A word that is no CPU's number, such as
-// "(null)", is skipped.
-inline std::set<unsigned> parse_cpu_list(std::string_view text) {
-  std::set<unsigned> cpus;
-  while (!text.empty()) {
-    const std::string_view item = text.substr(0, text.find_first_of(", "));
-    text.remove_prefix(std::min(item.size() + 1, text.size()));
-    const std::size_t dash = item.find('-');
-    const Reading first = parse_number(item.substr(0, dash));
-    const Reading last = dash == std::string_view::npos ? first : parse_number(item.substr(dash + 1));
-    if (!first.ok() || !last.ok() || last.raw >= kMostCpus) continue;
-    for (std::uint64_t cpu = first.raw; cpu <= last.raw; ++cpu) cpus.insert(static_cast<unsigned>(cpu));
-  }
-  return cpus;
-}
 
 // Parses a mask such as "0000,0000ffff".
 inline std::set<unsigned> parse_cpu_mask(std::string_view text) {

@@ -12,6 +12,8 @@
 #include "consumers/render/exports/exports.hpp"
 #include "consumers/render/report/report.hpp"
 #include "consumers/render/summary_json.hpp"
+#include "consumers/stream/account/proc_files.hpp"
+#include "consumers/stream/files/recorder.hpp"
 #include "consumers/stream/files/saved_run.hpp"
 #include "consumers/stream/handles/attachment.hpp"
 #include "consumers/stream/handles/reads.hpp"
@@ -114,11 +116,55 @@ void records(std::string_view bytes) {
   recording_file(header + frame);
 }
 
+// A recording with every part of an account, and a region that has a share of it.
+std::string recording_with_account() {
+  constexpr std::int64_t kSecond = 1'000'000'000;
+  const std::string path = scratch() / "account.hwtap";
+  stream::Recorder recorder(stream::create_recording(path, true));
+  recorder.start({.command = {"app"}});
+  recorder.name(0, "region");
+  recorder.thread(0, 7, 7);
+  recorder.mark({.name = 1});
+  for (std::int64_t second = 1; second <= 8; ++second) {
+    const std::int64_t end_ns = second * kSecond;
+    recorder.thread_usage({7, end_ns - kSecond, end_ns, {kSecond / 4}});
+    recorder.usage({.begin_ns = end_ns - kSecond,
+                    .end_ns = end_ns,
+                    .totals = {end_ns / 2},
+                    .threads = 3,
+                    .cpu_count = 2,
+                    .is_active = true,
+                    .io_ns = kSecond / 2,
+                    .busiest_ns = kSecond,
+                    .busy_threads = 3,
+                    .loads = {{1, kSecond / 2, 2 * kSecond, kSecond / 2, kSecond, kSecond}},
+                    .spare_cpus = {0},
+                    .intrusions = {{{.pid = 9, .name = "hog"}, 1, kSecond / 4}},
+                    .footprints = {{7, "app", second << 24, second << 24}},
+                    .groups = {{"/job", 0.5, second, end_ns / 8, 1 << 20, second, 100 * second, second / 8}},
+                    .places = {100, 90, {1}}});
+  }
+  recorder.end({.time_ns = 8 * kSecond, .cpu_ns = kSecond});
+  recorder.flush();
+  return test::contents(path);
+}
+
 Seeds unpacked_records() {
-  const std::string frames = released("recording-1.hwtap").substr(kRecordingHeaderBytes);
-  std::string bytes(1 << 20, '\0');
-  bytes.resize(ZSTD_decompress(bytes.data(), bytes.size(), frames.data(), frames.size()));
-  return {bytes};
+  Seeds seeds;
+  for (const std::string& file : {released("recording-1.hwtap"), recording_with_account()}) {
+    std::string& bytes = seeds.emplace_back(1 << 20, '\0');
+    bytes.resize(ZSTD_decompress(bytes.data(), bytes.size(), &file[kRecordingHeaderBytes],
+                                 file.size() - kRecordingHeaderBytes));
+  }
+  return seeds;
+}
+
+// A process chooses its own name, and so a part of its stat file.
+void process_name(std::string_view name) {
+  std::string text = "7 (" + std::string(name) + ") S 1";
+  for (int field = 5; field <= 52; ++field) text += ' ' + std::to_string(field);
+  const std::optional<stream::TaskStat> stat = stream::parse_stat(text);
+  require(stat && stat->name == name && stat->state == 'S' && stat->cpu == 39, "a name moves no field");
 }
 
 void summary(std::string_view json) {
@@ -156,6 +202,7 @@ std::vector<Target> reader_targets() {
       {"pattern", pattern, [] { return Seeds{"net.?x_[a-z]*{device=l*, pci=3B:00.0,uuid=\"a\\x41\\\"\"}"}; }},
       {"segment", segment, [] { return Seeds{released("segment-1")}; }},
       {"request", request, messages},
+      {"process_name", process_name, [] { return Seeds{"a) R 2 (b\n"}; }},
       {"marks", marks, mark_rings},
       {"recording", recording_file, [] { return Seeds{released("recording-1.hwtap")}; }},
       {"records", records, unpacked_records},

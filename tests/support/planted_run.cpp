@@ -1,7 +1,6 @@
 #include "tests/support/planted_run.hpp"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,13 +35,6 @@ Words entries_of(const nlohmann::json& list) {
                       one.at("text").get<std::string>());
   }
   return entries;
-}
-
-double cpu_seconds_of_children() {
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
-  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 // A finding gains a sentence of doubt when the samples around the run span a fifth more than the run.
@@ -87,15 +79,28 @@ Words RunReport::not_checked_of(const std::string& kind) const {
   return entries;
 }
 
+void RunReport::keep_to_the_written_node() {
+  const auto is_of_this_machine = [](const std::string& entry) {
+    const std::string kind = entry.substr(0, entry.find(' '));
+    return kind == "other_processes" || kind == "oversubscription" || kind == "binding" ||
+           kind == "io_wait" || entry.find("could not be seen") != std::string::npos;
+  };
+  std::erase_if(findings, is_of_this_machine);
+  std::erase_if(not_checked, is_of_this_machine);
+}
+
 RunReport report_of_run(const std::string& json_path, const std::string& text) {
   RunReport report{.summary = nlohmann::json::parse(contents(json_path)), .text = text};
   report.findings = entries_of(report.summary.at("findings"));
   report.not_checked = entries_of(report.summary.at("not_checked"));
-  std::string listed = report.findings.empty() ? "\nFindings: none.\n" : "\nFindings:\n";
+  std::string listed = report.findings.empty() ? "Findings: no" : "Findings:";
   for (const nlohmann::json& one : report.summary["findings"])
-    listed += "  - " + one["text"].get<std::string>() + '\n';
-  if (!report.not_checked.empty()) listed += "Not checked:\n";
-  if (!text.empty()) EXPECT_THAT(text, HasSubstr(listed));
+    listed += " - " + one["text"].get<std::string>();
+  if (text.empty()) return report;
+  // JSON has its own escapes for control characters.
+  if (std::ranges::none_of(listed, [](char c) { return c >= 0 && c < ' '; }))
+    EXPECT_THAT(unwrapped(text), HasSubstr(unwrapped(listed)));
+  EXPECT_EQ(text.find("\nNot checked: ") == std::string::npos, report.not_checked.empty()) << text;
   return report;
 }
 
@@ -136,7 +141,6 @@ RunReport PlantedRun::follow(const Planting& planting, std::chrono::milliseconds
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::runtime_error("no pipe");
   const Descriptor commands_input(ends[0]);
   Descriptor until_the_end(ends[1]);
-  const double cpu_seconds_before = cpu_seconds_of_children() + cpu_seconds_of(engine_->process().pid());
   Process process(
       {HWTAP, "run", "--segment", engine_->segment(), "--json", root() / "run.json", "--", "taskset", "-c",
        cpus, "sh", "-c", "cd " + root().path() + "; echo $$; " + planting.script + "; true"},
@@ -155,8 +159,7 @@ RunReport PlantedRun::follow(const Planting& planting, std::chrono::milliseconds
   until_the_end.reset();
   const Outcome outcome = process.wait();
   RunReport report = report_of_run(root() / "run.json", outcome.err);
-  report.all_cpu_seconds =
-      cpu_seconds_of_children() + cpu_seconds_of(engine_->process().pid()) - cpu_seconds_before;
+  report.keep_to_the_written_node();
   return report;
 }
 

@@ -25,11 +25,11 @@ struct RunReport {
   nlohmann::json summary;
   std::string text;
 
-  // An upper bound on the CPU time of the engine, of `hwtap run` and of the command.
-  double all_cpu_seconds = 0;
-
   double seconds() const { return summary.at("seconds"); }
   Words not_checked_of(const std::string& kind) const;
+
+  // Drops what the run's own account says of the real machine, on which other tests are running.
+  void keep_to_the_written_node();
 };
 
 // Reads what a run has written, and checks that its text lists the same findings as its JSON.

@@ -53,6 +53,9 @@ inline Outcome run(const Words& words, const std::function<void()>& prepare = {}
   return Process(words, prepare).wait();
 }
 
+// The text with each line end, and the blanks that follow it, as one blank.
+std::string unwrapped(const std::string& text);
+
 // Waits for a condition, for so long that only a fault makes it give up.
 bool eventually(const std::function<bool()>& condition);
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "shm/segment_reader.hpp"
+#include "tests/support/planted_run.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -29,7 +30,7 @@ class AddedSource : public testing::Test {
   // A command during which acme1 counts 37 more errors. It ends once the engine has seen them.
   Words spoil_the_link() const {
     const char* script = R"(echo 42 > "$1.new" && mv "$1.new" "$1" &&
-        until "$2" get --segment "$3" --json 'acme.crc_errors{link=acme1}' | grep -q '"value":42,'; do :; done)";
+        until "$2" get --segment "$3" --json 'acme.crc_errors{link=acme1}' | grep -q '"value":42,'; do :; done; sleep 0.1)";
     return {
         "--", "sh", "-c", script, "sh", root_ / "sys/class/acme/acme1/crc_errors", HWTAP, engine_->segment()};
   }
@@ -53,12 +54,10 @@ TEST_F(AddedSource, CarriesItsSourceRoleAndDevice) {
 TEST_F(AddedSource, RaisesAFindingThatNamesItsDevice) {
   const Outcome outcome = run(hwtap("run") + Words{"--json", root_ / "run.json"} + spoil_the_link());
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  const nlohmann::json findings = nlohmann::json::parse(contents(root_ / "run.json")).at("findings");
-  ASSERT_EQ(findings.size(), 1) << findings;
-  EXPECT_EQ(findings[0].at("kind"), "link_errors");
-  EXPECT_EQ(findings[0].at("device"), "acme1");
-  const std::string text = findings[0].at("text");
-  EXPECT_THAT(text, AllOf(HasSubstr("acme1"), HasSubstr("37")));
+  RunReport report = report_of_run(root_ / "run.json", outcome.err);
+  report.keep_to_the_written_node();
+  EXPECT_THAT(report.findings,
+              testing::ElementsAre(AllOf(testing::StartsWith("link_errors [acme1] acme1"), HasSubstr("37"))));
   EXPECT_THAT(outcome.err, HasSubstr("acme1"));
 }
 

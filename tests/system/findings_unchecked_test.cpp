@@ -26,17 +26,14 @@ struct DocumentedCheck {
   std::string source;
 };
 
-// The table of docs/findings.md.
+// The checks in the table of docs/findings.md that need the node's counters.
 const std::vector<DocumentedCheck> kDocumentedChecks{
     {"gpu_throttling", "GPU throttling", "gpu"},
     {"pcie_link", "PCIe link width", "gpu"},
     {"cpu_throttling", "CPU throttling", "thermal_throttle"},
-    {"cgroup", "cgroup limits", "cgroup"},
     {"steal", "steal", "cpu"},
     {"smi", "SMIs", "smi"},
-    {"other_processes", "other processes", "cpu"},
     {"swapping", "swapping", "vmstat"},
-    {"io_wait", "I/O wait", "cpu"},
     {"pressure", "pressure stalls", "pressure"},
     {"memory_errors", "memory errors", "edac"},
     {"dropped_packets", "dropped packets", "net"},
@@ -56,15 +53,10 @@ class UncheckedFindings : public testing::Test {
     return entries;
   }
 
-  // The text gives a reason once, after all the checks that it stopped.
-  static std::string line_for_all(const std::string& reason) {
-    std::string titles;
-    for (const DocumentedCheck& one : kDocumentedChecks) titles += (titles.empty() ? "" : ", ") + one.title;
-    return "Not checked:\n  " + titles + ": " + reason + '\n';
-  }
-
   RunReport follow(const Words& words, const std::function<void()>& prepare = {}) const {
-    return report_of_run(json_, run(Words{HWTAP, "run", "--json", json_} + words, prepare).err);
+    RunReport report = report_of_run(json_, run(Words{HWTAP, "run", "--json", json_} + words, prepare).err);
+    report.keep_to_the_written_node();
+    return report;
   }
 
   RunReport replay(const std::string& recording) const {
@@ -90,7 +82,8 @@ TEST_F(UncheckedFindings, ASourceThatIsOffStopsItsChecks) {
   scratch_.write("proc/meminfo", "MemTotal: 1024 kB\n");
   const RunReport report = follow({"--root", scratch_.path(), "--sources", "memory", "true"});
   EXPECT_THAT(report.not_checked, ElementsAreArray(each_because("the source ", " was off")));
-  EXPECT_THAT(report.text, HasSubstr(line_for_all("the source was off")));
+  EXPECT_THAT(report.text, HasSubstr("\nNot checked: GPU throttling (its source was off), PCIe link width "
+                                     "and 10 more; --json says why.\n"));
 }
 
 TEST_F(UncheckedFindings, AMachineWithoutTheCountersStopsTheirChecks) {
@@ -99,16 +92,18 @@ TEST_F(UncheckedFindings, AMachineWithoutTheCountersStopsTheirChecks) {
       {"--root", scratch_.path(), "--sources",
        "memory,amdgpu,thermal_throttle,cgroup,cpu,smi,vmstat,pressure,edac,net,infiniband,tcp", "true"});
   EXPECT_THAT(report.not_checked, ElementsAreArray(each_because("no ", " counters here")));
-  EXPECT_THAT(report.text, HasSubstr(line_for_all("no such counters here")));
+  EXPECT_THAT(report.text, HasSubstr("\nNot checked: GPU throttling, PCIe link width, CPU throttling, steal "
+                                     "and 8 more; --json says why.\n"));
 }
 
-TEST_F(UncheckedFindings, ARunWithNoEngineChecksNothing) {
+TEST_F(UncheckedFindings, ARunWithNoEngineChecksOnlyItsOwnAccount) {
   // A private engine is the hwtapd beside hwtap, and this copy has none.
   std::filesystem::copy(HWTAP, scratch_ / "hwtap");
   const Outcome outcome = run({scratch_ / "hwtap", "run", "--period", "10ms", "--json", json_, "true"});
-  const RunReport report = report_of_run(json_, outcome.err);
+  RunReport report = report_of_run(json_, outcome.err);
+  report.keep_to_the_written_node();
   EXPECT_THAT(report.not_checked, ElementsAreArray(each_because("there was no engine")));
-  EXPECT_THAT(report.text, HasSubstr(line_for_all("there was no engine")));
+  EXPECT_THAT(report.text, HasSubstr("\nNot checked: GPU throttling (there was no engine), "));
 }
 
 TEST_F(UncheckedFindings, ASourceThatLacksTheChecksOwnCountersSaysWhich) {
@@ -160,7 +155,7 @@ TEST_F(UncheckedFindings, ASaturatedCounterStopsItsCheck) {
           "dropped_packets [mlx5_0 port 1] dropped packets: infiniband.port_xmit_discards" + saturated,
           "congestion [mlx5_0 port 1] InfiniBand congestion: infiniband.port_xmit_wait" + saturated,
           "link_errors [mlx5_0 port 1] link errors: infiniband.link_downed" + saturated));
-  EXPECT_THAT(report.text, HasSubstr("\n  link errors: infiniband.link_downed" + saturated + '\n'));
+  EXPECT_THAT(report.text, HasSubstr("\nNot checked: dropped packets (a counter is saturated)"));
 }
 
 TEST_F(UncheckedFindings, ADeviceThatGoesDuringTheRunIsListedAndOneThatHadGoneIsNot) {
@@ -185,6 +180,7 @@ TEST_F(UncheckedFindings, ADeviceThatGoesDuringTheRunIsListedAndOneThatHadGoneIs
 TEST_F(UncheckedFindings, SamplesFarAroundAShortRunLeaveTheirDoubt) {
   RunReport report;
   double span_seconds = 0;
+  const Scratch on_disk(BUILD_DIR);
   // A busy machine may start the command late, and then a sample falls within the run.
   ASSERT_TRUE(eventually([&] {
     WrittenNode node;
@@ -194,15 +190,17 @@ TEST_F(UncheckedFindings, SamplesFarAroundAShortRunLeaveTheirDoubt) {
     const std::string proc = node.root() / "proc";
     scratch_.write("later/vmstat", "oom_kill 7\npswpin 7\npswpout 107\n");
     scratch_.write("later/net/dev", "Inter-|\n face |\n");
-    scratch_.write("later/pressure/io", "some avg10=0.00 avg60=0.00 avg300=0.00 total=600007\n");
+    scratch_.write("later/pressure/memory", "some avg10=0.00 avg60=0.00 avg300=0.00 total=600007\n");
     report = follow_between_samples(
-        engine, {"vmstat.pswpout", "net.rx_dropped", "pressure.total{resource=io,kind=some}"},
-        "cp -r " + scratch_ / "later/." + ' ' + proc + "; sleep 0.1");
+        engine, {"vmstat.pswpout", "net.rx_dropped", "pressure.total{resource=memory,kind=some}"},
+        "cp -r " + scratch_ / "later/." + ' ' + proc + "; " TROUBLED " faults 0.1 " + on_disk / "pages");
     for (const nlohmann::json& metric : report.summary["metrics"]) {
       if (metric["name"] == "vmstat.pswpout") span_seconds = metric["seconds"];
     }
     return report.seconds() < 0.6 && span_seconds > 0.75 && span_seconds < 0.85;
   }));
+  if (report.summary["process"]["major_faults"] < 64)
+    GTEST_SKIP() << "the build's file system gives no major faults";
   // A count is given whole. A time is shared out, since it could be more than the run took.
   const double stalled_ms = 600 * report.seconds();
   EXPECT_THAT(
@@ -211,7 +209,7 @@ TEST_F(UncheckedFindings, SamplesFarAroundAShortRunLeaveTheirDoubt) {
           reads_as("swapping [] The node was swapping: 0 pages came in, and 100 went out. The samples "
                    "span {} ms, so this may have been just outside the run.",
                    {{1e3 * span_seconds, 1e3 * span_seconds}}),
-          reads_as("pressure [] Pressure stalled tasks on I/O for {} ms ({} % of the run's time).",
+          reads_as("pressure [] Pressure stalled tasks on memory for {} ms ({} % of the run's time).",
                    {{stalled_ms / 0.9, stalled_ms / 0.7}, {60 / 0.9, 60 / 0.7}})));
   // The interface went before its first sample in the run.
   EXPECT_THAT(
@@ -230,8 +228,7 @@ TEST_F(UncheckedFindings, ACounterThatIsReadTooSeldomStopsItsCheck) {
       unseen.not_checked_of("retransmits"),
       ElementsAre("retransmits [] retransmits: tcp.RetransSegs is read every 3600 s, and had no sample in "
                   "the run"));
-  EXPECT_THAT(unseen.text,
-              HasSubstr("retransmits: read too seldom to cover the run; a shorter --period may help\n"));
+  EXPECT_THAT(unseen.text, HasSubstr("retransmits (read too seldom)"));
 
   // The run has one sample of TCP's counters, and its end waits only for the faster source.
   RunningEngine engine({"--root", node.root().path(), "--sources", "cpu,tcp"},

@@ -167,8 +167,9 @@ TEST_F(NvidiaCosts, AGpuThatHangsBeforeARunEndsGetsNoAllClear) {
   tell("0.clock1 hang");
   ASSERT_TRUE(eventually([&] { return hwtap_sample_now(engine.reader().get(), nullptr, 0) == HWTAP_STALE; }));
   root_.write("done", "");
-  EXPECT_THAT(running.wait().err, AllOf(testing::ContainsRegex("GPU throttling[^\n]*only part of the run"),
-                                        HasSubstr("no sample of nvidia.0")));
+  EXPECT_THAT(
+      unwrapped(running.wait().err),
+      AllOf(HasSubstr("GPU throttling (seen for only part of the run)"), HasSubstr("no sample of nvidia.0")));
   tell("");
 }
 

@@ -28,6 +28,8 @@ class WatchedRun {
   std::string lines_of(const char* list) const {
     std::string lines;
     for (const auto& one : summary_.at(list)) {
+      // The command is on the real machine, beside other tests.
+      if (one.at("kind") == "other_processes" || one.at("kind") == "io_wait") continue;
       // A run that happens to be short gets a further sentence.
       const std::string text = one.at("text");
       lines +=

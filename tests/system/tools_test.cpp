@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "tests/support/real_run.hpp"
 #include "tests/support/running_engine.hpp"
 
 namespace hwtap::test {
@@ -169,20 +170,20 @@ TEST_F(Tools, ABenchmarksRepetitionsHaveNoNanAndNameWhatIsMissing) {
 
 TEST_F(Tools, ABenchmarkHasItsCountersAndFlagsADisturbedRepetition) {
   if (!exists(kExamples + "benchmark")) GTEST_SKIP() << "this build has no Google Benchmark";
-  const Words words{kExamples + "benchmark", "--benchmark_format=json", "--benchmark_min_time=0.05",
-                    "file.*"};
-  const json calm = json::parse(run(with_engine(words)).out)["benchmarks"][0];
-  EXPECT_EQ(json({calm["file.power"], calm["file.n"], calm["disturbed"]}), json({-41.5, 0, 0}));
+  const Words words{kExamples + "benchmark", "--benchmark_format=json", "--benchmark_min_time=0.1", "file.*"};
+  const Words pinned = pinned_to(real_cpus().back());
+  json result;
+  const auto is_disturbed = [&](const Words& launcher) {
+    return (result = json::parse(run(launcher + with_engine(words)).out)["benchmarks"][0])["disturbed"] == 1;
+  };
+  // Other tests may be a real disturbance.
+  EXPECT_TRUE(eventually([&] { return !is_disturbed({}); }));
+  EXPECT_EQ(json({result["file.power"], result["file.n"]}), json({-41.5, 0}));
 
-  std::jthread swapper([&](const std::stop_token& stop) {
-    for (int pages = 0; !stop.stop_requested(); usleep(1000))
-      scratch_.write("proc/vmstat", "pswpin 0\npswpout " + std::to_string(pages += 100) + '\n');
-  });
-  json disturbed;
+  const Hog hog(pinned);
   EXPECT_TRUE(eventually([&] {
-    return (disturbed = json::parse(run(with_engine(words)).out)["benchmarks"][0])["disturbed"] == 1;
-  }));
-  EXPECT_THAT(disturbed["label"], HasSubstr("swapping"));
+    return is_disturbed(pinned) && result["label"].get<std::string>().find("'hog'") != std::string::npos;
+  })) << result;
   const json alone =
       json::parse(run(Words{"env", "HWTAP_SEGMENT=" + scratch_ / "none"} + words).out)["benchmarks"][0];
   EXPECT_FALSE(alone.contains("disturbed"));

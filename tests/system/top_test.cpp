@@ -124,14 +124,14 @@ TEST_F(Top, ScrollsAndResizesOnALargeMachine) {
   EXPECT_TRUE(shows_under_load("amd 7 [^\n]* 64.0 % [^\n]* 550 W [^\n]* 2.10 GHz power"));
   // On a slow machine the CPUs come after the GPUs, and until then there is nothing to scroll.
   tmux({"send-keys", "2"});
-  EXPECT_TRUE(shows({"lines 1-21 of 256"}));
+  EXPECT_TRUE(shows({"lines 1-20 of 256"}));
   tmux({"send-keys", "End"});
-  EXPECT_TRUE(shows({"CPU +BUSY", "\n 255 ", "lines 236-256 of 256"}));
+  EXPECT_TRUE(shows({"CPU +BUSY", "\n 255 ", "lines 237-256 of 256"}));
   EXPECT_TRUE(shows_under_load("\n 255 [^\n]* 75.0 % +75 +0"));
   tmux({"send-keys", "PPage", "Up"});
-  EXPECT_TRUE(shows({"lines 214-234 of 256"}));
+  EXPECT_TRUE(shows({"lines 216-235 of 256"}));
   tmux({"resize-window", "-x", "120", "-y", "50"});
-  EXPECT_TRUE(shows({"lines 210-256 of 256"}));
+  EXPECT_TRUE(shows({"lines 211-256 of 256"}));
   tmux({"send-keys", "Tab", "End"});
   EXPECT_TRUE(shows_under_load("GPU amd 7 0000:17:00.0.*throttled: power.*\n  7 [^\n]* 17.0 % +- +40.0 %"));
   for (const char* size : {"5", "2"})

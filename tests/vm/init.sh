@@ -110,8 +110,42 @@ a_kill_for_lack_of_memory_is_found_under_version_1() {
     mkdir -p $job/step && echo 8M >$job/step/memory.limit_in_bytes &&
     (echo 0 >$job/cgroup.procs && hwtap run --json /tmp/run.json -- sh -c \
       "echo 0 >$job/step/cgroup.procs; dd if=/dev/zero of=/dev/null bs=32M count=1; true") >/tmp/engine 2>&1 &&
-    grep -o 'The cgroup /job ran out of memory, and 1 of' /tmp/run.json
+    grep -o 'The cgroup /job[a-z/]* ran out of memory[^,]*, and 1 of' /tmp/run.json
 }
+
+# said_of COMMAND...: the summary of a run, on one line
+said_of() { hwtap run --sources cpu -- "$@" 2>&1 | tee /tmp/engine | tr -s '\n ' ' '; }
+
+# in_group FILE VALUE SCRIPT: what is said of the script, in a new group of version 2 with that limit
+in_group() {
+  local group=/sys/fs/cgroup/$1-limited
+  mkdir "$group" && echo "$2" >"$group/$1" && said_of sh -c "echo 0 >$group/cgroup.procs; sleep 0.3; $3"
+}
+
+a_quota_is_found_under_version_2() {
+  in_group cpu.max '30000 100000' 'timeout 3 yes >/dev/null' | grep -o 'was throttled by its CPU quota of 0.3 CPUs'
+}
+
+a_kill_is_found_under_version_2() {
+  in_group memory.max 8M 'dd if=/dev/zero of=/dev/null bs=32M count=1; true' |
+    grep -o 'ran out of memory at its limit of 8.00 MiB'
+}
+
+a_limit_that_only_slows_is_found_under_version_2() {
+  in_group memory.high 8M 'timeout -s KILL 3 dd if=/dev/zero of=/dev/null bs=32M count=1' |
+    grep -o 'reached its memory limit of 8.00 MiB'
+}
+
+# with_memory_on NODE: what is said of a busy program on node 0
+with_memory_on() {
+  said_of numactl --cpunodebind 0 --membind "$1" timeout 5 dd if=/dev/zero of=/dev/null bs=48M
+}
+
+far_memory_is_found_and_near_memory_is_not() {
+  with_memory_on 1 | grep -o 'of their memory was on the far NUMA node 1' && ! with_memory_on 0 | grep NUMA
+}
+
+a_sleep_is_told_by_this_kernels_names() { said_of sleep 1.5 | grep -o 'asleep on a timer'; }
 
 while read -r module; do
   case $module in
@@ -143,6 +177,13 @@ if [ "${checks:?}" = devices ]; then
   check a_removed_pci_device_is_unavailable_until_it_returns
   unset HWTAP_SEGMENT
   check a_kill_for_lack_of_memory_is_found_under_version_1
+elif [ "$checks" = accounts ]; then
+  mount -t cgroup2 none /sys/fs/cgroup && echo +cpu +memory >/sys/fs/cgroup/cgroup.subtree_control
+  check a_quota_is_found_under_version_2
+  check a_kill_is_found_under_version_2
+  check a_limit_that_only_slows_is_found_under_version_2
+  check far_memory_is_found_and_near_memory_is_not
+  check a_sleep_is_told_by_this_kernels_names
 else
   check a_range_past_the_bar_is_refused
   check an_io_port_bar_is_refused

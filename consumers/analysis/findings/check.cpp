@@ -37,6 +37,7 @@ Evidence Check::look(Roles roles, const Filter& filter) const {
 
 // Notes each flaw once, and leaves out the figures that have no value.
 Evidence Check::usable(Evidence evidence) {
+  has_drawn_on_metrics_ = true;
   std::map<std::pair<Reason, std::int64_t>, Evidence> by_flaw;
   for (const Figures* figures : evidence) {
     if (figures->delta > 0 && reaches_far_beyond(*figures, summary_))
@@ -70,6 +71,23 @@ Unchecked Check::why_absent(Role role) const {
   return {.reason = reason, .subject = name};
 }
 
+const AccountEvidence* Check::long_enough_account() const {
+  return seconds() < kLeastSeconds ? nullptr : threads();
+}
+
+const AccountEvidence* Check::need_threads() {
+  if (account_ == nullptr) {
+    skip({Reason::no_account});
+  } else if (!account_->sees_threads()) {
+    skip({(account_->account.blind_spots & kOwnHidden) != 0 ? Reason::own_hidden : Reason::no_wait_times});
+  }
+  return threads();
+}
+
+const std::set<unsigned>& Check::cpus() const {
+  return threads() == nullptr || account_->account.cpus.empty() ? summary_.end.cpus : account_->account.cpus;
+}
+
 Evidence Check::need(Roles roles, const Filter& filter) {
   const Evidence found = look(roles, filter);
   if (found.empty()) skip(why_absent(*roles.begin()));
@@ -97,6 +115,12 @@ void Check::raise(Finding finding) {
 void Check::skip(Unchecked unchecked) {
   unchecked.kind = kind_;
   summary_.not_checked.push_back(std::move(unchecked));
+}
+
+double total_within(const Evidence& evidence) {
+  double total = 0;
+  for (const Figures* one : evidence) total += one->known() ? one->within : 0;
+  return total;
 }
 
 double total_of(const Evidence& evidence) {

@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "consumers/analysis/account/evidence.hpp"
 #include "consumers/model/summary.hpp"
 
 namespace hwtap::analysis {
@@ -19,11 +20,35 @@ class Check {
   using Filter = std::function<bool(const shm::Metric&)>;
   using Roles = std::initializer_list<Role>;
 
-  Check(Summary& summary, const EvidenceByRole& all, FindingKind kind)
-      : summary_(summary), all_(all), kind_(kind) {}
+  Check(Summary& summary, const EvidenceByRole& all, const AccountEvidence* account, FindingKind kind)
+      : summary_(summary), all_(all), account_(account), kind_(kind) {}
 
   const Summary& summary() const { return summary_; }
   double seconds() const { return summary_.wall_seconds; }
+
+  // The run's own account, or null if it has none.
+  const AccountEvidence* account() const { return account_; }
+
+  // The same, but also null if the account could not see the run's threads.
+  const AccountEvidence* threads() const {
+    return account_ != nullptr && account_->sees_threads() ? account_ : nullptr;
+  }
+
+  // The same, but also null if the run is too short to show that something did it no harm.
+  const AccountEvidence* long_enough_account() const;
+
+  // As threads(), and a null is noted as a gap.
+  const AccountEvidence* need_threads();
+
+  // The CPUs that the run's threads used. With no account, those that the command might use. Empty for all.
+  const std::set<unsigned>& cpus() const;
+
+  // Whether an earlier check has raised this kind.
+  bool has_raised(FindingKind kind) const {
+    return std::ranges::count(summary_.findings, kind, &Finding::kind) > 0;
+  }
+
+  bool has_drawn_on_metrics() const { return has_drawn_on_metrics_; }
 
   // The figures that have a value and one of these roles. Finding none, or a flawed one, is noted as a gap.
   Evidence need(Roles roles, const Filter& filter = {});
@@ -46,7 +71,9 @@ class Check {
 
   Summary& summary_;
   const EvidenceByRole& all_;
+  const AccountEvidence* account_;
   FindingKind kind_;
+  bool has_drawn_on_metrics_ = false;
   double widest_seconds_ = 0;  // the longest span of a risen count that reaches far beyond the run
 };
 
@@ -60,10 +87,25 @@ inline Check::Filter on(DeviceKind kind) {
 
 double total_of(const Evidence& evidence);
 
+// Sums the changes within the run itself, leaving out what the samples at its edges caught outside it.
+double total_within(const Evidence& evidence);
+
+// For metrics of these CPUs, or of any if the set is empty. The set must outlast the filter.
+inline Check::Filter on_cpus(const std::set<unsigned>& cpus) {
+  return [&cpus](const shm::Metric& metric) {
+    return metric.device.kind == DeviceKind::cpu && is_on(metric, cpus);
+  };
+}
+
+// The kernel counts CPU time in steps of 10 ms, so no finding rests on less than this.
+inline constexpr double kLeastSeconds = 0.05;
+
 using MakeCheck = void(Check&);
 MakeCheck check_gpu_throttling, check_pcie_link;
-MakeCheck check_cpu_throttling, check_smi, check_steal, check_other_processes, check_io_wait;
-MakeCheck check_swapping, check_pressure, check_cgroup, check_memory_errors;
+MakeCheck check_cpu_throttling, check_smi, check_steal, check_io_wait;
+MakeCheck check_other_processes, check_oversubscription, check_binding;
+MakeCheck check_swapping, check_pressure, check_memory_growth, check_memory_errors;
+MakeCheck check_cgroup;
 MakeCheck check_dropped_packets, check_congestion, check_retransmits, check_link_errors;
 
 }  // namespace hwtap::analysis

@@ -14,6 +14,9 @@ constexpr auto kChecks = std::to_array<std::pair<FindingKind, MakeCheck*>>({
     {FindingKind::steal, check_steal},
     {FindingKind::smi, check_smi},
     {FindingKind::other_processes, check_other_processes},
+    {FindingKind::oversubscription, check_oversubscription},
+    {FindingKind::binding, check_binding},
+    {FindingKind::memory_growth, check_memory_growth},
     {FindingKind::swapping, check_swapping},
     {FindingKind::io_wait, check_io_wait},
     {FindingKind::pressure, check_pressure},
@@ -26,7 +29,7 @@ constexpr auto kChecks = std::to_array<std::pair<FindingKind, MakeCheck*>>({
 
 }  // namespace
 
-void find_disturbances(Summary& summary) {
+void find_disturbances(Summary& summary, const AccountEvidence* account) {
   EvidenceByRole all;
   std::vector<Figures> seen = summary.metrics;
   for (Figures& figures : seen) {
@@ -38,10 +41,11 @@ void find_disturbances(Summary& summary) {
     all[figures.metric->role].push_back(&figures);
   }
   for (const auto& [kind, make_check] : kChecks) {
-    Check check(summary, all, kind);
+    Check check(summary, all, account, kind);
     const std::size_t skipped = summary.not_checked.size();
     make_check(check);
-    if (!summary.start.patterns.empty() && summary.not_checked.size() == skipped)
+    if (!summary.start.patterns.empty() && check.has_drawn_on_metrics() &&
+        summary.not_checked.size() == skipped)
       check.skip({Reason::only_some_metrics});
   }
 }

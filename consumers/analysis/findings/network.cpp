@@ -37,10 +37,18 @@ bool is_echo(const Figures& figures, const Evidence& risen) {
   return matches(on_all);
 }
 
+// A run that never slept, and had no socket or RDMA device to poll, cannot have waited for the network.
+bool may_be_harmed(const Check& check) {
+  const AccountEvidence* evidence = check.long_enough_account();
+  return evidence == nullptr || evidence->uses_network ||
+         evidence->share(&TimeSplit::blocked) + evidence->share(&TimeSplit::io) >= 0.05;
+}
+
 // One finding for each device, with its largest counts. They are never added up, since a queue, its card and
 // the kernel may each count the same packet.
 void raise_each(Check& check, Evidence risen, Symptom symptom = Symptom::counts_rose) {
   constexpr std::size_t kMostNamed = 4;
+  if (!may_be_harmed(check)) return;
   std::erase_if(risen, [](const Figures* one) { return one->delta < 1; });
   std::erase_if(risen, [all = risen](const Figures* one) { return is_echo(*one, all); });
   std::ranges::stable_sort(risen, std::greater(), &Figures::delta);
@@ -91,7 +99,7 @@ void check_congestion(Check& check) {
 void check_retransmits(Check& check) {
   for (const Figures* again : check.need({Role::retransmits}, on(DeviceKind::none))) {
     const double sent = traffic_of(check, *again, {Role::packets_sent});
-    if (is_more_than_a_trickle(*again, sent) && again->delta >= 1e-3 * sent)
+    if (is_more_than_a_trickle(*again, sent) && again->delta >= 1e-3 * sent && may_be_harmed(check))
       check.raise({.symptom = Symptom::tcp_retransmits, .count = again->delta, .reference = sent});
   }
   raise_each(check, check.take({Role::retransmits}, std::not_fn(on(DeviceKind::none))));

@@ -28,6 +28,8 @@ class LateNames : public stream::Sink {
   void group(const shm::Group& group) override { pass(&Sink::group, group); }
   void start(const model::Start& start) override { pass(&Sink::start, start); }
   void event(const model::Event& event) override { pass(&Sink::event, event); }
+  void usage(const model::Usage& usage) override { pass(&Sink::usage, usage); }
+  void thread_usage(const model::ThreadUsage& usage) override { pass(&Sink::thread_usage, usage); }
   void gap(const model::Gap& gap) override { pass(&Sink::gap, gap); }
   void rank(const model::Rank& rank) override { pass(&Sink::rank, rank); }
   void end(const model::End& end) override { pass(&Sink::end, end); }

@@ -37,13 +37,6 @@ void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
   sched_setaffinity(0, sizeof spare, spare.data());
 }
 
-std::vector<std::string> command_of(pid_t process) {
-  std::ifstream file(fmt::format("/proc/{}/cmdline", process));
-  std::vector<std::string> words;
-  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
-  return words;
-}
-
 std::optional<Gpu> gpu_of(const shm::Metric& metric) {
   if (metric.device.kind != shm::DeviceKind::gpu) return std::nullopt;
   return Gpu{bare_uuid(shm::label_of(metric, "uuid")), std::string(shm::label_of(metric, "pci"))};
@@ -160,8 +153,8 @@ std::string NodeFollower::start(std::vector<LocalRank> ranks) {
       .fine_period_ns = has_own_period ? shm::kNoPeriod : kJobsFinePeriodNs};
   feed_.emplace(choose_metrics(), feed_options, named_)
       .start(
-          {.command = command_of(first_pid_),
-           .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::own_cgroups(),
+          {.command = stream::command_of(first_pid_),
+           .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::cgroups_of(0),
            .notes = notes_});
   cpu_before_ns_ = stream::cpu_time_ns(RUSAGE_SELF);
   overhead_.emplace(engine_ ? engine_->private_engine() : nullptr);
@@ -181,7 +174,7 @@ std::string NodeFollower::finish(const std::vector<std::string>& totals, bool ov
                  .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
                  .cpus = cpus_};
   if (overhead_) end.overhead = overhead_->so_far();
-  if (feed_ && !totals.empty()) feed_->sample_edge();
+  if (feed_ && !totals.empty()) feed_->sample_end(end.time_ns);
   std::set<unsigned>& shared = end.overhead.shared_cpus;
   std::ranges::set_intersection(ran_on_, cpus_, std::inserter(shared, shared.end()));
   bool has_spawned = false;

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "consumers/render/metric_table.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/summary_json.hpp"
 #include "consumers/render/table.hpp"
 #include "consumers/render/units.hpp"
+#include "consumers/render/verdict_text.hpp"
 
 namespace hwtap::render {
 namespace {
@@ -27,17 +29,46 @@ std::string saved_text(const SavedFinding& finding) {
 
 std::string findings_text(const char* heading, const std::vector<SavedFinding>& findings) {
   std::string text = findings.empty() ? "" : heading;
-  for (const SavedFinding& one : findings) text += "  - " + printable(saved_text(one)) + '\n';
+  for (const SavedFinding& one : findings)
+    text += wrapped("  - " + printable(saved_text(one)), kSummaryColumns, "    ");
   return text;
+}
+
+std::string length_text(const Variation& seconds) {
+  const std::string mean = readable(seconds.mean, "seconds");
+  if (seconds.count < 2) return mean;
+  return fmt::format("{} +- {} over {} repeats", mean, readable(seconds.stddev(), "seconds"), seconds.count);
+}
+
+// Whether the runs differ at all, and in which part of their time.
+std::string answer_text(const Comparison& comparison) {
+  const Variation& good = comparison.good.seconds;
+  const Variation& bad = comparison.bad.seconds;
+  const std::string parts = join(mapped(comparison.differing_parts,
+                                        [&](std::size_t part) {
+                                          const double step = comparison.bad.parts.at(part).mean -
+                                                              comparison.good.parts.at(part).mean;
+                                          return fmt::format("{} {} {}", readable(std::abs(step), "seconds"),
+                                                             step > 0 ? "more" : "less", part_words(part));
+                                        }),
+                                 ", ");
+  std::string text = comparison.differs ? "The runs differ"
+                     : parts.empty()    ? "The runs do not differ in time"
+                                        : "The runs differ, though not in length";
+  text += parts.empty() ? "." : ": the bad one spent " + parts + '.';
+  text += fmt::format(" The good run took {}, and the bad one {} ({}).", length_text(good), length_text(bad),
+                      change_text(good.mean, bad.mean));
+  const std::string chance = readable(comparison.chance_seconds, "seconds");
+  if (good.count < 2 && bad.count < 2)
+    return text + " Single runs are taken to differ by up to " + chance +
+           " by chance; hwtap run -r 5 measures that.";
+  return text + " By their spread, chance explains up to " + chance + '.';
 }
 
 }  // namespace
 
 std::string comparison_text(const Comparison& comparison, std::size_t most_rows) {
-  std::string text =
-      fmt::format("The good run took {}, and the bad one {} ({}). Counters are compared by their rates.\n",
-                  readable(comparison.good_seconds, "seconds"), readable(comparison.bad_seconds, "seconds"),
-                  change_text(comparison.good_seconds, comparison.bad_seconds));
+  std::string text = wrapped(answer_text(comparison), kSummaryColumns, "");
   Table table({right_aligned("#"), "DEVICE", "METRIC", right_aligned("GOOD"), right_aligned("BAD"),
                right_aligned("CHANGE"), "NOTE"});
   const std::size_t rows = std::min(most_rows, comparison.differences.size());
@@ -54,7 +85,8 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
                level_text(metric, one.good), level_text(metric, one.bad), change_text(one.good, one.bad),
                one.estimate ? "estimate" : ""});
   }
-  text += rows == 0 ? "\nNo metric differs by much.\n" : '\n' + table.text();
+  text += rows == 0 ? "\nNo metric differs by much.\n"
+                    : "\nCounters are compared by their rates.\n" + table.text();
   if (rows < comparison.differences.size())
     text += fmt::format("... and {} smaller ones, which -n shows\n", comparison.differences.size() - rows);
   text += findings_text("\nFindings in the bad run alone:\n", comparison.only_bad) +
@@ -70,7 +102,13 @@ void write_comparison_json(const Comparison& comparison, const Write& write) {
   const auto write_finding = [&](const SavedFinding& one) {
     begin_finding(json, one.kind, one.device, saved_text(one)).end();
   };
-  json.begin_object().add("good_seconds", comparison.good_seconds).add("bad_seconds", comparison.bad_seconds);
+  json.begin_object().add("text", answer_text(comparison)).add("differs", comparison.differs);
+  json.add("good_seconds", comparison.good.seconds.mean).add("bad_seconds", comparison.bad.seconds.mean);
+  json.add("chance_seconds", comparison.chance_seconds);
+  json.add_list("parts", comparison.differing_parts, [&](std::size_t part) {
+    json.begin_object().add("part", kTimeParts.at(part).key).add("good", comparison.good.parts.at(part).mean);
+    json.add("bad", comparison.bad.parts.at(part).mean).end();
+  });
   json.add_list("differences", comparison.differences, [&](const Comparison::Difference& one) {
     const shm::Metric metric = one.metric.unpacked();
     json.begin_object(metric);

@@ -12,7 +12,7 @@ constexpr std::size_t kFewestStretches = 32;      // on average, for lines to be
 constexpr std::size_t kLongestText = 150;
 
 int rank_of(const shm::Metric& metric) {
-  if ((metric.flags & shm::kHeadline) != 0) return 0;
+  if ((metric.flags & shm::kHeadline) != 0 || is_accounts(metric)) return 0;
   return (metric.flags & shm::kDisturbance) != 0 ? 1 : is_engines(metric) ? 3 : 2;
 }
 

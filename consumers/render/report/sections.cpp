@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "consumers/render/quoting.hpp"
 #include "consumers/render/units.hpp"
+#include "consumers/render/verdict_text.hpp"
 
 namespace hwtap::render {
 namespace {
@@ -69,10 +70,15 @@ std::string regions_html(const Summary& summary) {
     const std::string throttled = throttling_text(*region);
     const std::string note = (throttled.empty() ? "" : "throttled: " + throttled + ". ") +
                              (region->estimate ? "has estimates" : "");
-    return region_cells(join(region->path, "/").substr(0, kLongestCell), *region, {note});
+    return region_cells(
+        join(region->path, "/").substr(0, kLongestCell), *region,
+        {region->share ? readable(region->share->user_seconds + region->share->system_seconds, "seconds")
+                       : "",
+         region->share ? readable(region->share->wait_seconds, "seconds") : "", note});
   });
   return "<h2>Regions</h2>\n" +
-         table({"Region", "Calls", "Time", "Each", "Energy", ""}, rows, summary.regions.size() - rows.size());
+         table({"Region", "Calls", "Time", "Each", "Energy", "Running", "Waiting for a CPU", ""}, rows,
+               summary.regions.size() - rows.size());
 }
 
 }  // namespace
@@ -105,9 +111,16 @@ std::string overview_html(const Summary& summary) {
     return "<p class=\"caveat\">" + html_text(caveat.substr(0, kLongestCell)) + "</p>\n";
   };
   html += bounded(caveats_of(summary), caveat_html, "", "");
-  html += "<h2>Findings</h2>\n" + (summary.findings.empty()
-                                       ? "<p>None.</p>\n"
-                                       : list(summary.findings, finding_text, "<ul class=\"findings\">"));
+  if (summary.account) html += "<h2>Verdict</h2>\n" + element("p", verdict_text(summary));
+  const std::string unseen = join(blind_spots_of(summary), "; ");
+  html += "<h2>Findings</h2>\n";
+  if (!summary.findings.empty()) html += list(summary.findings, finding_text, "<ul class=\"findings\">");
+  if (summary.findings.empty() && unseen.empty()) html += "<p>None.</p>\n";
+  if (!unseen.empty()) html += caveat_html("This is no all-clear, as " + unseen + '.');
+  if (summary.account) {
+    const auto cells_of = [](const auto& row) { return Cells{row.first, row.second}; };
+    html += table({"The run's own account", ""}, mapped(account_rows(*summary.account), cells_of));
+  }
   html += element("p", "Energy: " + energy_text(summary) + '.');
   const auto text_of_unchecked = [](const Unchecked& one) { return unchecked_words(one).text(); };
   if (!summary.not_checked.empty())

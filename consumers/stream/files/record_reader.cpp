@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/cpu_text.hpp"
 #include "shm/legacy/roles.hpp"
 #include "shm/marks/mark_ring.hpp"
 
@@ -17,7 +18,6 @@ constexpr std::uint64_t kGapBytes = 1024;
 constexpr std::uint64_t kEntryBytes = 128;  // of a map
 
 constexpr std::size_t kLongestHost = 255;
-constexpr std::int32_t kMostCpus = 8192;  // that a kernel can be built for
 
 void require(bool condition, const char* otherwise) {
   if (!condition) throw Damage(otherwise);
@@ -79,6 +79,13 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
       if (event.kind <= Event::Kind::gpu_error) sink_.event(event);
       return;
     }
+    case RecordKind::usage: {
+      // A sink keeps a bounded part of these.
+      Allowance for_one;
+      return sink_.usage(decoded<Usage>(Decoder(in.rest(), for_one)));
+    }
+    case RecordKind::thread_usage:
+      return sink_.thread_usage(decoded<ThreadUsage>(in));
     case RecordKind::loss: {
       const auto loss = decoded<Loss>(in);
       require(loss.name < depths_.size(), "a loss has an unknown name");
@@ -177,7 +184,7 @@ void RecordReader::read_mark(Decoder in) {
   in.signed_number(mark.cpu);
   require(mark.name != 0 && mark.name < depths_.size() && mark.begin_ns >= 0,
           "a mark has an unknown name or time");
-  if (mark.cpu < 0 || mark.cpu >= kMostCpus) mark.cpu = -1;
+  if (static_cast<unsigned>(mark.cpu) >= kMostCpus) mark.cpu = -1;
   count_track(mark.track);
   if (mark.kind <= MarkKind::slow) sink_.mark(mark);
 }

@@ -25,7 +25,9 @@ enum class RecordKind : std::uint8_t {
   end,
   spent,
   rank,
-  event
+  event,
+  usage,
+  thread_usage
 };
 
 template <class Given, class Wanted>
@@ -99,6 +101,41 @@ void fields(auto& io, Is<Spent> auto& spent) {
 
 void fields(auto& io, Is<Rank> auto& rank) {
   members(io, rank.rank, rank.pid, rank.time_ns, rank.mpi_ns, rank.calls, rank.cpus, rank.gpus);
+}
+
+void fields(auto& io, Is<UsageTotals> auto& totals) {
+  for (const auto member : kUsageMembers) io.time(totals.*member);
+}
+
+void fields(auto& io, Is<CpuLoad> auto& load) {
+  members(io, load.cpu, load.run_ns, load.wait_ns, load.displaced_ns, load.crowded_ns, load.bound_ns);
+}
+
+void fields(auto& io, Is<Stranger> auto& who) {
+  members(io, who.pid, who.start_ticks, who.uid, who.is_other_users, who.is_children, who.name);
+}
+
+void fields(auto& io, Is<Intrusion> auto& one) { members(io, one.who, one.cpu, one.time_ns); }
+
+void fields(auto& io, Is<Footprint> auto& one) {
+  members(io, one.pid, one.name, one.resident_bytes, one.mapped_bytes);
+}
+
+void fields(auto& io, Is<GroupUsage> auto& group) {
+  members(io, group.path, group.quota_cpus, group.throttles, group.throttled_ns, group.limit_bytes,
+          group.limit_hits, group.refaults, group.kills);
+}
+
+void fields(auto& io, Is<Usage> auto& usage) {
+  members(io, usage.begin_ns, usage.end_ns, usage.totals, usage.unseen_ns, usage.peak_resident_bytes,
+          usage.blind_spots, usage.uses_network, usage.resident_bytes, usage.threads, usage.cpu_count,
+          usage.is_active, usage.blocker, usage.io_ns, usage.busiest_ns, usage.busy_threads,
+          usage.ended_processes, usage.loads, usage.spare_cpus, usage.intrusions, usage.footprints,
+          usage.groups, usage.places.pages, usage.places.far_pages, usage.places.far_nodes);
+}
+
+void fields(auto& io, Is<ThreadUsage> auto& usage) {
+  members(io, usage.tid, usage.begin_ns, usage.end_ns, usage.used);
 }
 
 // A group's previous sample. The next one is stored as its difference from this.

@@ -75,7 +75,19 @@ void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
     level.value = number(item.contains("delta") ? "ratio" : "mean");
     level.spread = std::fmax(number("max") - number("min"), 0);
   }
+  if (const auto spread = item.find("spread");
+      spread != item.end() && spread->value("stddev", Json()).is_number()) {
+    level.value = spread->at("mean");
+    level.stddev = spread->at("stddev");
+  }
   if (std::isfinite(level.value)) run.add(key, std::move(level));
+}
+
+// `verdict` is null or lacks a split where that is not known.
+void add_parts(const Json& verdict, SavedTimes& times) {
+  if (!verdict.is_object() || !verdict.value("split", Json()).is_object()) return;
+  for (std::size_t i = 0; i < kTimeParts.size(); ++i)
+    times.parts.at(i).add(verdict["split"].at(kTimeParts.at(i).key));
 }
 
 }  // namespace
@@ -91,9 +103,24 @@ SavedRun read_saved_run(const std::string& path, const Patterns& patterns) {
     if (const auto [kind, is_new] = run.unchecked_kinds.insert(one.value("kind", "")); is_new)
       run.make_room(kind->size());
   };
-  run.seconds = read_summary(
-      path, [&](const Json& item) { add_levels(item, patterns, run); }, add_finding, add_unchecked);
-  for (auto& [key, level] : run.levels) level.value /= level.is_total ? run.seconds : 1;
+  SavedTimes alone;
+  std::optional<Json> first_status;
+  const auto add_repeat = [&](const Json& one) {
+    // A repeat that ended in another way than the first was cut off.
+    if (!first_status) first_status = one.value("exit_status", Json());
+    if (one.value("exit_status", Json()) != *first_status) return;
+    run.times.seconds.add(one.at("seconds"));
+    add_parts(one.value("verdict", Json()), run.times);
+  };
+  const double seconds =
+      read_summary(path, {.lists = {{"metrics", [&](const Json& item) { add_levels(item, patterns, run); }},
+                                    {"findings", add_finding},
+                                    {"not_checked", add_unchecked},
+                                    {"repeats", add_repeat}},
+                          .objects = {{"verdict", [&](const Json& verdict) { add_parts(verdict, alone); }}}});
+  alone.seconds.add(seconds);
+  if (run.times.seconds.count == 0) run.times = alone;
+  for (auto& [key, level] : run.levels) level.value /= level.is_total ? seconds : 1;
   std::erase_if(run.levels, [](const auto& pair) { return !std::isfinite(pair.second.value); });
   return std::move(static_cast<SavedRun&>(run));
 }

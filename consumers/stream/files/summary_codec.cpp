@@ -6,7 +6,7 @@ namespace hwtap::stream {
 namespace {
 
 // No host's name begins with a NUL. Change the number with the fields.
-constexpr std::string_view kSummaryMagic("\0summary 4", 10);
+constexpr std::string_view kSummaryMagic("\0summary 5", 10);
 
 // A metric is written where it is first used, and is a number from then on.
 class SummaryEncoder : public Encoder {
@@ -48,6 +48,15 @@ class SummaryDecoder : public Decoder {
   std::shared_ptr<std::deque<shm::Metric>> metrics = std::make_shared<std::deque<shm::Metric>>();
 };
 
+void optional_fields(auto& io, auto& value, const auto& each) {
+  bool is_there = value.has_value();
+  io.number(is_there);
+  if constexpr (requires { value.emplace(); }) {
+    if (is_there && !value) value.emplace();
+  }
+  if (is_there) each(*value);
+}
+
 void device_fields(auto& io, auto& device) {
   members(io, device.id, device.port, device.address, device.kind);
 }
@@ -67,10 +76,20 @@ void summary_fields(auto& io, auto& summary) {
   members(io, summary.start, summary.end, summary.gaps, summary.ranks, summary.wall_offset_ns,
           summary.engine_seconds, summary.cut_short, summary.missed_samples, summary.lost_marks,
           summary.privileged);
+  members(io, summary.verdict.limit, summary.verdict.doubt);
+  optional_fields(io, summary.account, [&](auto& account) {
+    members(io, account.totals, account.max_rss_bytes, account.threads, account.cpu_count, account.cpus,
+            account.wait_is_estimate, account.blind_spots, account.blocker);
+    for (const TimePart& part : kTimeParts) members(io, account.split.*part.seconds);
+  });
   io.list(summary.clock_steps, [&](auto& step) { members(io, step.seen_ns, step.by_ns); });
   io.list(summary.regions, [&](auto& region) {
     scope_fields(io, region);
     members(io, region.path, region.calls, region.unfinished, region.seconds, region.estimate);
+    optional_fields(io, region.share, [&](auto& share) {
+      members(io, share.user_seconds, share.system_seconds, share.wait_seconds, share.blocked_seconds,
+              share.minor_faults, share.major_faults, share.estimate);
+    });
     io.list(region.by_process,
             [&](auto& times) { members(io, times.pid, times.seconds, times.mpi_seconds); });
   });
@@ -84,6 +103,8 @@ void summary_fields(auto& io, auto& summary) {
     device_fields(io, one.device);
     members(io, one.kind, one.symptom, one.count, one.seconds, one.share, one.level, one.reference, one.cpus,
             one.mean_hertz, one.most_hertz, one.most_celsius, one.sampled_seconds);
+    members(io, one.idle_cpus, one.process);
+    io.list(one.culprits, [&](auto& culprit) { members(io, culprit.who, culprit.cpus, culprit.seconds); });
     io.list(one.parts, [&](auto& part) { members(io, part.name, part.amount); });
   });
   io.list(summary.not_checked, [&](auto& one) {

@@ -74,12 +74,10 @@ class LimitedFile : public std::streambuf {
   std::int64_t idle_lines_ = 0;
 };
 
-// Builds each item of the lists that are wanted, and passes over all else.
+// Builds each object and each item of a list that is wanted, and passes over all else.
 class ItemParser : public json::json_sax_t {
  public:
-  using Lists = std::map<std::string, const TakeItem*>;
-
-  ItemParser(LimitedFile& file, Lists lists) : file_(file), lists_(std::move(lists)) {}
+  ItemParser(LimitedFile& file, const SummaryMembers& wanted) : file_(file), wanted_(wanted) {}
 
   bool null() override { return add(nullptr); }
   bool boolean(bool value) override { return add(value); }
@@ -102,8 +100,9 @@ class ItemParser : public json::json_sax_t {
     if (!open_.empty()) key_ = text;
     if (depth_ != 1) return true;
     member_ = text.substr(0, 100);
-    const auto list = lists_.find(member_);
-    take_ = list == lists_.end() ? nullptr : list->second;
+    is_list_ = wanted_.lists.contains(member_);
+    const auto& kind = is_list_ ? wanted_.lists : wanted_.objects;
+    take_ = kind.contains(member_) ? &kind.at(member_) : nullptr;
     items_ = 0;
     if ((take_ != nullptr || member_ == "seconds") && !seen_.insert(member_).second)
       throw NoSummary("it has " + quote(member_) + " twice");
@@ -126,7 +125,9 @@ class ItemParser : public json::json_sax_t {
     return printable(what.substr(what.find("] ") + 2, 200));
   }
 
-  std::string item_name() const { return "item " + std::to_string(items_) + " of " + quote(member_); }
+  std::string item_name() const {
+    return (is_list_ ? "item " + std::to_string(items_) + " of " : "") + quote(member_);
+  }
 
   void grow_item(std::size_t bytes) {
     item_bytes_ += bytes;
@@ -147,7 +148,7 @@ class ItemParser : public json::json_sax_t {
   // The summary is an object, whose wanted members are lists of objects.
   void require_shape(json::value_t type) {
     if (depth_ == 0 && type != json::value_t::object) throw NoSummary("it is not a JSON object");
-    if (take_ == nullptr) return;
+    if (take_ == nullptr || !is_list_) return;
     if (depth_ == 1 && type != json::value_t::array) throw NoSummary(quote(member_) + " is not a list");
     if (depth_ != 2) return;
     ++items_;
@@ -171,7 +172,7 @@ class ItemParser : public json::json_sax_t {
     if (++depth_ > kDeepest) throw NoSummary("it is nested past the limit of 64 levels");
     if (!open_.empty()) {
       open_.push_back(&put(type));
-    } else if (take_ != nullptr && depth_ == 3) {
+    } else if (take_ != nullptr && depth_ == (is_list_ ? 3 : 2)) {
       item_bytes_ = 0;
       open_.push_back(&(item_ = json(type)));
     }
@@ -191,12 +192,13 @@ class ItemParser : public json::json_sax_t {
   }
 
   LimitedFile& file_;
-  Lists lists_;
+  const SummaryMembers& wanted_;
   std::set<std::string> seen_;
   double seconds_ = -1;
   std::size_t depth_ = 0;
   std::string member_;              // the summary's member that is being read
   const TakeItem* take_ = nullptr;  // null unless that member is wanted
+  bool is_list_ = false;
   std::size_t items_ = 0;
   json item_;
   std::size_t item_bytes_ = 0;
@@ -206,11 +208,10 @@ class ItemParser : public json::json_sax_t {
 
 }  // namespace
 
-double read_summary(const std::string& path, const TakeItem& metric, const TakeItem& finding,
-                    const TakeItem& not_checked) {
+double read_summary(const std::string& path, const SummaryMembers& wanted) {
   LimitedFile file(path);
   std::istream stream(&file);
-  ItemParser parser(file, {{"metrics", &metric}, {"findings", &finding}, {"not_checked", &not_checked}});
+  ItemParser parser(file, wanted);
   try {
     json::sax_parse(stream, &parser);
     return parser.seconds();

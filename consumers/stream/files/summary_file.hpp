@@ -2,15 +2,20 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 
 namespace hwtap::stream {
 
 using TakeItem = std::function<void(const nlohmann::json&)>;
 
-// Gives each item of `metrics`, and of the two lists of findings, to its function. Returns `seconds`.
-// Throws if the file is no summary, or is over a limit.
-double read_summary(const std::string& path, const TakeItem& metric, const TakeItem& finding,
-                    const TakeItem& not_checked);
+// What to do with the members of a summary, by name.
+struct SummaryMembers {
+  std::map<std::string, TakeItem> lists;  // each item, which is an object, goes to the function
+  std::map<std::string, TakeItem> objects;
+};
+
+// Returns `seconds`. Throws if the file is no summary, or is over a limit.
+double read_summary(const std::string& path, const SummaryMembers& wanted);
 
 }  // namespace hwtap::stream

@@ -39,6 +39,12 @@ class MarkDrain : public Drain {
   void seal(std::int64_t time_ns);
 
   bool is_sealed() const { return ring_ == nullptr; }
+
+  // The process and the thread that write the ring now. It must not be sealed.
+  std::pair<std::uint32_t, std::uint32_t> writer() const {
+    return {pid_, ring_->tid.load(std::memory_order_relaxed)};
+  }
+
   bool has_seen_slow_mark() const { return has_seen_slow_mark_; }
 
   std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().turn_ns; }

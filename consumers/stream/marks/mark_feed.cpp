@@ -88,6 +88,17 @@ void MarkFeed::collect() {
   if (own_ || had_seen_marks) provide_pages();
 }
 
+std::vector<ThreadId> MarkFeed::writers() const {
+  std::vector<ThreadId> threads;
+  if (seen_ == Seen::nothing) return threads;
+  for (const Track& track : tracks_) {
+    if (track.drain->is_sealed()) continue;
+    const auto [process, thread] = track.drain->writer();
+    if (thread != 0) threads.push_back({static_cast<pid_t>(process), static_cast<pid_t>(thread)});
+  }
+  return threads;
+}
+
 void MarkFeed::seal(End& end) {
   find_new(true);
   for (Track& track : tracks_) retire(track, end.time_ns);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "consumers/stream/marks/mark_drain.hpp"
+#include "consumers/stream/process.hpp"
 #include "shm/marks/ring_inbox.hpp"
 #include "shm/marks/thread_rings.hpp"
 
@@ -23,6 +24,9 @@ class MarkFeed : public Producer {
   // What the run has made so far, as of the last collect().
   enum class Seen { nothing, marks, slow_marks };
   Seen seen() const { return seen_; }
+
+  // The threads that have a ring, by the numbers of their own pid namespace.
+  std::vector<ThreadId> writers() const;
 
   // A descriptor that becomes readable at another process's first mark, or a negative number.
   int doorbell() const { return inbox_ ? inbox_->doorbell() : -1; }

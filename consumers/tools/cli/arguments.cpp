@@ -24,8 +24,9 @@ std::pair<int, int> split_at_command(int argc, char** argv) {
       if (runs) return {i, i};
       runs = word == "run" || word == "record" || word == "mpi";
       if (!runs) break;
-    } else if (word.starts_with("--") ? word.find('=') == word.npos && word != "--force" && word != "--help"
-                                      : word == "-m" || word == "-o") {
+    } else if (word.starts_with("--") ? word.find('=') == word.npos && word != "--force" &&
+                                            word != "--help" && word != "--all-names"
+                                      : word == "-m" || word == "-o" || word == "-r" || word == "-p") {
       ++i;
     }
   }
@@ -57,13 +58,35 @@ std::chrono::nanoseconds parse_requested_period(std::string_view text) {
   }
 }
 
-std::uint64_t parse_count(std::string_view text) {
+std::uint64_t parse_count(const std::string& option, std::string_view text, std::uint64_t most = UINT64_MAX) {
   std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc{} || end != text.end() || count == 0) {
-    throw UsageError("--count: " + quote(text) + " is not understood; give a whole number from 1");
+  const auto [end, error] = std::from_chars(trim(text).begin(), trim(text).end(), count);
+  if (error != std::errc{} || end != trim(text).end() || count == 0 || count > most) {
+    throw UsageError(option + ": " + quote(text) + " is not understood; give a whole number from 1" +
+                     (most == UINT64_MAX ? "" : " to " + std::to_string(most)));
   }
   return count;
+}
+
+// Reads what hwtap run follows: a command, perhaps repeated, or a process.
+void parse_subject(const TypedText& typed, Arguments& args) {
+  constexpr std::uint64_t kMostRepeats = 10'000;
+  constexpr std::uint64_t kMostPids = 1 << 22;
+  if (const auto repeats = typed.last("--repeat"))
+    args.repeats = parse_count("--repeat", *repeats, kMostRepeats);
+  if (const auto pid = typed.last("--pid")) args.pid = parse_count("--pid", *pid, kMostPids);
+  try {
+    if (const auto duration = typed.last("--for")) args.duration = parse_duration(*duration);
+  } catch (const UsageError& error) {
+    throw UsageError(std::string("--for: ") + error.what());
+  }
+  if (args.duration && *args.duration <= 0s) throw UsageError("--for: give a time above 0, such as 10s");
+  if (args.duration && !args.pid)
+    throw UsageError("--for goes with --pid; to limit a command, use hwtap run -- timeout TIME COMMAND");
+  if (args.pid && (!args.words.empty() || args.repeats))
+    throw UsageError("--pid follows a process that is running; give no command with it, and no --repeat");
+  if (!args.pid && args.words.empty())
+    throw UsageError("name a command to run: hwtap run -- COMMAND; or a process, with --pid");
 }
 
 void refuse_extras(const CLI::App& app) {
@@ -128,6 +151,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
                                     : Format::table;
   args.once = has("--once");
   args.force = has("--force");
+  args.keeps_names = has("--all-names");
   args.output = typed.last(args.command == "mpi" ? "--record" : "--output");
   args.listen = typed.last("--listen").value_or("127.0.0.1:9747");
   if (args.command == "serve")
@@ -135,15 +159,16 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   args.json_path = typed.last("--json");
   args.words = typed.files;
   args.words.insert(args.words.end(), argv + first_of_command, argv + argc);
-  if ((args.command == "run" || args.command == "mpi") && args.words.empty())
-    throw UsageError("name a command to run: hwtap " + args.command + " -- COMMAND");
+  if (args.command == "run") parse_subject(typed, args);
+  if (args.command == "mpi" && args.words.empty())
+    throw UsageError("name a command to run: hwtap mpi -- COMMAND");
   if (args.command == "export" && args.format == Format::table)
     throw UsageError("name a format: --csv, --perfetto or --pftrace");
   args.card = typed.last("--card");
 
   for (const std::string& pattern : typed.patterns) args.patterns.emplace_back(pattern);
   if (const auto interval = typed.last("--interval")) args.interval = parse_interval(*interval, args.command);
-  if (const auto count = typed.last("--count")) args.count = parse_count(*count);
+  if (const auto count = typed.last("--count")) args.count = parse_count("--count", *count);
   args.engine.segment = typed.last("--segment");
   for (const auto& [name, value] : typed.options) {
     if (name == "--metric") args.patterns.emplace_back(value);

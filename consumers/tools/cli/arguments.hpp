@@ -23,6 +23,10 @@ struct Arguments {
   std::optional<std::string> card;
   bool once = false;
   bool force = false;
+  bool keeps_names = false;  // of other users' processes, in a recording
+  std::optional<unsigned> repeats;
+  std::optional<pid_t> pid;
+  std::optional<std::chrono::nanoseconds> duration;
   std::string listen;
   std::vector<std::string> words;  // a command to run, or the files to read
   std::optional<std::string> output;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <fstream>
 
 #include "base/time.hpp"
 #include "consumers/stream/process.hpp"
@@ -15,10 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Walking through the command's threads may take at most a thousandth of a CPU.
-constexpr std::int64_t kWalkShare = 1000;
-constexpr std::int64_t kShortestWalkPauseNs = 20'000'000;
-
 // A command such as taskset pins itself at once. Where hwtap ran until then is not held against it.
 constexpr std::int64_t kStartUpNs = 100'000'000;
 
@@ -27,19 +22,6 @@ void run_on(const std::set<unsigned>& cpus) {
   std::array<cpu_set_t, 8> mask{};
   for (const unsigned cpu : cpus) CPU_SET_S(cpu, sizeof mask, mask.data());
   sched_setaffinity(0, sizeof mask, mask.data());
-}
-
-// The CPU of a thread that is running or ready to. They are fields 3 and 39 of its stat file, and the name in
-// field 2 may have any characters.
-std::optional<unsigned> cpu_if_running(const std::filesystem::path& thread) {
-  std::ifstream file(thread / "stat");
-  const std::string text{std::istreambuf_iterator<char>(file), {}};
-  const std::size_t name_end = text.rfind(") ");
-  if (name_end == std::string::npos || text[name_end + 2] != 'R') return std::nullopt;
-  std::size_t field = name_end + 1;
-  for (int number = 3; number < 39 && field != std::string::npos; ++number) field = text.find(' ', field + 1);
-  return field == std::string::npos ? std::nullopt
-                                    : std::optional<unsigned>(std::strtoul(&text[field], nullptr, 10));
 }
 
 bool may_run_on(pid_t process, const std::set<unsigned>& cpus) {
@@ -61,37 +43,33 @@ void widen_to_parents_cpus() {
   if (both != own) run_on(both);
 }
 
-CpuGuard::CpuGuard(pid_t command, launch::PrivateEngine* engine, unsigned engine_cpu)
+CpuGuard::CpuGuard(pid_t command, const stream::ProcessTree& tree, launch::PrivateEngine* engine,
+                   unsigned engine_cpu)
     : command_(command),
+      tree_(tree),
       engine_(engine),
       engine_cpu_(engine_cpu),
       allowed_(stream::allowed_cpus(0)),
       is_confined_(allowed_.size() < stream::allowed_cpus(getppid()).size() ||
                    (allowed_.size() == 1 && sysconf(_SC_NPROCESSORS_ONLN) > 1)) {}
 
-void CpuGuard::add_if_pinned(pid_t thread, Cpus& pinned) const {
-  const Cpus cpus = stream::allowed_cpus(thread);
+void CpuGuard::add_if_pinned(const Cpus& cpus, Cpus& pinned) const {
   if (!std::ranges::includes(cpus, allowed_) || (is_confined_ && cpus == allowed_))
     pinned.insert(cpus.begin(), cpus.end());
 }
 
-CpuGuard::Whereabouts CpuGuard::walk_tree() const {
+CpuGuard::Whereabouts CpuGuard::find_threads() const {
   Whereabouts found;
-  for (std::vector<pid_t> due{command_}; !due.empty();) {
-    const std::string threads = "/proc/" + std::to_string(due.back()) + "/task";
-    due.pop_back();
-    std::error_code error;
-    for (std::filesystem::directory_iterator thread(threads, error), end; thread != end;
-         thread.increment(error)) {
-      add_if_pinned(std::stoi(thread->path().filename()), found.pinned);
-      // Once every CPU is taken, there is nowhere to move to.
-      if (engine_ != nullptr && found.running.size() < allowed_.size()) {
-        if (const std::optional<unsigned> cpu = cpu_if_running(thread->path())) found.running.insert(*cpu);
-      }
-      std::ifstream children(thread->path() / "children");
-      for (pid_t child = 0; children >> child;) due.push_back(child);
+  std::set<const Cpus*> affinities;
+  for (const stream::WatchedProcess& process : tree_.processes()) {
+    for (const auto& [tid, thread] : process.threads()) {
+      if (thread.allowed() != nullptr) affinities.insert(thread.allowed());
+      if (thread.is_ready()) found.running.insert(thread.stat().cpu);
     }
   }
+  for (const Cpus* cpus : affinities) add_if_pinned(*cpus, found.pinned);
+  // The command itself may have been pinned since the tree's last look.
+  add_if_pinned(stream::allowed_cpus(command_), found.pinned);
   return found;
 }
 
@@ -106,19 +84,12 @@ void CpuGuard::move_off(const Cpus& pinned) {
 }
 
 void CpuGuard::keep_clear() {
-  if (const std::int64_t now_ns = monotonic_ns(); now_ns >= next_walk_ns_) {
-    const std::int64_t before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    in_tree_ = walk_tree();
-    const std::int64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
-    next_walk_ns_ = now_ns + std::max(kShortestWalkPauseNs, kWalkShare * cost_ns);
-  }
-  Cpus pinned = in_tree_.pinned;
-  add_if_pinned(command_, pinned);
+  const auto [pinned, running] = find_threads();
   if (!pinned.empty() && pinned != avoided_) move_off(pinned);
 
   // The scheduler finds this process an idle CPU, but the engine's threads are pinned.
   Cpus taken = pinned;
-  taken.insert(in_tree_.running.begin(), in_tree_.running.end());
+  taken.insert(running.begin(), running.end());
   if (std::ranges::includes(taken, allowed_)) taken = pinned;
   if (engine_ != nullptr && !taken.empty() && std::exchange(engine_avoids_, taken) != taken)
     engine_->keep_off(taken);

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "consumers/model/records.hpp"
+#include "consumers/stream/account/process_tree.hpp"
 #include "consumers/tools/launch/private_engine.hpp"
 
 namespace hwtap::cli {
@@ -18,7 +19,8 @@ void widen_to_parents_cpus();
 class CpuGuard {
  public:
   // `engine` may be null, and otherwise samples on `engine_cpu`.
-  CpuGuard(pid_t command, launch::PrivateEngine* engine, unsigned engine_cpu);
+  CpuGuard(pid_t command, const stream::ProcessTree& tree, launch::PrivateEngine* engine,
+           unsigned engine_cpu);
 
   // Call this often, since the command, or any thread of its descendants, may pin itself at any time.
   void keep_clear();
@@ -35,24 +37,23 @@ class CpuGuard {
     Cpus running;
   };
 
-  void add_if_pinned(pid_t thread, Cpus& pinned) const;
-  Whereabouts walk_tree() const;
+  void add_if_pinned(const Cpus& cpus, Cpus& pinned) const;
+  Whereabouts find_threads() const;
   void move_off(const Cpus& pinned);
   void note_cpus(std::chrono::milliseconds patience);
 
   pid_t command_;
+  const stream::ProcessTree& tree_;
   launch::PrivateEngine* engine_;
   unsigned engine_cpu_;
   Cpus allowed_;
   bool is_confined_;  // hwtap was itself pinned, and the command with it
   std::int64_t began_ns_ = monotonic_ns();
-  Whereabouts in_tree_;
   Cpus avoided_;
   Cpus engine_avoids_;
   Cpus ran_on_;
   std::optional<unsigned> shared_while_pinned_;
   std::map<pid_t, std::int64_t> cpu_ns_at_move_;  // of this process and the engine
-  std::int64_t next_walk_ns_ = 0;
 };
 
 }  // namespace hwtap::cli

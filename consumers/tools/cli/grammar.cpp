@@ -5,7 +5,7 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   hwtap top                                   an overview of this node, live
-  hwtap run -- make -j8                       what the hardware did meanwhile
+  hwtap run -- make -j8                       what limited it, and who disturbed it
   hwtap record -o a.hwtap -- ./app && hwtap report a.hwtap
   hwtap list 'net.*'
   hwtap get memory.MemAvailable 'cpu.time{cpu=0}'
@@ -41,9 +41,12 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
     command.add_option(name)->description(help)->type_name("")->required()->each(
         [&](const std::string& path) { typed.files.push_back(path); });
   };
-  CLI::App& run = add("run", "Run a command, and say what the hardware did meanwhile",
+  CLI::App& run = add("run", "Run a command, and say what limited it and who disturbed it",
                       "Show these metrics; may be repeated (default: an overview)");
   typed.add(run, "--json", "FILE", "Write the whole summary here too");
+  typed.add(run, "-r,--repeat", "N", "Run it N times, and give each figure's spread");
+  typed.add(run, "-p,--pid", "PID", "Follow a running process instead, until it ends or Ctrl-C");
+  typed.add(run, "--for", "TIME", "With --pid, stop after this time");
   add_common(run, typed);
   run.footer(
       "The command comes last: hwtap run [OPTIONS] -- COMMAND [ARGUMENT...]\nIt samples at the run's edges, "
@@ -54,6 +57,8 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
   typed.add(record, "-o,--output", "FILE", "The recording to make; or DIR/, for one from each node")
       ->required();
   record.add_flag("-f,--force")->description("Overwrite the file if it exists");
+  record.add_flag("--all-names")
+      ->description("Keep the names of other users' processes that disturb the command");
   add_common(record, typed);
   record.footer(
       "Any command comes last: hwtap record -o FILE [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine "
@@ -89,7 +94,7 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
   typed.add(report, "--json", "FILE", "Write the summary of hwtap run --json too");
 
   CLI::App& compare =
-      add("compare", "Rank what differs between two runs", "Only these metrics; may be repeated");
+      add("compare", "Say whether two runs differ, and in what", "Only these metrics; may be repeated");
   add_file(compare, "GOOD", "From hwtap run --json");
   add_file(compare, "BAD", "The same, of the run to explain");
   typed.add(compare, "-n,--count", "N", "How many differences to show (default 15)");

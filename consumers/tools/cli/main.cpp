@@ -1,12 +1,9 @@
 // The hwtap program: picks the command, and turns its failure into a message and an exit status.
-#include <iostream>
 #include <map>
 
-#include "base/error.hpp"
 #include "base/inherited.hpp"
 #include "consumers/tools/cli/commands.hpp"
-#include "consumers/tools/launch/command.hpp"
-#include "consumers/tools/launch/private_engine.hpp"
+#include "consumers/tools/launch/failure.hpp"
 
 int main(int argc, char** argv) {
   using namespace hwtap::cli;
@@ -19,11 +16,7 @@ int main(int argc, char** argv) {
         {"run", run},       {"record", record},       {"mpi", run_with_mpi}, {"export", export_recording},
         {"report", report}, {"compare", compare_runs}};
     return commands.contains(args->command) ? commands.at(args->command)(*args) : inspect(*args);
-  } catch (const hwtap::launch::EngineRefused& refusal) {
-    return refusal.status();
   } catch (const std::exception& error) {
-    std::cerr << "hwtap: " << error.what() << '\n';
-    if (const auto* failed = dynamic_cast<const hwtap::launch::CannotRun*>(&error)) return failed->status();
-    return dynamic_cast<const hwtap::UsageError*>(&error) != nullptr ? 2 : 1;
+    return hwtap::launch::tell_failure(error);
   }
 }

@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "consumers/stream/process.hpp"
-#include "consumers/tools/launch/marks_directory.hpp"
 #include "consumers/tools/launch/overhead_meter.hpp"
 
 namespace hwtap::cli {
@@ -59,7 +58,12 @@ void WatchedRun::connect(launch::EngineUse use) {
       connection.await_sources();
     if (connection.is_private() && command_.pid() != 0)
       connection.private_engine()->require_spare_tasks("the command's");
-    connection.require(args_.patterns);
+    model::Patterns of_engine = args_.patterns;
+    std::erase_if(of_engine, [&](const model::Pattern& pattern) {
+      return subject() != 0 && pattern.name().starts_with(std::string(model::kAccountSource) + '.') &&
+             stream::names_account_metric(pattern);
+    });
+    connection.require(of_engine);
     if (!connection.reader().alive() && !connection.is_private())
       throw std::runtime_error("the engine of " + quote(connection.reader().path()) +
                                " has stopped; start hwtapd again");
@@ -92,26 +96,92 @@ bool WatchedRun::attempt(const std::function<void()>& step) {
   return !has_failed_;
 }
 
-void WatchedRun::await_command(stream::LiveFeed* feed, CpuGuard* cpus, const std::function<bool()>& go_on) {
+stream::AccountTarget WatchedRun::account_target() {
+  // A few files for each of thousands of threads, with room left for all else.
+  constexpr rlim_t kMostDescriptors = 16384;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return {
+      .root = subject(),
+      .parent = process_ ? nullptr : &command_.adopt_orphans(),
+      .own_processes = {getpid(), command_.witness_pid(), own_engine() == nullptr ? 0 : own_engine()->pid()},
+      .descriptor_limit =
+          static_cast<int>(files.rlim_cur < 512 ? 0 : std::min(files.rlim_cur / 2, kMostDescriptors)),
+      .names_other_users = args_.command != "record" || args_.keeps_names};
+}
+
+void WatchedRun::start_following(stream::FeedOptions options, stream::Sink& sink, Following& following) {
+  launch::PrivateEngine* const engine = own_engine();
+  const std::string segment = connection_ ? connection_->reader().path() : kNowhere;
+  if (connection_) environment_.push_back("HWTAP_SEGMENT=" + segment);
+  try {
+    if (!process_)
+      environment_.push_back(std::string(shm::kMarksVariable) + '=' + following.marks.emplace().path());
+  } catch (const std::runtime_error& error) {
+    notes_.push_back(std::string("Regions and slow marks were not followed: ") + error.what() + '.');
+  }
+  options.marks_directory = following.marks ? following.marks->path() : kNowhere;
+  options.patterns = args_.patterns;
+  // A private engine knows its own fine period, and a period that the user has chosen stands.
+  if (engine != nullptr || args_.engine.requested_period) options.fine_period_ns = shm::kNoPeriod;
+  stream::LiveFeed& feed = following.feed.emplace(
+      std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sink);
+  if (subject() != 0) {
+    following.account =
+        &feed.keep_account(account_target(), stream::allowed_cpus(process_ ? process_->parent() : 0));
+    following.cpus
+        .emplace(subject(), following.account->tree(), engine,
+                 engine == nullptr ? 0 : connection_->reader().hardware().sampler_cpu)
+        .keep_clear();
+  }
+  // A private engine samples the command's groups, and any that its user has named.
+  const bool takes_all_groups = subject() == 0 || (engine != nullptr && !process_);
+  feed.start(
+      {.command = process_ ? process_->command() : args_.words,
+       .cgroups = takes_all_groups ? std::vector<std::string>() : stream::cgroups_of(args_.pid.value_or(0)),
+       .notes = notes_});
+}
+
+void WatchedRun::await_end(Following& following, const std::function<bool()>& go_on) {
   const std::int64_t began_ns = monotonic_ns();
+  const std::int64_t last_ns =
+      args_.duration ? began_ns + std::min(args_.duration->count(), model::kLatestNs) : INT64_MAX;
   std::int64_t next_look_ns = began_ns;
   std::chrono::nanoseconds pause = 2ms;
   bool goes_on = true;
   attempt([&] { goes_on = go_on(); });
-  while (goes_on && !(has_failed_ ? command_.await_end(1s) : command_.await_end(pause, feed->doorbell()))) {
+  const auto doorbell = [&] { return process_ ? process_->descriptor() : following.feed->doorbell(); };
+  while (goes_on && !(has_failed_ ? command_.await_end(1s) : command_.await_end(pause, doorbell()))) {
+    if (process_ && (monotonic_ns() >= last_ns || process_->has_ended())) return;
     attempt([&] {
-      pause = feed->poll();
-      if (const std::int64_t now_ns = monotonic_ns(); cpus != nullptr) {
-        if (now_ns >= next_look_ns) {
-          cpus->keep_clear();
-          require_cpu_time();
-          // Most commands that pin themselves do so early.
-          next_look_ns = now_ns + std::min(2 * (now_ns - began_ns), kLookAtCommandEveryNs);
-        }
-        pause = std::min(pause, std::chrono::nanoseconds(next_look_ns - now_ns));
+      pause = following.feed->poll();
+      const std::int64_t now_ns = monotonic_ns();
+      if (following.cpus && now_ns >= next_look_ns) {
+        following.cpus->keep_clear();
+        require_cpu_time();
+        // Most commands that pin themselves do so early.
+        next_look_ns = now_ns + std::min(2 * (now_ns - began_ns), kLookAtCommandEveryNs);
       }
+      pause = std::min(pause, std::chrono::nanoseconds(std::max<std::int64_t>(last_ns - now_ns, 0)));
       goes_on = go_on();
     });
+  }
+}
+
+// Call it before the command is reaped.
+void WatchedRun::describe_end(Following& following, model::End& end) {
+  end.cpus = stream::allowed_cpus(subject());
+  following.cpus->account_in(end);
+  if (process_) {
+    if (following.account->tree().find(subject()) == nullptr)
+      end.notes.emplace_back("The process ended, and its account lacks what it did after hwtap's last look.");
+    return;
+  }
+  if (!has_changed_user(command_.pid())) return;
+  if (!following.feed->has_seen_marks()) {
+    end.notes.emplace_back(
+        "The command changed its user, and no marks came. It can send none if it is set-id, or has lost "
+        "HWTAP_MARKS.");
   }
 }
 
@@ -119,65 +189,31 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
                         launch::RecorderElection* election) {
   const int least_status = args_.json_path || args_.output ? 1 : 0;
   command_.take_signals(least_status);
-  std::optional<launch::MarksDirectory> marks;
-  std::optional<stream::LiveFeed> feed;
-  std::optional<CpuGuard> cpus;
-  launch::PrivateEngine* const own_engine = connection_ ? connection_->private_engine() : nullptr;
-  std::vector<std::string> environment;
-  const bool has_begun = attempt([&] {
-    if (command_.pid() != 0)
-      cpus.emplace(command_.pid(), own_engine,
-                   own_engine == nullptr ? 0 : connection_->reader().hardware().sampler_cpu)
-          .keep_clear();
-    const std::string segment = connection_ ? connection_->reader().path() : kNowhere;
-    if (connection_) environment.push_back("HWTAP_SEGMENT=" + segment);
-    try {
-      environment.push_back(std::string(shm::kMarksVariable) + '=' + marks.emplace().path());
-    } catch (const std::runtime_error& error) {
-      notes_.push_back(std::string("Regions and slow marks were not followed: ") + error.what() + '.');
-    }
-    options.marks_directory = marks ? marks->path() : kNowhere;
-    options.patterns = args_.patterns;
-    // A private engine knows its own fine period, and a period that the user has chosen stands.
-    if (own_engine != nullptr || args_.engine.requested_period) options.fine_period_ns = shm::kNoPeriod;
-    // A private engine samples the command's groups, and any that its user has named.
-    const bool takes_all_groups = command_.pid() == 0 || own_engine != nullptr;
-    feed.emplace(std::vector<stream::EngineChoice>{{stream::Locator(segment.c_str())}}, options, sink)
-        .start({.command = args_.words,
-                .cgroups = takes_all_groups ? std::vector<std::string>() : stream::own_cgroups(),
-                .notes = notes_});
-  });
-  const std::int64_t children_before_ns = stream::cpu_time_ns(RUSAGE_CHILDREN);
+  Following following;
+  std::optional<stream::LiveFeed>& feed = following.feed;
+  const bool has_begun = attempt([&] { start_following(std::move(options), sink, following); });
   const std::int64_t own_before_ns = stream::cpu_time_ns(RUSAGE_SELF);
-  const launch::OverheadMeter overhead(own_engine, command_.witness_pid());
-  command_.start(environment);
+  const launch::OverheadMeter overhead(own_engine(), command_.witness_pid());
+  command_.start(environment_);
   try {
-    if (election != nullptr) election->open_to_guests(environment);
+    if (election != nullptr) election->open_to_guests(environment_);
   } catch (const std::runtime_error& error) {
     tell(std::string("hwtap: warning: ") + error.what() + '\n');
   }
 
-  await_command(feed ? &*feed : nullptr, cpus ? &*cpus : nullptr, go_on);
+  await_end(following, go_on);
   model::End end{.time_ns = monotonic_ns(),
                  .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - own_before_ns,
                  .overhead = overhead.so_far()};
-  attempt([&] { feed->sample_edge(); });
+  attempt([&] { feed->sample_end(end.time_ns); });
   end.overhead.cpu_ns = overhead.so_far().cpu_ns;
+  if (subject() != 0) {
+    attempt([&] { describe_end(following, end); });
+    end.cpu_ns = 0;  // which the feed takes from the account
+  }
   if (command_.pid() != 0) {
-    attempt([&] {
-      end.cpus = stream::allowed_cpus(command_.pid());
-      cpus->account_in(end);
-      if (!has_changed_user(command_.pid())) return;
-      feed->poll();
-      if (!feed->has_seen_marks()) {
-        end.notes.emplace_back(
-            "The command changed its user, and no marks came. It can send none if it is set-id, or has lost "
-            "HWTAP_MARKS.");
-      }
-    });
     ending_ = command_.reap();
     end.status = ending_.status;
-    end.cpu_ns = stream::cpu_time_ns(RUSAGE_CHILDREN) - children_before_ns;
   }
   attempt([&] {
     while (election != nullptr && command_.pid() != 0 && go_on() && !election->try_to_close()) {
@@ -189,7 +225,7 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
       end = {.time_ns = end.time_ns, .status = end.status, .notes = end.notes, .overhead = overhead.so_far()};
     feed->finish(end);
   });
-  if (own_engine != nullptr) own_engine->dismiss();
+  if (own_engine() != nullptr) own_engine()->dismiss();
   return has_begun;
 }
 

@@ -1,5 +1,5 @@
-// What hwtap run and hwtap record share: they run a command, and follow it as well as they can. Once the
-// command may start, no failure of hwtap's stops it.
+// What hwtap run and hwtap record share: they run a command or find a process, and follow it as well as they
+// can. Once the command may start, no failure of hwtap's stops it.
 #pragma once
 
 #include <functional>
@@ -8,14 +8,18 @@
 #include "consumers/tools/cli/arguments.hpp"
 #include "consumers/tools/cli/cpu_guard.hpp"
 #include "consumers/tools/launch/command.hpp"
+#include "consumers/tools/launch/marks_directory.hpp"
 #include "consumers/tools/launch/recorder_election.hpp"
+#include "consumers/tools/launch/running_process.hpp"
 
 namespace hwtap::cli {
 
 class WatchedRun {
  public:
   // Construct this before anything else, as launch::Command requires.
-  explicit WatchedRun(const Arguments& args) : args_(args), command_(args.words) {}
+  explicit WatchedRun(const Arguments& args) : args_(args), command_(args.words) {
+    if (args.pid) process_.emplace(*args.pid);
+  }
 
   // Finds or starts an engine. With a command to run, only the user's mistakes throw; after any other failure
   // the command runs with no engine.
@@ -33,15 +37,46 @@ class WatchedRun {
   const launch::Ending& ending() const { return ending_; }
 
  private:
+  // What lasts only as long as follow(). A member is missing if its step failed.
+  struct Following {
+    std::optional<launch::MarksDirectory> marks;
+    std::optional<stream::LiveFeed> feed;
+    std::optional<CpuGuard> cpus;
+    const stream::AccountFeed* account = nullptr;
+  };
+
   bool attempt(const std::function<void()>& step);
-  void await_command(stream::LiveFeed* feed, CpuGuard* cpus, const std::function<bool()>& go_on);
+  stream::AccountTarget account_target();
+  void start_following(stream::FeedOptions options, stream::Sink& sink, Following& following);
+  void await_end(Following& following, const std::function<bool()>& go_on);
+  void describe_end(Following& following, model::End& end);
+
+  // The process whose account is kept, or 0 if the node alone is watched.
+  pid_t subject() const { return process_ ? process_->pid() : command_.pid(); }
+  launch::PrivateEngine* own_engine() { return connection_ ? connection_->private_engine() : nullptr; }
 
   const Arguments& args_;
   launch::Command command_;
+  std::optional<launch::RunningProcess> process_;
   std::optional<launch::EngineConnection> connection_;
+  std::vector<std::string> environment_;  // the command's, beyond this process's own
   std::vector<std::string> notes_;
   bool has_failed_ = false;
   launch::Ending ending_;
 };
+
+// Makes the status a failure, so that a script does not take a missing file, or an earlier run's, for this
+// run's.
+inline launch::Ending without_its_file(launch::Ending ending) {
+  ending.status = std::max(ending.status, 1);
+  return ending;
+}
+
+// Ends as the command did, since a shell stops its loop at Ctrl-C only if its child died of the signal. No
+// destructor runs after that, so call this last.
+inline int end_as(const launch::Ending& ending) {
+  if (ending.signal != 0) launch::die_of(ending.signal);
+  return ending.status;
+}
 
 }  // namespace hwtap::cli

@@ -1,7 +1,9 @@
 #include "consumers/tools/launch/command.hpp"
 
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -130,6 +132,8 @@ void Command::take_signals(int least_status) {
   if (relay_) return relay_->take_over(least_status);
   const sigset_t held = signal_set({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2});
   pthread_sigmask(SIG_BLOCK, &held, nullptr);
+  const sigset_t endings = recorders_endings();
+  endings_ = Descriptor(signalfd(-1, &endings, SFD_CLOEXEC));
 }
 
 void Command::start(const std::vector<std::string>& environment) {
@@ -143,15 +147,28 @@ void Command::start(const std::vector<std::string>& environment) {
 }
 
 bool Command::await_end(std::chrono::nanoseconds patience, int doorbell) {
-  if (relay_) return relay_->await_end(patience, doorbell);
+  if (relay_) {
+    const bool has_ended = relay_->await_end(patience, doorbell);
+    if (reaper_) reaper_->reap_orphans();
+    return has_ended;
+  }
   const timespec time = to_timespec(patience.count());
+  std::array<pollfd, 2> awaited{{{endings_.get(), POLLIN}, {doorbell, POLLIN}}};
+  ppoll(awaited.data(), awaited.size(), &time, nullptr);
   const sigset_t endings = recorders_endings();
-  return sigtimedwait(&endings, nullptr, &time) > 0;
+  const timespec none{};
+  return sigtimedwait(&endings, nullptr, &none) > 0;
+}
+
+Ending ending_of(int status) {
+  return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)} : Ending{WEXITSTATUS(status)};
 }
 
 Ending Command::reap() {
-  const int status = relay_ ? relay_->reap() : 0;
-  return WIFSIGNALED(status) ? Ending{128 + WTERMSIG(status), WTERMSIG(status)} : Ending{WEXITSTATUS(status)};
+  rusage usage{};
+  const int status = relay_ ? relay_->reap(&usage) : 0;
+  if (reaper_) reaper_->count(usage);
+  return ending_of(status);
 }
 
 }  // namespace hwtap::launch

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "consumers/tools/launch/reaper.hpp"
 #include "consumers/tools/launch/signal_relay.hpp"
 
 namespace hwtap::launch {
@@ -31,6 +32,9 @@ struct Ending {
   int signal = 0;
 };
 
+// `status` is as waitpid gives it.
+Ending ending_of(int status);
+
 class Command {
  public:
   // Construct this first, while this process is as it was started and has used up nothing. The child waits
@@ -41,6 +45,9 @@ class Command {
 
   // From here on no signal ends this process. `least_status` is for a crash: see SignalRelay.
   void take_signals(int least_status);
+
+  // From here on the command's orphans are this process's children. Call it just before start().
+  const Reaper& adopt_orphans() { return reaper_.emplace(pid_); }
 
   // `environment` has NAME=VALUE items, which replace this process's own.
   void start(const std::vector<std::string>& environment);
@@ -63,6 +70,8 @@ class Command {
   pid_t pid_ = 0;
   Descriptor gate_;  // open while the child waits to exec
   std::optional<SignalRelay> relay_;
+  std::optional<Reaper> reaper_;
+  Descriptor endings_;  // with no child, readable while a signal asks for the end
 };
 
 // The words as a null-terminated argv.

@@ -37,7 +37,7 @@ std::int64_t room_under_ulimit() {
 
 std::int64_t room_in_cgroups() {
   std::int64_t room = kAmpleTasks;
-  for (const std::string& own : stream::own_cgroups()) {
+  for (const std::string& own : stream::cgroups_of(0)) {
     const std::string controllers = own.starts_with("pids:") ? "pids" : "";
     if (controllers.empty() && !own.starts_with('/')) continue;
     const std::string path = own.substr(own.find('/'));

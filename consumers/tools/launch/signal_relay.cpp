@@ -111,6 +111,7 @@ void SignalRelay::hold(const siginfo_t& signal) {
     return number == SIGCONT ? is_stop(held.signal.si_signo)
                              : is_stop(number) && held.signal.si_signo == SIGCONT;
   });
+  was_interrupted_ |= number == SIGINT || number == SIGTERM || number == SIGQUIT;
   signalled_ns_ = monotonic_ns();
   held_.push_back({signal, quiet_ns_, signalled_ns_ + kSweepNs});
 }
@@ -176,9 +177,9 @@ bool SignalRelay::await_end(std::chrono::nanoseconds patience, int doorbell) {
   return false;
 }
 
-int SignalRelay::reap() const {
+int SignalRelay::reap(rusage* usage) const {
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(command_, &status, 0));
+  TEMP_FAILURE_RETRY(wait4(command_, &status, 0, usage));
   crash_state.wait_status = status;
   return status;
 }

@@ -1,6 +1,8 @@
 // Makes this process stand in for its child: each signal reaches the child once, and both stop together.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <chrono>
 #include <csignal>
 #include <deque>
@@ -27,7 +29,10 @@ class SignalRelay {
   pid_t witness_pid() const { return witness_ ? witness_->pid() : 0; }
 
   // Returns the status as waitpid gives it.
-  int reap() const;
+  int reap(rusage* usage = nullptr) const;
+
+  // Whether this process has had a signal that asks for an end, whatever the command made of it.
+  bool was_interrupted() const { return was_interrupted_; }
 
  private:
   struct HeldSignal {
@@ -46,7 +51,8 @@ class SignalRelay {
   std::int64_t quiet_ns_ = 0;      // when no signal was last seen to be pending
   std::int64_t signalled_ns_ = 0;  // when one last came
   Descriptor pending_;             // readable while a signal is
-  bool has_changed_ = true;        // the command may have ended or stopped
+  bool was_interrupted_ = false;
+  bool has_changed_ = true;  // the command may have ended or stopped
 };
 
 // Ends this process by that signal, with no core. Returns only where the kernel forbids that, as for pid 1.

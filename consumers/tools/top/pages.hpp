@@ -9,19 +9,20 @@
 namespace hwtap::top {
 
 using Draw = void(Snapshot&, Page&);
-Draw draw_overview, draw_cpus, draw_gpus, draw_fpgas, draw_network, draw_engine;
+Draw draw_overview, draw_cpus, draw_gpus, draw_fpgas, draw_network, draw_engine, draw_processes;
 
 struct PageKind {
   const char* title;
   Draw* draw;
 };
 
-inline constexpr std::array<PageKind, 6> kPages{{{"Overview", draw_overview},
+inline constexpr std::array<PageKind, 7> kPages{{{"Overview", draw_overview},
                                                  {"CPUs", draw_cpus},
                                                  {"GPUs", draw_gpus},
                                                  {"FPGAs", draw_fpgas},
                                                  {"Network", draw_network},
-                                                 {"Engine", draw_engine}}};
+                                                 {"Engine", draw_engine},
+                                                 {"Processes", draw_processes}}};
 inline constexpr std::size_t kFpgaPage = 3;
 
 // The widths of a line's name and of its bar.

@@ -110,6 +110,7 @@ History Readings::history(std::initializer_list<Selector> selectors) const {
 }
 
 void Snapshot::advance() {
+  processes.advance();
   reader_.follow();
   if (const std::uint64_t now = reader_.generation(); std::exchange(generation_, now) != now)
     listings_.clear();

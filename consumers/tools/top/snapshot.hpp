@@ -4,6 +4,7 @@
 
 #include "consumers/stream/handles/observer.hpp"
 #include "consumers/tools/top/figure.hpp"
+#include "consumers/tools/top/process_list.hpp"
 
 namespace hwtap::top {
 
@@ -107,6 +108,7 @@ class Snapshot {
 
   stream::Attachment& reader() { return reader_; }
 
+  ProcessList processes;
   std::string card;  // the number of the one FPGA to show, or empty for all
 
  private:

@@ -1,9 +1,11 @@
 #include "consumers/tools/top/top.hpp"
 
 #include <fmt/chrono.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "consumers/render/units.hpp"
 #include "consumers/tools/top/pages.hpp"
@@ -16,6 +18,12 @@ constexpr const char* kDeadEngine = "STALE: the engine is not answering";
 
 // The first update comes early, as soon as a new engine has rates.
 constexpr std::int64_t kFirstIntervalNs = 600'000'000;
+
+std::string host_name() {
+  utsname system{};
+  uname(&system);
+  return printable_name(system.nodename);
+}
 
 // The interactive screen: which page is shown, and how far each is scrolled.
 class Browser {
@@ -62,6 +70,12 @@ class Browser {
     }
   }
 
+  Line host() const {
+    Line line(terminal_.unicode());
+    line.heading(host_name());
+    return line.tab(Terminal::columns() - 9).text(fmt::format("{:%T}", render::local_time(updated_)));
+  }
+
   Line title() const {
     Line line(terminal_.unicode());
     for (std::size_t i = 0; i < kPages.size(); ++i) {
@@ -69,9 +83,9 @@ class Browser {
       if (i == shown_)
         line.heading('[' + name + ']');
       else
-        line.text(' ' + name + ' ', 0, Style::faint);
+        line.text(name, 0, Style::faint);
     }
-    return line.tab(Terminal::columns() - 9).text(fmt::format("{:%T}", render::local_time(updated_)));
+    return line;
   }
 
   Line footer(const Page& page) const {
@@ -79,7 +93,7 @@ class Browser {
     if (!snapshot_.reader().alive())
       line.text(kDeadEngine, 0, Style::alarm).text(" q quits", 0, Style::faint);
     else
-      line.text("q quits   1-6 or Tab changes page   arrows scroll", 0, Style::faint);
+      line.text("q quits   1-7 or Tab changes page   arrows scroll", 0, Style::faint);
     const std::size_t first = first_lines_.at(shown_);
     const std::size_t lines = page.lines().size() - page.pinned();
     if (lines <= room_) return line;
@@ -88,15 +102,16 @@ class Browser {
   }
 
   void draw() {
-    const auto rows = static_cast<std::size_t>(std::max(Terminal::rows() - 2, 1));
+    const auto rows = static_cast<std::size_t>(std::max(Terminal::rows() - 3, 1));
     const Page page = lay_out(rows);
-    terminal_.put(0, title());
+    terminal_.put(0, host());
+    terminal_.put(1, title());
     for (std::size_t row = 0; row < rows; ++row) {
       const std::size_t index = row < page.pinned() ? row : row + first_lines_.at(shown_);
-      terminal_.put(static_cast<int>(row) + 1,
+      terminal_.put(static_cast<int>(row) + 2,
                     index < page.lines().size() ? page.lines()[index] : Line(false));
     }
-    terminal_.put(static_cast<int>(rows) + 1, footer(page));
+    terminal_.put(static_cast<int>(rows) + 2, footer(page));
     Terminal::show();
   }
 
@@ -115,12 +130,12 @@ std::string plain_text(stream::Attachment& reader, const std::optional<std::stri
   if (card) snapshot.card = find_card(snapshot, *card);
   stream::Observer(reader).await_rates(reader.list(model::Pattern(snapshot.card.empty() ? "*" : "xrt.*")));
   snapshot.advance();
-  std::string text = reader.alive() ? "" : std::string(kDeadEngine) + '\n';
+  std::string text = (reader.alive() ? "" : std::string(kDeadEngine) + '\n') + "Host " + host_name() + '\n';
   for (std::size_t i = 0; i < kPages.size(); ++i) {
     if (!snapshot.card.empty() && i != kFpgaPage) continue;
     Page page({});
     kPages.at(i).draw(snapshot, page);
-    text += fmt::format("{}{:=<80}\n", text.empty() ? "" : "\n", fmt::format("== {} ", kPages.at(i).title));
+    text += fmt::format("\n{:=<80}\n", fmt::format("== {} ", kPages.at(i).title));
     for (const Line& line : page.lines()) text += line.plain() + '\n';
   }
   return text;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/cpu_text.hpp"
 #include "engine/probe/cpu_periods.hpp"
 #include "engine/probe/sensor_limits.hpp"
 #include "engine/sources/cgroup/kills_below.hpp"
@@ -12,9 +13,6 @@ namespace {
 
 // Version 1 shows no limit as the largest multiple of a page.
 constexpr std::uint64_t kNoLimitFrom = std::uint64_t{1} << 62;
-
-// The most CPUs that a kernel can be built for, since more may come online.
-constexpr double kMostCpus = 8192;
 
 // A quota's period is a millisecond or more, and a lack of memory may kill a whole group at once.
 constexpr double kMostEventsPerSecond = 1e6;

@@ -1,23 +1,19 @@
-// hwtap run and hwtap record: what each makes of a watched run.
+// hwtap record: keeps a watched run in a file.
 #include <fmt/format.h>
 
 #include <filesystem>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "consumers/analysis/follower.hpp"
-#include "consumers/render/summary_json.hpp"
-#include "consumers/render/summary_text.hpp"
 #include "consumers/render/units.hpp"
 #include "consumers/stream/files/output_file.hpp"
 #include "consumers/stream/files/recorder.hpp"
 #include "consumers/tools/cli/commands.hpp"
 #include "consumers/tools/cli/watched_run.hpp"
+#include "consumers/tools/launch/failure.hpp"
 
 namespace hwtap::cli {
 namespace {
-
-using stream::OutputFile;
 
 std::string recorded_text(const std::string& path, const stream::Recorder::Counts& counts) {
   return fmt::format(
@@ -30,55 +26,6 @@ std::string recorded_text(const std::string& path, const stream::Recorder::Count
 bool has_a_launcher() {
   return std::ranges::any_of(std::array{"PMIX_RANK", "PMI_RANK", "SLURM_PROCID", "LOCAL_RANK"},
                              [](const char* name) { return secure_getenv(name) != nullptr; });
-}
-
-// Makes the status a failure, so that a script does not take a missing file, or an earlier run's, for this
-// run's.
-launch::Ending without_its_file(launch::Ending ending) {
-  ending.status = std::max(ending.status, 1);
-  return ending;
-}
-
-void tell_failure(const std::exception& error) { (void)std::fprintf(stderr, "hwtap: %s\n", error.what()); }
-
-launch::Ending summarize(const Arguments& args) {
-  WatchedRun watched(args);
-  // The edges tell all that most counters have to say of a run, so its own engine rests between them.
-  watched.connect({.wants_details = args.json_path && args.patterns.empty(),
-                   .usual_period = "10ms",
-                   .resting_period = "1s"});
-  std::optional<OutputFile> json;
-  try {
-    if (args.json_path) json.emplace(*args.json_path);
-  } catch (const stream::NoRoom& error) {
-    tell_failure(error);
-  }
-  analysis::Follower follower(args.patterns);
-  bool is_written = false;
-  if (watched.follow({.wants_all = json.has_value()}, follower, [] { return true; })) {
-    try {
-      std::optional<model::Summary> cut;
-      const model::Summary& whole = follower.finish();
-      if (watched.has_failed()) {
-        cut = whole;
-        cut->cut_short = false;
-        cut->end.status = watched.ending().status;
-        cut->end.notes.emplace_back("hwtap failed before the command ended, and all figures stop there.");
-      }
-      tell('\n' + render::summary_text(cut ? *cut : whole));
-      if (json) {
-        if (whole.privileged) json->keep_private();
-        render::JsonWriter writer([&](std::string_view piece) { json->add(piece); });
-        render::write_summary(writer, cut ? *cut : whole);
-        writer.finish();
-        json->flush();
-        is_written = true;
-      }
-    } catch (const std::exception& error) {
-      tell_failure(error);
-    }
-  }
-  return args.json_path && !is_written ? without_its_file(watched.ending()) : watched.ending();
 }
 
 launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun& watched,
@@ -105,7 +52,7 @@ launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun&
       return watched.ending();
     }
   } catch (const std::exception& error) {
-    tell_failure(error);
+    launch::tell_failure(error);
   }
   return without_its_file(watched.ending());
 }
@@ -157,16 +104,7 @@ launch::Ending keep_recording(const Arguments& args) {
   }
 }
 
-// Ends as the command did, since a shell stops its loop at Ctrl-C only if its child died of the signal. No
-// destructor runs after that, so call this last.
-int end_as(const launch::Ending& ending) {
-  if (ending.signal != 0) launch::die_of(ending.signal);
-  return ending.status;
-}
-
 }  // namespace
-
-int run(const Arguments& args) { return end_as(summarize(args)); }
 
 int record(const Arguments& args) { return end_as(keep_recording(args)); }
 

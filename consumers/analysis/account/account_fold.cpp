@@ -1,0 +1,133 @@
+#include "consumers/analysis/account/account_fold.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "base/cpu_text.hpp"
+#include "base/time.hpp"
+
+namespace hwtap::analysis {
+namespace {
+
+constexpr std::size_t kMostKeptCulprits = 1024;
+constexpr std::size_t kMostKeptGroups = 64;
+
+// A CPU counts as used from this share of the busiest one's time, which leaves out where a thread only began.
+constexpr double kLeastUsedShare = 0.02;
+
+std::vector<Culprit> largest_first(const auto& by_key) {
+  std::vector<Culprit> culprits;
+  culprits.reserve(by_key.size());
+  for (const auto& [key, culprit] : by_key) culprits.push_back(culprit);
+  std::ranges::stable_sort(culprits, std::greater(), &Culprit::seconds);
+  return culprits;
+}
+
+}  // namespace
+
+void AccountFold::add_loads(const Usage& usage) {
+  const double seconds = seconds_of(usage.end_ns - usage.begin_ns);
+  const bool has_spare = !usage.spare_cpus.empty();
+  double crowded = 0;
+  double bound = 0;
+  for (const CpuLoad& load : usage.loads) {
+    if (load.cpu >= kMostCpus) continue;
+    AccountEvidence::OnCpu& on_cpu = evidence_.cpus[load.cpu];
+    on_cpu.run += seconds_of(load.run_ns);
+    on_cpu.wait += seconds_of(load.wait_ns);
+    on_cpu.displaced += seconds_of(load.displaced_ns);
+    if (has_spare) on_cpu.misplaced += seconds_of(load.crowded_ns);
+    crowded += seconds_of(load.crowded_ns);
+    bound += seconds_of(load.bound_ns);
+  }
+  const auto add_to = [&](AccountEvidence::Crowd& crowd) {
+    crowd.seconds += seconds;
+    crowd.wait += crowded;
+    crowd.bound += bound;
+    crowd.thread_seconds += seconds * usage.busy_threads;
+    crowd.cpu_seconds += seconds * usage.cpu_count;
+  };
+  if (usage.busy_threads > usage.cpu_count) add_to(evidence_.oversubscribed);
+  if (has_spare) add_to(evidence_.misplaced);
+  for (const unsigned cpu : usage.spare_cpus) {
+    if (cpu < kMostCpus) evidence_.cpus[cpu].spare += seconds;
+  }
+}
+
+void AccountFold::add_intrusion(const Intrusion& intrusion) {
+  if (intrusion.cpu >= kMostCpus) return;
+  if (culprits_.size() >= kMostKeptCulprits) {
+    const double least_kept = largest_first(culprits_)[kMostKeptCulprits / 2].seconds;
+    std::erase_if(culprits_, [&](const auto& one) { return one.second.seconds <= least_kept; });
+  }
+  const Stranger& who = intrusion.who;
+  Culprit& culprit = culprits_[{who.pid, who.start_ticks, who.is_children}];
+  culprit.who = who;
+  culprit.who.name.resize(std::min<std::size_t>(who.name.size(), 64));
+  culprit.cpus.insert(intrusion.cpu);
+  culprit.seconds += seconds_of(intrusion.time_ns);
+}
+
+// Returns the time throttled in this interval. Nested groups may count the same stop, so the longest stands.
+double AccountFold::add_groups(const Usage& usage) {
+  std::map<std::string, double> kills;
+  double throttled = 0;
+  const auto groups = std::span(usage.groups).first(std::min(usage.groups.size(), kMostKeptGroups));
+  for (const GroupUsage& group : groups) {
+    const auto known = std::ranges::find(evidence_.groups, group.path, &GroupUsage::path);
+    const GroupUsage before = known == evidence_.groups.end() ? GroupUsage() : *known;
+    throttled = std::max(throttled, seconds_of(group.throttled_ns - before.throttled_ns));
+    if (group.kills > before.kills) kills[group.path] = static_cast<double>(group.kills - before.kills);
+  }
+  evidence_.groups.assign(groups.begin(), groups.end());
+  // A victim ends a moment after its kill is counted, and some groups are read only now and then.
+  if (usage.ended_processes > 0) ended_ns_ = usage.end_ns;
+  constexpr std::int64_t kNearNs = 2'500'000'000;
+  if (usage.end_ns - killed_ns_ > kNearNs) evidence_.last_kills.clear();
+  for (const auto& [path, count] : kills) {
+    if (evidence_.last_kills.size() < kMostKeptGroups) evidence_.last_kills[path] += count;
+    killed_ns_ = usage.end_ns;
+  }
+  if (ended_ns_ && usage.end_ns - *ended_ns_ <= kNearNs) {
+    for (const auto& [path, count] : std::exchange(evidence_.last_kills, {})) {
+      if (evidence_.own_kills.size() < kMostKeptGroups) evidence_.own_kills[path] += count;
+    }
+  }
+  return throttled;
+}
+
+void AccountFold::add(const Usage& usage) {
+  ++evidence_.looks;
+  Account& account = evidence_.account;
+  account.totals = usage.totals;
+  account.max_rss_bytes = usage.peak_resident_bytes;
+  account.threads = std::max({account.threads, usage.threads, 1U});
+  account.cpu_count = usage.cpu_count;
+  account.blind_spots |= usage.blind_spots;
+  evidence_.unseen = seconds_of(usage.unseen_ns);
+  evidence_.uses_network = usage.uses_network;
+  // The latest sample of the pages stands, since the kernel may have moved them nearer.
+  if (usage.places.pages > 0) evidence_.places = usage.places;
+  add_loads(usage);
+  for (const Intrusion& intrusion : usage.intrusions) add_intrusion(intrusion);
+  split_.add(usage, add_groups(usage));
+  growth_.add(usage);
+}
+
+std::optional<AccountEvidence> AccountFold::finish(double seconds) {
+  if (evidence_.looks == 0) return std::nullopt;
+  split_.finish(seconds, evidence_);
+  evidence_.growths = growth_.growths();
+  evidence_.culprits = largest_first(culprits_);
+  Account& account = evidence_.account;
+  double busiest = 0;
+  for (const auto& [cpu, load] : evidence_.cpus) busiest = std::max(busiest, load.run + load.wait);
+  for (const auto& [cpu, load] : evidence_.cpus) {
+    if (load.run + load.wait > kLeastUsedShare * busiest) account.cpus.insert(cpu);
+  }
+  account.wait_is_estimate = evidence_.unseen > std::max(0.05 * seconds_of(account.totals.cpu_ns()), 0.01);
+  return std::move(evidence_);
+}
+
+}  // namespace hwtap::analysis

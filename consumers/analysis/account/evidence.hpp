@@ -1,0 +1,69 @@
+// What a run's own account gives the checks, beyond what a summary shows. Times are seconds.
+#pragma once
+
+#include <map>
+
+#include "consumers/model/account.hpp"
+#include "consumers/model/finding.hpp"
+
+namespace hwtap::analysis {
+
+using namespace model;
+
+struct AccountEvidence {
+  // The sums of each member of CpuLoad.
+  struct OnCpu {
+    double run = 0;
+    double wait = 0;
+    double displaced = 0;
+    double misplaced = 0;  // waits behind the run's own threads, while it left other CPUs unused
+    double spare = 0;      // the time for which this CPU was one of those
+  };
+
+  // The intervals in which the run's threads waited for each other.
+  struct Crowd {
+    double seconds = 0;
+    double wait = 0;
+    double thread_seconds = 0;  // of the busy threads
+    double cpu_seconds = 0;     // of the CPUs that the run was given
+    double bound = 0;           // the part of `wait` that an affinity forced
+  };
+
+  struct Growth {
+    Footprint last;
+    double from_bytes = 0;
+    double seconds = 0;
+  };
+
+  Account account;
+  double seconds = 0;  // that the looks cover
+  unsigned looks = 0;
+  double unseen = 0;  // as in Usage
+  bool uses_network = false;
+  std::map<unsigned, OnCpu> cpus;
+  double throttled_wait = 0;      // summed over threads
+  double throttled = 0;           // summed over CPUs
+  Crowd oversubscribed;           // with more busy threads than CPUs
+  Crowd misplaced;                // with CPUs to spare
+  std::vector<Culprit> culprits;  // the largest first
+  std::vector<GroupUsage> groups;
+  std::map<std::string, double> own_kills;   // by group: those that came as one of the run's processes ended
+  std::map<std::string, double> last_kills;  // by group: the others that came just before the run's end
+  std::vector<Growth> growths;
+  PagePlaces places;
+
+  double sum(double OnCpu::*member) const {
+    double total = 0;
+    for (const auto& [cpu, load] : cpus) total += load.*member;
+    return total;
+  }
+
+  double share(double TimeSplit::*part) const {
+    return account.split.seconds() > 0 ? account.split.*part / account.split.seconds() : 0;
+  }
+
+  // Whether the run's threads, and so their waits, could be seen.
+  bool sees_threads() const { return (account.blind_spots & (kOwnHidden | kNoWaitTimes)) == 0; }
+};
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,61 @@
+#include "consumers/analysis/account/verdict.hpp"
+
+namespace hwtap::analysis {
+namespace {
+
+using Limit = Verdict::Limit;
+using Doubt = Verdict::Doubt;
+
+constexpr double kShortestJudgedSeconds = 0.05;
+
+// It takes several looks to tell I/O from other sleeps, or to learn the waits of threads that come and go.
+constexpr unsigned kFewestLooks = 4;
+
+Doubt doubt_of(const Summary& summary, const AccountEvidence& evidence) {
+  if ((evidence.account.blind_spots & kOwnHidden) != 0) return Doubt::hidden;
+  if ((evidence.account.blind_spots & kNoWaitTimes) != 0) return Doubt::no_wait_times;
+  if (summary.wall_seconds < kShortestJudgedSeconds) return Doubt::too_short;
+  const bool needs_looks = evidence.share(&TimeSplit::blocked) + evidence.share(&TimeSplit::io) > 0.3;
+  if (evidence.seconds < summary.wall_seconds / 2 || (needs_looks && evidence.looks < kFewestLooks))
+    return Doubt::seldom_seen;
+  return Doubt::none;
+}
+
+// Threads that work together go at the pace of the slowest, so one CPU's loss can limit a run of many.
+bool has_a_starved_thread(const Summary& summary) {
+  return std::ranges::any_of(summary.findings, [](const Finding& finding) {
+    const bool is_of_waiting = finding.symptom == Finding::Symptom::displaced ||
+                               finding.symptom == Finding::Symptom::too_many_threads ||
+                               finding.symptom == Finding::Symptom::bound_together ||
+                               finding.symptom == Finding::Symptom::left_together;
+    return is_of_waiting && finding.share >= 0.25;
+  });
+}
+
+// A run that mostly ran is still limited by whatever took a fair part of its time from it.
+Limit limit_of(const Summary& summary, const TimeSplit& split) {
+  const double seconds = split.seconds();
+  const double on_cpus = split.running + split.waiting_for_cpu + split.throttled;
+  if (split.io + split.blocked > on_cpus) return split.io >= split.blocked ? Limit::io : Limit::blocked;
+  if (split.throttled >= std::max({0.15 * seconds, split.waiting_for_cpu, split.io})) return Limit::throttled;
+  if (split.io >= std::max(0.3 * seconds, split.waiting_for_cpu)) return Limit::io;
+  if (split.waiting_for_cpu >= 0.2 * seconds || has_a_starved_thread(summary)) return Limit::waiting_for_cpu;
+  return Limit::cpu;
+}
+
+}  // namespace
+
+void give_verdict(Summary& summary, const AccountEvidence& evidence) {
+  TimeSplit& split = summary.account.emplace(evidence.account).split;
+  // A guest's kernel counts stolen time as neither running nor waiting, so it would pass for sleep.
+  const auto steal = std::ranges::find(summary.findings, FindingKind::steal, &Finding::kind);
+  if (steal != summary.findings.end() && steal->share < 1) {
+    const double stolen = std::min(split.blocked, split.running * steal->share / (1 - steal->share));
+    split.blocked -= stolen;
+    split.waiting_for_cpu += stolen;
+  }
+  const Doubt doubt = doubt_of(summary, evidence);
+  summary.verdict = {doubt == Doubt::none ? limit_of(summary, split) : Limit::unknown, doubt};
+}
+
+}  // namespace hwtap::analysis

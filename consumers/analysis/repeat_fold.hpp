@@ -1,0 +1,29 @@
+// Folds the summaries of a command's repeats into the spread of each figure.
+#pragma once
+
+#include "consumers/model/summary.hpp"
+
+namespace hwtap::analysis {
+
+using namespace model;
+
+class RepeatFold {
+ public:
+  explicit RepeatFold(unsigned asked) { repeats_.asked = asked; }
+
+  void add(const Summary& summary);
+
+  // The number, from 1, of the repeat with the median length. There must have been one.
+  unsigned median() const;
+
+  // Adds the repeats to the median's summary, with every repeat's findings and blind spots in place of its
+  // own.
+  Summary finish(Summary of_median);
+
+ private:
+  Repeats repeats_;
+  std::vector<Unchecked> not_checked_;
+  bool privileged_ = false;
+};
+
+}  // namespace hwtap::analysis

@@ -1,0 +1,91 @@
+// The run's own account, as a producer of the stream. It looks often while the run is young, four times a
+// second later, and less often if looks are dear.
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "consumers/stream/account/account_metrics.hpp"
+#include "consumers/stream/account/control_groups.hpp"
+#include "consumers/stream/account/cpu_loads.hpp"
+#include "consumers/stream/account/intruders.hpp"
+#include "consumers/stream/account/marking_threads.hpp"
+#include "consumers/stream/account/resources.hpp"
+#include "consumers/stream/producer.hpp"
+
+namespace hwtap::stream {
+
+class AccountFeed : public Drain {
+ public:
+  // `launchers_cpus` are those of whatever started the run, which could have given it any of them.
+  AccountFeed(AccountTarget target, Cpus launchers_cpus, Sink& sink);
+
+  // Also gives the sink the account's metrics that the patterns choose. Call it before start().
+  void add_metrics(const Patterns& patterns, std::uint32_t& group_count) {
+    metrics_.emplace(patterns, group_count, sink_);
+  }
+
+  // Takes the baseline, and returns the time at which the run starts.
+  std::int64_t start();
+
+  // Looks at what is due, and returns when to call again. `markers` are the threads that make marks.
+  std::int64_t collect(const std::vector<ThreadId>& markers);
+
+  // Call it as the run ends, and before a command is reaped, since its waits go with it.
+  void read_at_end(const std::vector<ThreadId>& markers, std::int64_t end_ns);
+
+  // Makes the last record, and returns the run's totals.
+  UsageTotals finish(std::int64_t end_ns);
+
+  const ProcessTree& tree() const { return tree_; }
+
+  std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().time_ns; }
+  void deliver(std::int64_t until_ns) override;
+
+ private:
+  struct Held {
+    std::int64_t time_ns = 0;
+    std::int64_t pause_ns = 0;
+    std::variant<Usage, ThreadUsage> record;
+  };
+
+  void read_markers(const std::vector<ThreadId>& markers, std::int64_t now_ns);
+  void look_at_tree(std::int64_t now_ns, bool is_edge);
+  void inspect_processes(Usage& usage);
+  Usage close_interval(std::int64_t now_ns, bool is_last);
+  void look(std::int64_t now_ns, bool is_last);
+
+  AccountTarget target_;
+  Sink& sink_;
+  std::vector<Mount> mounts_;
+  std::uint32_t blind_spots_;
+  bool has_own_proc_ = has_own_proc();
+  Cpus given_;   // all that the run's threads have been allowed
+  Cpus usable_;  // with the launcher's
+  std::set<const Cpus*> affinities_;
+  std::map<unsigned, unsigned> nodes_ = nodes_of_cpus();
+  ProcessTree tree_{target_};
+  ControlGroups groups_{mounts_};
+  MarkingThreads markers_{tree_, target_.descriptor_limit};
+  UnseenWork unseen_work_;
+  std::optional<Intruders> intruders_;
+  std::optional<AccountMetrics> metrics_;
+  std::vector<ThreadStep> steps_;  // since the last record
+  std::deque<Held> held_;
+
+  CpuBudget look_budget_{150, 5'000'000};
+  CpuBudget markers_budget_{250, 2'000'000};
+  CpuBudget inspection_budget_{2000, 1'000'000};
+  std::int64_t start_ns_ = 0;
+  std::int64_t recorded_ns_ = 0;
+  std::int64_t next_look_ns_ = 0;
+  std::int64_t next_markers_ns_ = 0;
+  std::int64_t next_inspection_ns_ = 0;
+  std::int64_t unseen_ns_ = 0;
+  std::int64_t estimated_wait_ns_ = 0;
+  std::uint32_t looks_ = 0;
+  bool uses_network_ = false;
+  UsageTotals totals_;
+};
+
+}  // namespace hwtap::stream

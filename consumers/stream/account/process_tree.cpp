@@ -1,0 +1,154 @@
+#include "consumers/stream/account/process_tree.hpp"
+
+#include <algorithm>
+
+#include "base/cpu_text.hpp"
+
+namespace hwtap::stream {
+namespace {
+
+using model::Blocker;
+using Presence = WatchedProcess::Presence;
+
+// The kernel may take a process's memory, or give it a new parent, while it sleeps.
+constexpr std::uint32_t kThoroughEvery = 16;
+
+constexpr std::size_t kMostFootprints = 8;
+constexpr std::int64_t kSmallestFootprintBytes = 4 << 20;
+
+}  // namespace
+
+ProcessTree::ProcessTree(const AccountTarget& target)
+    : target_(target), tickless_cpus_(parse_cpu_list(kernel_text("/sys/devices/system/cpu/nohz_full"))) {
+  add(target.root);
+}
+
+void ProcessTree::add(pid_t process) {
+  if (by_pid_.contains(process) || target_.own_processes.contains(process)) return;
+  by_pid_[process] = processes_.emplace(processes_.end(), process, target_.descriptor_limit);
+}
+
+const WatchedProcess* ProcessTree::find(pid_t process) const {
+  const auto found = by_pid_.find(process);
+  return found == by_pid_.end() ? nullptr : &*found->second;
+}
+
+bool ProcessTree::holds_descendant(TaskStat stat) const {
+  constexpr int kMostNewGenerations = 16;
+  for (int generation = 0; generation < kMostNewGenerations; ++generation) {
+    if (find(stat.parent) != nullptr) return true;
+    if (started_by_ns(stat) < began_ns_) return false;
+    if (target_.parent != nullptr && stat.parent == getpid()) return true;
+    std::optional<TaskStat> parent = parse_stat(kernel_text(proc_path(stat.parent, "stat")));
+    if (!parent) return false;
+    stat = std::move(*parent);
+  }
+  return false;
+}
+
+bool ProcessTree::is_counted_by_ancestor(const WatchedProcess& gone, const std::set<pid_t>& all_gone) const {
+  const WatchedProcess* below = &gone;
+  // Reused pids could make a loop of parents.
+  for (std::size_t depth = 0; depth <= all_gone.size(); ++depth) {
+    const WatchedProcess* above = find(below->stat().parent);
+    if (above == nullptr) break;
+    if (above->stat().ignores_children) return false;
+    if (!all_gone.contains(above->pid())) return true;
+    below = above;
+  }
+  return target_.parent != nullptr;
+}
+
+void ProcessTree::remove(const std::set<pid_t>& gone) {
+  for (const pid_t pid : gone) {
+    const WatchedProcess& process = *by_pid_.at(pid);
+    if (!is_counted_by_ancestor(process, gone)) departed_ += process.totals();
+    ended_ += pid != target_.root;
+  }
+  for (const pid_t pid : gone) processes_.erase(by_pid_.extract(pid).mapped());
+}
+
+void ProcessTree::count_steps() {
+  for (const ThreadStep& step : steps_) {
+    seen_ns_ += step.run_ns;
+    stepped_.wait_ns += step.wait_ns;
+    stepped_.voluntary_switches += step.voluntary_switches;
+    stepped_.involuntary_switches += step.involuntary_switches;
+  }
+}
+
+const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_edge) {
+  const bool is_first = looks_++ == 0;
+  if (is_first) began_ns_ = looked_ns_ = now_ns;
+  const bool has_parent = target_.parent != nullptr;
+  // Reaping gives the switches of all but those that outlive the run.
+  const Look look{looked_ns_, now_ns, !has_parent || (is_edge && !is_first), tickless_cpus_, affinities_};
+  steps_.clear();
+  std::set<pid_t> gone;
+  if (has_parent) {
+    for (const pid_t child : target_.parent->children()) add(child);
+  }
+  // Parents are read first, so that a child which is reaped meanwhile is missed for once, and never doubled.
+  // The list grows as children are found.
+  for (auto process = processes_.begin(); process != processes_.end();
+       ++process) {  // NOLINT(modernize-loop-convert)
+    std::vector<pid_t> children;
+    const bool is_new = process->stat().state == 0;
+    const std::size_t first_step = steps_.size();
+    const Presence presence = process->look(look, is_edge || looks_ % kThoroughEvery == 0, steps_, children);
+    for (const pid_t child : children) add(child);
+    if (presence != Presence::there) gone.insert(process->pid());
+    if (presence == Presence::hidden) blind_spots_ |= model::kOwnHidden;
+    if (process->is_denied()) blind_spots_ |= model::kOwnDenied;
+    // A list of children can miss one while another exits, so an old process may turn up late.
+    if (is_first || (is_new && !has_parent && started_by_ns(process->stat()) < began_ns_)) {
+      if (!has_parent) baseline_ += process->totals();
+      steps_.resize(first_step);
+    }
+  }
+  remove(gone);
+  count_steps();
+  looked_ns_ = now_ns;
+  return steps_;
+}
+
+model::UsageTotals ProcessTree::totals() const {
+  model::UsageTotals totals = stepped_;
+  totals += departed_;
+  if (target_.parent != nullptr) totals += target_.parent->reaped();
+  for (const WatchedProcess& process : processes_) totals += process.totals();
+  // The division of a process's time between the modes shifts, so only their sum is sure to have risen.
+  const std::int64_t cpu_ns = std::max<std::int64_t>(totals.cpu_ns() - baseline_.cpu_ns(), 0);
+  for (const auto member : model::kUsageMembers)
+    totals.*member = std::max<std::int64_t>(totals.*member - baseline_.*member, 0);
+  totals.user_ns = std::min(totals.user_ns, cpu_ns);
+  totals.system_ns = cpu_ns - totals.user_ns;
+  return totals;
+}
+
+void ProcessTree::describe(model::Usage& usage) {
+  std::pair<std::int64_t, Blocker> latest_sleep{};
+  for (const WatchedProcess& process : processes_) {
+    if (process.has_ended()) continue;
+    usage.resident_bytes += process.own_bytes(find(process.stat().parent));
+    usage.threads += static_cast<std::uint32_t>(process.stat().threads);
+    if (const model::Footprint one = process.footprint(); one.resident_bytes >= kSmallestFootprintBytes)
+      usage.footprints.push_back(one);
+    for (const auto& [tid, thread] : process.threads()) {
+      const bool is_active = thread.is_ready() || thread.is_in_io();
+      usage.is_active |= is_active;
+      if (!is_active && !thread.stat().has_ended() && thread.blocker() != Blocker::child)
+        latest_sleep = std::max(latest_sleep, {thread.ran_ns(), thread.blocker()});
+    }
+  }
+  usage.blocker = latest_sleep.second;
+  std::ranges::sort(usage.footprints, std::greater(), &model::Footprint::resident_bytes);
+  usage.footprints.resize(std::min(usage.footprints.size(), kMostFootprints));
+  peak_bytes_ = std::max(
+      {peak_bytes_, usage.resident_bytes, target_.parent == nullptr ? 0 : target_.parent->largest_bytes()});
+  usage.peak_resident_bytes = peak_bytes_;
+  usage.ended_processes = std::exchange(ended_, 0);
+  usage.blind_spots |= blind_spots_;
+}
+
+}  // namespace hwtap::stream

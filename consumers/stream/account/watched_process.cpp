@@ -1,0 +1,93 @@
+#include "consumers/stream/account/watched_process.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "consumers/stream/process.hpp"
+
+namespace hwtap::stream {
+
+WatchedProcess::WatchedProcess(pid_t pid, int descriptor_limit)
+    : pid_(pid),
+      descriptor_limit_(descriptor_limit),
+      stat_file_(proc_path(pid, "stat"), descriptor_limit),
+      memory_file_(proc_path(pid, "statm"), descriptor_limit),
+      io_file_(proc_path(pid, "io"), descriptor_limit) {}
+
+void WatchedProcess::read_totals() {
+  const std::int64_t user_ns = user_part(cpu_ns_, stat_.user_ns, stat_.system_ns);
+  totals_.user_ns = user_ns + stat_.childrens_user_ns;
+  totals_.system_ns = cpu_ns_ - user_ns + stat_.childrens_system_ns;
+  totals_.minor_faults = stat_.minor_faults + stat_.childrens_minor_faults;
+  totals_.major_faults = stat_.major_faults + stat_.childrens_major_faults;
+
+  const std::string io = io_file_.read();
+  const bool was_refused = io.empty() && (errno == EACCES || errno == EPERM);
+  totals_.read_bytes = number_after(io, "read_bytes:").value_or(totals_.read_bytes);
+  totals_.write_bytes = number_after(io, "write_bytes:").value_or(totals_.write_bytes);
+
+  // In pages: size, resident, shared, text, 0, data.
+  std::vector<std::int64_t> pages = numbers_in(memory_file_.read());
+  pages.resize(6);
+  const std::int64_t page_bytes = sysconf(_SC_PAGESIZE);
+  resident_bytes_ = pages[1] * page_bytes;
+  private_bytes_ = std::max<std::int64_t>(pages[1] - pages[2], 0) * page_bytes;
+  mapped_bytes_ = pages[5] * page_bytes;
+  // Any process's files are root's once it has given up its memory, and may be while it is within exec.
+  is_denied_ |= std::exchange(was_refused_, was_refused && pages[0] > 0) && was_refused_;
+}
+
+void WatchedProcess::look_at_threads(const Look& look, std::vector<ThreadStep>& steps,
+                                     std::vector<pid_t>& children) {
+  // Returns whether the thread is still there.
+  const auto look_at = [&](pid_t tid, WatchedThread& thread) {
+    const bool is_whole = stat_.threads == 1 && tid == pid_;
+    const std::optional<ThreadStep> step = thread.look(look, is_whole ? &stat_ : nullptr);
+    if (!step) return false;
+    steps.push_back(*step);
+    is_active_ |= thread.is_ready() || thread.is_in_io();
+    if (!step->has_run) return true;
+    for (const std::int64_t child : numbers_in(kernel_text(proc_path(pid_, tid, "children"))))
+      children.push_back(static_cast<pid_t>(child));
+    return true;
+  };
+  is_active_ = false;
+  for (auto one = threads_.begin(); one != threads_.end();)
+    one = look_at(one->first, one->second) ? std::next(one) : threads_.erase(one);
+  if (std::ssize(threads_) >= stat_.threads) return;
+  for (const pid_t tid : stat_.threads == 1 ? std::vector{pid_} : numbered_entries(proc_path(pid_, "task"))) {
+    const auto [one, is_new] = threads_.try_emplace(tid, pid_, tid, descriptor_limit_);
+    if (is_new && !look_at(tid, one->second)) threads_.erase(one);
+  }
+}
+
+WatchedProcess::Presence WatchedProcess::look(const Look& look, bool thorough, std::vector<ThreadStep>& steps,
+                                              std::vector<pid_t>& children) {
+  const std::int64_t cpu_ns = process_cpu_ns(pid_);
+  if (cpu_ns == cpu_ns_ && !is_active_ && !was_refused_ && !thorough) return Presence::there;
+  errno = 0;
+  const std::optional<TaskStat> stat = parse_stat(stat_file_.read());
+  if (!stat)
+    return errno != ESRCH && (kill(pid_, 0) == 0 || errno == EPERM) ? Presence::hidden : Presence::gone;
+  if (stat_.state != 0 && stat->start_ticks != stat_.start_ticks) return Presence::gone;
+  stat_ = *stat;
+  has_run_ |= cpu_ns > cpu_ns_;
+  cpu_ns_ = std::max(cpu_ns_, cpu_ns);
+  read_totals();
+  look_at_threads(look, steps, children);
+  return Presence::there;
+}
+
+model::Footprint WatchedProcess::footprint() const {
+  return {static_cast<std::uint32_t>(pid_), stat_.name, private_bytes_, mapped_bytes_};
+}
+
+// A page becomes a forked child's own only by a fault. One fault may bring a huge page, which then shows as
+// memory beyond the parent's.
+std::int64_t WatchedProcess::own_bytes(const WatchedProcess* parent) const {
+  if (parent == nullptr || !stat_.is_bare_fork) return resident_bytes_;
+  const std::int64_t faulted_bytes = (stat_.minor_faults + stat_.major_faults) * sysconf(_SC_PAGESIZE);
+  return std::max(resident_bytes_ - parent->resident_bytes_, std::min(resident_bytes_, faulted_bytes));
+}
+
+}  // namespace hwtap::stream

@@ -1,0 +1,60 @@
+// One of the run's processes: its totals, its memory and its threads.
+#pragma once
+
+#include "consumers/stream/account/watched_thread.hpp"
+
+namespace hwtap::stream {
+
+class WatchedProcess {
+ public:
+  enum class Presence { there, gone, hidden };
+
+  WatchedProcess(pid_t pid, int descriptor_limit);
+
+  // Adds a step for each thread, and the children of those that have run. A process that has not run since
+  // the last look is passed over, unless the look is `thorough`.
+  Presence look(const Look& look, bool thorough, std::vector<ThreadStep>& steps,
+                std::vector<pid_t>& children);
+
+  pid_t pid() const { return pid_; }
+  const TaskStat& stat() const { return stat_; }
+  const std::map<pid_t, WatchedThread>& threads() const { return threads_; }
+  bool has_ended() const { return stat_.has_ended() && stat_.threads <= 1; }
+
+  // With those of the children that it has waited for. Waits and switches are left to the threads' steps.
+  const model::UsageTotals& totals() const { return totals_; }
+
+  model::Footprint footprint() const;
+
+  // Its resident memory, without what it still shares with the parent that forked it. `parent` may be null.
+  std::int64_t own_bytes(const WatchedProcess* parent) const;
+
+  // Whether the kernel keeps its I/O and its wait channels from this user.
+  bool is_denied() const { return is_denied_; }
+
+  // Whether it has run since the last call.
+  bool take_activity() { return std::exchange(has_run_, false); }
+
+ private:
+  void read_totals();
+  void look_at_threads(const Look& look, std::vector<ThreadStep>& steps, std::vector<pid_t>& children);
+
+  pid_t pid_;
+  int descriptor_limit_;
+  TaskFile stat_file_;
+  TaskFile memory_file_;
+  TaskFile io_file_;
+  TaskStat stat_;
+  std::int64_t cpu_ns_ = 0;
+  model::UsageTotals totals_;
+  std::int64_t resident_bytes_ = 0;
+  std::int64_t private_bytes_ = 0;
+  std::int64_t mapped_bytes_ = 0;
+  std::map<pid_t, WatchedThread> threads_;
+  bool is_active_ = true;
+  bool was_refused_ = false;  // its I/O counts, at the last look
+  bool is_denied_ = false;
+  bool has_run_ = false;
+};
+
+}  // namespace hwtap::stream
