@@ -42,7 +42,11 @@ Scatter scatter_of(const Variation& spread) { return {spread.stddev(), static_ca
 // A machine drifts between two batches by more than within one, so even a tight spread leaves a few percent.
 double chance_of(const Variation& good, const Variation& bad, double seconds) {
   const double by_spread = chance_between(scatter_of(good), scatter_of(bad));
-  return std::isnan(by_spread) ? 0.1 * seconds + 0.01 : std::max(by_spread, 0.03 * seconds + 0.001);
+  // Few repeats prove little by their scatter, but ranges that lie further apart than two single runs may do.
+  const Variation& low = good.mean < bad.mean ? good : bad;
+  const Variation& high = good.mean < bad.mean ? bad : good;
+  const double by_ranges = (low.max - low.mean) + (high.mean - high.min) + 0.1 * seconds + 0.01;
+  return std::max(std::fmin(by_spread, by_ranges), 0.03 * seconds + 0.001);
 }
 
 void compare_times(Comparison& comparison) {

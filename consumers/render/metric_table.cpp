@@ -62,13 +62,15 @@ std::string fitted_table(const std::vector<Table::Heading>& headings, std::vecto
   Table table(headings);
   std::vector<std::string> long_names{""};
   for (Cells& row : rows) {
-    long_names.push_back(width_of(row[column]) > room ? std::exchange(row[column], " ") : "");
+    std::string& name = long_names.emplace_back();
+    for (std::size_t i = 0; i <= column && width_of(row[column]) > room; ++i)
+      name += "  " + printable(std::exchange(row[i], " "));
     table.add(std::move(row));
   }
   std::string text;
   for (std::size_t i = 0; const std::string& line : table.lines()) {
     if (const std::string& name = long_names[i++]; !name.empty())
-      text += wrapped("  " + printable(name), kSummaryColumns, "    ");
+      text += wrapped(name, kSummaryColumns, "    ");
     text += wrapped("  " + line, kSummaryColumns, "    ");
   }
   return text;

@@ -213,7 +213,10 @@ std::chrono::nanoseconds LiveFeed::poll() {
   const std::int64_t account_due_ns = account_ ? account_->collect(marks_.writers()) : kLatestNs;
   if (now_ns >= next_batch_ns_ || now_ns < busy_until_ns_) take_batch(now_ns);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
-  if (doorbell() >= 0) pause = std::exchange(expects_marks_, false) ? 1ms : kPauseWithNoMarks;
+  // A summary can be polled at its account's pace, where a recording must reach its file each second.
+  const auto resting_pause =
+      account_ && !options_.keeps_only_patterns ? 2 * kPauseWithNoMarks : kPauseWithNoMarks;
+  if (doorbell() >= 0) pause = std::exchange(expects_marks_, false) ? 1ms : resting_pause;
   pause = std::min(pause, std::chrono::nanoseconds(account_due_ns - monotonic_ns()));
   return std::max<std::chrono::nanoseconds>(std::min(pause, longest_pause()), 100us);
 }

@@ -63,9 +63,11 @@ std::set<unsigned> allowed_cpus(pid_t process) {
 }
 
 std::int64_t process_cpu_ns(pid_t process) {
-  clockid_t clock{};
+  // The kernel's MAKE_PROCESS_CPUCLOCK for CPUCLOCK_SCHED. clock_getcpuclockid would add a call that checks
+  // it.
+  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(process) << 3 | 2);
   timespec used{};
-  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &used);
+  clock_gettime(clock, &used);
   return used.tv_sec * 1'000'000'000 + used.tv_nsec;
 }
 

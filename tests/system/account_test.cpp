@@ -68,7 +68,7 @@ import os, signal, time
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 if os.fork() == 0:
     while time.process_time() < 0.3: pass
-    time.sleep(0.4)
+    time.sleep(0.6)
     os._exit(0)
 try: os.wait()
 except ChildProcessError: pass)"});

@@ -113,6 +113,18 @@ TEST(Alone, TooManyThreadsAreOversubscription) {
       }));
 }
 
+TEST(Alone, ABuildWithAJobToSpareIsLimitedByTheCpu) {
+  SKIP_WITH_ONE_CPU();
+  EXPECT_TRUE(in_some_run(
+      [] {
+        return real_run({"sh", "-c", "seq 24 | xargs -P 3 -I {} timeout 0.15 sha256sum /dev/zero"},
+                        kOnTwoCpus + Words{"sh", "-c", R"("$@"; true)", "sh"});
+      },
+      [](const RealRun& run) {
+        return run.kinds().empty() && run.limit() == "cpu" && run.share("waiting_for_cpu") > 0.2;
+      }));
+}
+
 TEST(Alone, ThreadsBoundToOneCpuBesideAnIdleOneAreBadBinding) {
   SKIP_WITH_ONE_CPU();
   EXPECT_TRUE(in_some_run(

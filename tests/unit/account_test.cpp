@@ -114,6 +114,19 @@ TEST_F(ScriptedAccount, AWaitWithNoCauseInSightIsNoAllClear) {
               testing::HasSubstr("Findings: no all-clear, as the run waited 1.00 s"));
 }
 
+TEST_F(ScriptedAccount, ACompilerThatGrowsInPhasesIsNoLeak) {
+  add_thread(0, 100, 0);
+  // Megabytes of g++ -O1 on GoogleTest's main file, at even steps.
+  const std::array<std::int64_t, 20> megabytes{8,   80,  121, 150, 183, 212, 244, 277, 285, 295,
+                                               305, 309, 315, 319, 326, 331, 334, 341, 341, 341};
+  std::size_t look = 0;
+  EXPECT_THAT(findings([&](model::Usage& usage) {
+                usage.resident_bytes = megabytes.at(look++) * 1'000'000;
+                usage.footprints = {{7, "cc1plus", usage.resident_bytes, usage.resident_bytes}};
+              }),
+              IsEmpty());
+}
+
 class NodeInTrouble : public ScriptedAccount {
  protected:
   NodeInTrouble() {

@@ -106,6 +106,7 @@ void AccountFold::add(const Usage& usage) {
   account.cpu_count = usage.cpu_count;
   account.blind_spots |= usage.blind_spots;
   evidence_.unseen = seconds_of(usage.unseen_ns);
+  evidence_.ended_processes += usage.ended_processes;
   evidence_.uses_network = usage.uses_network;
   // The latest sample of the pages stands, since the kernel may have moved them nearer.
   if (usage.places.pages > 0) evidence_.places = usage.places;

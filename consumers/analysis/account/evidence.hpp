@@ -40,6 +40,7 @@ struct AccountEvidence {
   unsigned looks = 0;
   double unseen = 0;  // as in Usage
   bool uses_network = false;
+  double ended_processes = 0;  // that a look had seen
   std::map<unsigned, OnCpu> cpus;
   double throttled_wait = 0;      // summed over threads
   double throttled = 0;           // summed over CPUs

@@ -1,6 +1,7 @@
 #include "consumers/analysis/account/growth_fold.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/time.hpp"
 
@@ -28,7 +29,7 @@ void GrowthFold::add(const Usage& usage) {
     history.last_ns = usage.end_ns;
     std::vector<Point>& points = history.points;
     if (!points.empty() && usage.end_ns - points.back().time_ns <= history.spacing_ns) continue;
-    points.push_back({usage.end_ns, footprint.resident_bytes, footprint.mapped_bytes});
+    points.push_back({usage.end_ns, footprint.resident_bytes, footprint.mapped_bytes, usage.resident_bytes});
     if (points.size() < kMostPoints) continue;
     for (std::size_t i = 0; i < kMostPoints / 2; ++i) points[i] = points[2 * i];
     points.resize(kMostPoints / 2);
@@ -62,10 +63,14 @@ std::optional<AccountEvidence::Growth> GrowthFold::growth_of(const History& hist
   const double growth = rise(first, last);
   if (growth < std::max(kLeastGrowthBytes, 0.1 * static_cast<double>(last.resident_bytes)))
     return std::nullopt;
+  // A leak keeps its pace, where a program that builds something up has phases.
+  const double pace = growth / static_cast<double>(last.time_ns - first.time_ns);
   for (std::size_t i = 1; i < medians.size(); ++i) {
-    if (rise(medians[i - 1], medians[i]) < 0.3 * growth / static_cast<double>(medians.size() - 1))
-      return std::nullopt;
+    const double expected = pace * static_cast<double>(medians[i].time_ns - medians[i - 1].time_ns);
+    if (!(std::abs(rise(medians[i - 1], medians[i]) - expected) <= 0.4 * expected)) return std::nullopt;
   }
+  // Each of a build's processes grows until it ends, and the build as a whole does not.
+  if (static_cast<double>(last.runs_bytes - first.runs_bytes) < 0.5 * growth) return std::nullopt;
   // Filling memory that was allocated at the start has an end, where a leak has none.
   if (static_cast<double>(last.mapped_bytes - first.mapped_bytes) < 0.25 * growth) return std::nullopt;
   Footprint footprint = history.last;
@@ -77,7 +82,8 @@ std::optional<AccountEvidence::Growth> GrowthFold::growth_of(const History& hist
 std::vector<AccountEvidence::Growth> GrowthFold::growths() const {
   std::vector<AccountEvidence::Growth> found;
   for (const auto& [pid, history] : by_pid_) {
-    if (history.span_ns() < age_ns_ / 2) continue;
+    // One that ended well before the run gave its memory back.
+    if (history.span_ns() < age_ns_ / 2 || history.last_ns - *start_ns_ < age_ns_ / 5 * 4) continue;
     if (const std::optional<AccountEvidence::Growth> growth = growth_of(history)) found.push_back(*growth);
   }
   return found;

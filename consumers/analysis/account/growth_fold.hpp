@@ -17,6 +17,7 @@ class GrowthFold {
     std::int64_t time_ns;
     std::int64_t resident_bytes;
     std::int64_t mapped_bytes;
+    std::int64_t runs_bytes;  // of all its processes
   };
 
   // A process's memory over time, thinned so that its size is bounded.

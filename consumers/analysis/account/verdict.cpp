@@ -33,14 +33,16 @@ bool has_a_starved_thread(const Summary& summary) {
 }
 
 // A run that mostly ran is still limited by whatever took a fair part of its time from it.
-Limit limit_of(const Summary& summary, const TimeSplit& split) {
+Limit limit_of(const Summary& summary, const AccountEvidence& evidence, const TimeSplit& split) {
   const double seconds = split.seconds();
   const double on_cpus = split.running + split.waiting_for_cpu + split.throttled;
   if (split.io + split.blocked > on_cpus) return split.io >= split.blocked ? Limit::io : Limit::blocked;
   if (split.throttled >= std::max({0.15 * seconds, split.waiting_for_cpu, split.io})) return Limit::throttled;
   if (split.io >= std::max(0.3 * seconds, split.waiting_for_cpu)) return Limit::io;
-  if (split.waiting_for_cpu >= 0.2 * seconds || has_a_starved_thread(summary)) return Limit::waiting_for_cpu;
-  return Limit::cpu;
+  if (has_a_starved_thread(summary)) return Limit::waiting_for_cpu;
+  // Work that queues behind more of the same, too little for a finding, is only the CPUs being full.
+  const bool is_own_queue = evidence.oversubscribed.wait > 0.75 * evidence.sum(&AccountEvidence::OnCpu::wait);
+  return split.waiting_for_cpu >= 0.2 * seconds && !is_own_queue ? Limit::waiting_for_cpu : Limit::cpu;
 }
 
 }  // namespace
@@ -55,7 +57,7 @@ void give_verdict(Summary& summary, const AccountEvidence& evidence) {
     split.waiting_for_cpu += stolen;
   }
   const Doubt doubt = doubt_of(summary, evidence);
-  summary.verdict = {doubt == Doubt::none ? limit_of(summary, split) : Limit::unknown, doubt};
+  summary.verdict = {doubt == Doubt::none ? limit_of(summary, evidence, split) : Limit::unknown, doubt};
 }
 
 }  // namespace hwtap::analysis

@@ -127,10 +127,10 @@ void check_oversubscription(Check& check) {
   if (evidence == nullptr) return;
   const AccountEvidence::Crowd& crowd = evidence->oversubscribed;
   if (crowd.wait < std::max(kLeastSeconds, 0.25 * check.seconds())) return;
-  // A build's short processes overlap a little at no cost, where one thread too many holds up all at a
+  // A build's processes come and go, and a few too many cost nothing. One thread too many holds up all at a
   // barrier.
-  const double run = evidence->sum(&OnCpu::run);
-  if (evidence->unseen > 0.05 * run && crowd.wait < 0.25 * run) return;
+  constexpr double kFewestOfABuild = 8;
+  if (evidence->ended_processes >= kFewestOfABuild && crowd.wait < evidence->sum(&OnCpu::run)) return;
   check.raise({.symptom = Symptom::too_many_threads,
                .count = crowd.thread_seconds / crowd.seconds,
                .seconds = crowd.wait,

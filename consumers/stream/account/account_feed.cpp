@@ -8,9 +8,12 @@ namespace hwtap::stream {
 namespace {
 
 // The pause between looks is this part of the run's age, within these bounds.
-constexpr std::int64_t kAgeParts = 8;
+constexpr std::int64_t kAgeParts = 5;
 constexpr std::int64_t kShortestLookPauseNs = 10'000'000;
-constexpr std::int64_t kLongestLookPauseNs = 250'000'000;
+constexpr std::int64_t kLongestLookPauseNs = 500'000'000;
+
+// An intruder must be met twice to be named, and a process that another reaps is lost since its last look.
+constexpr std::int64_t kWatchfulPauseNs = 200'000'000;
 
 constexpr std::int64_t kMarkersPauseNs = 10'000'000;
 
@@ -110,8 +113,10 @@ void AccountFeed::look(std::int64_t now_ns, bool is_last) {
   usage.blind_spots |= blind_spots_ | (groups_.sees_all() ? 0U : kNoCgroups);
   if (intruders_) intruders_->find(usage, is_last);
 
-  const std::int64_t pause_ns =
-      std::clamp((now_ns - start_ns_) / kAgeParts, kShortestLookPauseNs, kLongestLookPauseNs);
+  const bool is_watchful =
+      !usage.intrusions.empty() || (intruders_ && intruders_->has_harm()) || target_.parent == nullptr;
+  const std::int64_t pause_ns = std::clamp((now_ns - start_ns_) / kAgeParts, kShortestLookPauseNs,
+                                           is_watchful ? kWatchfulPauseNs : kLongestLookPauseNs);
   next_look_ns_ = std::max(now_ns + std::llround(static_cast<double>(pause_ns) * jitter_of(++looks_)),
                            static_cast<long long>(look_budget_.due_ns()));
   held_.push_back({now_ns, std::max(next_look_ns_ - now_ns, pause_ns), std::move(usage)});

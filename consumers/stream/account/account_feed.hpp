@@ -1,4 +1,4 @@
-// The run's own account, as a producer of the stream. It looks often while the run is young, four times a
+// The run's own account, as a producer of the stream. It looks often while the run is young, twice a
 // second later, and less often if looks are dear.
 #pragma once
 

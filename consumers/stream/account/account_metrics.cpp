@@ -54,7 +54,7 @@ bool names_account_metric(const Pattern& pattern) {
 AccountMetrics::AccountMetrics(const Patterns& patterns, std::uint32_t& group_count, Sink& sink)
     : sink_(sink), group_(group_count) {
   shm::Group group{
-      .name = kAccountSource, .period = std::chrono::milliseconds(250), .source = kAccountSource};
+      .name = kAccountSource, .period = std::chrono::milliseconds(500), .source = kAccountSource};
   for (std::size_t i = 0; i < kAccountColumns.size(); ++i) {
     if (!chooses(patterns, metric_of(kAccountColumns[i]))) continue;
     chosen_.push_back(i);

@@ -16,6 +16,9 @@ class Intruders {
   // Adds the intrusions to `usage`, whose loads must be set. They may be of earlier intervals too.
   void find(model::Usage& usage, bool is_last);
 
+  // Whether the run has lost time that no process has yet been charged with.
+  bool has_harm() const { return !harm_.empty(); }
+
  private:
   // By CPU, the time that the run was displaced and that no process has been charged with.
   using Harm = std::map<unsigned, std::int64_t>;

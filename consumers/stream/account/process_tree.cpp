@@ -83,9 +83,10 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
   const bool has_parent = target_.parent != nullptr;
   // Reaping gives the switches of all but those that outlive the run.
   const Look look{looked_ns_, now_ns, !has_parent || (is_edge && !is_first), tickless_cpus_, affinities_};
+  const bool is_thorough = is_edge || looks_ % kThoroughEvery == 0;
   steps_.clear();
   std::set<pid_t> gone;
-  if (has_parent) {
+  if (has_parent && (was_stirring_ || is_thorough)) {
     for (const pid_t child : target_.parent->children()) add(child);
   }
   // Parents are read first, so that a child which is reaped meanwhile is missed for once, and never doubled.
@@ -95,7 +96,7 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
     std::vector<pid_t> children;
     const bool is_new = process->stat().state == 0;
     const std::size_t first_step = steps_.size();
-    const Presence presence = process->look(look, is_edge || looks_ % kThoroughEvery == 0, steps_, children);
+    const Presence presence = process->look(look, is_thorough, steps_, children);
     for (const pid_t child : children) add(child);
     if (presence != Presence::there) gone.insert(process->pid());
     if (presence == Presence::hidden) blind_spots_ |= model::kOwnHidden;
@@ -106,6 +107,7 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
       steps_.resize(first_step);
     }
   }
+  was_stirring_ = !gone.empty() || !steps_.empty();
   remove(gone);
   count_steps();
   looked_ns_ = now_ns;

@@ -75,6 +75,7 @@ class ProcessTree {
   std::int64_t began_ns_ = 0;
   std::int64_t looked_ns_ = 0;
   std::int64_t peak_bytes_ = 0;
+  bool was_stirring_ = true;  // at the last look. A tree that only sleeps leaves no orphan
   std::uint32_t looks_ = 0;
   std::uint32_t ended_ = 0;
   std::uint32_t blind_spots_ = 0;

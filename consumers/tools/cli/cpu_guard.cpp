@@ -120,7 +120,9 @@ void CpuGuard::account_in(model::End& end) {
       end.elsewhere_cpu_ns += std::max<std::int64_t>(stream::process_cpu_ns(process) - before_ns, 0);
   }
   Cpus& shared = end.overhead.shared_cpus;
-  std::ranges::set_intersection(ran_on_, end.cpus, std::inserter(shared, shared.end()));
+  Cpus commands = end.cpus;
+  commands.insert(avoided_.begin(), avoided_.end());
+  std::ranges::set_intersection(ran_on_, commands, std::inserter(shared, shared.end()));
 }
 
 }  // namespace hwtap::cli
