@@ -82,12 +82,13 @@ struct Page {
   std::vector<CodeBlock> blocks;
 };
 
+const std::regex kNote(" +(NOTE|estimate|has estimates)$");
+
 // A line without what differs from one run to the next: figures and their units, the widths of columns, and
 // a table's notes.
 std::string shape_of(const std::string& line) {
   static const std::regex kFigure(
-      R"((from |[+-])?[0-9]([0-9.,e-]*[0-9])?( ?([num]?s|[KMG]iB|[BkMG%x])(?![a-z]))?(/s)?)");
-  static const std::regex kNote(" +(NOTE|estimate|has estimates)$");
+      R"((from |[+~-])?[0-9]([0-9.,e-]*[0-9])?( ?([num]?s|[KMG]iB|[BkMG%x])(?![a-z]))?(/s)?)");
   static const std::regex kSpaces(" +");
   const std::string bare = std::regex_replace(std::string(trim(line)), kNote, "");
   return std::regex_replace(std::regex_replace(bare, kFigure, "#"), kSpaces, " ");
@@ -95,7 +96,8 @@ std::string shape_of(const std::string& line) {
 
 // These say which counters the machine has.
 bool depends_on_the_hardware(const std::string& line) {
-  return line.starts_with("Energy") || line == "Not checked:" || line.ends_with("no such counters here");
+  return line.starts_with("Energy") || line.starts_with("Not checked:") ||
+         line.ends_with("no such counters here");
 }
 
 bool machine_is_busy() {
@@ -143,10 +145,13 @@ class TypedPage {
   Words lines_not_printed() const {
     Words missing;
     for (std::size_t block = 0; block < page_.blocks.size(); ++block) {
-      Words printed = lines_in(printed_by(block));
-      std::ranges::transform(printed, printed.begin(), shape_of);
+      // A sentence wraps at other places with other figures, so lines are sought in the whole.
+      std::string printed;
+      for (const std::string& line : lines_in(printed_by(block)))
+        printed += ' ' + std::string(trim(std::regex_replace(line, kNote, "")));
+      printed = shape_of(printed);
       for (const std::string& line : shown_for(block)) {
-        if (!depends_on_the_hardware(line) && std::ranges::count(printed, shape_of(line)) == 0)
+        if (!depends_on_the_hardware(line) && printed.find(shape_of(line)) == std::string::npos)
           missing.push_back(line);
       }
     }
@@ -218,8 +223,9 @@ const std::string kTwoCpus = "taskset -c 0 true && taskset -c 1 true";
 const std::string kPressure = "cat /proc/pressure/cpu";
 
 TEST(Alone, TheBenchmarkTutorialPrintsWhatItShows) {
-  follow_tutorial(kTutorials[0], {kTwoCpus, kPressure, "grep TLB: /proc/interrupts"},
-                  {"Other processes used .* CPU 1,", R"(\n +1 +interrupts.count\{cpu=\d+,irq=(TLB|CAL),)"});
+  follow_tutorial(kTutorials[0], {kTwoCpus, "grep TLB: /proc/interrupts"},
+                  {R"(from CPU 1 for [^']*'s time\):\s+'sha256sum')",
+                   R"(\n +1 +interrupts.count\{cpu=\d+,irq=(TLB|CAL),)"});
 }
 
 TEST(Alone, TheMpiTutorialPrintsWhatItShows) {

@@ -15,6 +15,7 @@ namespace {
 
 std::string change_text(double good, double bad) {
   if (good <= 0 || bad < 0) return good == 0 ? "from 0" : "";
+  if (bad >= 999 * good) return "over 999x";
   return bad >= 2 * good ? readable(bad / good, "") + 'x' : fmt::format("{:+.0f} %", 100 * (bad / good - 1));
 }
 
@@ -61,7 +62,7 @@ std::string answer_text(const Comparison& comparison) {
   const std::string chance = readable(comparison.chance_seconds, "seconds");
   if (good.count < 2 && bad.count < 2)
     return text + " Single runs are taken to differ by up to " + chance +
-           " by chance; hwtap run -r 5 measures that.";
+           " by chance; hwtap run -r measures that.";
   return text + " By their spread, chance explains up to " + chance + '.';
 }
 
