@@ -145,7 +145,7 @@ far_memory_is_found_and_near_memory_is_not() {
   with_memory_on 1 | grep -o 'of their memory was on the far NUMA node 1' && ! with_memory_on 0 | grep NUMA
 }
 
-a_sleep_is_told_by_this_kernels_names() { said_of sleep 1.5 | grep -o 'asleep on a timer'; }
+a_sleep_is_told_by_this_kernels_names() { said_of sleep 6 | grep -o 'asleep on a timer'; }
 
 while read -r module; do
   case $module in
