@@ -63,6 +63,9 @@ struct AccountEvidence {
     return account.split.seconds() > 0 ? account.split.*part / account.split.seconds() : 0;
   }
 
+  // Whether its waits were mostly for its own threads, on CPUs that were all full.
+  bool queues_behind_itself() const { return oversubscribed.wait > 0.75 * sum(&OnCpu::wait); }
+
   // Whether the run's threads, and so their waits, could be seen.
   bool sees_threads() const { return (account.blind_spots & (kOwnHidden | kNoWaitTimes)) == 0; }
 };

@@ -41,8 +41,8 @@ Limit limit_of(const Summary& summary, const AccountEvidence& evidence, const Ti
   if (split.io >= std::max(0.3 * seconds, split.waiting_for_cpu)) return Limit::io;
   if (has_a_starved_thread(summary)) return Limit::waiting_for_cpu;
   // Work that queues behind more of the same, too little for a finding, is only the CPUs being full.
-  const bool is_own_queue = evidence.oversubscribed.wait > 0.75 * evidence.sum(&AccountEvidence::OnCpu::wait);
-  return split.waiting_for_cpu >= 0.2 * seconds && !is_own_queue ? Limit::waiting_for_cpu : Limit::cpu;
+  if (evidence.queues_behind_itself()) return Limit::cpu;
+  return split.waiting_for_cpu >= 0.2 * seconds ? Limit::waiting_for_cpu : Limit::cpu;
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ bool has_felt(const Check& check, Role stall) {
   if (stall == Role::stall_on_memory) return has_felt_lack_of_memory(check);
   if (check.threads() == nullptr) return true;
   return stall == Role::stall_on_cpu && check.threads()->share(&TimeSplit::waiting_for_cpu) >= 0.25 &&
-         !check.has_raised(other_processes) && !check.has_raised(oversubscription) &&
-         !check.has_raised(binding);
+         !check.threads()->queues_behind_itself() && !check.has_raised(other_processes) &&
+         !check.has_raised(oversubscription) && !check.has_raised(binding);
 }
 
 }  // namespace
