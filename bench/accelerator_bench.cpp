@@ -34,7 +34,7 @@ void decode_and_publish_the_largest_gpu_table(benchmark::State& state) {
   engine::Publisher publisher({.path = scratch / "segment"}, {}, warnings);
   publisher.reveal();
   publisher.keep_alive_until(shm::kNeverExpires / 2);
-  engine::GroupSink sink("amdgpu", publisher, {100ms, 10s});
+  engine::GroupSink sink("amdgpu", publisher, {100ms, {10s}});
   engine::amdgpu::Tables tables({.live = true});
   std::string table = largest_table();
   const engine::amdgpu::Tables::Content content{table};

@@ -15,7 +15,7 @@ constexpr Tag kAnswerTag{'H', 'W', 'A', '1'};
 // The groups' names follow, each ended by a NUL.
 struct RequestHead {
   Tag tag;
-  Request::Kind kind;
+  Request::Kind kind = Request::Kind::sample;
   std::uint64_t id;
   std::int64_t period_ns;
 };

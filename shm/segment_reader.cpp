@@ -275,7 +275,8 @@ RingView SegmentReader::history_of(const RingView& ring) const noexcept {
   const std::uint64_t own =
       reinterpret_cast<std::uintptr_t>(ring.head_word()) - reinterpret_cast<std::uintptr_t>(mapping_->data());
   if (own >= used || link >= used || link % kAlignment != 0 || own + link + kAlignment > used) return ring;
-  const Word* head = ring.head_word() + link / sizeof(Word);
+  const std::uint64_t words = link / sizeof(Word);
+  const Word* head = ring.head_word() + words;
   const std::uint64_t slots = head[kSlotCountWord].load(std::memory_order_relaxed);
   const std::uint64_t slot_bytes = std::uint64_t{ring.slot_words()} * sizeof(Word);
   if (!std::has_single_bit(slots) || slots > (used - own - link - kAlignment) / slot_bytes) return ring;

@@ -27,9 +27,7 @@ double level_of(const Figures& figures) {
 
 }  // namespace
 
-void RepeatFold::add(const Summary& summary) {
-  repeats_.all.push_back({summary.wall_seconds, summary.end.status, summary.verdict, summary.account,
-                          summary.findings, !std::ranges::all_of(summary.findings, is_of_own_making)});
+void RepeatFold::add_to_spreads(const Summary& summary) {
   repeats_.seconds.add(summary.wall_seconds);
   repeats_.joules.add(summary.energy.joules);
   if (const std::optional<Account>& account = summary.account) {
@@ -43,6 +41,12 @@ void RepeatFold::add(const Summary& summary) {
       repeats_.metrics[shm::identity(figures.metric->name, figures.metric->labels)].add(level_of(figures));
   }
   for (const Region& region : summary.regions) repeats_.regions[region.path].add(region.seconds);
+}
+
+void RepeatFold::add(const Summary& summary) {
+  repeats_.all.push_back({summary.wall_seconds, summary.end.status, summary.verdict, summary.account,
+                          summary.findings, !std::ranges::all_of(summary.findings, is_of_own_making)});
+  if (is_whole(repeats_.all.back())) add_to_spreads(summary);
   for (const Unchecked& one : summary.not_checked) {
     const auto is_same = [&](const Unchecked& other) {
       return other.kind == one.kind && other.reason == one.reason && other.device == one.device;
@@ -55,8 +59,7 @@ void RepeatFold::add(const Summary& summary) {
 unsigned RepeatFold::median() const {
   std::vector<unsigned> places(repeats_.all.size());
   std::iota(places.begin(), places.end(), 0);
-  // A repeat that was cut off says nothing of how long the command takes.
-  std::erase_if(places, [&](unsigned place) { return repeats_.all[place].status != repeats_.all[0].status; });
+  std::erase_if(places, [&](unsigned place) { return !is_whole(repeats_.all[place]); });
   std::ranges::stable_sort(places, {}, [&](unsigned place) { return repeats_.all[place].seconds; });
   return places[(places.size() - 1) / 2] + 1;
 }

@@ -21,6 +21,10 @@ class RepeatFold {
   Summary finish(Summary of_median);
 
  private:
+  // A repeat that was cut off says nothing of how long the command takes.
+  bool is_whole(const Repeat& repeat) const { return repeat.status == repeats_.all[0].status; }
+  void add_to_spreads(const Summary& summary);
+
   Repeats repeats_;
   std::vector<Unchecked> not_checked_;
   bool privileged_ = false;

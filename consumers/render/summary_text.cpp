@@ -84,7 +84,7 @@ std::string runs_energy_text(const Summary& summary) {
     if (source.state == shm::SourceState::starting) late.push_back(name);
   }
   constexpr std::size_t kMostNamedParts = 3;
-  const std::string energy = energy_text(summary, kMostNamedParts);
+  std::string energy = energy_text(summary, kMostNamedParts);
   if (late.empty()) return energy;
   return (summary.energy.parts.empty() ? "not measured" : energy) + "; still starting: " + join(late, ", ");
 }

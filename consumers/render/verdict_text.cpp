@@ -87,7 +87,7 @@ Diagnosis diagnose_blocked(Blocker blocker) {
               "see what its threads wait for, with gdb -p or strace -f"};
     case Blocker::input:
       return {"was blocked, mostly on a pipe, a socket or a terminal",
-              "look at whatever is at the other end"};
+              "look at whatever is at the other end, or at its timeout"};
     case Blocker::stopped:
       return {"was blocked, mostly stopped by a signal or a debugger", "find what stopped it"};
     default:
@@ -155,6 +155,11 @@ std::string verdict_text(const Summary& summary) {
                     : limit == Limit::blocked         ? diagnose_blocked(account.blocker)
                                                       : Diagnosis{"was throttled by a cgroup's CPU quota",
                                                           "raise the quota, or use fewer threads"};
+  // No profile shows a sleep.
+  if (limit == Limit::cpu && account.split.blocked >= 0.3 * account.split.seconds()) {
+    const Diagnosis sleep = diagnose_blocked(account.blocker);
+    found = {found.cause + ", and otherwise " + sleep.cause, "profile it, and " + sleep.advice};
+  }
   if (worst_with(summary, {Finding::Symptom::group_lost_tasks, Finding::Symptom::command_killed}) != nullptr)
     found.advice = "give it more memory, since the kernel killed for lack of it";
   return "The run " + found.cause + ": " + split_text(account.split) + ". Next, " + found.advice + '.';

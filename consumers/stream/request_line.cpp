@@ -57,7 +57,7 @@ bool RequestLine::connect() {
   const std::string segment =
       std::filesystem::is_symlink(path_, error) ? std::filesystem::canonical(path_, error).native() : path_;
   Descriptor fresh(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
-  setsockopt(fresh.get(), SOL_SOCKET, SO_SNDTIMEO, &kConnectPatience, sizeof kConnectPatience);
+  if (fresh) setsockopt(fresh.get(), SOL_SOCKET, SO_SNDTIMEO, &kConnectPatience, sizeof kConnectPatience);
   while (!fresh || !call_at_path(::connect, fresh.get(), shm::socket_path(segment))) {
     if (errno == EINTR) continue;
     timed_out_ = errno == EAGAIN;
@@ -97,7 +97,7 @@ bool RequestLine::transmit(shm::Request request) {
   request.id = ++last_id_;
   const std::string bytes = shm::encode(request);
   // An engine that has refused the connection has left its reason to be received.
-  if (::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) > 0 || errno == EPIPE ||
+  if (::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL) >= 0 || errno == EPIPE ||
       errno == ECONNRESET)
     return true;
   timed_out_ = errno == EAGAIN;
@@ -119,7 +119,8 @@ std::optional<shm::Answer> RequestLine::receive() {
     const timespec left = to_timespec(std::max<std::int64_t>(deadline_ns_ - monotonic_ns(), 0));
     const int ready = ppoll(&spoken, 1, &left, nullptr);
     if (ready < 0 && errno == EINTR) continue;
-    if ((timed_out_ = ready <= 0)) return fail("did not answer in time; it may be stopped"), std::nullopt;
+    timed_out_ = ready <= 0;
+    if (timed_out_) return fail("did not answer in time; it may be stopped"), std::nullopt;
     const ssize_t count = recv(socket_.get(), buffer->data(), buffer->size(), MSG_DONTWAIT);
     // A connection that was closed with our request unread reports that first, and then has its last answer.
     if (count < 0 && errno == ECONNRESET && !std::exchange(was_reset, true)) continue;

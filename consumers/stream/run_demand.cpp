@@ -77,6 +77,7 @@ void RunDemand::hold_periods(MarkFeed::Seen seen) {
     if (std::exchange(need.held_ns, period_ns) != period_ns) by_period[period_ns].push_back(need.group);
   }
   // One task may sample several groups, and the last request for it stands. So the shortest go last.
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot build libstdc++'s views
   for (auto request = by_period.rbegin(); request != by_period.rend(); ++request)
     line_.send_hold(request->first, request->second);
   if (seen == MarkFeed::Seen::slow_marks && is_on_demand_ && !std::exchange(has_started_sources_, true))

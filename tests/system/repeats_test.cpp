@@ -45,6 +45,8 @@ TEST(Repeats, TheyStopAtAFailureThatTheFirstDidNotHaveAndAtASignal) {
   const RealRun failed = real_run({"-r", "5", "mkdir", scratch / "once"});
   EXPECT_EQ(failed.outcome.status, 1);
   EXPECT_EQ(failed.summary["repeats"].size(), 2);
+  EXPECT_EQ(failed.summary["spread"]["seconds"]["min"], failed.summary["repeats"][0]["seconds"]);
+  EXPECT_EQ(failed.summary["spread"]["seconds"]["max"], failed.summary["repeats"][0]["seconds"]);
   EXPECT_THAT(unwrapped(failed.text), HasSubstr("ran 2 of 5 times, the last with exit status 1"));
   EXPECT_EQ(real_run({"-r", "2", "false"}).summary["repeats"].size(), 2);
   EXPECT_EQ(run({HWTAP, "run", "-r", "3", scratch / "missing"}).status, 127);

@@ -125,6 +125,48 @@ TEST(Alone, ABuildWithAJobToSpareIsLimitedByTheCpu) {
       }));
 }
 
+TEST(Alone, ThreadsBoundToOneCpuBesideABusyOneAreTooManyForIt) {
+  SKIP_WITH_ONE_CPU();
+  if (real_cpus().size() > 2) GTEST_SKIP() << "it takes a machine that one hog fills up";
+  const Hog hog(pinned_to(real_cpus().front()));
+  for (const Words& cpus : {Words(2, kLastCpu), Words(4, kLastCpu)}) {
+    EXPECT_TRUE(in_some_run(
+        [&] {
+          return real_run(Words{TROUBLED, "spin", "0.6"} + cpus);
+        },
+        [](const RealRun& run) {
+          return run.kinds() == Words{"oversubscription"} &&
+                 unwrapped(run.text).find("threads for 1 CPU,") != std::string::npos;
+        }));
+  }
+}
+
+// The shell's sleep in vfork is one that no signal ends, as I/O is. Its wakings are slow on a busy machine.
+TEST(Alone, ALoopOfShortProcessesDoesNoIoAndLosesNoMoreThanItsIdleTime) {
+  const Words nicely{"nice", "-n", "19"};
+  const Hog first(nicely + pinned_to(real_cpus().front()));
+  const Hog last(nicely + pinned_to(real_cpus().back()));
+  EXPECT_TRUE(in_some_run(
+      [] {
+        return real_run({"sh", "-c", "for i in $(seq 1000); do /bin/true; done"});
+      },
+      [](const RealRun& run) {
+        return run.share("io") < 0.03 &&
+               run.share("running") > 0.8 * std::min(run.cpu_seconds() / run.seconds(), 1.0);
+      }));
+}
+
+TEST(Alone, ALongSleepBesideLongerWorkIsNamedToo) {
+  EXPECT_TRUE(in_some_run(
+      [] {
+        return real_run({"sh", "-c", "timeout 0.6 sha256sum /dev/zero; sleep 0.45"});
+      },
+      [](const RealRun& run) {
+        return run.limit() == "cpu" &&
+               unwrapped(run.text).find("mostly asleep on a timer") != std::string::npos;
+      }));
+}
+
 TEST(Alone, ThreadsBoundToOneCpuBesideAnIdleOneAreBadBinding) {
   SKIP_WITH_ONE_CPU();
   EXPECT_TRUE(in_some_run(

@@ -65,7 +65,7 @@ class KeptCells : public testing::Test {
   engine::Warnings warnings_;
   engine::Publisher publisher_{{.path = scratch_ / "segment", .capacity_bytes = 1 << 20}, {}, warnings_};
   std::optional<engine::GroupSink> sink_{std::in_place, "test", publisher_,
-                                         engine::Pace{std::chrono::minutes(1), std::chrono::hours(1)}};
+                                         engine::Pace{std::chrono::minutes(1), {std::chrono::hours(1)}}};
 };
 
 using PerGroup = std::vector<Reading>;

@@ -69,7 +69,7 @@ TEST(DeviceTables, FirmwareThatStopsUpdatingGivesNoValue) {
   const test::Scratch scratch;
   Warnings warnings;
   Publisher publisher({.path = scratch / "segment"}, {}, warnings);
-  GroupSink sink("amdgpu", publisher, {std::chrono::seconds(1), std::chrono::seconds(1)});
+  GroupSink sink("amdgpu", publisher, {std::chrono::seconds(1), {std::chrono::seconds(1)}});
   amdgpu::Tables tables({.live = true});
   auto publish = [&, table = GpuTable("1.6")](std::uint64_t timestamp) mutable {
     const amdgpu::Tables::Content content{table.set("firmware_timestamp", timestamp).bytes};

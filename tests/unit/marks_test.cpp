@@ -112,7 +112,7 @@ TEST_F(Marks, ANameInAReusedBufferIsKnownByItsTextAmongFewNamesOrMany) {
     std::array<char, 8> buffer{};
     for (int known = 1; known <= kNames; ++known) {
       for (int name = 0; name < known; ++name) {
-        std::snprintf(buffer.data(), buffer.size(), "n%d", name);
+        (void)std::snprintf(buffer.data(), buffer.size(), "n%d", name);
         const Region region(buffer.data());
       }
     }

@@ -24,6 +24,22 @@ std::vector<Culprit> largest_first(const auto& by_key) {
   return culprits;
 }
 
+// Where short-lived processes follow each other, a parent often waits for a CPU while its child has one,
+// which costs the run nothing. Such a run has lost at most the time in which none of them ran.
+void discount_parents_waits(AccountEvidence& evidence, double seconds) {
+  const double ran = seconds_of(evidence.account.totals.cpu_ns());
+  const bool is_serial = ran + seconds_of(evidence.account.totals.wait_ns) < 1.5 * seconds;
+  if (!is_serial || evidence.unseen < ran / 4) return;
+  TimeSplit& split = evidence.account.split;
+  const double overlap = std::clamp(ran - split.running, 0.0, split.waiting_for_cpu);
+  split.running += overlap;
+  split.waiting_for_cpu -= overlap;
+  const double most = split.waiting_for_cpu + evidence.throttled;
+  if (const double displaced = evidence.sum(&AccountEvidence::OnCpu::displaced); displaced > most) {
+    for (auto& [cpu, load] : evidence.cpus) load.displaced *= most / displaced;
+  }
+}
+
 }  // namespace
 
 void AccountFold::add_loads(const Usage& usage) {
@@ -119,6 +135,7 @@ void AccountFold::add(const Usage& usage) {
 std::optional<AccountEvidence> AccountFold::finish(double seconds) {
   if (evidence_.looks == 0) return std::nullopt;
   split_.finish(seconds, evidence_);
+  discount_parents_waits(evidence_, seconds);
   evidence_.growths = growth_.growths();
   evidence_.culprits = largest_first(culprits_);
   Account& account = evidence_.account;

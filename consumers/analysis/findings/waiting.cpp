@@ -1,5 +1,6 @@
 // Checks for why the run's threads waited for a CPU: other processes, too many threads, or bad binding.
 #include <algorithm>
+#include <climits>
 
 #include "base/time.hpp"
 #include "consumers/analysis/findings/check.hpp"
@@ -84,6 +85,18 @@ void raise_displacement(Check& check, const AccountEvidence& evidence, double se
   check.raise(std::move(finding));
 }
 
+// Of the CPUs that the run left unused while its threads waited for each other, those that nothing else used.
+std::set<unsigned> idle_cpus_beside(const AccountEvidence& evidence, const Evidence& idle_times) {
+  std::set<unsigned> cpus;
+  for (const Figures* idle : idle_times) {
+    const auto load = evidence.cpus.find(cpu_of(*idle->metric).value_or(UINT_MAX));
+    if (load == evidence.cpus.end()) continue;
+    const double spare = load->second.spare;
+    if (spare >= evidence.misplaced.seconds / 2 && idle->within >= spare / 2) cpus.insert(load->first);
+  }
+  return cpus;
+}
+
 void check_far_memory(Check& check, const AccountEvidence& evidence) {
   constexpr std::int64_t kFewestPages = 32;
   const PagePlaces& places = evidence.places;
@@ -125,18 +138,25 @@ void check_other_processes(Check& check) {
 void check_oversubscription(Check& check) {
   const AccountEvidence* evidence = check.need_threads();
   if (evidence == nullptr) return;
-  const AccountEvidence::Crowd& crowd = evidence->oversubscribed;
+  // Threads that are bound together have only their own CPUs. With idle ones beside those, it is bad binding.
+  const bool is_confined =
+      evidence->misplaced.bound >= std::max(evidence->oversubscribed.wait, evidence->misplaced.wait) / 2;
+  const bool has_no_room =
+      is_confined && idle_cpus_beside(*evidence, check.look({Role::cpu_idle}, on(DeviceKind::cpu))).empty();
+  const AccountEvidence::Crowd& crowd = has_no_room ? evidence->misplaced : evidence->oversubscribed;
   if (crowd.wait < std::max(kLeastSeconds, 0.25 * check.seconds())) return;
   // A build's processes come and go, and a few too many cost nothing. One thread too many holds up all at a
   // barrier.
   constexpr double kFewestOfABuild = 8;
   if (evidence->ended_processes >= kFewestOfABuild && crowd.wait < evidence->sum(&OnCpu::run)) return;
-  check.raise({.symptom = Symptom::too_many_threads,
-               .count = crowd.thread_seconds / crowd.seconds,
-               .seconds = crowd.wait,
-               .share = crowd.wait / check.seconds(),
-               .reference = crowd.cpu_seconds / crowd.seconds,
-               .cpus = check.cpus()});
+  check.raise(
+      {.symptom = Symptom::too_many_threads,
+       .count = crowd.thread_seconds / crowd.seconds,
+       .seconds = crowd.wait,
+       .share = crowd.wait / check.seconds(),
+       .reference = std::min(crowd.cpu_seconds / crowd.seconds,
+                             is_confined ? static_cast<double>(evidence->account.cpus.size()) : INFINITY),
+       .cpus = check.cpus()});
 }
 
 void check_binding(Check& check) {
@@ -153,15 +173,11 @@ void check_binding(Check& check) {
                   .count = crowd.thread_seconds / crowd.seconds,
                   .seconds = crowd.wait,
                   .share = crowd.wait / check.seconds()};
-  std::map<unsigned, double> idle;
-  for (const Figures* time : check.need({Role::cpu_idle}, on(DeviceKind::cpu))) {
-    if (const std::optional<unsigned> cpu = cpu_of(*time->metric)) idle[*cpu] = time->within;
-  }
+  finding.idle_cpus = idle_cpus_beside(*evidence, check.need({Role::cpu_idle}, on(DeviceKind::cpu)));
   double worst = 0;
   for (const auto& [cpu, load] : evidence->cpus) worst = std::max(worst, load.misplaced);
   for (const auto& [cpu, load] : evidence->cpus) {
     if (load.misplaced >= worst / 5) finding.cpus.insert(cpu);
-    if (load.spare >= crowd.seconds / 2 && idle[cpu] >= load.spare / 2) finding.idle_cpus.insert(cpu);
   }
   if (!finding.idle_cpus.empty()) check.raise(std::move(finding));
 }

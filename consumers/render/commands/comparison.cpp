@@ -36,7 +36,7 @@ std::string findings_text(const char* heading, const std::vector<SavedFinding>& 
 }
 
 std::string length_text(const Variation& seconds) {
-  const std::string mean = readable(seconds.mean, "seconds");
+  std::string mean = readable(seconds.mean, "seconds");
   if (seconds.count < 2) return mean;
   return fmt::format("{} +- {} over {} repeats", mean, readable(seconds.stddev(), "seconds"), seconds.count);
 }

@@ -91,8 +91,8 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
   }
   // Parents are read first, so that a child which is reaped meanwhile is missed for once, and never doubled.
   // The list grows as children are found.
-  for (auto process = processes_.begin(); process != processes_.end();
-       ++process) {  // NOLINT(modernize-loop-convert)
+  // NOLINTNEXTLINE(modernize-loop-convert)
+  for (auto process = processes_.begin(); process != processes_.end(); ++process) {
     std::vector<pid_t> children;
     const bool is_new = process->stat().state == 0;
     const std::size_t first_step = steps_.size();

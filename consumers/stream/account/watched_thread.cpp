@@ -34,15 +34,20 @@ bool WatchedThread::read_state(const Look& look, const TaskStat* process_stat) {
   const std::optional<TaskStat> stat =
       process_stat != nullptr ? *process_stat : parse_stat(stat_file_.read());
   if (!stat || (stat_.state != 0 && stat->start_ticks != stat_.start_ticks)) return false;
+  // A new name is most often a new program, of which the old one's sleeps say nothing.
+  if (stat->name != stat_.name) last_named_ = {};
   stat_ = *stat;
   ran_ns_ = look.now_ns;
   if (const Cpus* allowed = look.affinities.of(thread_)) allowed_ = allowed;
   if (is_ready() || stat_.has_ended()) return true;
   const std::string channel = channel_file_.read();
-  // The channel is "0" too if the thread has woken since, and then its last sleep is the better guess.
-  if (channel != "0" || blocker_ == model::Blocker::unknown || stat_.state == 'T' ||
-      (stat_.state == 'D') != (blocker_ == model::Blocker::io))
-    blocker_ = blocker_of(stat_.state, channel);
+  // The channel is "0" too if the thread is being woken, and then its last such sleep is the better guess.
+  model::Blocker& last = last_named_.at(stat_.state == 'D');
+  const bool is_stopped = stat_.state == 'T' || stat_.state == 't';
+  blocker_ = channel == "0" && !is_stopped && last != model::Blocker::unknown
+                 ? last
+                 : blocker_of(stat_.state, channel);
+  if (channel != "0" && !is_stopped) last = blocker_;
   return true;
 }
 

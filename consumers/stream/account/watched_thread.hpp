@@ -1,6 +1,7 @@
 // One of the run's threads, and what it did between two looks.
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 
@@ -76,6 +77,8 @@ class WatchedThread {
   Schedstat counted_;  // in steps so far, which may be ahead of the kernel's own count
   const Cpus* allowed_ = nullptr;
   model::Blocker blocker_{};
+  std::array<model::Blocker, 2>
+      last_named_{};  // by its channel: of sleeps that a signal can end, and of others
   std::int64_t ran_ns_ = 0;
   std::int64_t asleep_ns_ = 0;  // not yet put down to a blocker; below 0 while the kernel's count runs ahead
   std::int64_t voluntary_switches_ = 0;

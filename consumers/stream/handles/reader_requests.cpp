@@ -43,7 +43,7 @@ shm::Answer ReaderRequests::request_period(Metrics metrics, std::int64_t period_
   const std::scoped_lock lock(mutex_);
   decided_.insert(groups.begin(), groups.end());
   has_decided_all_ |= groups.empty();
-  return required(line_.hold(period_ns, std::move(groups)));
+  return required(line_.hold(period_ns, groups));
 }
 
 shm::Answer ReaderRequests::holders() {
