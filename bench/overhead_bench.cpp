@@ -7,7 +7,7 @@
 namespace hwtap::bench {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 using test::Words;
 using test::operator+;  // NOLINT(misc-unused-using-decls)
 
@@ -35,7 +35,8 @@ double cpu_seconds_of(const Words& words) {
 void cpu_of_a_run_of_10_seconds(benchmark::State& state, const char* kind, const Words& options) {
   constexpr int kSeconds = 10;
   unpin();
-  const Words command{kJob, kind, std::to_string(kSeconds)};
+  const Words command{kind == "marks"sv ? BUILD_DIR "/bench/marking_job" : kJob, kind,
+                      std::to_string(kSeconds)};
   Series ours;
   Series floors;
   while (state.KeepRunning()) {

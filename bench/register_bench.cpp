@@ -52,7 +52,7 @@ double median_lateness_ns(const std::string& segment, std::int64_t period_ns) {
   return median(delays);
 }
 
-void spin(benchmark::State& state, const SpinningEngine& engine, const char* pattern) {
+void spin(benchmark::State& state, const Engine& engine, const char* pattern) {
   pin(two_cpus().second);
   const Reader reader(engine.segment());
   const Metric metric = reader.find(pattern);
@@ -86,6 +86,13 @@ void arbel_counters_at_1us(benchmark::State& state) {
   spin(state, SpinningEngine("1us", "struct = 'arbelprm_performance_counters_st'"), "bar.sqpc_access_cnt");
 }
 void one_register_at_250ns(benchmark::State& state) { spin(state, SpinningEngine("250ns"), "bar.first"); }
+void kernel_source_at_1us(benchmark::State& state) {
+  spin(state,
+       Engine({"--sources", "kernel", "--cpu", std::to_string(two_cpus().first)},
+              "wait = 'spin'\n[source.kernel]\nperiod = '1us'"),
+       "kernel.switches{cpu=0}");
+}
+BENCHMARK(kernel_source_at_1us)->Iterations(15)->Unit(benchmark::kMillisecond);
 BENCHMARK(arbel_counters_at_1us)->Iterations(31)->Unit(benchmark::kMillisecond);
 BENCHMARK(one_register_at_250ns)->Iterations(31)->Unit(benchmark::kMillisecond);
 

@@ -1,8 +1,10 @@
-// A command for hwtap run to watch: watched_job sleep|regions|marks|spin|threads|waking_threads SECONDS
+// A command for hwtap run to watch: watched_job KIND SECONDS
 //
-// The first three sleep, in steps of 100 ms that are regions or slow marks. `spin` spins on the clock on
-// every CPU, adds up its gaps, and prints the percentage of the time that its worst CPU lost. The last two
-// have 1,000 threads, which sleep throughout or wake every 200 ms.
+//   sleep, regions            sleep, in steps of 100 ms that may be regions
+//   spin                      spins on the clock on every CPU, and prints the percentage that its worst CPU
+//   lost threads, waking_threads   have 1,000 threads, which sleep throughout or wake every 200 ms requests
+//   serves requests of 10 us, and prints their 99.9th percentile in microseconds switches has two threads
+//   that yield to each other, and prints the switches a second
 #include <sched.h>
 
 #include <algorithm>
@@ -63,6 +65,5 @@ int main(int argc, char** argv) {
     if (kind == "regions") hwtap_region_begin("step");
     std::this_thread::sleep_for(100ms);
     if (kind == "regions") hwtap_region_end();
-    if (kind == "marks") hwtap::mark("step", Clock::now() - 1ms, Clock::now());
   }
 }

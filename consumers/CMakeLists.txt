@@ -4,7 +4,7 @@ hwtap_layer(hwtap_render_commands consumers/render/commands USES hwtap_render fm
 hwtap_layer(hwtap_render_job consumers/render/job USES hwtap_analysis hwtap_render fmt::fmt)
 hwtap_layer(hwtap_render_report consumers/render/report USES hwtap_files hwtap_render_job)
 include(render/report/assets.cmake)
-hwtap_layer(hwtap_render_exports consumers/render/exports EXCEPT trace_protobuf.cpp USES hwtap_files hwtap_render fmt::fmt)
+hwtap_layer(hwtap_render_exports consumers/render/exports EXCEPT trace_protobuf.cpp USES hwtap_analysis hwtap_files hwtap_render fmt::fmt)
 hwtap_layer(hwtap_launch consumers/tools/launch USES hwtap_render)
 hwtap_layer(hwtap_mpi_helper consumers/mpi/helper USES hwtap_files hwtap_launch hwtap_nvml hwtap_render_job)
 hwtap_layer(hwtap_top consumers/tools/top USES hwtap_render fmt::fmt PkgConfig::ncurses)

@@ -6,6 +6,13 @@ endif()
 
 hwtap_layer(hwtap_model consumers/model USES hwtap_shm)
 hwtap_layer(hwtap_stream consumers/stream EXCEPT files USES hwtap_model)
+# The names of this architecture's system calls, from its own header.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -dM -E -include sys/syscall.h -x c /dev/null OUTPUT_VARIABLE macros)
+string(REGEX MATCHALL "define SYS_[a-z0-9_]+" calls "${macros}")
+list(SORT calls)
+string(REGEX REPLACE "define SYS_([a-z0-9_]+);?" "{SYS_\\1, \"\\1\"},\n" calls "${calls}")
+file(CONFIGURE OUTPUT generated/system_calls.inc CONTENT "${calls}")
+target_include_directories(hwtap_stream SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 # The stream fills in the structs of the public headers, and needs nothing else of the API.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/consumers/api/hwtap ${PROJECT_BINARY_DIR}/layers/hwtap_stream/hwtap SYMBOLIC)
 hwtap_layer(hwtap_analysis consumers/analysis USES hwtap_stream)

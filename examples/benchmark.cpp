@@ -14,6 +14,17 @@ void fill_new_memory(benchmark::State& state) {
 }
 BENCHMARK(fill_new_memory);
 
+// Now and then the vector has to move to new memory.
+void grow_a_vector(benchmark::State& state) {
+  const hwtap::BenchmarkLatency latency(state, std::chrono::microseconds(200));
+  std::vector<char> text;
+  while (state.KeepRunning()) {
+    const hwtap::Region timed = latency.iteration();
+    text.insert(text.end(), 1000, 'x');
+  }
+}
+BENCHMARK(grow_a_vector)->Iterations(10'000);
+
 }  // namespace
 
 int main(int argc, char** argv) {

@@ -1,22 +1,23 @@
-// A latency benchmark that marks its slow requests, for hwtap to explain:
+// A latency benchmark whose slow requests hwtap explains:
 //
 //   hwtap run -- latency --disturb
 //
-// With --disturb, a second thread now and then changes the process's mappings, so that the kernel interrupts
-// the first one's CPU to flush its TLB.
+// With --disturb, a second thread now and then holds a lock that the requests need.
+#include <pthread.h>
 #include <sched.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <hwtap/hwtap.hpp>
+#include <mutex>
 #include <thread>
 
 namespace {
 
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
+
+std::mutex table_lock;
 
 void move_to(int cpu) {
   cpu_set_t one;
@@ -25,26 +26,26 @@ void move_to(int cpu) {
   sched_setaffinity(0, sizeof one, &one);
 }
 
-void serve_request() {
+void compute(int steps) {
   volatile unsigned state = 1;
-  for (int i = 0; i < 300'000; ++i) state = state * 1664525 + 1013904223;
+  for (int i = 0; i < steps; ++i) state = state * 1664525 + 1013904223;
 }
 
-void disturb(int cpu, const std::atomic<bool>& done) {
+void serve_request() {
+  compute(50'000);
+  const std::scoped_lock lock(table_lock);
+}
+
+void rebuild_table(const std::stop_token& stop, int cpu) {
+  pthread_setname_np(pthread_self(), "rebuilder");
   move_to(cpu);
-  auto* page =
-      static_cast<char*>(mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  for (; !done; std::this_thread::sleep_for(150ms)) {
-    for (const auto until = Clock::now() + 40ms; Clock::now() < until;) {
-      *page = 1;
-      mprotect(page, 1, PROT_READ);
-      mprotect(page, 1, PROT_READ | PROT_WRITE);
-    }
+  for (; !stop.stop_requested(); std::this_thread::sleep_for(50ms)) {
+    const std::scoped_lock lock(table_lock);
+    compute(3'000'000);
   }
 }
 
 Clock::duration usual_time() {
-  const hwtap::Region region("warm up");
   std::vector<Clock::duration> times(101);
   for (Clock::duration& time : times) {
     const auto begin = Clock::now();
@@ -65,24 +66,14 @@ int main(int argc, char** argv) {
     if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
   }
   move_to(cpus.back());
-  const Clock::duration limit = usual_time() * 3 / 2;
-  std::atomic<bool> done = false;
-  std::thread disturber;
-  if (argc > 1 && std::string(argv[1]) == "--disturb")
-    disturber = std::thread(disturb, cpus.front(), std::cref(done));
+  const Clock::duration limit = 4 * usual_time();
+  std::jthread rebuilder;
+  if (argc > 1 && std::string(argv[1]) == "--disturb") rebuilder = std::jthread(rebuild_table, cpus.front());
 
   int requests = 0;
-  int slow = 0;
-  for (const auto until = Clock::now() + 3s; Clock::now() < until; ++requests) {
-    const hwtap::Region region("request");
-    const auto begin = Clock::now();
+  for (const auto until = Clock::now() + 2s; Clock::now() < until; ++requests) {
+    const hwtap::Region region("request", limit);
     serve_request();
-    if (const auto end = Clock::now(); end - begin > limit) {
-      hwtap::mark("slow request", begin, end);
-      ++slow;
-    }
   }
-  done = true;
-  if (disturber.joinable()) disturber.join();
-  std::printf("%d of %d requests were slow\n", slow, requests);
+  std::printf("%d requests were served\n", requests);
 }

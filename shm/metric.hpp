@@ -47,6 +47,9 @@ struct Group {
 // The source of the engine's account of itself.
 inline constexpr const char* kEngineSource = "engine";
 
+// The source that no engine starts until it is named.
+inline constexpr const char* kKernelSource = "kernel";
+
 struct Source {
   std::string name;
   SourceState state = SourceState::starting;

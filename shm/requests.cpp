@@ -67,7 +67,7 @@ std::string encode(const Answer& answer) {
 std::optional<Request> decode_request(std::string_view bytes) {
   RequestHead head{};
   if (bytes.size() > kLargestMessageBytes || !take_part(bytes, head) || head.tag != kRequestTag ||
-      head.kind < Request::Kind::sample || head.kind > Request::Kind::start_sources ||
+      head.kind < Request::Kind::sample || head.kind > Request::Kind::timeline ||
       !(bytes.empty() || bytes.ends_with('\0')))
     return std::nullopt;
   const bool is_in_range = head.period_ns >= kShortestPeriodNs && head.period_ns <= kLongestPeriodNs;

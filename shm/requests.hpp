@@ -27,7 +27,8 @@ struct Request {
     sample = 1,
     period = 2,
     holders = 3,        // who holds a period
-    start_sources = 4,  // those that an engine on demand has left for later
+    start_sources = 4,  // that the engine has left for later: those named, or else those of details
+    timeline = 5,       // its one text is the inode of the asker's pid namespace
   };
 
   Kind kind = Kind::sample;
@@ -58,6 +59,8 @@ struct Answer {
     late = 2,     // a read did not return in time
     not_understood = 3,
     too_many_connections = 4,
+    not_allowed = 5,  // these two refuse a timeline
+    impossible = 6,
   };
 
   Outcome outcome = Outcome::granted;

@@ -22,6 +22,9 @@ target_link_libraries(workload hwtap Threads::Threads)
 add_executable(troubled standins/troubled.cpp)
 target_link_libraries(troubled hwtap Threads::Threads)
 
+add_executable(delayed standins/delayed.cpp)
+target_link_libraries(delayed hwtap Threads::Threads)
+
 add_executable(marking_threads standins/marking_threads.cpp)
 target_link_libraries(marking_threads hwtap Threads::Threads)
 
@@ -64,12 +67,12 @@ target_compile_definitions(hwtap_tests PRIVATE
   FAKE_OLD_NVML="$<TARGET_FILE_DIR:fake_old_nvml>"
   HUNG_FS="$<TARGET_FILE:hung_fs>" TEAR_RACE="$<TARGET_FILE:tear_race>"
   TEAR_RACE_UNCHECKED="$<TARGET_FILE:tear_race_unchecked>" SANITIZED=${sanitized}
-  WATCHER="$<TARGET_FILE:watcher>" WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>" LATENCY="$<TARGET_FILE:latency>"
-  TROUBLED="$<TARGET_FILE:troubled>" HWTAPD_ACME="$<TARGET_FILE:hwtapd_acme>"
+  WATCHER="$<TARGET_FILE:watcher>" WORKLOAD="$<TARGET_FILE:workload>" TWO_PHASES="$<TARGET_FILE:two_phases>"
+  DELAYED="$<TARGET_FILE:delayed>" TROUBLED="$<TARGET_FILE:troubled>" HWTAPD_ACME="$<TARGET_FILE:hwtapd_acme>"
   MARKING_THREADS="$<TARGET_FILE:marking_threads>" BUILD_DIR="${PROJECT_BINARY_DIR}" LIBRARY_DIR="${CMAKE_INSTALL_LIBDIR}")
-add_dependencies(hwtap_tests fake_amdgpu fake_ethtool fake_fwctl fake_old_nvml hung_fs hwtapd_acme latency
+add_dependencies(hwtap_tests delayed fake_amdgpu fake_ethtool fake_fwctl fake_old_nvml hung_fs hwtapd_acme latency
   marking_threads tear_race tear_race_unchecked troubled two_phases watcher workload)
-set_target_properties(hwtap_tests marking_threads troubled two_phases watcher workload hung_fs tear_race tear_race_unchecked
+set_target_properties(hwtap_tests delayed marking_threads troubled two_phases watcher workload hung_fs tear_race tear_race_unchecked
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*
   PROPERTIES TIMEOUT 600)

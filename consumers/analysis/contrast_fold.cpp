@@ -51,7 +51,7 @@ void ContrastFold::sample(const Sample& sample) {
 bool ContrastFold::mark(const Mark& mark, const std::string& name) {
   if (!by_name_.contains(mark.name) && by_name_.size() == kMostMarkNames) return false;
   NamedMarks& named = by_name_.try_emplace(mark.name, NamedMarks{{name}}).first->second;
-  Contrast& contrast = named.contrast;
+  SlowMarks& contrast = named.contrast;
   contrast.mean_seconds += (seconds_of(mark.time_ns - mark.begin_ns) - contrast.mean_seconds) /
                            static_cast<double>(++contrast.count);
   if (mark.time_ns < counted_ns_) {
@@ -78,8 +78,21 @@ bool ContrastFold::mark(const Mark& mark, const std::string& name) {
   return true;
 }
 
+void ContrastFold::count_edge(NamedMarks& named, const Interval& interval, bool is_marked) {
+  const bool changes = is_marked ? named.groups_in_mark.insert(interval.group).second
+                                 : named.groups_in_mark.erase(interval.group) > 0;
+  const std::vector<float>& before = last_values_[interval.group];
+  if (!changes || before.size() != interval.values.size()) return;
+  named.edges.resize(table_.series().size());
+  const std::vector<std::uint32_t>& series = table_.last_of(interval.group).series;
+  for (std::size_t column = 0; column < series.size(); ++column) {
+    const double step = double{interval.values[column]} - before[column];
+    if (std::isfinite(step)) named.edges[series[column]].add(is_marked ? step : -step);
+  }
+}
+
 void ContrastFold::count_oldest() {
-  const Interval& interval = held_.front();
+  Interval& interval = held_.front();
   const auto count_in = [&](std::vector<Moments>& moments) {
     moments.resize(table_.series().size());
     const std::vector<std::uint32_t>& series = table_.last_of(interval.group).series;
@@ -96,7 +109,10 @@ void ContrastFold::count_oldest() {
     named.stretches.erase(named.stretches.begin(),
                           named.stretches.lower_bound(interval.end_ns - kLongestIntervalNs));
     const auto first = named.stretches.upper_bound(interval.begin_ns);
-    if (is_left_out || first == named.stretches.end() || first->second >= interval.end_ns) continue;
+    if (is_left_out) continue;
+    const bool is_marked = first != named.stretches.end() && first->second < interval.end_ns;
+    count_edge(named, interval, is_marked);
+    if (!is_marked) continue;
     is_ordinary = false;
     count_in(named.marked);
     std::int64_t& finest_ns = named.finest_ns.try_emplace(interval.group, kLatestNs).first->second;
@@ -105,11 +121,12 @@ void ContrastFold::count_oldest() {
   if (is_ordinary) count_in(ordinary_);
   counted_ns_ = std::max(counted_ns_, interval.end_ns);
   held_bytes_ -= interval.bytes();
+  if (!by_name_.empty()) last_values_[interval.group] = std::move(interval.values);
   held_.pop_front();
 }
 
-std::optional<Contrast::Difference> ContrastFold::difference(const NamedMarks& named,
-                                                             std::size_t series) const {
+std::optional<SlowMarks::Difference> ContrastFold::difference(const NamedMarks& named,
+                                                              std::size_t series) const {
   const Moments& marked = named.marked[series];
   const Moments& ordinary = ordinary_[series];
   const double step = marked.mean - ordinary.mean;
@@ -124,6 +141,12 @@ std::optional<Contrast::Difference> ContrastFold::difference(const NamedMarks& n
   const double correlation = std::sqrt(between / (between + marked.squares + ordinary.squares));
 
   const Series& one = table_.series()[series];
+  // A level that drifts differs between any two parts of a run. One that goes with the marks also steps as
+  // they begin, and back as they end. Known causes, such as a clock that falls and stays down, need not.
+  const bool steps_with_marks = series < named.edges.size() && named.edges[series].count >= 2 &&
+                                named.edges[series].mean / step >= 0.25;
+  if (one.metric.kind == shm::Kind::gauge && !is_known_cause(one.metric, step > 0) && !steps_with_marks)
+    return std::nullopt;
   const std::string cpu = one.metric.device.kind == DeviceKind::cpu ? device_of(one.metric).id : "";
   const bool on_marked_cpu = std::ranges::any_of(named.by_cpu, [&](const auto& marks) {
     return std::to_string(marks.first) == cpu &&
@@ -138,15 +161,15 @@ std::optional<Contrast::Difference> ContrastFold::difference(const NamedMarks& n
   if (correlation < 0.2) return std::nullopt;
   const auto finest = named.finest_ns.find(one.group);
   const std::int64_t period_ns = finest == named.finest_ns.end() ? one.period_ns : finest->second;
-  return Contrast::Difference{&one.metric,          marked.mean,   ordinary.mean,
-                              weight * correlation, on_marked_cpu, seconds_of(period_ns)};
+  return SlowMarks::Difference{&one.metric,          marked.mean,   ordinary.mean,
+                               weight * correlation, on_marked_cpu, seconds_of(period_ns)};
 }
 
-std::vector<Contrast> ContrastFold::finish() {
+std::map<std::uint32_t, SlowMarks> ContrastFold::finish() {
   while (!by_name_.empty() && !held_.empty()) count_oldest();
-  std::vector<Contrast> contrasts;
+  std::map<std::uint32_t, SlowMarks> contrasts;
   for (auto& [name, named] : by_name_) {
-    Contrast& contrast = contrasts.emplace_back(named.contrast);
+    SlowMarks& contrast = contrasts[name] = named.contrast;
     std::int64_t finest_ns = named.finest_ns.empty() ? finest_ns_ : kLatestNs;
     for (const auto& [group, period_ns] : named.finest_ns) finest_ns = std::min(finest_ns, period_ns);
     if (finest_ns != kLatestNs) contrast.resolution_seconds = seconds_of(finest_ns);
@@ -155,7 +178,7 @@ std::vector<Contrast> ContrastFold::finish() {
       contrast.comparable = true;
       if (const auto found = difference(named, i)) contrast.differences.push_back(*found);
     }
-    std::ranges::stable_sort(contrast.differences, std::greater(), &Contrast::Difference::score);
+    std::ranges::stable_sort(contrast.differences, std::greater(), &SlowMarks::Difference::score);
     contrast.differences.resize(std::min(contrast.differences.size(), kMostDifferences));
   }
   return contrasts;

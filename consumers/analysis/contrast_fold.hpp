@@ -22,7 +22,8 @@ class ContrastFold {
   // Returns false, and drops the mark, if kMostMarkNames other names have been seen.
   bool mark(const Mark& mark, const std::string& name);
 
-  std::vector<Contrast> finish();
+  // By the numbers of their names.
+  std::map<std::uint32_t, SlowMarks> finish();
 
  private:
   struct Moments {
@@ -48,15 +49,18 @@ class ContrastFold {
   };
 
   struct NamedMarks {
-    Contrast contrast;
+    SlowMarks contrast;
     std::map<std::int64_t, std::int64_t> stretches;  // the marked times: end to begin, never touching
     std::map<std::int32_t, std::uint64_t> by_cpu;
-    std::vector<Moments> marked;                      // by series
+    std::vector<Moments> marked;             // by series
+    std::vector<Moments> edges;              // by series: a marked interval less the ordinary one next to it
+    std::set<std::uint32_t> groups_in_mark;  // whose last interval was marked
     std::map<std::uint32_t, std::int64_t> finest_ns;  // by group: the period of its marked intervals
   };
 
+  void count_edge(NamedMarks& named, const Interval& interval, bool is_marked);
   void count_oldest();
-  std::optional<Contrast::Difference> difference(const NamedMarks& kind, std::size_t series) const;
+  std::optional<SlowMarks::Difference> difference(const NamedMarks& kind, std::size_t series) const;
 
   const SeriesTable& table_;
   std::deque<Interval> held_;
@@ -67,7 +71,9 @@ class ContrastFold {
   std::int64_t last_mark_ns_ = 0;                        // when the latest began
   std::map<std::uint32_t, std::int64_t> fine_since_ns_;  // by group, if a request has shortened its period
   std::map<std::uint32_t, NamedMarks> by_name_;          // by name
-  std::vector<Moments> ordinary_;                        // by series
+  std::map<std::uint32_t, std::vector<float>>
+      last_values_;                // by group: of the interval that was counted last
+  std::vector<Moments> ordinary_;  // by series
 };
 
 }  // namespace hwtap::analysis

@@ -96,9 +96,22 @@ void Follower::mark(const Mark& mark) {
     regions_.mark(mark);
     shares_.mark(mark);
     latest_ns_ = std::max(latest_ns_, mark.time_ns);
-  } else if (!contrasts_.mark(mark, regions_.text_of(mark.name))) {
+  } else if (auto timeline = std::exchange(timeline_, std::nullopt);
+             contrasts_.mark(mark, regions_.text_of(mark.name))) {
+    blame_.mark(mark, std::move(timeline));
+  } else {
     ++summary_.lost_marks;
   }
+}
+
+void Follower::mark_timeline(const MarkTimeline& timeline) {
+  timeline_ = timeline;
+  summary_.privileged |= timeline.evidence == Evidence::kernel;
+}
+
+void Follower::thread_usage(const ThreadUsage& usage) {
+  shares_.usage(usage);
+  if (expects_slow_marks_) blame_.usage(usage);
 }
 
 void Follower::loss(const Loss& loss) {
@@ -126,6 +139,20 @@ void Follower::complete(Scope& scope) const {
       by_metric[figures.metric]->ratio = figures.delta / below->second->delta;
   }
   scope.energy = energy_of(scope);
+}
+
+void Follower::finish_slow_marks() {
+  std::map<std::uint32_t, Blame> blames = blame_.finish();
+  for (auto& [name, marks] : contrasts_.finish()) {
+    marks.blame = std::move(blames[name]);
+    Histogram calls;
+    for (const Region& region : summary_.regions) {
+      if (region.path.back() == marks.name) calls.add(region.durations);
+    }
+    // Where most calls are marked, their median is no ordinary one.
+    if (calls.count > 2 * marks.count) marks.blame.usual_ns = calls.quantile_ns(0.5);
+    summary_.slow_marks.push_back(std::move(marks));
+  }
 }
 
 const Summary& Follower::finish() {
@@ -162,7 +189,7 @@ const Summary& Follower::finish() {
       region.estimate |= figures.shown && figures.known() && figures.estimate && counts;
     }
   }
-  summary_.contrasts = contrasts_.finish();
+  finish_slow_marks();
   // An end with no CPU time is that of a run with processes which were not followed.
   const std::optional<AccountEvidence> evidence =
       summary_.end.cpu_ns || summary_.cut_short ? account_.finish(summary_.wall_seconds) : std::nullopt;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "consumers/analysis/account/account_fold.hpp"
 #include "consumers/analysis/account/share_fold.hpp"
+#include "consumers/analysis/blame/blame_fold.hpp"
 #include "consumers/analysis/contrast_fold.hpp"
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
@@ -25,12 +26,14 @@ class Follower : public Sink {
   }
   void thread(std::uint32_t track, std::uint32_t /*pid*/, std::uint32_t tid) override {
     shares_.thread(track, tid);
+    blame_.thread(track, tid);
   }
   void start(const Start& start) override;
   void sample(const Sample& sample) override;
   void mark(const Mark& mark) override;
   void usage(const Usage& usage) override { account_.add(usage); }
-  void thread_usage(const ThreadUsage& usage) override { shares_.usage(usage); }
+  void thread_usage(const ThreadUsage& usage) override;
+  void mark_timeline(const MarkTimeline& timeline) override;
   void loss(const Loss& loss) override;
   void gap(const Gap& gap) override { summary_.gaps.push_back(gap); }
   void spent(const Spent& spent) override { regions_.spent(spent); }
@@ -42,6 +45,7 @@ class Follower : public Sink {
 
  private:
   void complete(Scope& scope) const;
+  void finish_slow_marks();
 
   Patterns patterns_;
   bool expects_slow_marks_;
@@ -49,6 +53,8 @@ class Follower : public Sink {
   RunFold run_{table_};
   RegionFold regions_{table_};
   ContrastFold contrasts_{table_};
+  BlameFold blame_;
+  std::optional<MarkTimeline> timeline_;  // of the next slow mark
   AccountFold account_;
   ShareFold shares_;
   Summary summary_;

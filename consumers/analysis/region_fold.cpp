@@ -30,7 +30,11 @@ void RegionFold::mark(const Mark& mark) {
   }
   ++name.calls;
   name.time_ns += static_cast<double>(mark.time_ns - mark.begin_ns);
-  if (mark.kind == MarkKind::unfinished) ++name.unfinished;
+  if (mark.kind == MarkKind::unfinished) {
+    ++name.unfinished;
+  } else {
+    name.durations.add(mark.time_ns - mark.begin_ns);
+  }
 }
 
 void RegionFold::loss(const Loss& loss) {
@@ -84,6 +88,7 @@ void RegionFold::end(std::int64_t time_ns) {
 
 Region RegionFold::region(const RegionState& name) const {
   Region region{.calls = name.calls, .unfinished = name.unfinished, .seconds = name.time_ns / 1e9};
+  region.durations = name.durations;
   region.wall_seconds = seconds_of(name.wall_ns);
   for (const auto& [pid, times] : name.by_process)
     region.by_process.push_back({pid, times.seconds, times.mpi_seconds});

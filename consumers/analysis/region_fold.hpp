@@ -47,6 +47,7 @@ class RegionFold {
     std::int64_t unfinished = 0;
     double time_ns = 0;
     bool lost_marks = false;
+    Histogram durations;
     std::map<std::uint32_t, model::Region::Times> by_process;
     std::vector<ClockReading> readings;  // by group
     std::vector<RunningTotals> totals;   // by place

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "consumers/api/guard.hpp"
 #include "consumers/api/own_run.hpp"
+#include "consumers/render/blame_text.hpp"
 #include "consumers/render/finding_text.hpp"
 #include "consumers/render/summary_json.hpp"
 #include "consumers/render/summary_text.hpp"
@@ -18,6 +19,7 @@ namespace shm = hwtap::shm;
 namespace stream = hwtap::stream;
 using api::guarded;
 using model::kNoNumber;
+using SlowRule = shm::MarkRing::SlowRule;
 
 struct hwtap_follower : api::OwnRun {
   using OwnRun::OwnRun;
@@ -25,6 +27,7 @@ struct hwtap_follower : api::OwnRun {
   std::array<std::string, 2> summaries;
   std::deque<std::string> sentences;
   std::vector<const char*> findings;
+  std::set<std::string> causes;
 };
 
 namespace {
@@ -35,6 +38,20 @@ namespace {
   if (writer == nullptr) shm::count_mark_with_no_ring();
   return writer == nullptr ? api::remember(HWTAP_ERROR_SYSTEM, "there is no memory for this thread's marks")
                            : api::remember(HWTAP_ERROR_ARGUMENT, why);
+}
+
+[[gnu::always_inline]] inline hwtap_status begin_region(const char* name, SlowRule rule,
+                                                        float bound) noexcept {
+  shm::MarkWriter* writer = shm::own_writer();
+  if (writer != nullptr && writer->begin(name, false, rule, bound)) return HWTAP_OK;
+  return refuse_mark(writer,
+                     "a region's name has 1 to 255 bytes, and a thread may nest 64 deep and use 1024 names");
+}
+
+// Its caller ends it whatever the status, so it must be open.
+[[gnu::cold]] hwtap_status begin_without_rule(const char* name, std::string_view why) noexcept {
+  hwtap_region_begin(name);
+  return api::remember(HWTAP_ERROR_ARGUMENT, why);
 }
 
 template <class Body>
@@ -81,6 +98,17 @@ const model::Region& region_at(const model::Summary& summary, const char* given)
           (known.empty() ? "" : "; the nearest is " + hwtap::quote(hwtap::nearest(path, known)[0])));
 }
 
+// Those with the region's name, or with no region, those of the name that took most time.
+const model::SlowMarks* slowest_marks(const model::Summary& summary, const model::Region* region) {
+  const model::SlowMarks* slowest = nullptr;
+  for (const model::SlowMarks& one : summary.slow_marks) {
+    if ((region == nullptr || one.name == region->path.back()) &&
+        (slowest == nullptr || one.seconds() > slowest->seconds()))
+      slowest = &one;
+  }
+  return slowest;
+}
+
 const model::Figures* figures_in(const model::Scope& scope, const model::Pattern& pattern) {
   std::vector<const model::Figures*> found;
   for (const model::Figures& one : scope.metrics) {
@@ -111,11 +139,17 @@ void give(hwtap_figures* out, const hwtap_figures& whole) {
 
 }  // namespace
 
-hwtap_status hwtap_region_begin(const char* name) {
-  shm::MarkWriter* writer = shm::own_writer();
-  if (writer != nullptr && writer->begin(name)) return HWTAP_OK;
-  return refuse_mark(writer,
-                     "a region's name has 1 to 255 bytes, and a thread may nest 64 deep and use 1024 names");
+hwtap_status hwtap_region_begin(const char* name) { return begin_region(name, SlowRule::none, 0); }
+
+hwtap_status hwtap_region_begin_with_limit(const char* name, int64_t limit_ns) {
+  if (limit_ns <= 0) return begin_without_rule(name, "a region's limit must be above 0");
+  return begin_region(name, SlowRule::over_limit, static_cast<float>(limit_ns));
+}
+
+hwtap_status hwtap_region_begin_with_percentile(const char* name, double percentile) {
+  if (percentile >= 50 && percentile < 100)
+    return begin_region(name, SlowRule::over_percentile, static_cast<float>(percentile));
+  return begin_without_rule(name, "a region's percentile is from 50 to under 100, such as 99.9");
 }
 
 hwtap_status hwtap_region_end(void) {
@@ -158,12 +192,12 @@ hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size
   const bool given =
       count == 0 || (patterns != nullptr && std::count(patterns, patterns + count, nullptr) == 0);
   return guarded(follower != nullptr && given, [&] {
-    if ((flags & ~uint32_t{HWTAP_FOLLOW_ON_THREAD}) != 0)
+    if ((flags & ~uint32_t{HWTAP_FOLLOW_ON_THREAD | HWTAP_FOLLOW_SLOW_MARKS}) != 0)
       throw hwtap::UsageError("hwtap_follow has been given an unknown flag");
     const model::Patterns parsed(patterns, patterns + count);
     const stream::Locator locator(segment);
     const bool alive = check_patterns(locator, parsed);
-    *follower = new hwtap_follower(locator, parsed, flags == HWTAP_FOLLOW_ON_THREAD);
+    *follower = new hwtap_follower(locator, parsed, flags);
     return alive ? HWTAP_OK : HWTAP_UNAVAILABLE;
   });
 }
@@ -189,7 +223,13 @@ hwtap_status hwtap_follower_summary(hwtap_follower* follower, uint32_t format, c
 }
 
 hwtap_status hwtap_follower_totals(hwtap_follower* follower, const char* region, hwtap_totals* totals) {
-  const hwtap_totals none{.seconds = kNoNumber, .wall_seconds = kNoNumber, .joules = kNoNumber};
+  const hwtap_totals none{.seconds = kNoNumber,
+                          .wall_seconds = kNoNumber,
+                          .joules = kNoNumber,
+                          .p50 = kNoNumber,
+                          .p99 = kNoNumber,
+                          .p999 = kNoNumber,
+                          .max = kNoNumber};
   if (const hwtap_status status = guarded(totals != nullptr, [&] { return give(totals, none), HWTAP_OK; });
       status != HWTAP_OK)
     return status;
@@ -201,13 +241,23 @@ hwtap_status hwtap_follower_totals(hwtap_follower* follower, const char* region,
               .c_str());
     const model::Region* found = region == nullptr ? nullptr : &region_at(summary, region);
     const model::Scope& scope = found == nullptr ? static_cast<const model::Scope&>(summary) : *found;
+    const model::Percentiles times = found == nullptr ? model::Percentiles() : found->percentiles();
+    const model::SlowMarks* slow = slowest_marks(summary, found);
+    const std::string cause = slow == nullptr ? "" : hwtap::printable(render::main_cause_text(slow->blame));
     give(totals, {.calls = found == nullptr ? 1 : static_cast<uint64_t>(found->calls),
                   .seconds = found == nullptr ? scope.wall_seconds : found->seconds,
                   .wall_seconds = scope.wall_seconds,
                   .joules = scope.energy.joules,
                   .estimate = scope.energy.estimate,
                   .finding_count = static_cast<uint32_t>(follower->findings.size()),
-                  .findings = follower->findings.data()});
+                  .findings = follower->findings.data(),
+                  .p50 = times.p50,
+                  .p99 = times.p99,
+                  .p999 = times.p999,
+                  .max = times.max,
+                  .untimed_calls = found == nullptr ? 0 : found->calls - found->durations.count,
+                  .slow_calls = slow == nullptr ? 0 : slow->count,
+                  .slow_cause = slow == nullptr ? nullptr : follower->causes.insert(cause).first->c_str()});
     return HWTAP_OK;
   });
 }

@@ -1,13 +1,16 @@
 #include "consumers/api/own_run.hpp"
 
+#include <hwtap/hwtap.h>
 #include "base/signals.hpp"
 #include "consumers/stream/process.hpp"
 
 namespace hwtap::api {
 
-OwnRun::OwnRun(const stream::Locator& locator, const model::Patterns& patterns, bool on_thread)
+OwnRun::OwnRun(const stream::Locator& locator, const model::Patterns& patterns, std::uint32_t flags)
     : follower_(patterns), feed_({{locator}}, {.patterns = patterns}, follower_) {
+  const bool on_thread = (flags & HWTAP_FOLLOW_ON_THREAD) != 0;
   feed_.keep_account({.root = pid_, .may_go_unpolled = !on_thread}, stream::allowed_cpus(getppid()));
+  if ((flags & HWTAP_FOLLOW_SLOW_MARKS) != 0) feed_.expect_slow_marks(pid_);
   feed_.start({.command = {program_invocation_short_name}, .cgroups = stream::cgroups_of(0)});
   if (!on_thread) return;
   const NoSignals none;

@@ -14,7 +14,7 @@ namespace hwtap::api {
 
 class OwnRun {
  public:
-  OwnRun(const stream::Locator& locator, const model::Patterns& patterns, bool on_thread);
+  OwnRun(const stream::Locator& locator, const model::Patterns& patterns, std::uint32_t flags);
   ~OwnRun() { join(); }
 
   // True in a child of fork, which has neither the thread nor the rings.

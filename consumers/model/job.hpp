@@ -57,6 +57,7 @@ struct ScopeTotals {
   std::uint64_t unfinished = 0;
   double seconds = 0;
   bool estimate = false;
+  Histogram durations;
   Spread wall_seconds;
   Spread joules;
   bool energy_is_estimate = false;

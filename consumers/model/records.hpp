@@ -12,6 +12,7 @@
 
 #include "base/time.hpp"
 #include "consumers/model/device.hpp"
+#include "consumers/model/timeline.hpp"
 #include "consumers/model/usage.hpp"
 
 namespace hwtap::model {
@@ -57,6 +58,7 @@ struct End {
   std::int64_t answered_ns = 0;        // when the engines had answered for the samples after the run, or 0
   Overhead overhead;
   bool had_late_reads = false;  // so a group with no sample after the run may have hung before its end
+  TimelineRefusal timeline_refusal{};
 };
 
 struct Sample {
@@ -85,17 +87,6 @@ struct Mark {
   std::uint32_t name = 0;
   std::int64_t begin_ns = 0;
   std::int64_t time_ns = 0;
-};
-
-// Something that a CPU or a device did, which no counter can hold.
-struct Event {
-  enum class Kind : std::uint8_t { task_ran = 0, interrupt = 1, gpu_error = 2 };
-
-  std::int64_t begin_ns = 0;
-  std::int64_t end_ns = 0;  // its place in the stream
-  std::int32_t cpu = -1;
-  Kind kind{};
-  std::string who;  // the task's, the interrupt's or the device's name
 };
 
 // Marks that were lost. With a `name`, that region lost marks, and `calls` and `time_ns` are what the lost

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "consumers/model/blame.hpp"
 #include "consumers/model/finding.hpp"
 #include "consumers/model/records.hpp"
 #include "consumers/model/repeats.hpp"
@@ -65,6 +66,7 @@ struct Region : Scope {
   double seconds = 0;
   bool estimate = false;
   std::optional<RegionShare> share;
+  Histogram durations;  // of the calls that finished, and whose ends were not lost
 
   struct Times {
     std::uint32_t pid = 0;
@@ -73,14 +75,16 @@ struct Region : Scope {
   };
   std::vector<Times> by_process;  // for MPI ranks
 
+  Percentiles percentiles() const { return percentiles_of(durations, calls - unfinished); }
+
   const Times* times_of(std::uint32_t pid) const {
     const auto found = std::ranges::find(by_process, pid, &Times::pid);
     return found == by_process.end() ? nullptr : &*found;
   }
 };
 
-// How the samples around the slow marks of one name differ from the others.
-struct Contrast {
+// The slow marks of one name: whose time they were, and how the samples around them differ from the others.
+struct SlowMarks {
   struct Difference {
     const shm::Metric* metric;
     double marked;  // a counter's rate, a gauge's value, or the share of time with any bit set
@@ -97,6 +101,9 @@ struct Contrast {
   double resolution_seconds = kNoNumber;
   bool comparable = false;  // there were both marked and ordinary intervals
   std::vector<Difference> differences;
+  Blame blame;
+
+  double seconds() const { return mean_seconds * static_cast<double>(count); }
 };
 
 // The wall clock was set, or the machine was suspended.
@@ -117,7 +124,7 @@ struct Summary : Scope {
   std::optional<Account> account;
   std::optional<Repeats> repeats;  // of which this run is the median
   std::vector<Region> regions;     // each after its parent
-  std::vector<Contrast> contrasts;
+  std::vector<SlowMarks> slow_marks;
   std::vector<Finding> findings;
   std::vector<Unchecked> not_checked;
   std::vector<Gap> gaps;

@@ -154,12 +154,13 @@ struct Usage {
   PagePlaces places;
 };
 
-// What a thread that makes marks used in an interval. Only times and faults are counted.
+// What a thread that makes marks used in an interval. Bytes are not counted.
 struct ThreadUsage {
   std::uint32_t tid = 0;
   std::int64_t begin_ns = 0;
   std::int64_t end_ns = 0;
   UsageTotals used;
+  bool is_asleep = false;  // at the end
 };
 
 }  // namespace hwtap::model

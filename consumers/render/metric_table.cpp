@@ -28,6 +28,10 @@ void keep_most_telling(std::vector<const Figures*>& rows, std::size_t most) {
 
 }  // namespace
 
+std::string paragraph(const std::string& text, std::string_view indent) {
+  return wrapped(printable(text), kSummaryColumns, indent);
+}
+
 std::string short_name(const shm::Metric& metric) {
   shm::Labels labels = metric.labels;
   if (metric.device.kind == DeviceKind::gpu || metric.device.kind == DeviceKind::fpga) {

@@ -8,6 +8,9 @@ namespace hwtap::render {
 
 inline constexpr std::size_t kSummaryColumns = 100;
 
+// The text as lines for a terminal, of which those after the first are indented.
+std::string paragraph(const std::string& text, std::string_view indent = "  ");
+
 // The metric's name without the labels that only repeat which GPU or FPGA it is. It is still a pattern for
 // it.
 std::string short_name(const shm::Metric& metric);

@@ -102,17 +102,16 @@ std::string throttling_text(const Scope& scope) {
   return join(devices, "; ");
 }
 
-std::string contrast_heading(const Contrast& contrast) {
-  std::string text = quote(contrast.name) + ": " + std::to_string(contrast.count) + " marks, of " +
-                     readable(contrast.mean_seconds, "seconds") + " on average";
-  if (contrast.too_late > 0)
-    text += ", " + std::to_string(contrast.too_late) + " of them made too late to compare";
-  if (std::isnan(contrast.resolution_seconds)) return text + ". There are no samples to compare.";
-  text += ". The resolution is " + readable(contrast.resolution_seconds, "seconds");
-  if (!contrast.comparable)
-    return text + ", which leaves too few intervals with a mark or without; shorten the period.";
-  return text + (contrast.differences.empty() ? ", and at that nothing differs around them."
-                                              : ". What differs around them:");
+std::string contrast_heading(const SlowMarks& marks) {
+  if (std::isnan(marks.resolution_seconds)) return "There are no samples of the node's counters to compare.";
+  std::string text = "At a resolution of " + readable(marks.resolution_seconds, "seconds");
+  if (marks.too_late > 0)
+    text += ", and without " + std::to_string(marks.too_late) + " marks that were made too late";
+  if (!marks.comparable)
+    return text + ", too few intervals have a mark or have none to compare the node's counters.";
+  return text + (marks.differences.empty()
+                     ? ", no counter of the node differs around them."
+                     : ", these counters differ around them, which makes them only suspects:");
 }
 
 std::string level_text(const shm::Metric& metric, double level) {

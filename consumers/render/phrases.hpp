@@ -19,7 +19,7 @@ std::string energy_text(const Scope& scope, std::size_t most_parts = SIZE_MAX);
 
 std::string overhead_text(const Summary& summary);
 std::string throttling_text(const Scope& scope);
-std::string contrast_heading(const Contrast& contrast);
+std::string contrast_heading(const SlowMarks& contrast);
 std::string level_text(const shm::Metric& metric, double level);
 std::vector<std::string> caveats_of(const Summary& summary);
 

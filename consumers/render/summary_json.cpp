@@ -3,6 +3,7 @@
 #include "base/cpu_text.hpp"
 #include "consumers/model/job.hpp"
 #include "consumers/render/account_json.hpp"
+#include "consumers/render/blame_json.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/units.hpp"
 
@@ -53,6 +54,7 @@ void write_region(JsonWriter& json, const Region& region, const Summary* node, c
   json.begin_object().add("name", region.path.back()).add_list("path", region.path);
   json.add("calls", region.calls).add("unfinished", region.unfinished).add("seconds", region.seconds);
   json.add("wall_seconds", region.wall_seconds).add("estimate", region.estimate);
+  add_percentiles(json, region.percentiles());
   add_share(json, region.share);
   if (repeats != nullptr && repeats->regions.contains(region.path))
     add_spread(json, "spread", repeats->regions.at(region.path));
@@ -89,11 +91,12 @@ JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_v
   return json.begin_object().add("kind", kind).add("device", device).add("text", text);
 }
 
-JsonWriter& begin_contrast(JsonWriter& json, const Contrast& contrast) {
-  json.begin_object().add("name", contrast.name).add("count", contrast.count);
-  json.add("too_late", contrast.too_late).add("mean_seconds", contrast.mean_seconds);
-  json.add("resolution_seconds", contrast.resolution_seconds).add("comparable", contrast.comparable);
-  return json.add_list("differences", contrast.differences, [&](const Contrast::Difference& one) {
+JsonWriter& begin_slow_marks(JsonWriter& json, const SlowMarks& marks, const Summary& summary) {
+  json.begin_object().add("name", marks.name).add("count", marks.count);
+  json.add("too_late", marks.too_late).add("mean_seconds", marks.mean_seconds);
+  add_blame(json, marks.blame, summary);
+  json.add("resolution_seconds", marks.resolution_seconds).add("comparable", marks.comparable);
+  return json.add_list("differences", marks.differences, [&](const SlowMarks::Difference& one) {
     json.begin_object(*one.metric).add_unit_and_kind(*one.metric);
     json.add("marked", one.marked).add("ordinary", one.ordinary).add("score", one.score);
     json.add("on_marked_cpu", one.on_marked_cpu).add("resolution_seconds", one.resolution_seconds).end();
@@ -140,7 +143,8 @@ void write_summary(JsonWriter& json, const Summary& summary, bool as_node) {
   add_scope(json, summary, node, repeats);
   json.add_list("regions", summary.regions,
                 [&](const Region& region) { write_region(json, region, node, repeats); });
-  json.add_list("marks", summary.contrasts, [&](const Contrast& one) { begin_contrast(json, one).end(); });
+  json.add_list("marks", summary.slow_marks,
+                [&](const SlowMarks& one) { begin_slow_marks(json, one, summary).end(); });
   json.add_list("gaps", summary.gaps, [&](const Gap& gap) { begin_gap(json, gap, summary).end(); });
   json.add_list("notes", caveats_of(summary));
   if (summary.privileged) json.add("privileged", true);

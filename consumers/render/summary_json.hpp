@@ -17,7 +17,7 @@ void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary);
 JsonWriter& begin_metric(JsonWriter& json, const shm::Metric& metric);
 JsonWriter& begin_finding(JsonWriter& json, std::string_view kind, std::string_view device,
                           std::string_view text);
-JsonWriter& begin_contrast(JsonWriter& json, const Contrast& contrast);
+JsonWriter& begin_slow_marks(JsonWriter& json, const SlowMarks& marks, const Summary& summary);
 JsonWriter& begin_gap(JsonWriter& json, const Gap& gap, const Summary& summary);
 
 // The member "shares": for each bit that has a name or was set, its share times `factor`.

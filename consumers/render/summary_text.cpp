@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "consumers/render/marks_text.hpp"
 #include "consumers/render/metric_table.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/repeats_text.hpp"
@@ -15,68 +16,6 @@ namespace {
 
 constexpr std::size_t kScreenLines = 23;  // which leaves one for the prompt
 constexpr std::size_t kFewestRows = 4;
-constexpr std::size_t kMostRows = 24;
-constexpr std::size_t kMostRegions = 30;
-constexpr std::size_t kMostDetailedRegions = 8;
-constexpr std::size_t kDifferencesShown = 5;
-
-std::string paragraph(const std::string& text, std::string_view indent = "  ") {
-  return wrapped(printable(text), kSummaryColumns, indent);
-}
-
-// A region's time on a CPU and waiting for one, as shares of all its time.
-Cells share_cells(const Region& region) {
-  if (!region.share) return {"", ""};
-  const auto percent = [&](double seconds) {
-    return (region.share->estimate ? "~" : "") + exact(std::round(100 * seconds / region.seconds)) + " %";
-  };
-  return {percent(region.share->user_seconds + region.share->system_seconds),
-          percent(region.share->wait_seconds)};
-}
-
-std::string regions_text(const Summary& summary) {
-  if (summary.regions.empty()) return "";
-  std::vector<Cells> rows;
-  std::string details;
-  for (std::size_t i = 0; i < std::min(summary.regions.size(), kMostRegions); ++i) {
-    const Region& region = summary.regions[i];
-    std::vector<std::string> notes;
-    if (summary.by_patterns ? region.estimate : region.energy.estimate) notes.emplace_back("has estimates");
-    if (region.unfinished > 0) notes.push_back(std::to_string(region.unfinished) + " unfinished");
-    const std::string name = std::string(2 * (region.path.size() - 1), ' ') + region.path.back();
-    Cells remarks = share_cells(region);
-    const bool has_spread = summary.repeats && summary.repeats->regions.contains(region.path);
-    remarks.insert(remarks.end(), {has_spread ? variation_text(summary.repeats->regions.at(region.path)) : "",
-                                   throttling_text(region), join(notes, "; ")});
-    rows.push_back(region_cells(name, region, remarks));
-    if (summary.by_patterns && i < kMostDetailedRegions)
-      details += "\nIn " + quote(join(region.path, "/")) + ":\n" +
-                 metrics_table(noteworthy(region, true), kMostRows, nullptr);
-  }
-  return "\nRegions" + std::string(summary.by_patterns ? "" : " (-m PATTERN shows metrics for each)") +
-         ":\n" +
-         fitted_table({"REGION", right_aligned("CALLS"), right_aligned("TIME"), right_aligned("EACH"),
-                       right_aligned("ENERGY"), right_aligned("RUNNING"), right_aligned("WAITING"),
-                       right_aligned("SPREAD"), "THROTTLED", "NOTE"},
-                      rows, 0) +
-         more_text(summary.regions.size(), kMostRegions) + details;
-}
-
-std::string contrast_text(const Contrast& contrast) {
-  std::vector<Cells> rows;
-  for (std::size_t i = 0; i < std::min(contrast.differences.size(), kDifferencesShown); ++i) {
-    const Contrast::Difference& one = contrast.differences[i];
-    std::vector<std::string> notes;
-    if (one.on_marked_cpu) notes.emplace_back("on that CPU");
-    if (one.resolution_seconds > contrast.resolution_seconds)
-      notes.push_back("read every " + readable(one.resolution_seconds, "seconds"));
-    rows.push_back({std::to_string(i + 1), short_name(*one.metric), level_text(*one.metric, one.marked),
-                    level_text(*one.metric, one.ordinary), join(notes, "; ")});
-  }
-  return '\n' + paragraph("Slow " + contrast_heading(contrast)) +
-         fitted_table({"#", "METRIC", right_aligned("AROUND MARKS"), right_aligned("OTHERWISE"), "NOTE"},
-                      rows, 1);
-}
 
 std::string runs_energy_text(const Summary& summary) {
   std::vector<std::string> late;
@@ -170,8 +109,7 @@ std::string summary_text(const Summary& summary) {
   if (summary.end.overhead.cpu_ns != 0) tail += paragraph("Overhead: " + overhead_text(summary) + '.');
   tail += unchecked_text(summary);
   for (const std::string& caveat : caveats_of(summary)) tail += paragraph(caveat);
-  std::string marks = regions_text(summary);
-  for (const Contrast& contrast : summary.contrasts) marks += contrast_text(contrast);
+  const std::string marks = regions_text(summary) + slow_marks_text(summary);
 
   // The node's table has what is left of the screen. Its title, headings and last line take four lines.
   const std::size_t taken = std::ranges::count(head + marks + tail, '\n') + 4;

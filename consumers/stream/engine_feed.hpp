@@ -31,6 +31,9 @@ class EngineFeed : public Producer {
     return segment_ ? segment_->sources() : std::vector<shm::Source>();
   }
 
+  // Null while there is no live engine.
+  const shm::SegmentReader* segment() const { return is_alive() ? segment_.get() : nullptr; }
+
   void look_for_engine();
 
   // Takes each group's latest sample, ahead of start().

@@ -32,6 +32,13 @@ constexpr std::int64_t kQuickReadNs = 2'000'000;
 // How long a run's end waits for the next tick of a group that was not sampled on request.
 constexpr std::int64_t kLongestWaitForTickNs = 2'250'000'000;
 
+// A slow mark is examined this long after its end, by when a tick has told of any time that was stolen from
+// it.
+constexpr std::int64_t kExamineAfterNs = 5'000'000;
+
+// How long a run's start waits for the kernel's timeline. It takes about 50 ms, but far more under emulation.
+constexpr auto kTimelinePatience = 10s;
+
 bool is_readable(int descriptor) {
   pollfd awaited{descriptor, POLLIN};
   return descriptor >= 0 && ::poll(&awaited, 1, 0) > 0;
@@ -103,6 +110,21 @@ void LiveFeed::hold_periods() {
   for (EngineFeed& engine : engines_) {
     if (RunDemand* demand = engine.demand()) demand->hold_periods(marks_.seen());
   }
+}
+
+void LiveFeed::expect_slow_marks(pid_t process) {
+  expected_marker_ = process;
+  examiner_.start(engines_.front().segment(), kTimelinePatience);
+  examiner_.follow({{process, process}});
+}
+
+void LiveFeed::gather_evidence(std::int64_t until_ns) {
+  if (expected_marker_ == 0 && marks_.seen() != MarkFeed::Seen::slow_marks) return;
+  examiner_.start(engines_.front().segment(), 0s);
+  marks_.examine(examiner_, until_ns);
+  std::vector<ThreadId> threads = marks_.writers();
+  if (expected_marker_ != 0) threads.push_back({expected_marker_, expected_marker_});
+  examiner_.follow(threads);
 }
 
 void LiveFeed::sample_edge() {
@@ -210,6 +232,7 @@ std::chrono::nanoseconds LiveFeed::poll() {
   marks_.collect();
   if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   hold_periods();
+  gather_evidence(now_ns - kExamineAfterNs);
   const std::int64_t account_due_ns = account_ ? account_->collect(marks_.writers()) : kLatestNs;
   if (now_ns >= next_batch_ns_ || now_ns < busy_until_ns_) take_batch(now_ns);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
@@ -238,6 +261,8 @@ void LiveFeed::finish(End end) {
   end.answered_ns = edge_.answered_ns;
   end.had_late_reads = edge_.was_late;
   marks_.seal(end);
+  marks_.examine(examiner_, monotonic_ns());
+  end.timeline_refusal = examiner_.refusal();
   for (EngineFeed& engine : engines_) engine.look_for_engine();
   collect();
   note_unsampled("end", end.notes);

@@ -19,6 +19,10 @@ class LiveFeed {
   // Keeps the account of the target's processes. Call it before start().
   const AccountFeed& keep_account(AccountTarget target, Cpus launchers_cpus);
 
+  // Gathers evidence from now on, where it otherwise waits for a first slow mark. It waits for the kernel's
+  // timeline, or else takes the switches of this process's main thread. Call it before start().
+  void expect_slow_marks(pid_t process);
+
   // Has every group sampled, and then starts the run. It fills in the times and the host of `start`.
   void start(Start start);
 
@@ -44,6 +48,7 @@ class LiveFeed {
   void sample_opening_edge(Start& start);
   void note_unsampled(const char* which_edge, std::vector<std::string>& notes) const;
   void hold_periods();
+  void gather_evidence(std::int64_t until_ns);
   std::chrono::nanoseconds longest_pause() const;
   void take_batch(std::int64_t now_ns);
   void collect();
@@ -63,6 +68,8 @@ class LiveFeed {
   FeedOptions options_;
   Sink& sink_;
   MarkFeed marks_;
+  MarkExaminer examiner_{options_.evidence, options_.names_other_users};
+  pid_t expected_marker_ = 0;
   std::optional<AccountFeed> account_;
   std::uint32_t group_count_ = 0;
   std::deque<EngineFeed> engines_;

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <cstring>
 #include <filesystem>
 
 #include "base/error.hpp"
@@ -112,6 +113,27 @@ bool RequestLine::send(shm::Request::Kind kind, Groups groups, std::int64_t peri
   return (was_connected || connect()) && transmit({kind, 0, period_ns, std::move(groups)});
 }
 
+bool RequestLine::await_answer(std::chrono::nanoseconds patience) const {
+  pollfd spoken{socket_.get(), POLLIN};
+  const timespec left = to_timespec(patience.count());
+  return TEMP_FAILURE_RETRY(ppoll(&spoken, 1, &left, nullptr)) > 0;
+}
+
+ssize_t RequestLine::take_message(std::span<char> buffer) {
+  iovec part{buffer.data(), buffer.size()};
+  alignas(cmsghdr) std::array<char, CMSG_LEN(sizeof(int))> control{};
+  msghdr message{
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const ssize_t count = recvmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (const cmsghdr* header = count < 0 ? nullptr : CMSG_FIRSTHDR(&message);
+      header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+    int descriptor = -1;
+    std::memcpy(&descriptor, CMSG_DATA(header), sizeof descriptor);
+    received_ = Descriptor(descriptor);
+  }
+  return count;
+}
+
 std::optional<shm::Answer> RequestLine::receive() {
   const auto buffer = std::make_unique_for_overwrite<std::array<char, shm::kLargestMessageBytes>>();
   for (bool was_reset = false;;) {
@@ -121,12 +143,13 @@ std::optional<shm::Answer> RequestLine::receive() {
     if (ready < 0 && errno == EINTR) continue;
     timed_out_ = ready <= 0;
     if (timed_out_) return fail("did not answer in time; it may be stopped"), std::nullopt;
-    const ssize_t count = recv(socket_.get(), buffer->data(), buffer->size(), MSG_DONTWAIT);
+    const ssize_t count = take_message(*buffer);
     // A connection that was closed with our request unread reports that first, and then has its last answer.
     if (count < 0 && errno == ECONNRESET && !std::exchange(was_reset, true)) continue;
     std::optional<shm::Answer> answer =
         shm::decode_answer({buffer->data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
-    if (answer && answer->outcome <= shm::Answer::Outcome::late) {
+    if (answer && answer->outcome != shm::Answer::Outcome::not_understood &&
+        answer->outcome != shm::Answer::Outcome::too_many_connections) {
       answered_id_ = answer->id;
       if (answered_id_ == last_id_) return answer;
       continue;

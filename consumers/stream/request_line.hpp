@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 
 #include "base/descriptor.hpp"
 #include "shm/requests.hpp"
@@ -36,12 +37,20 @@ class RequestLine {
   bool send(shm::Request::Kind kind, Groups groups, std::int64_t period_ns = shm::kNoPeriod);
   std::optional<shm::Answer> receive();
 
+  // For an answer that takes long: waits that long for it. If this is true, receive() does not wait.
+  bool await_answer(std::chrono::nanoseconds patience) const;
+
+  // The descriptor that came with the last answer, if one did.
+  Descriptor take_descriptor() { return std::move(received_); }
+
+  bool is_connected() const;
+
   // Whether the last request reached the engine, which then did not answer in time.
   bool timed_out() const { return timed_out_; }
   const std::string& failure() const { return failure_; }
 
  private:
-  bool is_connected() const;
+  ssize_t take_message(std::span<char> buffer);
   bool connect();
   void hang_up() noexcept;
   void drop_unread_answers();
@@ -51,6 +60,7 @@ class RequestLine {
   std::string path_;
   uid_t owner_ = 0;
   Descriptor socket_;
+  Descriptor received_;
   ino_t inode_ = 0;  // of the socket, since the program may have closed its descriptor and reused the number
   pid_t pid_ = 0;    // that connected
   std::uint64_t last_id_ = 0;

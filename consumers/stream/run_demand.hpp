@@ -20,6 +20,10 @@ struct FeedOptions {
 
   // From the run's first mark on, for groups that do not rest. Those that do get their demand period.
   std::int64_t fine_period_ns = kFinePeriodNs;
+
+  // The finest evidence to gather of slow marks, and whether it keeps the names of other users' tasks.
+  Evidence evidence = Evidence::kernel;
+  bool names_other_users = true;
 };
 
 class RunDemand {

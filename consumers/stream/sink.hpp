@@ -29,6 +29,7 @@ class Sink {
   virtual void sample(const Sample&) {}
   virtual void mark(const Mark&) {}
   virtual void event(const Event&) {}
+  virtual void mark_timeline(const MarkTimeline&) {}
   virtual void usage(const Usage&) {}
   virtual void thread_usage(const ThreadUsage&) {}
   virtual void loss(const Loss&) {}

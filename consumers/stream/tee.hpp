@@ -22,6 +22,7 @@ class Tee : public Sink {
   void sample(const Sample& sample) override { each(&Sink::sample, sample); }
   void mark(const Mark& mark) override { each(&Sink::mark, mark); }
   void event(const Event& event) override { each(&Sink::event, event); }
+  void mark_timeline(const MarkTimeline& timeline) override { each(&Sink::mark_timeline, timeline); }
   void usage(const Usage& usage) override { each(&Sink::usage, usage); }
   void thread_usage(const ThreadUsage& usage) override { each(&Sink::thread_usage, usage); }
   void loss(const Loss& loss) override { each(&Sink::loss, loss); }

@@ -105,10 +105,11 @@ FileSettings read_file(const Section& section, const Sampling& defaults) {
 
 Settings read_config(const std::string& path, const Names& sources) {
   const toml::table document = load(path);
-  const Section top(document, {"readers", "wait", "period", "history", "cpu", "background_cpus", "segment",
-                               "capacity", "request_budget", "sources", "source", "file", "mmio"});
+  const Section top(document, {"readers", "timeline", "wait", "period", "history", "cpu", "background_cpus",
+                               "segment", "capacity", "request_budget", "sources", "source", "file", "mmio"});
   Settings settings;
   settings.readers = top.parsed("readers", parse_readers).value_or(settings.readers);
+  settings.timeline = top.parsed("timeline", parse_timeline_readers).value_or(settings.timeline);
   settings.spin = top.choice("wait", {"sleep", "spin"}) == "spin";
   settings.given_period = top.parsed("period", parse_period);
   settings.history = top.parsed("history", parse_duration).value_or(settings.history);

@@ -25,6 +25,12 @@ struct Readers {
   bool everyone() const { return mode == 0644; }
 };
 
+// Who may have the CPUs' timeline, besides root and the engine's user.
+struct TimelineReaders {
+  bool is_off = false;  // even for those two
+  std::optional<gid_t> group;
+};
+
 // The keys that [source.NAME], [[file]] and [[mmio]] sections share.
 struct Sampling {
   std::optional<Duration> period;
@@ -78,6 +84,7 @@ struct Settings {
   std::string segment;
   std::string root = "/";
   Readers readers;
+  TimelineReaders timeline;
   bool is_private = false;  // started by hwtap, which explains missing values itself
   bool spin = false;
 

@@ -37,6 +37,17 @@ Readers parse_readers(std::string_view text) {
   throw UsageError("there is no group " + quote(name) + "; create it with groupadd, or name another");
 }
 
+TimelineReaders parse_timeline_readers(std::string_view text) {
+  const std::string who = lower_case(trim(text.substr(0, text.find(':'))));
+  if (who == "off") return {.is_off = true};
+  if (who == "everyone")
+    throw UsageError(
+        "the timeline shows what every user does, so not everyone may have it; write group:NAME");
+  if (who != "owner" && who != "group")
+    throw UsageError(quote(text) + " is not understood; write owner, group:NAME or off");
+  return {.group = parse_readers(text).group};
+}
+
 unsigned parse_cpu(std::string_view text) {
   const Reading number = parse_number(text);
   if (!number.ok() || number.raw >= kMostCpus) {

@@ -12,6 +12,7 @@ using Names = std::vector<std::string>;
 
 Duration parse_period(std::string_view text);
 Readers parse_readers(std::string_view text);
+TimelineReaders parse_timeline_readers(std::string_view text);
 unsigned parse_cpu(std::string_view text);
 std::string parse_name(std::string_view typed);
 

@@ -51,6 +51,7 @@ bool send_answer(int socket, const shm::Answer& answer) {
 RequestServer::RequestServer(Engine& engine, const Settings& settings, const std::string& segment_path)
     : engine_(engine),
       socket_(segment_path, settings.readers),
+      timelines_(settings),
       events_(epoll_create1(EPOLL_CLOEXEC)),
       most_connections_(room_for_connections()),
       last_key_(kBell),
@@ -146,6 +147,12 @@ void RequestServer::answer_pending(std::uint64_t key) {
   answer(key, {pending.order.ticket->is_finished() ? pending.order.outcome : Outcome::late, pending.id});
 }
 
+void RequestServer::hand_to_timelines(Connection& connection, const shm::Request& request) {
+  watch(EPOLL_CTL_DEL, connection.socket.get(), connection.asker.connection, false);
+  timelines_.serve(std::move(connection.socket), request);
+  close(connection.asker.connection);
+}
+
 void RequestServer::act_on(Connection& connection, const shm::Request& request) {
   RequestDesk& desk = engine_.requests();
   const Asker& asker = connection.asker;
@@ -162,8 +169,10 @@ void RequestServer::act_on(Connection& connection, const shm::Request& request) 
       result = desk.holders(asker);
       break;
     case shm::Request::Kind::start_sources:
-      engine_.start_deferred_sources();
+      engine_.start_deferred_sources(request.groups);
       break;
+    case shm::Request::Kind::timeline:
+      return hand_to_timelines(connection, request);
   }
   result.id = request.id;
   answer(asker.connection, result);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/daemon/request_socket.hpp"
+#include "engine/daemon/timeline_server.hpp"
 #include "engine/schedule/engine.hpp"
 
 namespace hwtap::engine {
@@ -46,6 +47,7 @@ class RequestServer {
   void accept_new();
   bool make_room_for(const Asker& asker);
   void hear(std::uint64_t key, bool has_hung_up);
+  void hand_to_timelines(Connection& connection, const shm::Request& request);
   void act_on(Connection& connection, const shm::Request& request);
   void answer_pending(std::uint64_t key);
   void answer(std::uint64_t key, const shm::Answer& answer);
@@ -53,6 +55,7 @@ class RequestServer {
 
   Engine& engine_;
   RequestSocket socket_;
+  TimelineServer timelines_;
   Descriptor events_;
   std::size_t most_connections_;
   std::uint64_t last_key_;

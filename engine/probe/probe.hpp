@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -111,6 +112,11 @@ struct Plan {
   // For a read that is too dear to make unasked: its period until a reader wants its metrics, unless its
   // section sets one. It is still read at a run's edges.
   Duration resting_period{};
+
+  // For a resting probe that costs something even between its reads. This is told when a first reader wants
+  // the metrics, before their sample, and when the last has gone. It may block for milliseconds, but must not
+  // throw.
+  std::function<void(bool is_wanted)> on_demand;
 
   Duration maximum_period = Duration::max();
   Duration cost{};                   // an estimate for sample(), where that does more than parse

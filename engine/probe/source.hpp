@@ -44,6 +44,9 @@ struct Source {
   // No finding, total or overview uses its metrics, so a run's own engine starts it only when it is asked to.
   bool is_detail = false;
 
+  // Even looking for it is dear, so no engine starts it until its owner or a reader names it.
+  bool waits_to_be_named = false;
+
   // Few sources need the hooks below. Each runs once at start-up, before any discovery.
 
   // Throws if the settings are so wrong for this source that the engine should not start.

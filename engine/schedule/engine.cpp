@@ -43,11 +43,18 @@ void Engine::start_discoverers(std::span<const Source> sources, StartUp* start_u
         [discoverer = std::make_shared<Discoverer>(source, parts)] { return discoverer->step(); });
 }
 
-void Engine::start_deferred_sources() {
-  reports_tasks_ = true;
-  for (const Source& source : deferred_)
+void Engine::start_deferred_sources(std::span<const std::string> names) {
+  if (names.empty()) reports_tasks_ = true;
+  const auto is_wanted = [&](const Source& source) {
+    return names.empty() ? !source.waits_to_be_named
+                         : std::find(names.begin(), names.end(), source.name) != names.end();
+  };
+  std::vector<Source> wanted;
+  std::ranges::copy_if(deferred_, std::back_inserter(wanted), is_wanted);
+  std::erase_if(deferred_, is_wanted);
+  for (const Source& source : wanted)
     publisher_.set_state({std::string(source.name), shm::SourceState::starting});
-  start_discoverers(std::exchange(deferred_, {}), nullptr);
+  start_discoverers(wanted, nullptr);
 }
 
 void Engine::start_self_probe() {
@@ -72,14 +79,16 @@ void Engine::start(HardwareSurvey* survey) {
     if (source.pinned_period != nullptr) lanes_.reserve_pinned(source.pinned_period(settings_));
   }
   const auto is_deferred = [&](const Source& source) {
-    return settings_.defers_details && source.is_detail &&
+    return (source.waits_to_be_named ? !settings_.sources : settings_.defers_details && source.is_detail) &&
            !settings_.sections.contains(std::string(source.name));
   };
   std::ranges::copy_if(enabled, std::back_inserter(deferred_), is_deferred);
   std::erase_if(enabled, is_deferred);
   for (const Source& source : deferred_) {
     const std::string name(source.name);
-    publisher_.set_state({name, shm::SourceState::off, name + " starts once a reader asks for it"});
+    publisher_.set_state({name, shm::SourceState::off,
+                          name + (source.waits_to_be_named ? " starts once a reader names its metrics"
+                                                           : " starts once a reader asks for it")});
   }
   start_discoverers(enabled, &start_up_.emplace(enabled.size(), settings_.hurries));
   if (survey != nullptr) publisher_.describe(encode_with_cpus(survey->finish(), cpus_));

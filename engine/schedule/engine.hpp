@@ -26,8 +26,8 @@ class Engine {
   // the constructor's description.
   void start(HardwareSurvey* survey = nullptr);
 
-  // Starts the sources of details, if start() left them for later.
-  void start_deferred_sources();
+  // Of the sources that start() left for later, starts those that are named. No names means those of details.
+  void start_deferred_sources(std::span<const std::string> names);
 
   RequestDesk& requests() noexcept { return requests_; }
   void renew_segment_if_needed() { publisher_.renew_segment_if_needed(); }

@@ -28,7 +28,7 @@ FirstRead Lanes::start(const std::shared_ptr<Task>& task, Plan& plan) {
     assign_lane(task, blocking, cost);
   });
   std::erase_if(tasks_, [](const auto& known) { return known->has_ended(); });
-  task->start(std::move(plan.probe));
+  task->start(plan);
   tasks_.push_back(task);
   ++version_;
   return first_read;

@@ -20,8 +20,17 @@ void raise(Costs::Figure& figure, std::int64_t level) noexcept {
 
 }  // namespace
 
-void Task::start(std::unique_ptr<Probe> probe) noexcept {
-  probe_ = std::move(probe);
+void Task::set_period(Duration period) noexcept {
+  if (wanted_period_.exchange(period, relaxed) == period) return;
+  const std::scoped_lock lock(demand_mutex_);
+  if (on_demand_) on_demand_(is_wanted());
+}
+
+void Task::start(Plan& plan) noexcept {
+  const std::scoped_lock lock(demand_mutex_);
+  on_demand_ = std::move(plan.on_demand);
+  if (on_demand_) on_demand_(is_wanted());
+  probe_ = std::move(plan.probe);
   unread_ = true;
   cancelled_.store(false, relaxed);
   lane_.store(Lane::starting, relaxed);

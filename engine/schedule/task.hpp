@@ -55,7 +55,7 @@ class Task {
   // Lanes::heed_requests().
 
   // Takes effect at the next sample.
-  void set_period(Duration period) noexcept { wanted_period_.store(period, std::memory_order_relaxed); }
+  void set_period(Duration period) noexcept;
 
   // Makes a sample due at once. It leaves the ticks where they are. The ticket may be null.
   void ask(std::shared_ptr<SampleTicket> ticket);
@@ -70,8 +70,8 @@ class Task {
   // not as unknown. Any thread may call it.
   void declare_if_unread();
 
-  // Gives a probe to a task that is new or has ended.
-  void start(std::unique_ptr<Probe> probe) noexcept;
+  // Gives the plan's probe to a task that is new or has ended.
+  void start(Plan& plan) noexcept;
 
   // Returns the probe's problem, or else that of its first file. Empty if there is none.
   std::string take_first_sample();
@@ -103,6 +103,9 @@ class Task {
   void take_tickets() noexcept;
   void finish_tickets() noexcept;
   bool end() noexcept;
+  bool is_wanted() const noexcept {
+    return pace_.demand_period == Duration::zero() || period() < pace_.period;
+  }
 
   std::string name_;
   Pace pace_;
@@ -122,6 +125,9 @@ class Task {
   std::vector<std::shared_ptr<SampleTicket>> tickets_in_hand_;  // which the sample under way answers
   std::mutex tickets_mutex_;
   std::vector<std::shared_ptr<SampleTicket>> new_tickets_;
+
+  std::mutex demand_mutex_;
+  std::function<void(bool)> on_demand_;  // see Plan
 
   // Keeps declare_if_unread() out of the sink while the first sample writes to it.
   std::mutex first_sample_mutex_;

@@ -10,7 +10,7 @@ Discover discover_cpu, discover_memory, discover_vmstat, discover_net, discover_
     discover_cpuidle, discover_thermal_throttle, discover_smi, discover_tuning, discover_edac, discover_cray,
     discover_cpufreq, discover_thermal, discover_hwmon, discover_powercap, discover_infiniband,
     discover_ethtool, discover_mlx5, discover_amdgpu, discover_nvidia, discover_xrt, discover_file,
-    discover_mmio;
+    discover_mmio, discover_kernel;
 void open_smi_counter(const Root& root, unsigned cpu);
 void verify_mmio(const Settings& settings);
 Duration fastest_mmio_period(const Settings& settings);
@@ -40,6 +40,11 @@ std::span<const Source> all_sources() {
       detail({"interrupts", discover_interrupts, once, kMountProc, kPublic}),
       detail({"softirqs", discover_softirqs, once, kMountProc, kPublic}),
       {"schedstat", discover_schedstat, once, "it takes a kernel with CONFIG_SCHEDSTATS", kPublic},
+      {.name = "kernel",
+       .discover = discover_kernel,
+       .rediscovery = repeatedly,
+       .origin = live_kernel,
+       .waits_to_be_named = true},
       {"tcp", discover_tcp, once, kMountProc, kPublic},
       {"numa", discover_numa, rarely, "it takes a kernel with CONFIG_NUMA", kPublic},
       {"cgroup", discover_cgroup, repeatedly, "", kPublic},

@@ -39,10 +39,14 @@ struct MarkRing {
     Word tag;
   };
 
-  // `detail` is a slow mark's CPU, or the id of a thread that enters.
+  // Which of a region's calls its follower is to take for slow marks. 0 from the first release.
+  enum class SlowRule : std::uint8_t { none, over_limit, over_percentile };
+
+  // `detail` is a slow mark's CPU, or the id of a thread that enters. A region with a rule has the limit in
+  // nanoseconds or the percentile there, as a float, in its begin, and the CPU in its end.
   struct Tag {
     Kind kind;
-    std::uint8_t reserved;
+    SlowRule rule;
     std::uint16_t name;
     std::int32_t detail;
   };
@@ -57,12 +61,13 @@ struct MarkRing {
   std::int64_t clock_offset_ns;  // of the writer's time namespace
   std::uint32_t pid;
   std::atomic<std::uint32_t> tid;
-  // These three are 0 from the first release.
-  std::uint64_t address;       // of a ring in a pool: where its writer has it mapped
-  std::uint64_t earlier_slot;  // of a ring in a pool: the one below it on the pool's stack, or 0
-  std::uint64_t first_kept;    // earlier entries were made with no follower, and were not kept
-  alignas(64) Word head;       // entries written
-  Word refused;                // marks past a limit
+  // These four are 0 from the first release.
+  std::uint64_t address;        // of a ring in a pool: where its writer has it mapped
+  std::uint64_t earlier_slot;   // of a ring in a pool: the one below it on the pool's stack, or 0
+  std::uint64_t first_kept;     // earlier entries were made with no follower, and were not kept
+  std::uint32_t pid_namespace;  // in which `pid` and `tid` hold, or 0 if that is not known
+  alignas(64) Word head;        // entries written
+  Word refused;                 // marks past a limit
   std::atomic<std::uint32_t> name_count;
   std::atomic<std::uint32_t> innermost;  // the open region, for a follower that joins late
   Word thread_changes;  // entries that are no marks, stored ahead of the head; 0 from the first release

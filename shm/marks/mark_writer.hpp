@@ -1,6 +1,7 @@
 // Writes one thread's marks. Nothing here allocates or enters the kernel.
 #pragma once
 
+#include <sched.h>
 #include <cstring>
 
 #include "shm/clock.hpp"
@@ -32,7 +33,7 @@ class MarkWriter {
   }
 
   // `loose` regions are MPI_Pcontrol's. They may overlap others, and only end_loose() ends them.
-  bool begin(const char* text, bool loose = false) noexcept {
+  bool begin(const char* text, bool loose = false, MarkRing::SlowRule rule = {}, float bound = 0) noexcept {
     const bool fits = skipped_ == 0 && depth_ < MarkRing::kDeepest;
     const std::uint16_t name = fits ? find(open_[depth_].name, text) : 0;
     if (name == 0) [[unlikely]] {
@@ -40,9 +41,9 @@ class MarkWriter {
       return refuse();
     }
     const std::int64_t now_ns = precise_ns();
-    open_[++depth_] = {name, loose, now_ns};
+    open_[++depth_] = {name, loose, rule, now_ns};
     ring_.innermost.store(name, kRelaxed);
-    write(now_ns, now_ns, {.kind = MarkRing::Kind::begin, .name = name});
+    write(now_ns, now_ns, {MarkRing::Kind::begin, rule, name, std::bit_cast<std::int32_t>(bound)});
     return true;
   }
 
@@ -100,6 +101,7 @@ class MarkWriter {
   struct Open {
     std::uint16_t name = 0;
     bool loose = false;
+    MarkRing::SlowRule rule{};
     std::int64_t begin_ns = 0;
   };
 
@@ -109,7 +111,8 @@ class MarkWriter {
     const std::int64_t now_ns = precise_ns();
     const Open open = open_[depth_--];
     ring_.innermost.store(open_[depth_].name, kRelaxed);
-    write(now_ns, open.begin_ns, {.kind = MarkRing::Kind::end, .name = open.name});
+    const int cpu = open.rule == MarkRing::SlowRule::none ? 0 : sched_getcpu();
+    write(now_ns, open.begin_ns, {MarkRing::Kind::end, open.rule, open.name, cpu});
     add(ring_.names[open.name].calls, 1);
     add(ring_.names[open.name].time_ns, now_ns - open.begin_ns);
   }

@@ -8,6 +8,7 @@
 
 #include "shm/marks/doorbell.hpp"
 #include "shm/marks/short_path.hpp"
+#include "shm/pid_namespace.hpp"
 
 namespace hwtap::shm {
 namespace {
@@ -83,7 +84,7 @@ bool PoolClient::reserve(const Descriptor& file, std::uint64_t count) noexcept {
   void* memory = map_slots(file, before + 1, count * kSlotBytes);
   if (memory == nullptr) return false;
   madvise(memory, count * kSlotBytes, MADV_DONTFORK);
-  reserved_ = {static_cast<std::byte*>(memory), before + 1, count, getpid()};
+  reserved_ = {static_cast<std::byte*>(memory), before + 1, count, getpid(), own_pid_namespace()};
   return true;
 }
 
@@ -102,8 +103,9 @@ MarkRing* PoolClient::share_ring() noexcept {
   }
   MarkRing& ring = *reinterpret_cast<MarkRing*>(reserved_.memory);
   const std::uint64_t slot = reserved_.first_slot;
-  reserved_ = {reserved_.memory + kSlotBytes, slot + 1, reserved_.count - 1, pid};
+  reserved_ = {reserved_.memory + kSlotBytes, slot + 1, reserved_.count - 1, pid, reserved_.pid_namespace};
   ring.pid = pid;
+  ring.pid_namespace = reserved_.pid_namespace;
   ring.address = reinterpret_cast<std::uintptr_t>(&ring);
   const bool has_followers_clock = header_->wall_gap_ns.load(std::memory_order_relaxed) == wall_gap_ns();
   ring.clock_offset_ns = has_followers_clock ? header_->clock_offset_ns : namespace_offset_ns();

@@ -28,6 +28,7 @@ class PoolClient {
     std::uint64_t first_slot = 0;
     std::uint64_t count = 0;
     pid_t pid = 0;  // of the process that mapped them
+    std::uint32_t pid_namespace = 0;
   };
 
   void detach() noexcept;

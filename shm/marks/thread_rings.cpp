@@ -12,6 +12,7 @@
 #include "shm/marks/handover.hpp"
 #include "shm/marks/pool_client.hpp"
 #include "shm/marks/ring_pages.hpp"
+#include "shm/pid_namespace.hpp"
 
 // Not null in a program that uses MPI, whose follower comes only in MPI_Init, and wants the earlier marks
 // too.
@@ -111,6 +112,7 @@ Word* unseen_count() {
 void begin_shared_ring(MarkRing& ring) {
   ring.clock_offset_ns = namespace_offset_ns();
   ring.pid = getpid();
+  ring.pid_namespace = own_pid_namespace();
   // A follower that sees the magic must see the rest.
   ring.magic.store(MarkRing::kMagic, std::memory_order_release);
 }
@@ -167,6 +169,7 @@ bool move_ring(Seat& seat, const std::string& directory) {
     std::memcpy(reinterpret_cast<char*>(&copy) + kMagicBytes, reinterpret_cast<char*>(ring) + kMagicBytes,
                 sizeof *ring - kMagicBytes);
     copy.clock_offset_ns = namespace_offset_ns();
+    copy.pid_namespace = own_pid_namespace();
     copy.first_kept = seat.first_kept;
     copy.magic.store(MarkRing::kMagic, std::memory_order_release);
   };

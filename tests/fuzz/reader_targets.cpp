@@ -127,6 +127,18 @@ std::string recording_with_account() {
   recorder.mark({.name = 1});
   for (std::int64_t second = 1; second <= 8; ++second) {
     const std::int64_t end_ns = second * kSecond;
+    using enum model::Event::Kind;
+    if (second % 2 == 0) {
+      recorder.mark_timeline(
+          {model::Evidence::kernel,
+           7,
+           true,
+           {{end_ns - 900, end_ns - 700, 0, task_ran, {"app", 7, 7}, model::Event::Exit::slept},
+            {end_ns - 700, end_ns - 300, 0, task_ran, {"other", 8, 8}},
+            {end_ns - 500, end_ns - 500, 0, waking, {"other", 8, 8}},
+            {end_ns - 300, end_ns, 0, task_ran, {"app", 7, 7}}}});
+    }
+    recorder.mark({model::MarkKind::slow, 0, 0, 1, end_ns - 900, end_ns});
     recorder.thread_usage({7, end_ns - kSecond, end_ns, {kSecond / 4}});
     recorder.usage({.begin_ns = end_ns - kSecond,
                     .end_ns = end_ns,

@@ -70,10 +70,10 @@ systemctl restart hwtapd
 eventually is_live smi.count
 [[ -c /dev/nvidia-check ]]
 
-echo "Each of its threads keeps only CAP_CHOWN and CAP_MKNOD."
+echo "Each of its threads keeps only CAP_CHOWN, CAP_MKNOD, CAP_PERFMON and CAP_BPF."
 # A worker thread may end before its file is read.
 permitted() { { cat /proc/"$(property MainPID)"/task/*/status 2>/dev/null || true; } | grep '^CapPrm' | sort -u; }
-[[ $(permitted) == $'CapPrm:\t0000000008000001' ]]
+[[ $(permitted) == $'CapPrm:\t000000c008000001' ]]
 
 echo "Purging stops it."
 dpkg --purge hwtap

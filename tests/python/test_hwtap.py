@@ -174,6 +174,28 @@ def test_regions_nest_as_blocks_and_decorators_and_end_with_an_exception(node):
         hwtap.region(lambda: (yield))
 
 
+def test_a_region_marks_its_own_slow_calls_and_has_percentiles(node):
+    @hwtap.region(limit=0.01)
+    def limited(pause):
+        time.sleep(pause)
+
+    with hwtap.Follower(segment=node.segment) as follower:
+        limited(0.02)
+        with hwtap.region("patient", limit=3600):
+            pass
+        for call in range(100):
+            with hwtap.region("ranked", percentile=90):
+                time.sleep(0.3 if call == 99 else 0)
+    summary = follower.summary()
+    marks = {one["name"].split(".")[-1]: one for one in summary["marks"]}
+    assert set(marks) == {"limited", "ranked"} and marks["limited"]["count"] == 1
+    [ranked] = [one["percentiles"] for one in summary["regions"] if one["name"] == "ranked"]
+    assert ranked["p50"] < 0.3 <= ranked["max"] == marks["ranked"]["worst"][0]["seconds"]
+    for wrong in ({"limit": 0}, {"percentile": 0.99}, {"limit": 1, "percentile": 99}):
+        with pytest.raises(ValueError, match="limit|percentile"):
+            hwtap.region("a", **wrong)
+
+
 def test_a_recording_is_arrays(node):
     path = node.directory / "a.hwtap"
     program = """if True:

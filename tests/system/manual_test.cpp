@@ -223,9 +223,9 @@ const std::string kTwoCpus = "taskset -c 0 true && taskset -c 1 true";
 const std::string kPressure = "cat /proc/pressure/cpu";
 
 TEST(Alone, TheBenchmarkTutorialPrintsWhatItShows) {
-  follow_tutorial(kTutorials[0], {kTwoCpus, "grep TLB: /proc/interrupts"},
-                  {R"(from CPU 1 for [^']*'s time\):\s+'sha256sum')",
-                   R"(\n +1 +interrupts.count\{cpu=\d+,irq=(TLB|CAL),)"});
+  follow_tutorial(
+      kTutorials[0], {kTwoCpus, HWTAP " get kernel.switches"},
+      {R"(from CPU 1 for [^']*'s time\):\s+'sha256sum')", R"(Main\s+cause:\s+blocked[^']*'rebuilder')"});
 }
 
 TEST(Alone, TheMpiTutorialPrintsWhatItShows) {

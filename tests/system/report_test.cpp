@@ -7,6 +7,7 @@
 #include "consumers/render/report/plot.hpp"
 #include "consumers/render/report/strip.hpp"
 #include "consumers/stream/files/recorder.hpp"
+#include "tests/support/browser.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/script.hpp"
 
@@ -143,7 +144,7 @@ TEST_F(ReportPage, KeepsEachBurstOfALongIdleRun) {
 }
 
 TEST_F(ReportPage, HoveringInChromiumReadsWhatWasThere) {
-  if (SANITIZED || !exists("/usr/bin/chromium")) GTEST_SKIP() << "it takes Chromium, and no sanitizer";
+  REQUIRE_CHROMIUM();
   record_bursts();
   const std::string hovering = scratch_.write("hovering.html", page() + R"(<script>
     const [box, graph] = [...drawn][0];
@@ -156,11 +157,7 @@ TEST_F(ReportPage, HoveringInChromiumReadsWhatWasThere) {
     graph.updateOptions({ dateWindow: [61, 62] });
     element("pre", "", [...readings, read(61.245), read(61.3)].join("|"), document.body);
   </script>)");
-  const Outcome browser =
-      run({"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run",
-           "--disable-background-networking", "--disable-component-update", "--disable-sync",
-           "--host-resolver-rules=MAP * ~NOTFOUND", "--user-data-dir=" + scratch_ / "profile",
-           "--window-size=1000,800", "--dump-dom", "file://" + hovering});
+  const Outcome browser = run_chromium(scratch_, hovering, {"--dump-dom"});
   const std::size_t readings = browser.out.rfind("<pre>");
   ASSERT_NE(readings, std::string::npos) << browser.err;
   EXPECT_THAT(browser.out.substr(readings),
@@ -237,7 +234,7 @@ TEST_F(ReportPage, OfADirectoryRanksEachNodesSlowMarks) {
   ASSERT_NE(start, std::string::npos);
   EXPECT_THAT(html.substr(start, html.find("<h2>Charts") - start),
               testing::ContainsRegex("On disturbed, .*10 marks.*<td>t.flushes</td><td>160 k/s</td>.*"
-                                     "On calm, .*2 marks.*nothing differs"));
+                                     "On calm, .*2 marks.*no counter of the node differs"));
   EXPECT_THAT(data_of(html)["lines"][0]["main"], true);
 }
 

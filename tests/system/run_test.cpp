@@ -167,14 +167,14 @@ TEST_F(Run, CompareRanksByRateAndMatchesDevicesAcrossNodes) {
 }
 
 // Other tests would be the true cause.
-TEST(Alone, TheLatencyExampleHasItsTrueCauseRankedFirst) {
+TEST(Alone, ShootdownsAreTheFirstSuspectAmongTheNodesCounters) {
   if (sysconf(_SC_NPROCESSORS_ONLN) < 2 || SANITIZED ||
       contents("/proc/interrupts").find("TLB:") == std::string::npos)
     GTEST_SKIP() << "it takes two CPUs that flush each other's TLBs by interrupt, and no sanitizer";
   const Scratch scratch;
-  // A host may disturb a guest more than the example does.
+  // A host may disturb a guest more than the program does.
   EXPECT_TRUE(eventually([&] {
-    run({HWTAP, "run", "--json", scratch / "run.json", LATENCY, "--disturb"});
+    run({HWTAP, "run", "--json", scratch / "run.json", DELAYED, "shootdown", "2", "45"});
     const json first = json::parse(contents(scratch / "run.json"))["marks"][0]["differences"][0];
     // The kernel counts a shootdown as a function call too.
     return first.is_object() && first["on_marked_cpu"] == true &&

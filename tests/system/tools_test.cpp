@@ -190,6 +190,18 @@ TEST_F(Tools, ABenchmarkHasItsCountersAndFlagsADisturbedRepetition) {
   EXPECT_THAT(alone["label"], HasSubstr("no engine"));
 }
 
+TEST_F(Tools, ABenchmarkHasThePercentilesOfItsIterations) {
+  if (!exists(kExamples + "benchmark")) GTEST_SKIP() << "this build has no Google Benchmark";
+  const json result = json::parse(
+      run(with_engine({kExamples + "benchmark", "--benchmark_format=json", "--benchmark_filter=grow"}))
+          .out)["benchmarks"][0];
+  EXPECT_TRUE(0 < result["p50"] && result["p50"] < result["p999"] && result["p999"] <= result["max"])
+      << result;
+  EXPECT_EQ(result["slow"] > 0, result["max"] > 200e-6);
+  EXPECT_EQ(result["untimed"], 0);
+  EXPECT_THAT(result["label"], HasSubstr("slow: "));
+}
+
 TEST_F(Tools, FortranReadsAMetricWithinARegion) {
   if (!exists(kExamples + "read_fortran")) GTEST_SKIP() << "this build has no Fortran";
   const Outcome outcome = run(with_engine({HWTAP, "run", kExamples + "read_fortran", "file.power"}));

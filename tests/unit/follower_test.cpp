@@ -203,6 +203,22 @@ TEST_F(Following, SlowMarksRankTheCauseAboveEffectsAndNoise) {
   EXPECT_NEAR(marks["differences"][0]["marked"], 30'450, 300);
 }
 
+TEST_F(Following, AGaugeThatOnlyDriftsIsNoSuspect) {
+  const auto is_slow = [](double ms) { return ms > 3000 && static_cast<int>(ms) % 100 == 50; };
+  script_.add(Kind::gauge, "t.drifting", {}, "", 0, [](double ms) { return ms; });
+  script_.add(Kind::gauge, "t.queue", {}, "", 0,
+              [&](double ms) { return is_slow(ms) || is_slow(ms + 10) ? 900 : 1; });
+  start();
+  follower_.name(0, "late");
+  script_.samples(10, 4000);
+  for (int ms = 3050; ms < 4000; ms += 100) script_.mark(MarkKind::slow, 1, ms - 6, ms - 5);
+  script_.end(4000);
+  const json marks = finish()["marks"][0];
+  ASSERT_EQ(marks["differences"].size(), 1) << marks;
+  EXPECT_EQ(marks["differences"][0]["name"], "t.queue");
+  EXPECT_EQ(json({marks["causes"].size(), marks["causes"][0]["cause"]}), json({1, "unexplained"}));
+}
+
 TEST_F(Following, AMarkOlderThanWhatIsHeldIsCountedAsTooLate) {
   for (int i = 0; i < 2000; ++i)
     script_.add(Kind::gauge, "t.a" + std::to_string(i), {}, "", 0, [](double) { return 1; });

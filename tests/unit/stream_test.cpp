@@ -41,7 +41,7 @@ class QueuedEvents : public stream::Producer, public stream::Drain {
 struct Heard : stream::Sink {
   void group(const shm::Group& group) override { metrics = group.metrics; }
   void event(const model::Event& event) override {
-    events.push_back(event.who + ' ' + std::to_string(event.cpu) + ' ' +
+    events.push_back(event.who.name + ' ' + std::to_string(event.cpu) + ' ' +
                      std::to_string(event.end_ns - event.begin_ns));
   }
 
@@ -66,11 +66,11 @@ TEST(Stream, MergesTheEventsOfProducersByTimeAndARecordingKeepsThem) {
     stream::LiveFeed feed({{stream::Locator("/dev/null")}}, {}, sink);
     feed.start({});
     const std::int64_t now = monotonic_ns();
-    QueuedEvents first(sink, {{now, now + 10, 0, EventKind::task_ran, "hog"},
-                              {now, now + 40, 0, EventKind{200}, "later kind"},
-                              {now, now + 50, 0, EventKind::interrupt, "eth0"}});
-    QueuedEvents second(sink, {{now, now + 20, -1, EventKind::gpu_error, "GPU 0"},
-                               {now, now + 30, 1, EventKind::task_ran, "app"}});
+    QueuedEvents first(sink, {{now, now + 10, 0, EventKind::task_ran, {"hog"}},
+                              {now, now + 40, 0, EventKind{200}, {"later kind"}},
+                              {now, now + 50, 0, EventKind::interrupt, {"eth0"}}});
+    QueuedEvents second(sink, {{now, now + 20, -1, EventKind::gpu_error, {"GPU 0"}},
+                               {now, now + 30, 1, EventKind::task_ran, {"app"}}});
     feed.add(first);
     feed.add(second);
     feed.finish({.time_ns = now + 100});

@@ -26,7 +26,8 @@ class Steered : public Probe {
 class Tasks : public testing::Test {
  protected:
   Tasks() {
-    task_.start(std::make_unique<Steered>(reading_));
+    engine::Plan plan{.probe = std::make_unique<Steered>(reading_)};
+    task_.start(plan);
     task_.take_first_sample();
     publisher_.keep_alive_until(monotonic_ns() + std::chrono::nanoseconds(1h).count());
     publisher_.reveal();

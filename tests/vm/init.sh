@@ -147,6 +147,40 @@ far_memory_is_found_and_near_memory_is_not() {
 
 a_sleep_is_told_by_this_kernels_names() { said_of sleep 6 | grep -o 'asleep on a timer'; }
 
+# beside_a_hog [LAUNCHER...]: what is said of the example's requests, while 'yes' shares their CPU
+beside_a_hog() {
+  taskset -c 1 yes >/dev/null &
+  "$@" hwtap run --sources cpu -- latency 2>&1 | tee /tmp/engine | tr -s '\n ' ' '
+  kill $!
+}
+
+the_timeline_names_a_hog() { beside_a_hog | grep -o "Main cause: preempted by 'yes'"; }
+
+# As the service runs: Debian refuses perf without CAP_SYS_ADMIN, so page faults take the hooks on a function.
+it_needs_only_two_capabilities() {
+  beside_a_hog /bin/setpriv --bounding-set=-all,+bpf,+perfmon | grep "preempted by 'yes'" | grep -v 'no hook' |
+    grep -o "Evidence: the kernel's timeline"
+}
+
+an_ordinary_user_has_accounts() {
+  beside_a_hog /bin/setpriv --reuid=65534 | grep "Main cause: preempted" | grep -o "only the thread's accounts"
+}
+
+# CPU 1 comes only after the hooks were attached.
+a_cpu_that_comes_online_has_its_timeline() {
+  local online=/sys/devices/system/cpu/cpu1/online
+  echo 0 >$online && hwtap run --sources cpu --evidence kernel -- sh -c \
+    "echo 1 >$online; taskset -c 1 timeout 20 yes >/dev/null & taskset -c 1 latency; killall yes" 2>&1 |
+    tee /tmp/engine | tr -s '\n ' ' ' | grep -o "Main cause: preempted by 'yes'"
+}
+
+switches_agree_with_proc() {
+  hwtap run --json /tmp/run.json --period 100ms -m kernel.switches -m cpu.ctxt -- \
+    sh -c 'sleep 0.5; for _ in 1 2 3 4 5; do seq 100000 | md5sum; done; sleep 0.5' >/tmp/engine 2>&1
+  sed -n 's/.*"name":"\(kernel.switches\|cpu.ctxt\)".*"delta":\([0-9]*\).*/\1 \2/p' /tmp/run.json |
+    awk '{ n[$1] += $2 } END { a = n["kernel.switches"]; b = n["cpu.ctxt"]; print a, b; exit !(a > 0.9 * b && a < 1.1 * b) }'
+}
+
 while read -r module; do
   case $module in
     i2c-stub.ko) insmod "/modules/$module" chip_addr=0x48 ;;
@@ -184,6 +218,13 @@ elif [ "$checks" = accounts ]; then
   check a_limit_that_only_slows_is_found_under_version_2
   check far_memory_is_found_and_near_memory_is_not
   check a_sleep_is_told_by_this_kernels_names
+elif [ "$checks" = timeline ]; then
+  chmod 1777 /tmp
+  check the_timeline_names_a_hog
+  check it_needs_only_two_capabilities
+  check an_ordinary_user_has_accounts
+  check switches_agree_with_proc
+  check a_cpu_that_comes_online_has_its_timeline
 else
   check a_range_past_the_bar_is_refused
   check an_io_port_bar_is_refused

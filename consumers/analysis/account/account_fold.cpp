@@ -98,7 +98,12 @@ double AccountFold::add_groups(const Usage& usage) {
   }
   evidence_.groups.assign(groups.begin(), groups.end());
   // A victim ends a moment after its kill is counted, and some groups are read only now and then.
-  if (usage.ended_processes > 0) ended_ns_ = usage.end_ns;
+  // One that came and went between two looks has left only its peak.
+  const auto was_filled = [&](const GroupUsage& group) {
+    return group.kills > 0 && group.limit_bytes > 0 && usage.peak_resident_bytes >= group.limit_bytes / 2;
+  };
+  if (usage.ended_processes > 0 || (usage.unseen_ns > 0 && std::ranges::any_of(groups, was_filled)))
+    ended_ns_ = usage.end_ns;
   constexpr std::int64_t kNearNs = 2'500'000'000;
   if (usage.end_ns - killed_ns_ > kNearNs) evidence_.last_kills.clear();
   for (const auto& [path, count] : kills) {

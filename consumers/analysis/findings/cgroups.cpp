@@ -119,7 +119,7 @@ void check_uncounted_kills(Check& check, bool has_own_count) {
 }
 
 void check_kills(Check& check) {
-  Evidence counts = check.take({Role::oom_kills}, commands_groups(check.summary()));
+  FigureList counts = check.take({Role::oom_kills}, commands_groups(check.summary()));
   // A kill counts in the victim's group and its ancestors, so only the deepest group's count is this job's.
   if (!counts.empty() && !check.summary().start.cgroups.empty())
     counts = {
@@ -137,7 +137,7 @@ void check_cgroup(Check& check) {
   const double own_kills = account == nullptr ? 0 : check_own_groups(check, *account);
   const Check::Filter own = commands_groups(check.summary());
   // A group with no CPU controller has no such counts, and no quota either.
-  const Evidence counts = check.take({Role::quota_throttles}, own);
+  const FigureList counts = check.take({Role::quota_throttles}, own);
   if (counts.empty() && account == nullptr) check.need({Role::group_cpu_time, Role::quota_throttles}, own);
   for (const Figures* periods : counts) {
     if (periods->delta < 1 || is_in_account(check, *periods)) continue;

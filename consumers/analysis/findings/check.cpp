@@ -19,8 +19,8 @@ std::optional<Reason> flaw_of(const Figures& figures) {
 
 }  // namespace
 
-Evidence Check::look(Roles roles, const Filter& filter) const {
-  Evidence found;
+FigureList Check::look(Roles roles, const Filter& filter) const {
+  FigureList found;
   for (const Role role : roles) {
     const auto with_role = all_.find(role);
     if (with_role == all_.end()) continue;
@@ -36,9 +36,9 @@ Evidence Check::look(Roles roles, const Filter& filter) const {
 }
 
 // Notes each flaw once, and leaves out the figures that have no value.
-Evidence Check::usable(Evidence evidence) {
+FigureList Check::usable(FigureList evidence) {
   has_drawn_on_metrics_ = true;
-  std::map<std::pair<Reason, std::int64_t>, Evidence> by_flaw;
+  std::map<std::pair<Reason, std::int64_t>, FigureList> by_flaw;
   for (const Figures* figures : evidence) {
     if (figures->delta > 0 && reaches_far_beyond(*figures, summary_))
       widest_seconds_ = std::max(widest_seconds_, figures->seconds);
@@ -88,13 +88,13 @@ const std::set<unsigned>& Check::cpus() const {
   return threads() == nullptr || account_->account.cpus.empty() ? summary_.end.cpus : account_->account.cpus;
 }
 
-Evidence Check::need(Roles roles, const Filter& filter) {
-  const Evidence found = look(roles, filter);
+FigureList Check::need(Roles roles, const Filter& filter) {
+  const FigureList found = look(roles, filter);
   if (found.empty()) skip(why_absent(*roles.begin()));
   return usable(found);
 }
 
-Evidence Check::take(Roles roles, const Filter& filter) { return usable(look(roles, filter)); }
+FigureList Check::take(Roles roles, const Filter& filter) { return usable(look(roles, filter)); }
 
 const Figures* Check::beside(const Figures& figures, Role role) const {
   const auto found = all_.find(role);
@@ -117,13 +117,13 @@ void Check::skip(Unchecked unchecked) {
   summary_.not_checked.push_back(std::move(unchecked));
 }
 
-double total_within(const Evidence& evidence) {
+double total_within(const FigureList& evidence) {
   double total = 0;
   for (const Figures* one : evidence) total += one->known() ? one->within : 0;
   return total;
 }
 
-double total_of(const Evidence& evidence) {
+double total_of(const FigureList& evidence) {
   double total = 0;
   for (const Figures* figures : evidence) total += figures->delta;
   return total;

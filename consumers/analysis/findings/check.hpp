@@ -12,15 +12,15 @@ namespace hwtap::analysis {
 using namespace model;
 using Symptom = Finding::Symptom;
 using Reason = Unchecked::Reason;
-using Evidence = std::vector<const Figures*>;
-using EvidenceByRole = std::map<Role, Evidence>;
+using FigureList = std::vector<const Figures*>;
+using FiguresByRole = std::map<Role, FigureList>;
 
 class Check {
  public:
   using Filter = std::function<bool(const shm::Metric&)>;
   using Roles = std::initializer_list<Role>;
 
-  Check(Summary& summary, const EvidenceByRole& all, const AccountEvidence* account, FindingKind kind)
+  Check(Summary& summary, const FiguresByRole& all, const AccountEvidence* account, FindingKind kind)
       : summary_(summary), all_(all), account_(account), kind_(kind) {}
 
   const Summary& summary() const { return summary_; }
@@ -51,13 +51,13 @@ class Check {
   bool has_drawn_on_metrics() const { return has_drawn_on_metrics_; }
 
   // The figures that have a value and one of these roles. Finding none, or a flawed one, is noted as a gap.
-  Evidence need(Roles roles, const Filter& filter = {});
+  FigureList need(Roles roles, const Filter& filter = {});
 
   // Like need(), for hardware that only some machines have: finding none is not noted.
-  Evidence take(Roles roles, const Filter& filter = {});
+  FigureList take(Roles roles, const Filter& filter = {});
 
   // For figures that only qualify a finding. It notes nothing, and includes figures that have no value.
-  Evidence look(Roles roles, const Filter& filter = {}) const;
+  FigureList look(Roles roles, const Filter& filter = {}) const;
 
   // The figures with `role` on the same device as `figures`, or null.
   const Figures* beside(const Figures& figures, Role role) const;
@@ -66,11 +66,11 @@ class Check {
   void skip(Unchecked unchecked);
 
  private:
-  Evidence usable(Evidence evidence);
+  FigureList usable(FigureList evidence);
   Unchecked why_absent(Role role) const;
 
   Summary& summary_;
-  const EvidenceByRole& all_;
+  const FiguresByRole& all_;
   const AccountEvidence* account_;
   FindingKind kind_;
   bool has_drawn_on_metrics_ = false;
@@ -85,10 +85,10 @@ inline Check::Filter on(DeviceKind kind) {
   return [kind](const shm::Metric& metric) { return metric.device.kind == kind; };
 }
 
-double total_of(const Evidence& evidence);
+double total_of(const FigureList& evidence);
 
 // Sums the changes within the run itself, leaving out what the samples at its edges caught outside it.
-double total_within(const Evidence& evidence);
+double total_within(const FigureList& evidence);
 
 // For metrics of these CPUs, or of any if the set is empty. The set must outlast the filter.
 inline Check::Filter on_cpus(const std::set<unsigned>& cpus) {

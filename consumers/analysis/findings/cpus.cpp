@@ -23,7 +23,8 @@ double own_share_of(const Check& check, const Figures& steal) {
 }  // namespace
 
 void check_cpu_throttling(Check& check) {
-  const Evidence counts = check.need({Role::core_throttles, Role::package_throttles}, on_cpus(check.cpus()));
+  const FigureList counts =
+      check.need({Role::core_throttles, Role::package_throttles}, on_cpus(check.cpus()));
   if (total_of(counts) > 0) {
     const Figures& worst = *std::ranges::max(counts, {}, &Figures::delta);
     const bool is_core = worst.metric->role == Role::core_throttles;
@@ -51,7 +52,7 @@ void check_smi(Check& check) {
 void check_steal(Check& check) {
   using enum Role;
   const Check::Filter own = on_cpus(check.cpus());
-  const Evidence steals = check.need({cpu_steal}, own);
+  const FigureList steals = check.need({cpu_steal}, own);
   const double stolen = total_of(steals);
   const double wanted =
       stolen + total_within(check.look({cpu_user, cpu_nice, cpu_system, cpu_irq, cpu_softirq}, own));

@@ -30,7 +30,7 @@ constexpr auto kChecks = std::to_array<std::pair<FindingKind, MakeCheck*>>({
 }  // namespace
 
 void find_disturbances(Summary& summary, const AccountEvidence* account) {
-  EvidenceByRole all;
+  FiguresByRole all;
   std::vector<Figures> seen = summary.metrics;
   for (Figures& figures : seen) {
     // Time is shared out, where the samples around a short run could hold more than it took.

@@ -23,7 +23,7 @@ bool is_more_than_a_trickle(const Figures& figures, double packets) {
 
 // Whether a stacked interface's count merely repeats that of one outermost interface, or the sum of them all,
 // as a bond's does.
-bool is_echo(const Figures& figures, const Evidence& risen) {
+bool is_echo(const Figures& figures, const FigureList& risen) {
   const auto is_repeated = [](const Figures& one) { return (one.metric->flags & shm::kRepeated) != 0; };
   if (!is_repeated(figures)) return false;
   // The kernel reads one interface a moment after another.
@@ -46,7 +46,7 @@ bool may_be_harmed(const Check& check) {
 
 // One finding for each device, with its largest counts. They are never added up, since a queue, its card and
 // the kernel may each count the same packet.
-void raise_each(Check& check, Evidence risen, Symptom symptom = Symptom::counts_rose) {
+void raise_each(Check& check, FigureList risen, Symptom symptom = Symptom::counts_rose) {
   constexpr std::size_t kMostNamed = 4;
   if (!may_be_harmed(check)) return;
   std::erase_if(risen, [](const Figures* one) { return one->delta < 1; });
@@ -62,11 +62,11 @@ void raise_each(Check& check, Evidence risen, Symptom symptom = Symptom::counts_
 }
 
 // Every machine's interfaces have the kernel's counts, and no other source's can stand in for those.
-Evidence link_counts(Check& check, Role role, Role drivers_role) {
+FigureList link_counts(Check& check, Role role, Role drivers_role) {
   const auto is_kernels = [&](const shm::Metric& metric) {
     return metric.name.starts_with(shm::usual_name_of(role));
   };
-  Evidence counts = check.need({role}, is_kernels);
+  FigureList counts = check.need({role}, is_kernels);
   std::ranges::copy(check.take({role}, std::not_fn(is_kernels)), std::back_inserter(counts));
   std::ranges::copy(check.take({drivers_role}), std::back_inserter(counts));
   return counts;
@@ -75,7 +75,7 @@ Evidence link_counts(Check& check, Role role, Role drivers_role) {
 }  // namespace
 
 void check_dropped_packets(Check& check) {
-  Evidence drops = link_counts(check, Role::drops, Role::driver_drops);
+  FigureList drops = link_counts(check, Role::drops, Role::driver_drops);
   std::erase_if(drops, [&](const Figures* one) {
     // An RDMA fabric is built to lose nothing.
     return one->metric->device.kind != DeviceKind::rdma_port &&
@@ -86,7 +86,7 @@ void check_dropped_packets(Check& check) {
 }
 
 void check_congestion(Check& check) {
-  Evidence signs = check.need({Role::congestion_notices, Role::send_waits});
+  FigureList signs = check.need({Role::congestion_notices, Role::send_waits});
   std::erase_if(signs, [&](const Figures* one) {
     // Any busy port waits a little. A tick is about the time that four bytes take to send.
     if (one->metric->role == Role::send_waits)

@@ -22,7 +22,7 @@ double others_time(const Check& check, const std::set<unsigned>& cpus, double ow
 }
 
 // Each CPU's time is uncertain by a step, and by what it did between the run and the samples around it.
-double doubt_in(const Check& check, const Evidence& each_cpu) {
+double doubt_in(const Check& check, const FigureList& each_cpu) {
   if (each_cpu.empty()) return 0;
   const Figures& one = *each_cpu[0];
   const double around = one.has_exact_edges ? 0 : std::min(seconds_of(one.period_ns), check.seconds()) / 2;
@@ -33,7 +33,7 @@ double doubt_in(const Check& check, const Evidence& each_cpu) {
 void check_nodes_time(Check& check) {
   const End& end = check.summary().end;
   if (!end.cpu_ns) return check.skip({Reason::no_command_time});
-  const Evidence idle = check.need({Role::cpu_idle}, on_cpus(end.cpus));
+  const FigureList idle = check.need({Role::cpu_idle}, on_cpus(end.cpus));
   if (idle.empty()) return;
   const double others = others_time(check, end.cpus, seconds_of(*end.cpu_ns));
   const double spare = total_within(check.look({Role::cpu_idle, Role::cpu_io_wait}, on_cpus(end.cpus)));
@@ -86,7 +86,7 @@ void raise_displacement(Check& check, const AccountEvidence& evidence, double se
 }
 
 // Of the CPUs that the run left unused while its threads waited for each other, those that nothing else used.
-std::set<unsigned> idle_cpus_beside(const AccountEvidence& evidence, const Evidence& idle_times) {
+std::set<unsigned> idle_cpus_beside(const AccountEvidence& evidence, const FigureList& idle_times) {
   std::set<unsigned> cpus;
   for (const Figures* idle : idle_times) {
     const auto load = evidence.cpus.find(cpu_of(*idle->metric).value_or(UINT_MAX));

@@ -93,6 +93,7 @@ void add_node(JobTotals& totals, const Summary& node) {
     ScopeTotals& region = totals.regions[one.path];
     region.calls += one.calls;
     region.unfinished += one.unfinished;
+    region.durations.add(one.durations);
     region.seconds += one.seconds;
     region.estimate |= one.estimate;
     add_to(region.wall_seconds, one.wall_seconds, host);

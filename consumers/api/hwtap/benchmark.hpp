@@ -1,6 +1,8 @@
 // hwtap's metrics as user counters of Google Benchmark. Put this line just before a benchmark's loop:
 //
 //   const hwtap::BenchmarkCounters counters(state, {"gpu.clock", "vmstat.pgfault"});
+//
+// For the percentiles of single iterations, and what delayed the slow ones, see BenchmarkLatency.
 #pragma once
 
 #include <benchmark/benchmark.h>
@@ -94,6 +96,65 @@ class [[nodiscard]] BenchmarkCounters {
   benchmark::State& state_;
   std::vector<std::string> patterns_;
   std::optional<Reader> reader_;
+  std::optional<Follower> follower_;
+};
+
+// The percentiles of a benchmark's iterations as counters, and what delayed the slow ones as its label:
+//
+//   const hwtap::BenchmarkLatency latency(state, hwtap::Percentile{99});
+//   for (auto _ : state) {
+//     const hwtap::Region timed = latency.iteration();
+//     ...
+//   }
+class [[nodiscard]] BenchmarkLatency {
+ public:
+  explicit BenchmarkLatency(benchmark::State& state, Percentile slow = {99})
+      : state_(state), percentile_(slow) {
+    follow();
+  }
+  BenchmarkLatency(benchmark::State& state, std::chrono::nanoseconds limit) : state_(state), limit_(limit) {
+    follow();
+  }
+  BenchmarkLatency(const BenchmarkLatency&) = delete;
+  BenchmarkLatency& operator=(const BenchmarkLatency&) = delete;
+
+  ~BenchmarkLatency() {
+    try {
+      if (follower_) report(follower_->totals(kRegion));
+    } catch (const std::exception& error) {
+      state_.SetLabel(error.what());
+    }
+  }
+
+  Region iteration() const noexcept {
+    return limit_ ? Region(kRegion, *limit_) : Region(kRegion, percentile_);
+  }
+
+ private:
+  static constexpr const char* kRegion = "iteration";
+
+  // The first thread's follower takes every thread's iterations.
+  void follow() {
+    try {
+      if (state_.thread_index() == 0)
+        follower_.emplace(std::vector<std::string>(), HWTAP_FOLLOW_ON_THREAD | HWTAP_FOLLOW_SLOW_MARKS);
+    } catch (const Error& error) {
+      state_.SetLabel(error.what());
+    }
+  }
+
+  void report(const hwtap_totals& totals) {
+    for (const auto& [name, seconds] :
+         {std::pair("p50", totals.p50), {"p99", totals.p99}, {"p999", totals.p999}, {"max", totals.max}})
+      state_.counters[name] = seconds;
+    state_.counters["slow"] = static_cast<double>(totals.slow_calls);
+    state_.counters["untimed"] = static_cast<double>(totals.untimed_calls);
+    if (totals.slow_cause != nullptr) state_.SetLabel(std::string("slow: ") + totals.slow_cause);
+  }
+
+  benchmark::State& state_;
+  Percentile percentile_{};
+  std::optional<std::chrono::nanoseconds> limit_;
   std::optional<Follower> follower_;
 };
 

@@ -168,7 +168,7 @@ hwtap_status hwtap_request_period(hwtap_reader* reader, const hwtap_metric* metr
                                   int64_t period_ns, int64_t* granted_ns);
 
 /* Regions and marks are taken by `hwtap run`, `hwtap record` or a follower. With none of those they
- * cost the same, and come to nothing. After a thread's first, these three make no system call and allocate
+ * cost the same, and come to nothing. After a thread's first, these five make no system call and allocate
  * nothing. They are not for signal handlers. A name is copied, and has 1 to 255 bytes. A thread may nest
  * 64 deep, and use 1024 names. Past a limit the status is HWTAP_ERROR_ARGUMENT, and the mark counts as lost.
  */
@@ -176,17 +176,27 @@ hwtap_status hwtap_request_period(hwtap_reader* reader, const hwtap_metric* metr
 /* Opens a region within the calling thread's open one. Whatever it returns, end it. */
 hwtap_status hwtap_region_begin(const char* name);
 
+/* The same, for a region that marks its own slow calls under its name: those that take over `limit_ns`, or
+ * longer than `percentile` (50 to under 100) of its calls so far. With a bound out of range the status is
+ * HWTAP_ERROR_ARGUMENT, and it is a plain region. */
+hwtap_status hwtap_region_begin_with_limit(const char* name, int64_t limit_ns);
+hwtap_status hwtap_region_begin_with_percentile(const char* name, double percentile);
+
 /* Closes the calling thread's innermost region. */
 hwtap_status hwtap_region_end(void);
 
 /* Says that something was slow between these times of CLOCK_MONOTONIC. Call it soon afterwards, and on
- * the thread that was slow, since it notes the CPU. */
+ * the thread that was slow, since it is that thread's time that is explained. */
 hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns);
 
 /* Does within a program what `hwtap run` does from outside. One thread at a time may use it. */
 typedef struct hwtap_follower hwtap_follower;
 
-enum { HWTAP_FOLLOW_ON_THREAD = 1 }; /* it starts a thread, which polls */
+enum {
+  HWTAP_FOLLOW_ON_THREAD = 1, /* it starts a thread, which polls */
+  HWTAP_FOLLOW_SLOW_MARKS =
+      2 /* it gathers evidence of slow marks from its start, and not only from the first */
+};
 
 /* Starts following this process's marks, and a segment as for hwtap_open. The patterns, of which there may
  * be none, choose the metrics. HWTAP_UNAVAILABLE: there is no engine, so regions get only calls and time
@@ -215,6 +225,14 @@ typedef struct hwtap_totals {
   uint32_t estimate;           /* 1 if `joules` is one */
   uint32_t finding_count;      /* of the whole run */
   const char* const* findings; /* sentences, which last until hwtap_follower_close */
+  double p50;                  /* of a region's calls, in seconds, within 1 % */
+  double p99;
+  double p999;
+  double max;
+  uint64_t untimed_calls; /* which the percentiles lack, since they were lost or unfinished */
+  uint64_t
+      slow_calls; /* slow marks with the region's name; for the run, those of the name that took longest */
+  const char* slow_cause; /* a phrase for what delayed them most, or NULL; it lasts as the findings do */
 } hwtap_totals;
 
 /* `region` is a path, such as "solve/exchange", or NULL for the whole run. */

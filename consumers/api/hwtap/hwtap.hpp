@@ -180,11 +180,24 @@ class Reader {
   std::unique_ptr<hwtap_reader, Close> reader_;
 };
 
+struct Percentile {
+  double percent;
+};
+
 // A region that lasts as long as this object, on the thread that made it.
 class [[nodiscard]] Region {
  public:
   explicit Region(const char* name) noexcept { hwtap_region_begin(name); }
   explicit Region(const std::string& name) noexcept : Region(name.c_str()) {}
+
+  // These two mark their own slow calls: Region("request", 50us), or Region("request", Percentile{99.9}).
+  Region(const char* name, std::chrono::nanoseconds limit) noexcept {
+    hwtap_region_begin_with_limit(name, limit.count());
+  }
+  Region(const char* name, Percentile limit) noexcept {
+    hwtap_region_begin_with_percentile(name, limit.percent);
+  }
+
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
   ~Region() { hwtap_region_end(); }

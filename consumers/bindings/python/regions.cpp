@@ -28,6 +28,12 @@ struct SharedFollower {
 
 void bind_regions(py::module_& module) {
   module.def("region_begin", [](const Name& name) { return hwtap_region_begin(name.bytes.c_str()); });
+  module.def("region_begin_with_limit", [](const Name& name, std::int64_t limit_ns) {
+    return hwtap_region_begin_with_limit(name.bytes.c_str(), limit_ns);
+  });
+  module.def("region_begin_with_percentile", [](const Name& name, double percentile) {
+    return hwtap_region_begin_with_percentile(name.bytes.c_str(), percentile);
+  });
   module.def("region_end", hwtap_region_end);
   module.def(
       "mark",

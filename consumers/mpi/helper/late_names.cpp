@@ -62,6 +62,10 @@ void LateNames::mark(const model::Mark& mark) {
   release(mark.time_ns);
 }
 
+void LateNames::mark_timeline(const model::MarkTimeline& timeline) {
+  queue({[this, timeline] { next_.mark_timeline(timeline); }, timeline.events.size() * sizeof(model::Event)});
+}
+
 void LateNames::take_name(Track& track, const std::string& text) {
   const auto between = static_cast<std::size_t>(text[0] - '0');
   if (between >= track.visits.size()) return;

@@ -37,6 +37,7 @@ class LateNames : public stream::Sink {
   void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override;
   void sample(const model::Sample& sample) override;
   void mark(const model::Mark& mark) override;
+  void mark_timeline(const model::MarkTimeline& timeline) override;
   void loss(const model::Loss& loss) override;
   void spent(const model::Spent& spent) override;
 

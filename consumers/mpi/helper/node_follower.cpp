@@ -150,7 +150,9 @@ std::string NodeFollower::start(std::vector<LocalRank> ranks) {
   const stream::FeedOptions feed_options{
       .marks_directory = marks,
       .patterns = options_.patterns,
-      .fine_period_ns = has_own_period ? shm::kNoPeriod : kJobsFinePeriodNs};
+      .fine_period_ns = has_own_period ? shm::kNoPeriod : kJobsFinePeriodNs,
+      // A timeline has the system calls and faults only of its reader's descendants, which the ranks are not.
+      .evidence = model::Evidence::switches};
   feed_.emplace(choose_metrics(), feed_options, named_)
       .start(
           {.command = stream::command_of(first_pid_),

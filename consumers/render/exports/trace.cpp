@@ -1,6 +1,104 @@
 #include "consumers/render/exports/trace.hpp"
 
+#include <fmt/format.h>
+
+#include "consumers/analysis/blame/timeline_split.hpp"
+#include "consumers/analysis/follower.hpp"
+#include "consumers/render/blame_text.hpp"
+#include "consumers/render/units.hpp"
+#include "consumers/render/verdict_text.hpp"
+#include "consumers/stream/files/replay.hpp"
+#include "consumers/stream/tee.hpp"
+
 namespace hwtap::render {
+namespace {
+
+std::string group_of(const Device& device) {
+  const char* kind = device.kind == DeviceKind::cpu    ? "CPU "
+                     : device.kind == DeviceKind::gpu  ? "GPU "
+                     : device.kind == DeviceKind::fpga ? "FPGA "
+                                                       : "";
+  return device.id.empty() ? "" : kind + escaped_name(device.id);
+}
+
+}  // namespace
+
+std::int64_t trace_wall_offset_ns(const Recordings& recordings) {
+  const auto start_of = [](const stream::RecordingIndex& one) { return one.first_ns + one.wall_offset_ns; };
+  return std::ranges::min_element(recordings, {}, start_of)->wall_offset_ns;
+}
+
+// A summary takes as long again as the export, so only slow marks bring one.
+void TraceSink::write_all() {
+  if (!recording_.has_slow_marks) {
+    stream::replay(recording_.path, *this, recording_.frames);
+    return;
+  }
+  analysis::Follower follower({}, true);
+  stream::Tee both;
+  both.add(*this);
+  both.add(follower);
+  stream::replay(recording_.path, both, recording_.frames);
+  add_summary(follower.finish());
+}
+
+void TraceSink::add_slice(const Lane& lane, const std::string& text, std::int64_t begin_ns,
+                          std::int64_t end_ns) {
+  LaneState& state = lanes_[lane];
+  state.free.take(begin_ns, end_ns, [&](std::int64_t from_ns, std::int64_t to_ns) {
+    write_slice(lane, state.place, text, from_ns, to_ns);
+  });
+}
+
+void TraceSink::add_summary(const Summary& summary) {
+  const auto add_sentence = [&](const std::string& lane, const std::string& text) {
+    add_slice({lane, "Summary"}, text, recording_.first_ns, recording_.last_ns);
+  };
+  if (summary.account) add_sentence("verdict", verdict_text(summary));
+  for (const Region& region : summary.regions) {
+    if (region.durations.count < kFewestCallsForPercentiles) continue;
+    add_sentence("calls of " + join(region.path, "/"),
+                 percentiles_sentence(region.durations, region.percentiles()));
+  }
+  for (const SlowMarks& marks : summary.slow_marks) {
+    add_sentence("slow " + marks.name, slow_marks_heading(marks));
+    int rank = 0;
+    for (const WorstMark& mark : marks.blame.worst) {
+      const std::string cause = cause_text(main_cause(mark.causes, 1, marks.blame.usual_ns).what);
+      add_slice({"slowest " + marks.name, "Summary"}, fmt::format("#{}: {}", ++rank, cause), mark.begin_ns,
+                mark.end_ns);
+    }
+  }
+}
+
+void TraceSink::add_timeline(const Mark& mark, MarkTimeline timeline) {
+  for (Event& event : timeline.events) event.who.name = escaped_name(event.who.name);
+  for (const BlamePiece& piece : analysis::split_by_timeline(timeline, mark.begin_ns, mark.time_ns))
+    add_slice({.name = "causes", .thread_track = mark.track}, cause_text(piece.what), piece.begin_ns,
+              piece.end_ns);
+  for (const Event& event : timeline.events) {
+    const bool is_task = event.kind == Event::Kind::task_ran || event.kind == Event::Kind::idle;
+    if (const std::string text = cpu_event_text(event, timeline.tid); !text.empty()) {
+      add_slice({is_task                              ? "tasks"
+                 : event.kind == Event::Kind::softirq ? "softirqs"
+                                                      : "interrupts",
+                 "CPU " + std::to_string(event.cpu)},
+                text, event.begin_ns, event.end_ns);
+    }
+  }
+}
+
+void TraceSink::mark(const Mark& mark) {
+  write_mark(mark);
+  if (mark.kind != MarkKind::slow) return;
+  if (std::optional<MarkTimeline> timeline = std::exchange(timeline_, std::nullopt))
+    add_timeline(mark, std::move(*timeline));
+}
+
+void TraceSink::gap(const Gap& gap) {
+  add_slice({"gaps"}, gap.restarted ? "gap: the engine restarted" : "gap: no engine", gap.begin_ns,
+            gap.end_ns);
+}
 
 void TraceSink::group(const shm::Group& group) {
   table_.add(group);
@@ -8,7 +106,8 @@ void TraceSink::group(const shm::Group& group) {
     const shm::Metric& metric = table_.series()[counters_.size()].metric;
     const bool wanted = metric.kind != shm::Kind::info && chooses(patterns_, metric);
     const std::string unit = metric.unit + (metric.kind == shm::Kind::counter ? "/s" : "");
-    counters_.push_back({wanted ? shm::full_name(metric) : "", unit.empty() ? "value" : unit});
+    counters_.push_back(
+        {wanted ? shm::full_name(metric) : "", unit.empty() ? "value" : unit, group_of(device_of(metric))});
   }
 }
 

@@ -1,6 +1,7 @@
 // Takes in a job's nodes, and writes its JSON. docs/mpi.md is the specification.
 #include <fmt/format.h>
 
+#include "consumers/render/blame_json.hpp"
 #include "consumers/render/job/job_report.hpp"
 #include "consumers/render/summary_json.hpp"
 
@@ -68,8 +69,8 @@ void JobReport::add_node(const Summary& node) {
   analysis::add_node(totals_, node);
   odd_nodes_.add(node);
   remarks_.add(node);
-  for (const Contrast& one : node.contrasts)
-    begin_contrast(marks_.json, one).add("host", node.start.host).end();
+  for (const SlowMarks& one : node.slow_marks)
+    begin_slow_marks(marks_.json, one, node).add("host", node.start.host).end();
   for (const Gap& gap : node.gaps) begin_gap(gaps_.json, gap, node).add("host", node.start.host).end();
   for (const Rank& rank : node.ranks) write_rank(ranks_.json, rank, node);
   write_summary(nodes_.json, node, true);
@@ -108,6 +109,7 @@ void JobReport::write_json(const Write& write) {
     json.begin_object().add("name", path.back()).add_list("path", path).add("calls", region.calls);
     json.add("unfinished", region.unfinished).add("seconds", region.seconds);
     json.add("wall_seconds", region.wall_seconds.max).add("estimate", region.estimate);
+    add_percentiles(json, percentiles_of(region.durations, region.calls - region.unfinished));
     add_totals(add_spread(json, "rank_seconds", region.rank_seconds), region).end();
   });
   add_totals(json.add("missed_samples", totals_.missed_samples).add("lost_marks", totals_.lost_marks),

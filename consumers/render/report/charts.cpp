@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kMostLines = 4000;
 constexpr std::size_t kMostRegionSpans = 40'000;  // over all the charted regions
 constexpr std::size_t kFewestStretches = 32;      // on average, for lines to be worth their names
-constexpr std::size_t kLongestText = 150;
+constexpr std::size_t kLongestText = 300;
 
 int rank_of(const shm::Metric& metric) {
   if ((metric.flags & shm::kHeadline) != 0 || is_accounts(metric)) return 0;
@@ -121,7 +121,7 @@ void Charts::write_json(const Write& write, std::size_t most_lines) const {
   slow_.write(json.begin_object().add("length_us", length_us_).key("slow"));
   gaps_.write(json.key("gaps"));
   json.add_list("regions", regions_, [&](const auto& region) {
-    region.second.write(json.begin_object().add("path", region.first.substr(0, 300)).key("spans"));
+    region.second.write(json.begin_object().add("path", region.first.substr(0, 1000)).key("spans"));
     json.end();
   });
   json.key("lines").begin_list();

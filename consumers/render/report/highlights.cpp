@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "consumers/render/report/latency.hpp"
 #include "consumers/render/units.hpp"
 
 namespace hwtap::render {
@@ -36,12 +37,11 @@ void Highlights::add_region(const Region& region) {
 
 void Highlights::add(const Summary& summary) {
   for (const Region& region : summary.regions) add_region(region);
-  for (const Contrast& contrast : summary.contrasts) {
-    if (!contrast.differences.empty()) suspects_.insert(shm::full_name(*contrast.differences[0].metric));
+  for (const SlowMarks& marks : summary.slow_marks) {
+    if (!marks.differences.empty()) suspects_.insert(shm::full_name(*marks.differences[0].metric));
     ++slow_mark_count_;
     insert_ranked(slow_marks_,
-                  {contrast.mean_seconds * static_cast<double>(contrast.count),
-                   contrast_html(contrast, "On " + summary.start.host + ", ")},
+                  {marks.seconds(), marks_html(marks, summary, "On " + summary.start.host + ", ")},
                   kMostRankings);
   }
 }

@@ -27,9 +27,10 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 )";
 
 constexpr std::string_view kChartsSection = R"(<h2>Charts</h2>
-<div id="controls"><input id="filter" type="search" placeholder="Filter metrics" aria-label="Filter metrics">
+<div id="controls"><input id="filter" type="search" placeholder="net.* or cpu.time{cpu=0}" aria-label="Filter metrics">
 <label><input id="all" type="checkbox"> every metric that changed</label>
 <button id="whole" type="button">Whole run</button>
+<output id="time"></output>
 <span class="hint">Drag to zoom, Shift-drag to pan. <span class="slow">Slow marks</span> and <span class="gap">gaps</span> are shaded.</span></div>
 <p class="hint">A band spans the least and the most of several samples. What is hatched was there for only a part of its time.</p>
 )";
@@ -105,15 +106,15 @@ void write_report(const std::vector<RecordingIndex>& recordings, const std::vect
   const PageText text = follow_all(recordings, unreadable, as_job, patterns, json);
   if (json != nullptr) json->flush();
   if (kDygraphJs.empty()) {
-    page.add(fmt::format("{}<style>{}</style></head><body>\n{}{}{}</body></html>\n", kHead, kReportCss,
-                         text.above, kNoCharts, text.below));
+    page.add(fmt::format("{}<style>{}</style></head><body>\n{}{}{}<script>{}</script></body></html>\n", kHead,
+                         kReportCss, text.above, kNoCharts, text.below, kPrintingJs));
     return page.flush();
   }
   const std::string front = fmt::format("{}<style>{}{}</style></head><body>\n{}{}", kHead, kDygraphCss,
                                         kReportCss, text.above, kChartsSection);
   const std::string uncharted = html_text(text.highlights.uncharted_regions_text());
   const std::string scripts = fmt::format("<script>{}</script>\n<script>{}{}</script>\n</body></html>\n",
-                                          kDygraphJs, kReportDrawingJs, kReportJs);
+                                          kDygraphJs, kPrintingJs, kReportJs);
   const std::size_t taken = front.size() + uncharted.size() + text.below.size() + scripts.size();
   const Charts charts(recordings, patterns, text.highlights,
                       kMostPageBytes - std::min(kMostPageBytes, taken));

@@ -1,38 +1,24 @@
 // The page's charts. Dygraphs gives the axes, zooming and panning; report_drawing.js draws what is between them.
 // Recorded text goes only into textContent or onto a canvas: dygraphs would take a label for HTML.
-/* global Dygraph, drawLine, drawStrip, extentOf, spansOf, stretchesOf */
+/* global Dygraph, drawLine, drawStrip, extentOf, filterOf, spansOf, stretchesOf, timeText, timeTicks, valueText, valueTicks */
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const whole = [0, data.length_us / 1e6];
-const colors = ["#1f6fb5", "#d9730d", "#2e8b57", "#b5338a", "#7a5cc6", "#8a6d1d", "#0f9aa8", "#66707a"];
-const symbols = { seconds: "s", joules: "J", watts: "W", hertz: "Hz", volts: "V", amperes: "A", celsius: "C", percent: "%" };
+const whole = Object.freeze([0, data.length_us / 1e6]);
+const linesOfAChart = 8;
+const charts = new Map(); // by their boxes
 const drawn = new Map();
 let shown = whole;
+
+// The colours are those of report.css, so they follow dark mode and printing.
+function colorOf(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
 
 function element(tag, className, text, parent) {
   const made = document.createElement(tag);
   if (className) made.className = className;
   made.textContent = text;
   return parent.appendChild(made);
-}
-
-function readable(value, { unit, kind }) {
-  let after = kind === "counter" || unit === "bytes_per_second" ? "/s" : "";
-  let symbol = unit.startsWith("bytes") ? "B" : Object.hasOwn(symbols, unit) ? symbols[unit] : "";
-  if (after && unit === "seconds") [value, symbol, after] = [100 * value, "%", ""];
-  if (after && unit === "joules") [symbol, after] = ["W", ""];
-  const base = symbol === "B" ? 1024 : 1000;
-  const prefixes = symbol === "B" ? ["", "Ki", "Mi", "Gi", "Ti", "Pi"] : ["", "k", "M", "G", "T", "P"];
-  let power = 0;
-  for (; Math.abs(value) >= base && power < 5 && symbol !== "%"; ++power) value /= base;
-  return `${Number(value.toPrecision(4))} ${prefixes[power]}${symbol}${after}`;
-}
-
-function valueText(value, line) {
-  if (line.kind !== "bits") return readable(value, line);
-  if (!Number.isSafeInteger(value)) return `about 0x${value.toString(16)}`;
-  const digits = [...value.toString(2)].reverse();
-  return digits.flatMap((digit, bit) => (digit === "1" ? [line.bits[bit] || `bit${bit}`] : [])).join("+") || "none";
 }
 
 // What a line had between two times, and the whole span that this is true of.
@@ -64,82 +50,95 @@ function paint(canvas, area, graph, lines) {
   canvas.beginPath();
   canvas.rect(area.x, area.y, area.w + 1, area.h);
   canvas.clip();
-  drawStrip(view, gaps, "#5a5a5a40", area.y, area.h);
+  drawStrip(view, gaps, "#80808050", area.y, area.h);
   drawStrip(view, slow, "#dc3c3238", area.y, area.h);
-  lines.forEach((line, i) => drawLine(view, stretchesOf(line), colors[i]));
+  lines.forEach((line, i) => drawLine(view, stretchesOf(line), colorOf(`line${i}`)));
   canvas.font = "11px monospace";
   (lines.length ? [] : lanes).forEach(({ path, spans }, i) => {
     const height = area.h / lanes.length;
-    drawStrip(view, spans, `${colors[i % colors.length]}66`, area.y + i * height + 1, height - 2);
-    canvas.fillStyle = "#1d2329";
+    drawStrip(view, spans, `${colorOf(`line${i % linesOfAChart}`)}66`, area.y + i * height + 1, height - 2);
+    canvas.fillStyle = colorOf("text");
     canvas.fillText(path, area.x + 4, area.y + (i + 0.5) * height + 4);
   });
   canvas.restore();
 }
 
+// Dygraphs changes the arrays that it is given, so each gets a copy.
 function show(range) {
-  shown = range;
+  shown = [...range];
   for (const [box, graph] of drawn)
-    graph.updateOptions({ dateWindow: range, valueRange: valueRange(charts.get(box).lines, range) });
+    graph.updateOptions({ dateWindow: [...shown], valueRange: valueRange(charts.get(box).lines, shown) });
 }
 
-// The pointer covers a pixel's time, so that a spike which is narrower can be read.
+function describeLane({ spans }, from, to) {
+  const extent = extentOf(spans, from, to);
+  return !extent ? "outside" : extent.hasGaps ? "partly inside" : "inside";
+}
+
+// Reads every chart at the pointer's time. It covers a pixel, so that a spike which is narrower can be read.
 function hover(box, event) {
-  const { plot, lines, keys } = charts.get(box);
-  const graph = event && drawn.get(box);
-  const x = graph ? event.clientX - plot.getBoundingClientRect().left - graph.getArea().x : NaN;
-  const isInside = graph && x >= 0 && x <= graph.getArea().w;
-  const time = (offset) => shown[0] + ((x + offset) / graph.getArea().w) * (shown[1] - shown[0]);
-  keys.forEach((key, i) => {
-    key.textContent = lines[i].labels + (isInside ? ` ${describe(lines[i], time(-0.5), time(0.5))}` : "");
-  });
+  const area = event && drawn.has(box) ? drawn.get(box).getArea() : null;
+  const x = area ? event.clientX - charts.get(box).plot.getBoundingClientRect().left - area.x : NaN;
+  const isInside = x >= 0 && x <= area.w;
+  const step = isInside ? (shown[1] - shown[0]) / area.w : NaN;
+  const time = shown[0] + x * step;
+  const span = [time - step / 2, time + step / 2];
+  document.getElementById("time").textContent = isInside ? `at ${timeText(time, step)}` : "";
+  for (const [other, graph] of drawn) {
+    const { cursor, lines, keys } = charts.get(other);
+    cursor.hidden = !isInside;
+    if (isInside) cursor.style.left = `${graph.toDomXCoord(time)}px`;
+    keys.forEach((key, i) => {
+      const reading = !isInside ? "" : lines.length ? describe(lines[i], ...span) : describeLane(lanes[i], ...span);
+      key.textContent = `${lines.length ? lines[i].labels : lanes[i].path} ${reading}`;
+    });
+  }
 }
 
-function draw({ plot, lines }) {
-  return new Dygraph(plot, whole.map((time) => [time, null]), {
+// With no handlers for touches, a swipe scrolls the page.
+const { mousedown, willDestroyContextMyself } = Dygraph.defaultInteractionModel;
+const interactionModel = { mousedown, willDestroyContextMyself, dblclick: () => show(whole) };
+
+function draw(box) {
+  const { plot, lines } = charts.get(box);
+  const graph = new Dygraph(plot, whole.map((time) => [time, null]), {
     labels: ["time", "none"],
-    dateWindow: shown,
+    dateWindow: [...shown],
     valueRange: valueRange(lines, shown),
     legend: "never",
-    gridLineColor: "#e3e7eb",
-    axisLineColor: "#aab2ba",
+    interactionModel,
+    gridLineColor: "#80889040",
+    axisLineColor: "#808890",
     yRangePad: 4,
-    rightGap: 40,
+    rightGap: 36,
     axes: {
-      x: {
-        axisLabelFormatter: (time) => `${Number(time.toPrecision(9))} s`,
-        axisLabelWidth: 80,
-        pixelsPerLabel: 90,
-        labelsKMG2: false,
-      },
+      x: { ticker: timeTicks, axisLabelWidth: 80 },
       y: {
-        axisLabelFormatter: (value) => (lines.length ? readable(value, lines[0]) : ""),
-        axisLabelWidth: 76,
-        pixelsPerLabel: 18,
-        drawGrid: lines.length > 0,
-        labelsKMG2: lines.some((line) => line.unit.startsWith("bytes")),
+        ticker: (low, high, pixels) => (lines.length ? valueTicks(low, high, pixels, lines[0]) : []),
+        axisLabelWidth: 84,
       },
     },
-    underlayCallback: (canvas, area, graph) => paint(canvas, area, graph, lines),
-    drawCallback: (graph, isNew) => {
-      if (!isNew && String(graph.xAxisRange()) !== String(shown)) show(graph.xAxisRange());
+    underlayCallback: (canvas, area, self) => paint(canvas, area, self, lines),
+    drawCallback: (self, isNew) => {
+      if (!isNew && String(self.xAxisRange()) !== String(shown)) show(self.xAxisRange());
     },
   });
+  drawn.set(box, graph);
+}
+
+function undraw(box) {
+  drawn.get(box).destroy();
+  drawn.delete(box);
 }
 
 // But for the first few, only the charts in view exist, so that thousands cost no more than a screenful.
-const charts = new Map();
-const first = [];
+let first = [];
 const watcher = new IntersectionObserver(
   (changes) => {
     for (const { target, isIntersecting } of changes) {
-      if (isIntersecting === drawn.has(target)) continue;
-      if (isIntersecting) {
-        drawn.set(target, draw(charts.get(target)));
-      } else if (!first.includes(target)) {
-        drawn.get(target).destroy();
-        drawn.delete(target);
-      }
+      if (!charts.has(target) || isIntersecting === drawn.has(target)) continue;
+      if (isIntersecting) draw(target);
+      else if (!first.includes(target) && !document.documentElement.classList.contains("printing")) undraw(target);
     }
   },
   { rootMargin: "600px" },
@@ -148,43 +147,58 @@ const watcher = new IntersectionObserver(
 function addChart(title, lines) {
   const box = element("div", "chart", "", document.getElementById("charts"));
   element("h3", "", title, box);
-  const plot = element("div", "plot", "", box);
+  const frame = element("div", "frame", "", box);
+  const plot = element("div", "plot", "", frame);
+  const cursor = Object.assign(element("div", "cursor", "", frame), { hidden: true });
   const legend = element("div", "legend", "", box);
-  const keys = lines.map((line, i) => {
-    const key = element("span", "", line.labels, legend);
-    key.style.color = colors[i];
+  const keys = (lines.length ? lines.map((line) => line.labels) : lanes.map((lane) => lane.path)).map((text, i) => {
+    const key = element("span", "", text, legend);
+    key.style.color = `var(--line${i % linesOfAChart})`;
     return key;
   });
-  if (!lines.length) plot.style.height = `${18 * data.regions.length + 24}px`;
-  charts.set(box, { plot, lines, keys });
+  if (!lines.length) plot.style.height = `${18 * lanes.length + 24}px`;
+  charts.set(box, { plot, cursor, lines, keys });
   plot.addEventListener("mousemove", (event) => hover(box, event));
   plot.addEventListener("mouseleave", () => hover(box, null));
   watcher.observe(box);
 }
 
-function filter() {
-  const word = document.getElementById("filter").value.trim().toLowerCase();
-  const all = word !== "" || document.getElementById("all").checked || !data.lines.some((line) => line.main);
-  for (const [box, { lines }] of charts) {
-    const matches = (line) => (all || line.main) && (line.name + line.labels).toLowerCase().includes(word);
-    box.hidden = lines.length > 0 && !lines.some(matches);
+// Makes the charts of the lines that the controls choose.
+function chooseCharts() {
+  [...drawn.keys()].forEach(undraw);
+  watcher.disconnect();
+  charts.clear();
+  document.getElementById("charts").replaceChildren();
+  const text = document.getElementById("filter").value.trim();
+  const all = text !== "" || document.getElementById("all").checked || !data.lines.some((line) => line.main);
+  const byName = new Map();
+  for (const line of data.lines.filter((one) => all || one.main).filter(filterOf(text))) {
+    const key = `${line.name} ${line.unit} ${line.kind}`;
+    if (!byName.has(key)) byName.set(key, []);
+    byName.get(key).push(line);
   }
-  for (const graph of drawn.values()) graph.resize();
+  if (lanes.length) addChart("regions", []);
+  for (const lines of byName.values()) {
+    for (let i = 0; i < lines.length; i += linesOfAChart) addChart(lines[0].name, lines.slice(i, i + linesOfAChart));
+  }
+  if (text !== "" && byName.size === 0) element("p", "", "No metric that changed matches.", document.getElementById("charts"));
+  first = [...charts.keys()].slice(0, 12);
+  first.forEach(draw);
 }
 
-if (data.regions.length) addChart("regions", []);
-const byName = new Map();
-for (const line of data.lines) {
-  const key = `${line.name} ${line.unit} ${line.kind} ${line.main}`;
-  if (!byName.has(key)) byName.set(key, []);
-  byName.get(key).push(line);
+function redraw(boxes) {
+  [...drawn.keys()].forEach(undraw);
+  boxes.forEach(draw);
 }
-for (const lines of byName.values()) {
-  for (let i = 0; i < lines.length; i += colors.length) addChart(lines[0].name, lines.slice(i, i + colors.length));
-}
-filter();
-first.push(...[...charts.keys()].filter((box) => !box.hidden).slice(0, 12));
-for (const box of first) drawn.set(box, draw(charts.get(box)));
-document.getElementById("filter").addEventListener("input", filter);
-document.getElementById("all").addEventListener("change", filter);
+
+let onScreen = [];
+window.addEventListener("beforeprint", () => {
+  onScreen = [...drawn.keys()];
+  redraw([...charts.keys()]);
+});
+window.addEventListener("afterprint", () => redraw(onScreen));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw([...drawn.keys()]));
+document.getElementById("filter").addEventListener("input", chooseCharts);
+document.getElementById("all").addEventListener("change", chooseCharts);
 document.getElementById("whole").addEventListener("click", () => show(whole));
+chooseCharts();

@@ -1,6 +1,5 @@
 // Reads and draws the stretches of plot.hpp and the spans of strip.hpp. Times are seconds from the page's origin.
 /* exported drawLine, drawStrip, extentOf, spansOf, stretchesOf */
-"use strict";
 
 // Unpacked when first needed, since most lines are never looked at.
 function stretchesOf(line) {

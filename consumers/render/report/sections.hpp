@@ -6,14 +6,8 @@
 
 namespace hwtap::render {
 
-// The heading, findings, regions and slow marks.
+// The heading, verdict, latencies, findings and regions.
 std::string overview_html(const Summary& summary);
-
-// One name's slow marks and what differs around them. `lead` goes before the heading.
-std::string contrast_html(const Contrast& contrast, const std::string& lead);
-
-// The section on slow marks. `rankings` come from contrast_html(), and are the first few of `count`.
-std::string slow_marks_html(const std::vector<std::string>& rankings, std::size_t count);
 
 std::string metrics_html(const Summary& summary);
 

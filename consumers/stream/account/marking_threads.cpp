@@ -13,6 +13,7 @@ void MarkingThreads::add(ThreadId id) {
   }
   Followed followed{{proc_path(id.process, id.thread, "schedstat"), descriptor_limit_},
                     {proc_path(id.process, id.thread, "stat"), descriptor_limit_},
+                    {proc_path(id.process, id.thread, "status"), descriptor_limit_},
                     tree_.looked_ns()};
   const std::optional<TaskStat> stat = parse_stat(followed.stat_file.read());
   if (!stat) return;
@@ -54,6 +55,15 @@ std::vector<model::ThreadUsage> MarkingThreads::read(std::int64_t now_ns) {
          {user_ns, run_ns - user_ns, std::max<std::int64_t>(times->wait_ns - thread.times.wait_ns, 0),
           std::max<std::int64_t>(stat->minor_faults - before.minor_faults, 0),
           std::max<std::int64_t>(stat->major_faults - before.major_faults, 0)}});
+    // The count at the start of a first interval is not known, so any switch in that may have been a sleep.
+    const bool is_asleep = found.back().is_asleep = stat->state != 'R';
+    const std::int64_t switches = times->slices - thread.times.slices + is_asleep;
+    if (*times != thread.times) {
+      const std::int64_t sleeps =
+          number_after(thread.status_file.read(), "voluntary_ctxt_switches:").value_or(INT64_MAX);
+      found.back().used.voluntary_switches = std::max<std::int64_t>(
+          std::min(sleeps - std::exchange(thread.voluntary_switches, sleeps), switches), 0);
+    }
     thread.times = *times;
     thread.stat = *stat;
     one = stat->has_ended() ? threads_.erase(one) : std::next(one);

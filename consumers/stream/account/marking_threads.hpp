@@ -28,9 +28,11 @@ class MarkingThreads {
   struct Followed {
     TaskFile times_file;
     TaskFile stat_file;
+    TaskFile status_file;
     std::int64_t read_ns = 0;
     Schedstat times;
     TaskStat stat;
+    std::int64_t voluntary_switches = 0;
   };
 
   const ProcessTree& tree_;

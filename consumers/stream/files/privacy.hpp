@@ -16,6 +16,7 @@ class PrivilegedValues {
 
   void group(const shm::Group& group);
   void sample(const Sample& sample);
+  void mark_timeline(const MarkTimeline& timeline) { seen_ |= timeline.evidence == Evidence::kernel; }
   bool seen() const { return seen_; }
 
  private:

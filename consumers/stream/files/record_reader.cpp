@@ -76,9 +76,11 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
       // A sink keeps no event, so its name is not charged to the file's allowance.
       Allowance for_one;
       const auto event = decoded<Event>(Decoder(in.rest(), for_one));
-      if (event.kind <= Event::Kind::gpu_error) sink_.event(event);
+      if (event.kind <= Event::Kind::lost) sink_.event(event);
       return;
     }
+    case RecordKind::mark_timeline:
+      return read_mark_timeline(in);
     case RecordKind::usage: {
       // A sink keeps a bounded part of these.
       Allowance for_one;
@@ -172,6 +174,22 @@ void RecordReader::read_sample(Decoder in) {
   const std::int64_t period_ns = in.goes_on() ? Decoder::checked_time(in.number()) : 0;
   sink_.sample(
       {static_cast<std::uint32_t>(group), begin_ns, base.end_ns, missed, base.raw, base.causes, period_ns});
+}
+
+void RecordReader::read_mark_timeline(Decoder in) {
+  constexpr std::size_t kLongestName = 64;
+  // A sink keeps a bounded part of these.
+  Allowance for_one;
+  auto timeline = decoded<MarkTimeline>(Decoder(in.rest(), for_one));
+  require(timeline.events.size() <= MarkTimeline::kMostEvents, "a mark's timeline is too long");
+  std::erase_if(timeline.events, [](const Event& event) { return event.kind > Event::Kind::lost; });
+  for (const Event& event : timeline.events) {
+    require(event.begin_ns <= event.end_ns && event.cpu >= -1 && event.cpu < static_cast<int>(kMostCpus) &&
+                event.who.name.size() <= kLongestName,
+            "an event is out of range");
+  }
+  if (timeline.evidence == Evidence::switches || timeline.evidence == Evidence::kernel)
+    sink_.mark_timeline(timeline);
 }
 
 void RecordReader::read_mark(Decoder in) {

@@ -26,6 +26,7 @@ class RecordReader {
   void read_group(Decoder in);
   void read_name(Decoder in);
   void read_sample(Decoder in);
+  void read_mark_timeline(Decoder in);
   void read_mark(Decoder in);
   void count_track(std::uint32_t track);
 

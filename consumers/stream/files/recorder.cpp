@@ -119,6 +119,11 @@ void Recorder::mark(const Mark& mark) {
   ++counts_.marks;
 }
 
+void Recorder::mark_timeline(const MarkTimeline& timeline) {
+  privileged_.mark_timeline(timeline);
+  put_fields(RecordKind::mark_timeline, timeline);
+}
+
 void Recorder::loss(const Loss& loss) {
   counts_.lost_marks += loss.marks;
   put_fields(RecordKind::loss, loss);

@@ -35,6 +35,7 @@ class Recorder : public Sink {
   void sample(const Sample& sample) override;
   void mark(const Mark& mark) override;
   void event(const Event& event) override { put_fields(RecordKind::event, event); }
+  void mark_timeline(const MarkTimeline& timeline) override;
   void usage(const Usage& usage) override { put_fields(RecordKind::usage, usage); }
   void thread_usage(const ThreadUsage& usage) override { put_fields(RecordKind::thread_usage, usage); }
   void loss(const Loss& loss) override;

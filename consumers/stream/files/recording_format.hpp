@@ -27,7 +27,8 @@ enum class RecordKind : std::uint8_t {
   rank,
   event,
   usage,
-  thread_usage
+  thread_usage,
+  mark_timeline
 };
 
 template <class Given, class Wanted>
@@ -84,10 +85,19 @@ void fields(auto& io, Is<End> auto& end) {
   if (io.goes_on())
     members(io, end.answered_ns, cost.cpu_ns, cost.during_run_ns, cost.shared_cpus, cost.has_own_engine,
             end.had_late_reads);
+  if (io.goes_on()) members(io, end.timeline_refusal);
+}
+
+void fields(auto& io, Is<Actor> auto& who) {
+  members(io, who.name, who.pid, who.tid, who.uid, who.is_other_users);
 }
 
 void fields(auto& io, Is<Event> auto& event) {
-  members(io, event.begin_ns, event.end_ns, event.cpu, event.kind, event.who);
+  members(io, event.begin_ns, event.end_ns, event.cpu, event.kind, event.who, event.exit, event.amount_ns);
+}
+
+void fields(auto& io, Is<MarkTimeline> auto& timeline) {
+  members(io, timeline.evidence, timeline.tid, timeline.has_page_faults, timeline.events);
 }
 
 void fields(auto& io, Is<Loss> auto& loss) {
@@ -135,7 +145,7 @@ void fields(auto& io, Is<Usage> auto& usage) {
 }
 
 void fields(auto& io, Is<ThreadUsage> auto& usage) {
-  members(io, usage.tid, usage.begin_ns, usage.end_ns, usage.used);
+  members(io, usage.tid, usage.begin_ns, usage.end_ns, usage.used, usage.is_asleep);
 }
 
 // A group's previous sample. The next one is stored as its difference from this.

@@ -63,6 +63,8 @@ class Indexer : public Sink {
     reach(sample.end_ns);
   }
 
+  void mark_timeline(const MarkTimeline& timeline) override { index_.privileged.mark_timeline(timeline); }
+
   void mark(const Mark& mark) override {
     index_.has_slow_marks |= mark.kind == MarkKind::slow;
     reach(mark.time_ns);

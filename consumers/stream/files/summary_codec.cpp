@@ -6,7 +6,7 @@ namespace hwtap::stream {
 namespace {
 
 // No host's name begins with a NUL. Change the number with the fields.
-constexpr std::string_view kSummaryMagic("\0summary 5", 10);
+constexpr std::string_view kSummaryMagic("\0summary 6", 10);
 
 // A metric is written where it is first used, and is a number from then on.
 class SummaryEncoder : public Encoder {
@@ -71,6 +71,24 @@ void scope_fields(auto& io, auto& scope) {
   });
 }
 
+void histogram_fields(auto& io, auto& one) {
+  members(io, one.first_bucket, one.counts, one.count, one.least_ns, one.most_ns);
+}
+
+void blame_fields(auto& io, auto& blame) {
+  const auto share_fields = [&](auto& share) {
+    members(io, share.what.cause, share.what.who, share.what.call, share.count, share.time_ns);
+  };
+  members(io, blame.evidence, blame.with_lost_records, blame.lacks_page_faults, blame.usual_ns);
+  for (auto& count : blame.by_evidence) io.number(count);
+  histogram_fields(io, blame.durations);
+  io.list(blame.causes, share_fields);
+  io.list(blame.worst, [&](auto& mark) {
+    members(io, mark.begin_ns, mark.end_ns, mark.tid, mark.evidence);
+    io.list(mark.causes, share_fields);
+  });
+}
+
 void summary_fields(auto& io, auto& summary) {
   scope_fields(io, summary);
   members(io, summary.start, summary.end, summary.gaps, summary.ranks, summary.wall_offset_ns,
@@ -86,6 +104,7 @@ void summary_fields(auto& io, auto& summary) {
   io.list(summary.regions, [&](auto& region) {
     scope_fields(io, region);
     members(io, region.path, region.calls, region.unfinished, region.seconds, region.estimate);
+    histogram_fields(io, region.durations);
     optional_fields(io, region.share, [&](auto& share) {
       members(io, share.user_seconds, share.system_seconds, share.wait_seconds, share.blocked_seconds,
               share.minor_faults, share.major_faults, share.estimate);
@@ -93,8 +112,9 @@ void summary_fields(auto& io, auto& summary) {
     io.list(region.by_process,
             [&](auto& times) { members(io, times.pid, times.seconds, times.mpi_seconds); });
   });
-  io.list(summary.contrasts, [&](auto& one) {
+  io.list(summary.slow_marks, [&](auto& one) {
     members(io, one.name, one.count, one.too_late, one.mean_seconds, one.resolution_seconds, one.comparable);
+    blame_fields(io, one.blame);
     io.list(one.differences, [&](auto& it) {
       members(io, it.metric, it.marked, it.ordinary, it.score, it.on_marked_cpu, it.resolution_seconds);
     });

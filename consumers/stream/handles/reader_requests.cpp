@@ -51,9 +51,24 @@ shm::Answer ReaderRequests::holders() {
   return required(line_.ask(shm::Request::Kind::holders));
 }
 
+// Any engine may leave a source off until it is named. One that is off for another reason stays so.
+void ReaderRequests::start_source_named(const std::string& name) {
+  const std::vector<shm::Source> sources = reader_.sources();
+  const auto source = std::ranges::find(sources, name, &shm::Source::name);
+  if (source == sources.end() || !reader_.alive()) return;
+  if (source->state == shm::SourceState::off) {
+    const std::scoped_lock lock(mutex_);
+    if (!line_.ask(shm::Request::Kind::start_sources, {name})) return;
+  } else if (!source->is_starting()) {
+    return;
+  }
+  reader_.await_sources();
+}
+
 void ReaderRequests::start_sources_for(const Pattern& pattern) {
-  if (!is_on_demand_) return;
   const std::string family = pattern.name().substr(0, pattern.name().find('.'));
+  if (family == shm::kKernelSource) return start_source_named(family);
+  if (!is_on_demand_) return;
   const bool spans_sources = family.find_first_of("*?[") != std::string::npos || family == shm::kEngineSource;
   const auto may_match = [&](const shm::Source& source) {
     const bool is_missing =

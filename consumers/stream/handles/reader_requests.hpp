@@ -39,6 +39,7 @@ class ReaderRequests {
   bool is_on_demand() const { return is_on_demand_; }
 
  private:
+  void start_source_named(const std::string& name);
   RequestLine::Groups groups_of(Metrics metrics, bool only_resting = false);
   shm::Answer required(const std::optional<shm::Answer>& answer) const;
 

@@ -33,13 +33,15 @@ MarkDrain::MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole,
     : ring_(&ring),
       track_(track),
       pid_(ring.pid),
+      numbers_(pid_, ring.pid_namespace, writer == Writer::this_process),
+      collected_tid_(ring.tid.load(kRelaxed)),
       shift_ns_(writer == Writer::this_process
                     ? 0
                     : static_cast<std::uint64_t>(shm::namespace_offset_ns()) - ring.clock_offset_ns),
       all_names_(names),
       sink_(sink),
       first_kept_(ring.first_kept) {
-  sink_.thread(track_, pid_, ring.tid.load(kRelaxed));
+  tell_thread(collected_tid_);
   if (whole) return;
   const auto innermost = static_cast<std::uint16_t>(ring.innermost.load(kRelaxed));
   cursor_ = ring.head.load(std::memory_order_acquire);
@@ -65,7 +67,7 @@ void MarkDrain::learn_names() {
         std::string_view(ring_->text.data(), ring_->text.size())
             .substr(name.text, std::min<std::size_t>(name.length, shm::MarkRing::kLongestName)));
     const std::uint32_t above = names_[parent].number;
-    names_.push_back({parent, parent != 0 && above == 0 ? 0 : all_names_.number(above, text)});
+    names_.push_back({parent, parent != 0 && above == 0 ? 0 : all_names_.number(above, text), text});
   }
 }
 
@@ -75,6 +77,35 @@ void MarkDrain::add_totals(std::int64_t sign) {
     names_[i].calls += sign * ring_->names[i].calls.load(kRelaxed);
     names_[i].time_ns += sign * ring_->names[i].time_ns.load(kRelaxed);
   }
+}
+
+// An id from another pid namespace must not pass for that of some other thread here.
+void MarkDrain::tell_thread(std::uint32_t tid) {
+  constexpr std::uint32_t kBeyondAnyPid = 1 << 22;
+  const auto here = static_cast<std::uint32_t>(numbers_.here(tid).thread);
+  sink_.thread(track_, pid_, here != 0 || tid == 0 ? here : tid + kBeyondAnyPid);
+}
+
+void MarkDrain::find_slow_mark(PendingEntry& held) {
+  using enum shm::MarkRing::Kind;
+  const shm::MarkRing::Tag tag = held.tag;
+  if (tag.kind == enter) collected_tid_ = static_cast<std::uint32_t>(tag.detail);
+  if (tag.kind != slow && tag.rule == shm::MarkRing::SlowRule::none) return;
+  has_seen_slow_mark_ = true;
+  Name& name = names_[tag.name < names_.size() ? tag.name : 0];
+  const std::int64_t begin_ns = std::min(held.begin_ns, held.time_ns);
+  if (tag.kind == begin) name.bound = std::bit_cast<float>(tag.detail);
+  held.is_slow = tag.kind == slow ||
+                 (tag.kind == end && name.bound > 0 && name.number != 0 &&
+                  all_names_.slow_calls(name.number).is_slow(tag.rule, name.bound, held.time_ns - begin_ns));
+  if (held.is_slow)
+    slow_.push_back({{static_cast<std::uint32_t>(numbers_.here(collected_tid_).thread), tag.detail, begin_ns,
+                      held.time_ns}});
+}
+
+void MarkDrain::examine(MarkExaminer& examiner, std::int64_t until_ns) {
+  for (; examined_ < slow_.size() && slow_[examined_].span.end_ns <= until_ns; ++examined_)
+    slow_[examined_].timeline = examiner.timeline_of(slow_[examined_].span);
 }
 
 std::uint64_t MarkDrain::collect() {
@@ -97,13 +128,24 @@ std::uint64_t MarkDrain::collect() {
     return held.tag.kind == shm::MarkRing::Kind::begin && held.tag.name == 0;
   };
   held_.erase(std::remove_if(held_.begin() + kept, held_.end(), is_blank), held_.end());
+  learn_names();
+  // The entry that said who made the next ones may have been overwritten.
+  const auto is_entering = [](const PendingEntry& held) {
+    return held.tag.kind == shm::MarkRing::Kind::enter;
+  };
+  if (sound > cursor_)
+    collected_tid_ =
+        std::any_of(held_.begin() + kept, held_.end(), is_entering) ? 0 : ring_->tid.load(kRelaxed);
+  const std::int64_t now_ns = monotonic_ns();
   for (auto held = held_.begin() + kept; held != held_.end(); ++held) {
-    if (held->tag.kind != shm::MarkRing::Kind::slow) turn_ns_ = std::max(turn_ns_, held->time_ns);
-    has_seen_slow_mark_ |= held->tag.kind == shm::MarkRing::Kind::slow;
+    // A slow mark's time is the program's word, which may be in the future.
+    turn_ns_ =
+        std::max(turn_ns_, held->tag.kind == shm::MarkRing::Kind::slow ? std::min(held->time_ns, now_ns)
+                                                                       : held->time_ns);
+    find_slow_mark(*held);
     held->turn_ns = turn_ns_;
     if (!shm::MarkRing::is_mark(held->tag.kind)) ++thread_changes_;
   }
-  learn_names();
   const std::uint64_t refused = ring_->refused.load(kRelaxed);
   overwritten_ += sound - cursor_;
   // A change of thread is no mark. One that is yet to be read holds the count back only until it has been.
@@ -125,9 +167,11 @@ void MarkDrain::seal(std::int64_t time_ns) {
   if (ring_->head.load(std::memory_order_acquire) != cursor_) totals_hold_ = false;
   ring_ = nullptr;
   while (!held_.empty() && held_.back().turn_ns > time_ns) {
+    if (held_.back().is_slow) slow_.pop_back();
     held_.pop_back();
     totals_hold_ = false;
   }
+  examined_ = std::min(examined_, slow_.size());
   held_.push_back({time_ns, time_ns, 0, {.kind = shm::MarkRing::Kind::leave}});
 }
 
@@ -159,7 +203,7 @@ void MarkDrain::take(const PendingEntry& held) {
   const std::uint16_t name = held.tag.name < names_.size() ? held.tag.name : 0;
   switch (held.tag.kind) {
     case shm::MarkRing::Kind::slow:
-      return emit(MarkKind::slow, name, std::min(held.begin_ns, held.time_ns), held.time_ns, held.tag.detail);
+      return emit_slow_mark(names_[name].number);
     case shm::MarkRing::Kind::begin:
       move_to(names_[name].parent, held.time_ns, held.time_ns != joined_ns_);
       move_to(name, held.time_ns, false);
@@ -171,10 +215,11 @@ void MarkDrain::take(const PendingEntry& held) {
       names_[name].time_ns -= held.time_ns - held.begin_ns;
       close_innermost(MarkKind::end, std::min(std::max(held.begin_ns, joined_ns_), held.time_ns),
                       held.time_ns);
+      if (held.is_slow) emit_slow_mark(all_names_.number(0, names_[name].text));
       break;
     case shm::MarkRing::Kind::enter:
       move_to(0, held.time_ns, true);
-      sink_.thread(track_, pid_, static_cast<std::uint32_t>(held.tag.detail));
+      tell_thread(static_cast<std::uint32_t>(held.tag.detail));
       break;
     case shm::MarkRing::Kind::leave:
       while (!open_.empty()) close_innermost(MarkKind::unfinished, open_.back().begin_ns, held.time_ns);
@@ -201,13 +246,24 @@ void MarkDrain::close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64
   open_.pop_back();
 }
 
-void MarkDrain::emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
-                     std::int32_t cpu) {
+void MarkDrain::emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns) {
   if (names_[name].number == 0) {
     ++unnamed_;
   } else {
-    sink_.mark({kind, cpu, track_, names_[name].number, begin_ns, time_ns});
+    sink_.mark({kind, -1, track_, names_[name].number, begin_ns, time_ns});
   }
+}
+
+void MarkDrain::emit_slow_mark(std::uint32_t number) {
+  const PendingSlowMark mark = std::move(slow_.front());
+  slow_.pop_front();
+  examined_ -= examined_ > 0;
+  if (number == 0) {
+    ++unnamed_;
+    return;
+  }
+  if (mark.timeline) sink_.mark_timeline(*mark.timeline);
+  sink_.mark({MarkKind::slow, mark.span.cpu, track_, number, mark.span.begin_ns, mark.span.end_ns});
 }
 
 }  // namespace hwtap::stream

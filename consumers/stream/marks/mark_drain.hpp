@@ -4,8 +4,11 @@
 #include <deque>
 #include <map>
 
+#include "consumers/stream/marks/slow_calls.hpp"
+#include "consumers/stream/marks/thread_numbers.hpp"
 #include "consumers/stream/producer.hpp"
 #include "consumers/stream/sink.hpp"
+#include "consumers/stream/timeline/mark_examiner.hpp"
 #include "shm/marks/mark_ring.hpp"
 
 namespace hwtap::stream {
@@ -19,9 +22,12 @@ class NameRegistry {
   std::uint32_t number(std::uint32_t parent, const std::string& text);
   std::uint32_t count() const { return static_cast<std::uint32_t>(numbers_.size()); }
 
+  SlowCalls& slow_calls(std::uint32_t number) { return slow_calls_[number]; }
+
  private:
   Sink& sink_;
   std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> numbers_;
+  std::map<std::uint32_t, SlowCalls> slow_calls_;
 };
 
 class MarkDrain : public Drain {
@@ -40,12 +46,15 @@ class MarkDrain : public Drain {
 
   bool is_sealed() const { return ring_ == nullptr; }
 
-  // The process and the thread that write the ring now. It must not be sealed.
-  std::pair<std::uint32_t, std::uint32_t> writer() const {
-    return {pid_, ring_->tid.load(std::memory_order_relaxed)};
-  }
+  // The thread that writes the ring now, by its ids here. Zeros if those are not known. It must not be
+  // sealed.
+  ThreadId writer() { return numbers_.here(ring_->tid.load(std::memory_order_relaxed)); }
 
+  // Whether there has been a slow mark, or a region that may make one.
   bool has_seen_slow_mark() const { return has_seen_slow_mark_; }
+
+  // Finds the evidence of the slow marks that were collected, up to the first that ended after this time.
+  void examine(MarkExaminer& examiner, std::int64_t until_ns);
 
   std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().turn_ns; }
   void deliver(std::int64_t until_ns) override;
@@ -56,16 +65,25 @@ class MarkDrain : public Drain {
     std::int64_t time_ns;
     std::int64_t begin_ns;
     shm::MarkRing::Tag tag;
+    bool is_slow = false;  // a slow mark, or the end of a call that its region's rule makes one
+  };
+
+  // One for each entry in `held_` that makes a slow mark.
+  struct PendingSlowMark {
+    MarkedSpan span;
+    std::optional<MarkTimeline> timeline;
   };
 
   struct Name {
     std::uint16_t parent = 0;
     std::uint32_t number = 0;
+    std::string text;
     // The totals below are unsigned, so that whatever a damaged ring holds cannot overflow them.
     std::uint64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
     std::uint64_t time_ns = 0;
     std::uint64_t wait_ns = 0;
     std::uint64_t given_ns = 0;  // what end marks have given
+    float bound = 0;             // of its latest begin with a rule
   };
 
   struct Open {
@@ -74,17 +92,21 @@ class MarkDrain : public Drain {
   };
 
   void learn_names();
+  void find_slow_mark(PendingEntry& held);
+  void tell_thread(std::uint32_t tid);
+  void emit_slow_mark(std::uint32_t number);
   void add_totals(std::int64_t sign);
   void give_totals();
   void take(const PendingEntry& held);
   void move_to(std::uint16_t name, std::int64_t time_ns, bool begin_was_lost);
   void close_innermost(MarkKind kind, std::int64_t begin_ns, std::int64_t time_ns);
-  void emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns,
-            std::int32_t cpu = -1);
+  void emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, std::int64_t time_ns);
 
   const shm::MarkRing* ring_;
   std::uint32_t track_;
   std::uint32_t pid_;
+  ThreadNumbers numbers_;
+  std::uint32_t collected_tid_;  // of the latest entry that was collected
   std::uint64_t shift_ns_;
   NameRegistry& all_names_;
   Sink& sink_;
@@ -103,6 +125,8 @@ class MarkDrain : public Drain {
   std::vector<Name> names_{1};
   std::vector<Open> open_;
   std::deque<PendingEntry> held_;
+  std::deque<PendingSlowMark> slow_;
+  std::size_t examined_ = 0;  // of those
 };
 
 }  // namespace hwtap::stream

@@ -93,10 +93,14 @@ std::vector<ThreadId> MarkFeed::writers() const {
   if (seen_ == Seen::nothing) return threads;
   for (const Track& track : tracks_) {
     if (track.drain->is_sealed()) continue;
-    const auto [process, thread] = track.drain->writer();
-    if (thread != 0) threads.push_back({static_cast<pid_t>(process), static_cast<pid_t>(thread)});
+    if (const ThreadId id = track.drain->writer(); id.thread != 0) threads.push_back(id);
   }
   return threads;
+}
+
+void MarkFeed::examine(MarkExaminer& examiner, std::int64_t until_ns) {
+  examiner.prepare();
+  for (const Track& track : tracks_) track.drain->examine(examiner, until_ns);
 }
 
 void MarkFeed::seal(End& end) {

@@ -25,8 +25,11 @@ class MarkFeed : public Producer {
   enum class Seen { nothing, marks, slow_marks };
   Seen seen() const { return seen_; }
 
-  // The threads that have a ring, by the numbers of their own pid namespace.
+  // The threads that have a ring, by their ids in this pid namespace.
   std::vector<ThreadId> writers() const;
+
+  // Finds the evidence of the slow marks that were collected, and had ended by this time.
+  void examine(MarkExaminer& examiner, std::int64_t until_ns);
 
   // A descriptor that becomes readable at another process's first mark, or a negative number.
   int doorbell() const { return inbox_ ? inbox_->doorbell() : -1; }

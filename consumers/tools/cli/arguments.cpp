@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/quantity.hpp"
 #include "base/text.hpp"
+#include "consumers/render/blame_text.hpp"
 #include "consumers/tools/cli/grammar.hpp"
 
 namespace hwtap::cli {
@@ -66,6 +67,13 @@ std::uint64_t parse_count(const std::string& option, std::string_view text, std:
                      (most == UINT64_MAX ? "" : " to " + std::to_string(most)));
   }
   return count;
+}
+
+model::Evidence parse_evidence(std::string_view text) {
+  for (const auto level : {model::Evidence::accounts, model::Evidence::switches, model::Evidence::kernel}) {
+    if (lower_case(trim(text)) == render::evidence_name(level)) return level;
+  }
+  throw UsageError("--evidence: " + quote(text) + " is not understood; write accounts, switches or kernel");
 }
 
 // Reads what hwtap run follows: a command, perhaps repeated, or a process.
@@ -152,6 +160,7 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   args.once = has("--once");
   args.force = has("--force");
   args.keeps_names = has("--all-names");
+  if (const auto level = typed.last("--evidence")) args.evidence = parse_evidence(*level);
   args.output = typed.last(args.command == "mpi" ? "--record" : "--output");
   args.listen = typed.last("--listen").value_or("127.0.0.1:9747");
   if (args.command == "serve")

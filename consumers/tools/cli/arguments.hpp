@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "consumers/model/pattern.hpp"
+#include "consumers/model/timeline.hpp"
 #include "consumers/tools/launch/engine_connection.hpp"
 
 namespace hwtap::cli {
@@ -23,7 +24,8 @@ struct Arguments {
   std::optional<std::string> card;
   bool once = false;
   bool force = false;
-  bool keeps_names = false;  // of other users' processes, in a recording
+  bool keeps_names = false;                 // of other users' processes, in a recording
+  std::optional<model::Evidence> evidence;  // to gather from the start, and the finest to gather
   std::optional<unsigned> repeats;
   std::optional<pid_t> pid;
   std::optional<std::chrono::nanoseconds> duration;

@@ -41,12 +41,18 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
     command.add_option(name)->description(help)->type_name("")->required()->each(
         [&](const std::string& path) { typed.files.push_back(path); });
   };
+  const auto add_evidence = [&](CLI::App& command) {
+    typed.add(
+        command, "--evidence", "LEVEL",
+        "Explain slow marks by accounts, switches or kernel, from the start (default: the finest allowed)");
+  };
   CLI::App& run = add("run", "Run a command, and say what limited it and who disturbed it",
                       "Show these metrics; may be repeated (default: an overview)");
   typed.add(run, "--json", "FILE", "Write the whole summary here too");
   typed.add(run, "-r,--repeat", "N", "Run it N times, and give each figure's spread");
   typed.add(run, "-p,--pid", "PID", "Follow a running process instead, until it ends or Ctrl-C");
   typed.add(run, "--for", "TIME", "With --pid, stop after this time");
+  add_evidence(run);
   add_common(run, typed);
   run.footer(
       "The command comes last: hwtap run [OPTIONS] -- COMMAND [ARGUMENT...]\nIt samples at the run's edges, "
@@ -59,6 +65,7 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
   record.add_flag("-f,--force")->description("Overwrite the file if it exists");
   record.add_flag("--all-names")
       ->description("Keep the names of other users' processes that disturb the command");
+  add_evidence(record);
   add_common(record, typed);
   record.footer(
       "Any command comes last: hwtap record -o FILE [OPTIONS] -- COMMAND [ARGUMENT...]\nA private engine "

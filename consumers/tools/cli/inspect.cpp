@@ -163,6 +163,8 @@ void examine(const Arguments& args, EngineConnection& connection) {
     print("Engine: dead or stopped\n");
     throw std::runtime_error(fault + "; start hwtapd again, or remove that file");
   }
+  // Only an attempt to start it tells whether the kernel takes its programs.
+  reader.requests().start_sources_for(model::Pattern(shm::kKernelSource));
   if (connection.is_private()) {
     connection.await_sources();
     // A group's first read also declares the group, so the usual cost shows only in the second read.
@@ -177,8 +179,9 @@ void examine(const Arguments& args, EngineConnection& connection) {
   const std::string which = !connection.is_private()      ? "alive at " + printable(reader.path())
                             : args.engine.options.empty() ? "none is running, so this is a private one"
                                                           : "a private one";
-  print(fmt::format("Engine: {}, sampling on CPU {}\n\n{}\n{}\n{}", which, reader.hardware().sampler_cpu,
-                    diagnosis.text, doctor::examine_requests(reader), doctor::examine_noise(reader)));
+  print(fmt::format("Engine: {}, sampling on CPU {}\n\n{}\n{}\n{}\n{}", which, reader.hardware().sampler_cpu,
+                    diagnosis.text, doctor::examine_requests(reader), doctor::examine_evidence(reader.path()),
+                    doctor::examine_noise(reader)));
   if (!diagnosis.fault.empty()) throw std::runtime_error(diagnosis.fault);
 }
 

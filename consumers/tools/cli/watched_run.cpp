@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "consumers/stream/process.hpp"
+#include "consumers/tools/launch/marking_program.hpp"
 #include "consumers/tools/launch/overhead_meter.hpp"
 
 namespace hwtap::cli {
@@ -107,7 +108,7 @@ stream::AccountTarget WatchedRun::account_target() {
       .own_processes = {getpid(), command_.witness_pid(), own_engine() == nullptr ? 0 : own_engine()->pid()},
       .descriptor_limit =
           static_cast<int>(files.rlim_cur < 512 ? 0 : std::min(files.rlim_cur / 2, kMostDescriptors)),
-      .names_other_users = args_.command != "record" || args_.keeps_names};
+      .names_other_users = names_other_users()};
 }
 
 void WatchedRun::start_following(stream::FeedOptions options, stream::Sink& sink, Following& following) {
@@ -122,6 +123,8 @@ void WatchedRun::start_following(stream::FeedOptions options, stream::Sink& sink
   }
   options.marks_directory = following.marks ? following.marks->path() : kNowhere;
   options.patterns = args_.patterns;
+  options.evidence = args_.evidence.value_or(options.evidence);
+  options.names_other_users = names_other_users();
   // A private engine knows its own fine period, and a period that the user has chosen stands.
   if (engine != nullptr || args_.engine.requested_period) options.fine_period_ns = shm::kNoPeriod;
   stream::LiveFeed& feed = following.feed.emplace(
@@ -134,6 +137,8 @@ void WatchedRun::start_following(stream::FeedOptions options, stream::Sink& sink
                  engine == nullptr ? 0 : connection_->reader().hardware().sampler_cpu)
         .keep_clear();
   }
+  if (command_.pid() != 0 && (args_.evidence || launch::names_marking_program(args_.words)))
+    feed.expect_slow_marks(command_.pid());
   // A private engine samples the command's groups, and any that its user has named.
   const bool takes_all_groups = subject() == 0 || (engine != nullptr && !process_);
   feed.start(
@@ -189,6 +194,8 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
                         launch::RecorderElection* election) {
   const int least_status = args_.json_path || args_.output ? 1 : 0;
   command_.take_signals(least_status);
+  // A timeline has no system calls or faults of guests, which are not this process's descendants.
+  if (election != nullptr) options.evidence = model::Evidence::switches;
   Following following;
   std::optional<stream::LiveFeed>& feed = following.feed;
   const bool has_begun = attempt([&] { start_following(std::move(options), sink, following); });

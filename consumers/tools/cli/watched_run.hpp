@@ -53,6 +53,7 @@ class WatchedRun {
 
   // The process whose account is kept, or 0 if the node alone is watched.
   pid_t subject() const { return process_ ? process_->pid() : command_.pid(); }
+  bool names_other_users() const { return args_.command != "record" || args_.keeps_names; }
   launch::PrivateEngine* own_engine() { return connection_ ? connection_->private_engine() : nullptr; }
 
   const Arguments& args_;

@@ -58,6 +58,8 @@ Line& Line::figure(Figure figure, std::string (*format)(double), int width) {
 Line& Line::figure(Figure figure, std::string_view unit, int width) {
   if (!figure.number || unit == "share") return this->figure(figure, percent, width);
   if (unit == "count") return text(render::exact(*figure.number), width);
+  // Smaller percentages would not fit their columns.
+  if (unit == "seconds/s") figure.number = std::round(*figure.number * 1e5) / 1e5;
   const bool is_rate = unit.ends_with("/s");
   return text(is_rate ? render::readable_rate(*figure.number, unit.substr(0, unit.size() - 2))
                       : render::readable(*figure.number, unit),

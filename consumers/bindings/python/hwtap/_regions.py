@@ -9,7 +9,7 @@ import json
 import os
 import threading
 import warnings
-from typing import Any, Callable, TypeVar, Union, cast, overload
+from typing import Any, Callable, Optional, TypeVar, Union, cast, overload
 
 from . import _native
 
@@ -25,14 +25,26 @@ _open = _Open()
 
 
 class _Region:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, limit: Optional[float] = None, percentile: Optional[float] = None) -> None:
         if not 0 < len(name.encode(errors="surrogateescape")) < 256 or "\0" in name:
             raise ValueError(f"a region's name has 1 to 255 bytes, and no NUL: {name[:40]!r}")
         self._name = name
+        if limit is not None and percentile is not None:
+            raise ValueError("give a region a limit or a percentile, and not both")
+        if limit is not None:
+            if not 1e-9 <= limit < 1e9:
+                raise ValueError(f"a region's limit is in seconds, and above 0: {limit!r}")
+            self._begin = functools.partial(_native.region_begin_with_limit, name, round(limit * 1e9))
+        elif percentile is not None:
+            if not 50 <= percentile < 100:
+                raise ValueError(f"a region's percentile is from 50 to under 100, such as 99.9: {percentile!r}")
+            self._begin = functools.partial(_native.region_begin_with_percentile, name, percentile)
+        else:
+            self._begin = functools.partial(_native.region_begin, name)
 
     def __enter__(self) -> None:
         _open.names.append(self._name)
-        _native.region_begin(self._name)
+        self._begin()
 
     def __exit__(self, *exception: object) -> None:
         _native.region_end()
@@ -54,16 +66,30 @@ class _Region:
 
 
 @overload
-def region(name: str) -> _Region: ...
+def region(name: str, *, limit: Optional[float] = None, percentile: Optional[float] = None) -> _Region: ...
+
+
+@overload
+def region(*, limit: Optional[float] = None,
+           percentile: Optional[float] = None) -> Callable[[_Function], _Function]: ...
 
 
 @overload
 def region(name: _Function) -> _Function: ...
 
 
-def region(name: Union[str, _Function]) -> Union[_Region, _Function]:
-    """A region: `with region("step"):`, `@region("step")`, or `@region` for the function's own name."""
-    return _Region(name) if isinstance(name, str) else _Region(name.__qualname__)(name)
+def region(name: Union[str, Callable[..., Any], None] = None, *, limit: Optional[float] = None,
+           percentile: Optional[float] = None) -> Callable[..., Any]:
+    """A region: `with region("step"):`, `@region("step")`, or `@region` for the function's own name.
+
+    With `limit`, in seconds, or `percentile`, such as 99.9, it marks its own calls that are slower than that.
+    """
+    def decorate(function: _Function) -> _Function:
+        return _Region(function.__qualname__, limit, percentile)(function)
+
+    if isinstance(name, str):
+        return _Region(name, limit, percentile)
+    return decorate if name is None else decorate(name)
 
 
 class Follower:

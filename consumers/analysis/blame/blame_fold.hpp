@@ -1,0 +1,44 @@
+// Folds each slow mark's split into the blame of its name. A mark with a timeline is split at once. Any other
+// waits for its thread's accounts.
+#pragma once
+
+#include "consumers/analysis/blame/cause_tally.hpp"
+#include "consumers/analysis/blame/usage_split.hpp"
+#include "consumers/model/records.hpp"
+
+namespace hwtap::analysis {
+
+class BlameFold {
+ public:
+  void thread(std::uint32_t track, std::uint32_t tid) { tids_[track] = tid; }
+  void usage(const model::ThreadUsage& usage);
+
+  // Takes a slow mark, and the timeline that came before it.
+  void mark(const model::Mark& mark, std::optional<model::MarkTimeline> timeline);
+
+  // By the numbers of their names.
+  std::map<std::uint32_t, model::Blame> finish();
+
+ private:
+  struct Named {
+    model::Blame blame;
+    CauseTally causes;
+    std::array<double, 4> time_by_evidence_ns{};
+  };
+
+  struct Thread {
+    UsageSplit accounts;
+    std::deque<model::Mark> waiting;
+    std::size_t noted = 0;  // of those
+  };
+
+  void settle(std::uint32_t tid, Thread& thread, bool is_last);
+  void count(std::uint32_t name, model::WorstMark mark);
+
+  std::map<std::uint32_t, std::uint32_t> tids_;  // by track
+  std::map<std::uint32_t, Thread> threads_;      // by tid
+  std::map<std::uint32_t, Named> by_name_;
+  std::size_t held_ = 0;  // intervals and waiting marks, in all threads
+};
+
+}  // namespace hwtap::analysis
