@@ -21,6 +21,7 @@ enum {
   HWTAP_TIMELINE_SYSTEM_CALL = 6, /* `code` is its number. Only the reader and its descendants have these */
   HWTAP_TIMELINE_PAGE_FAULT = 7,  /* the same */
   HWTAP_TIMELINE_STOLEN = 8,      /* a hypervisor took `number` nanoseconds, somewhere in the span */
+  HWTAP_TIMELINE_MOVED = 9,       /* the thread `number` went to the queue of the CPU `code` */
 };
 
 /* How a task left its CPU. */

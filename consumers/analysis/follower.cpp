@@ -92,12 +92,13 @@ void Follower::sample(const Sample& sample) {
 }
 
 void Follower::mark(const Mark& mark) {
+  std::optional<MarkTimeline> timeline = std::exchange(timeline_, std::nullopt);
   if (mark.kind != MarkKind::slow) {
     regions_.mark(mark);
     shares_.mark(mark);
+    if (timeline) blame_.usual_call(mark, *timeline);
     latest_ns_ = std::max(latest_ns_, mark.time_ns);
-  } else if (auto timeline = std::exchange(timeline_, std::nullopt);
-             contrasts_.mark(mark, regions_.text_of(mark.name))) {
+  } else if (contrasts_.mark(mark, join(regions_.path_of(mark.name), "/"))) {
     blame_.mark(mark, std::move(timeline));
   } else {
     ++summary_.lost_marks;
@@ -145,12 +146,11 @@ void Follower::finish_slow_marks() {
   std::map<std::uint32_t, Blame> blames = blame_.finish();
   for (auto& [name, marks] : contrasts_.finish()) {
     marks.blame = std::move(blames[name]);
-    Histogram calls;
-    for (const Region& region : summary_.regions) {
-      if (region.path.back() == marks.name) calls.add(region.durations);
-    }
+    const auto is_theirs = [&one = marks](const Region& region) { return one.are_of(region); };
     // Where most calls are marked, their median is no ordinary one.
-    if (calls.count > 2 * marks.count) marks.blame.usual_ns = calls.quantile_ns(0.5);
+    if (const auto region = std::ranges::find_if(summary_.regions, is_theirs);
+        std::ranges::count_if(summary_.regions, is_theirs) == 1 && region->durations.count > 2 * marks.count)
+      set_usual_call(marks.blame, region->durations.quantile_ns(0.5));
     summary_.slow_marks.push_back(std::move(marks));
   }
 }

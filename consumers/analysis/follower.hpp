@@ -54,7 +54,7 @@ class Follower : public Sink {
   RegionFold regions_{table_};
   ContrastFold contrasts_{table_};
   BlameFold blame_;
-  std::optional<MarkTimeline> timeline_;  // of the next slow mark
+  std::optional<MarkTimeline> timeline_;  // of the next mark
   AccountFold account_;
   ShareFold shares_;
   Summary summary_;

@@ -86,16 +86,22 @@ void RegionFold::end(std::int64_t time_ns) {
   end_ns_ = time_ns;
 }
 
+std::vector<std::string> RegionFold::path_of(const RegionState& name) const {
+  std::vector<std::string> path;
+  for (const RegionState* above = &name;; above = &names_[above->parent - 1]) {
+    path.insert(path.begin(), above->text);
+    if (above->parent == 0) break;
+  }
+  return path;
+}
+
 Region RegionFold::region(const RegionState& name) const {
   Region region{.calls = name.calls, .unfinished = name.unfinished, .seconds = name.time_ns / 1e9};
   region.durations = name.durations;
   region.wall_seconds = seconds_of(name.wall_ns);
   for (const auto& [pid, times] : name.by_process)
     region.by_process.push_back({pid, times.seconds, times.mpi_seconds});
-  for (const RegionState* above = &name;; above = &names_[above->parent - 1]) {
-    region.path.insert(region.path.begin(), above->text);
-    if (above->parent == 0) break;
-  }
+  region.path = path_of(name);
   for (const auto& [number, place] : places_) {
     const Series& series = table_.series()[number];
     const LastSample& last = table_.last_of(series.group);

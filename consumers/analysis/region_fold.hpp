@@ -15,7 +15,7 @@ class RegionFold {
   void group(const LastSample& last, const std::vector<std::uint32_t>& chosen);
 
   void name(std::uint32_t parent, std::string_view text) { names_.push_back({parent, std::string(text)}); }
-  const std::string& text_of(std::uint32_t name) const { return names_[name - 1].text; }
+  std::vector<std::string> path_of(std::uint32_t name) const { return path_of(names_[name - 1]); }
 
   void mark(const Mark& mark);
   void loss(const Loss& loss);
@@ -58,6 +58,7 @@ class RegionFold {
     std::uint32_t place;
   };
 
+  std::vector<std::string> path_of(const RegionState& name) const;
   model::Region region(const RegionState& name) const;
 
   const SeriesTable& table_;

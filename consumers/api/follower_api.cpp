@@ -102,7 +102,7 @@ const model::Region& region_at(const model::Summary& summary, const char* given)
 const model::SlowMarks* slowest_marks(const model::Summary& summary, const model::Region* region) {
   const model::SlowMarks* slowest = nullptr;
   for (const model::SlowMarks& one : summary.slow_marks) {
-    if ((region == nullptr || one.name == region->path.back()) &&
+    if ((region == nullptr || one.are_of(*region)) &&
         (slowest == nullptr || one.seconds() > slowest->seconds()))
       slowest = &one;
   }

@@ -22,6 +22,8 @@ enum class Delay : std::uint8_t {
   unexplained,
 };
 
+inline constexpr std::size_t kDelays = static_cast<std::size_t>(Delay::unexplained) + 1;
+
 struct Blamed {
   Delay cause = Delay::unexplained;
   Actor who;         // that ran instead, woke the thread, interrupted it or sent the shootdown
@@ -64,21 +66,15 @@ struct Blame {
   std::uint64_t with_lost_records = 0;
   bool lacks_page_faults = false;  // which then count as own code
   std::int64_t usual_ns = 0;       // the median call of the region with that name, if there is one
-  std::vector<BlameShare> causes;  // the largest first
-  std::vector<WorstMark> worst;    // the slowest first
+  std::array<std::int64_t, kDelays> usual_by_cause_ns = {};  // how such a call's time divides
+  std::vector<BlameShare> causes;                            // the largest first
+  std::vector<WorstMark> worst;                              // the slowest first
   Histogram durations;
 };
 
-// What made `marks` marks slow: the largest cause, once the time that each would usually take is left out of
-// their own code. There must be some causes.
-inline const BlameShare& main_cause(const std::vector<BlameShare>& causes, std::uint64_t marks,
-                                    std::int64_t usual_ns) {
-  const auto excess = [&](const BlameShare& share) {
-    const double usual =
-        share.what.cause == Delay::own_code ? static_cast<double>(marks) * static_cast<double>(usual_ns) : 0;
-    return static_cast<double>(share.time_ns) - usual;
-  };
-  return *std::ranges::max_element(causes, {}, excess);
-}
+// What made one of the marks slow, or all of them: the cause with the most time beyond what it has in a usual
+// call.
+Blamed main_cause(const Blame& blame, const WorstMark& mark);
+Blamed main_cause(const Blame& blame);
 
 }  // namespace hwtap::model

@@ -59,6 +59,7 @@ struct End {
   Overhead overhead;
   bool had_late_reads = false;  // so a group with no sample after the run may have hung before its end
   TimelineRefusal timeline_refusal{};
+  bool was_perf_refused = false;
 };
 
 struct Sample {

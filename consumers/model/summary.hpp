@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 
+#include "base/text.hpp"
 #include "consumers/model/blame.hpp"
 #include "consumers/model/finding.hpp"
 #include "consumers/model/records.hpp"
@@ -102,6 +103,12 @@ struct SlowMarks {
   bool comparable = false;  // there were both marked and ordinary intervals
   std::vector<Difference> differences;
   Blame blame;
+
+  // Whether these are the slow calls of that region. A program's own marks know only the last part of its
+  // path.
+  bool are_of(const Region& region) const {
+    return name == region.path.back() || name == join(region.path, "/");
+  }
 
   double seconds() const { return mean_seconds * static_cast<double>(count); }
 };

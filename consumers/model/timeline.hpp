@@ -32,7 +32,8 @@ struct Event {
     waking = 8,         // `who` made the marking thread ready to run
     stolen = 9,         // a hypervisor took `amount_ns` of the CPU, somewhere in this span
     untraced = 10,      // the marking thread ran, with system calls or faults that have no records
-    lost = 11,          // the records of this span were overwritten
+    moved = 11,         // the marking thread went to the queue of `cpu`
+    lost = 12,          // the records of this span were overwritten
   };
 
   // Why a task stopped running. A waking has `throttled` if the thread must first wait for its group's quota.
@@ -54,7 +55,8 @@ enum class Evidence : std::uint8_t { none, accounts, switches, kernel };
 // Why a run had no timeline from the kernel.
 enum class TimelineRefusal : std::uint8_t { none, not_asked, no_engine, not_allowed, too_many, impossible };
 
-// It comes just before its slow mark, if there is evidence finer than the thread's accounts.
+// It comes just before its slow mark, if there is evidence finer than the thread's accounts. Now and then one
+// comes before the end of a call that its region's rule did not mark, to show what is usual.
 struct MarkTimeline {
   static constexpr std::size_t kMostEvents = 1 << 16;
 

@@ -40,7 +40,7 @@ void add_blame(JsonWriter& json, const model::Blame& blame, const model::Summary
   json.add("text", main_cause_text(blame));
   json.add("usual_seconds", blame.usual_ns == 0 ? model::kNoNumber : seconds_of(blame.usual_ns));
   json.key("evidence").begin_object().add("level", evidence_name(blame.evidence));
-  json.add("text", evidence_text(blame, summary.end.timeline_refusal)).key("marks").begin_object();
+  json.add("text", evidence_text(blame, summary.end)).key("marks").begin_object();
   for (std::size_t level = 0; level < blame.by_evidence.size(); ++level)
     json.add(evidence_name(static_cast<model::Evidence>(level)), blame.by_evidence[level]);
   json.end().add("with_lost_records", blame.with_lost_records).end();
@@ -48,7 +48,7 @@ void add_blame(JsonWriter& json, const model::Blame& blame, const model::Summary
   json.add_list("worst", blame.worst, [&](const model::WorstMark& mark) {
     json.begin_object().add("begin", seconds_of(mark.begin_ns - summary.start.time_ns));
     json.add("seconds", seconds_of(mark.end_ns - mark.begin_ns));
-    add_blamed(json, main_cause(mark.causes, 1, blame.usual_ns).what);
+    add_blamed(json, main_cause(blame, mark));
     json.add("thread", mark.tid).add("evidence", evidence_name(mark.evidence));
     add_causes(json, mark.causes);
     json.end();

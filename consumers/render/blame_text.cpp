@@ -17,7 +17,8 @@ const char* way_to_timeline(model::TimelineRefusal refusal) {
   using enum model::TimelineRefusal;
   switch (refusal) {
     case none:
-      return "The kernel's timeline began too late for them; --evidence kernel starts it first.";
+      return "They came before the kernel's timeline began, or too fast to examine; give --evidence kernel, "
+             "or mark fewer.";
     case not_asked:
       return "For who did it, use hwtap run --evidence kernel.";
     case no_engine:
@@ -117,11 +118,7 @@ std::string cpu_event_text(const model::Event& event, std::uint32_t marking_tid)
   }
 }
 
-std::string main_cause_text(const model::Blame& blame) {
-  return cause_text(blame.causes.empty()
-                        ? model::Blamed()
-                        : main_cause(blame.causes, blame.durations.count, blame.usual_ns).what);
-}
+std::string main_cause_text(const model::Blame& blame) { return cause_text(main_cause(blame)); }
 
 std::string slow_marks_heading(const model::SlowMarks& marks) {
   const model::Blame& blame = marks.blame;
@@ -133,16 +130,15 @@ std::string slow_marks_heading(const model::SlowMarks& marks) {
   return text + ". Main cause: " + main_cause_text(blame) + '.';
 }
 
-std::string evidence_text(const model::Blame& blame, model::TimelineRefusal refusal) {
-  std::string text = std::array{"Evidence: none, since their thread's time could not be read.",
-                                "Evidence: only the thread's accounts, so these are estimates; "
-                                "perf_event_paranoid 2 would time each switch and fault.",
+std::string evidence_text(const model::Blame& blame, const model::End& end) {
+  std::string text = std::array{"Evidence: none, since their threads were too brief, or could not be read.",
+                                "Evidence: only the thread's accounts, so these are estimates.",
                                 "Evidence: the thread's own switches and page faults, so its own code "
                                 "includes system calls and interrupts.",
                                 "Evidence: the kernel's timeline."}
                          .at(static_cast<std::size_t>(blame.evidence));
-  if (refusal == model::TimelineRefusal::not_asked && blame.evidence == Evidence::accounts)
-    text = "Evidence: only the thread's accounts, so these are estimates.";
+  if (blame.evidence < Evidence::switches && end.was_perf_refused)
+    text += " With perf allowed, as at perf_event_paranoid 2, each switch and fault would be timed.";
   std::uint64_t with_less = 0;
   for (std::size_t level = 0; level < static_cast<std::size_t>(blame.evidence); ++level)
     with_less += blame.by_evidence[level];
@@ -152,9 +148,7 @@ std::string evidence_text(const model::Blame& blame, model::TimelineRefusal refu
             " were lost, and that time is unexplained.";
   if (blame.lacks_page_faults)
     text += " This kernel has no hook for page faults, so they count as its own code.";
-  return blame.evidence == Evidence::kernel || blame.evidence == Evidence::none
-             ? text
-             : text + ' ' + way_to_timeline(refusal);
+  return blame.evidence == Evidence::kernel ? text : text + ' ' + way_to_timeline(end.timeline_refusal);
 }
 
 }  // namespace hwtap::render

@@ -33,6 +33,6 @@ std::string main_cause_text(const model::Blame& blame);
 std::string slow_marks_heading(const model::SlowMarks& marks);
 
 // Which evidence the marks had, what it leaves out, and how to get more.
-std::string evidence_text(const model::Blame& blame, model::TimelineRefusal refusal);
+std::string evidence_text(const model::Blame& blame, const model::End& end);
 
 }  // namespace hwtap::render

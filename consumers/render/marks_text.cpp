@@ -74,15 +74,14 @@ std::string worst_text(const Blame& blame, std::int64_t start_ns) {
   for (std::size_t i = 0; i < std::min(blame.worst.size(), kWorstShown); ++i) {
     const WorstMark& mark = blame.worst[i];
     rows.push_back({duration_text(mark.end_ns - mark.begin_ns), duration_text(mark.begin_ns - start_ns),
-                    cause_text(main_cause(mark.causes, 1, blame.usual_ns).what)});
+                    cause_text(main_cause(blame, mark))});
   }
   return fitted_table({right_aligned("WORST"), right_aligned("AT"), "MAIN CAUSE"}, rows, 2);
 }
 
 // The node's counters are worth a look only where the thread's own records leave room for another cause.
 bool leaves_room_for_suspects(const Blame& blame) {
-  if (blame.causes.empty()) return true;
-  const Delay cause = main_cause(blame.causes, blame.durations.count, blame.usual_ns).what.cause;
+  const Delay cause = main_cause(blame).cause;
   return cause == Delay::own_code || cause == Delay::unexplained;
 }
 
@@ -122,7 +121,7 @@ std::string slow_marks_text(const Summary& summary) {
     text += '\n' + paragraph("Slow " + slow_marks_heading(marks));
     if (marks.blame.evidence != Evidence::none)
       text += causes_text(marks) + worst_text(marks.blame, summary.start.time_ns);
-    text += paragraph("  " + evidence_text(marks.blame, summary.end.timeline_refusal));
+    text += paragraph("  " + evidence_text(marks.blame, summary.end));
     if (leaves_room_for_suspects(marks.blame) &&
         (!marks.differences.empty() || marks.blame.evidence == Evidence::none))
       text += contrast_text(marks);

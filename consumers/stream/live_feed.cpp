@@ -263,6 +263,7 @@ void LiveFeed::finish(End end) {
   marks_.seal(end);
   marks_.examine(examiner_, monotonic_ns());
   end.timeline_refusal = examiner_.refusal();
+  end.was_perf_refused = examiner_.was_perf_refused();
   for (EngineFeed& engine : engines_) engine.look_for_engine();
   collect();
   note_unsampled("end", end.notes);

@@ -12,13 +12,16 @@
 /* The kernel lets only programs with a licence that is compatible with the GPL read its structures. */
 char licence[] SEC("license") = "Dual MIT/GPL";
 
-/* From linux/sched.h, linux/mm_types.h and linux/proc_ns.h. */
+/* From linux/sched.h, linux/mm_types.h, linux/interrupt.h, asm/signal.h and linux/proc_ns.h. */
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_NOLOAD 0x400
 #define PF_KTHREAD 0x00200000
 #define FAULT_FLAG_USER 0x40
 #define TLB_REMOTE_SHOOTDOWN 1
 #define TLB_REMOTE_SEND_IPI 4
+#define NET_RX_SOFTIRQ 3
+#define SIGBUS 7
+#define SIGSEGV 11
 #define PROC_PID_INIT_INO 0xEFFFFFFCU
 
 typedef struct {

@@ -4,6 +4,13 @@
 /* A system call that is shorter than this has no record of its own. */
 #define BRIEF_CALL_NS 2000
 
+/* The hooks miss a call's way into the kernel and out of it. So a call that begins this soon after another
+ * has ended is taken to begin then. */
+#define CROSSING_NS 1000
+
+/* With no interrupt for this long, a packet was sent by the task that is running. */
+#define QUIET_NS 200000
+
 /* An interrupt takes its CPU well before its handler starts, above all in a virtual machine. Where the moment
  * at which it was raised is known, and is no longer ago than this, its record begins there. */
 #define LONGEST_DELIVERY_NS 20000
@@ -20,6 +27,8 @@ enum { NOT_YET_KNOWN = 0, READERS = 1, STRANGERS = 2 };
 /* What is under way on a CPU. A time of 0 means that nothing of that kind is. */
 struct cpu_state {
   __u64 call_ns;
+  __u64 returned_ns;    /* of the last call */
+  __u64 interrupted_ns; /* when the last interrupt ended */
   __u64 fault_ns;
   __u64 softirq_ns;
   __u64 brief_calls_ns; /* that have no record yet */
@@ -151,7 +160,7 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct* last, struct task
     publish_own(HWTAP_TIMELINE_SYSTEM_CALL, HWTAP_TIMELINE_OPENING, state->call, state->call_ns, now_ns);
   if (state->fault_ns != 0)
     publish_own(HWTAP_TIMELINE_PAGE_FAULT, HWTAP_TIMELINE_OPENING, 0, state->fault_ns, now_ns);
-  state->call_ns = state->fault_ns = state->softirq_ns = state->brief_calls_ns = 0;
+  state->call_ns = state->returned_ns = state->fault_ns = state->softirq_ns = state->brief_calls_ns = 0;
   const bool was_stranger = state->whose == STRANGERS;
   state->whose = NOT_YET_KNOWN;
   if (last->pid == 0) note_stolen_time(state, next, now_ns);
@@ -170,6 +179,12 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct* last, struct task
   return 0;
 }
 
+/* A packet to this host is received in a softirq, within its sender's own call. */
+static __always_inline bool is_local_packet(const struct cpu_state* state) {
+  return state->softirq == NET_RX_SOFTIRQ && state->softirq_ns - state->interrupted_ns > QUIET_NS &&
+         state->softirq_ns > state->interrupted_ns && (bpf_get_current_task_btf()->flags & PF_KTHREAD) == 0;
+}
+
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct* woken) {
   struct cpu_state* state = own_state();
@@ -179,7 +194,7 @@ int BPF_PROG(on_waking, struct task_struct* woken) {
     draft.flags = HWTAP_TIMELINE_BY_INTERRUPT;
     draft.code = state->interrupt.code;
     __builtin_memcpy(draft.name, state->interrupt.name, sizeof draft.name);
-  } else if (state->softirq_ns != 0) {
+  } else if (state->softirq_ns != 0 && !is_local_packet(state)) {
     draft.flags = HWTAP_TIMELINE_BY_SOFTIRQ;
     draft.code = state->softirq;
   } else {
@@ -188,6 +203,16 @@ int BPF_PROG(on_waking, struct task_struct* woken) {
   if (is_throttled(woken)) draft.flags |= HWTAP_TIMELINE_QUOTA_SPENT;
   draft.kind = HWTAP_TIMELINE_WAKING;
   draft.number = thread_id(woken, settings.reader_namespace);
+  draft.begin_ns = draft.end_ns = bpf_ktime_get_ns();
+  publish(&draft);
+  return 0;
+}
+
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(on_move, struct task_struct* moved, int cpu) {
+  if (is_hidden(moved)) return 0;
+  record_t draft = {
+      .kind = HWTAP_TIMELINE_MOVED, .code = cpu, .number = thread_id(moved, settings.reader_namespace)};
   draft.begin_ns = draft.end_ns = bpf_ktime_get_ns();
   publish(&draft);
   return 0;
@@ -235,7 +260,7 @@ int after_interrupt(void* unused) {
   struct cpu_state* state = own_state();
   record_t* current = record_at(own_place());
   if (!state || !current || state->interrupt.begin_ns == 0) return 0;
-  const __u64 now_ns = state->interrupt.end_ns = bpf_ktime_get_ns();
+  const __u64 now_ns = state->interrupted_ns = state->interrupt.end_ns = bpf_ktime_get_ns();
   publish(&state->interrupt);
   state->interrupt.begin_ns = 0;
   if (!state->is_timer) return 0;
@@ -310,7 +335,9 @@ int BPF_PROG(on_system_call, void* registers, long number) {
   struct cpu_state* state = state_if_readers();
   if (!state) return 0;
   state->call = number;
-  state->call_ns = bpf_ktime_get_ns();
+  const __u64 now_ns = bpf_ktime_get_ns();
+  state->call_ns = now_ns - state->returned_ns < CROSSING_NS ? state->returned_ns : now_ns;
+  state->fault_ns = 0;
   return 0;
 }
 
@@ -318,7 +345,7 @@ SEC("raw_tp/sys_exit")
 int after_system_call(void* unused) {
   struct cpu_state* state = state_if_readers();
   if (!state) return 0;
-  const __u64 now_ns = bpf_ktime_get_ns();
+  const __u64 now_ns = state->returned_ns = bpf_ktime_get_ns();
   __u64 begin_ns = state->call_ns;
   __u8 flags = 0;
   state->call_ns = 0;
@@ -359,6 +386,10 @@ int on_fault_event(void* unused) { return begin_fault(); }
 
 SEC("perf_event")
 int after_fault_event(void* unused) { return end_fault(); }
+
+/* A fault that ends in a signal has neither of perf's events at its end. */
+SEC("raw_tp/signal_deliver")
+int BPF_PROG(on_signal, int number) { return number == SIGSEGV || number == SIGBUS ? end_fault() : 0; }
 
 SEC("fentry/handle_mm_fault")
 int BPF_PROG(on_fault_handler, void* area, unsigned long address, unsigned int flags) {

@@ -38,8 +38,9 @@ BpfPrograms timeline_programs(const TimelineReader& reader) {
 // Each end comes before its start, so that nothing seems to go on for ever.
 TimelineHooks::TimelineHooks(const TimelineReader& reader) : programs_(timeline_programs(reader)) {
   bool is_whole = programs_.attach("after_interrupt", "irq_handler_exit");
-  for (const char* program : {"on_switch", "on_waking", "on_device_interrupt", "on_timer", "after_softirq",
-                              "on_softirq", "after_system_call", "on_system_call"})
+  for (const char* program :
+       {"on_switch", "on_waking", "on_move", "on_signal", "on_device_interrupt", "on_timer", "after_softirq",
+        "on_softirq", "after_system_call", "on_system_call"})
     is_whole = is_whole && programs_.attach(program);
   if (!is_whole)
     throw std::runtime_error("the kernel lacks some tracepoints; it takes CONFIG_FTRACE_SYSCALLS");

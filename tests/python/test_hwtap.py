@@ -180,7 +180,8 @@ def test_a_region_marks_its_own_slow_calls_and_has_percentiles(node):
         time.sleep(pause)
 
     with hwtap.Follower(segment=node.segment) as follower:
-        limited(0.02)
+        with hwtap.region("outer"):
+            limited(0.02)
         with hwtap.region("patient", limit=3600):
             pass
         for call in range(100):
@@ -189,6 +190,7 @@ def test_a_region_marks_its_own_slow_calls_and_has_percentiles(node):
     summary = follower.summary()
     marks = {one["name"].split(".")[-1]: one for one in summary["marks"]}
     assert set(marks) == {"limited", "ranked"} and marks["limited"]["count"] == 1
+    assert marks["limited"]["name"].startswith("outer/")
     [ranked] = [one["percentiles"] for one in summary["regions"] if one["name"] == "ranked"]
     assert ranked["p50"] < 0.3 <= ranked["max"] == marks["ranked"]["worst"][0]["seconds"]
     for wrong in ({"limit": 0}, {"percentile": 0.99}, {"limit": 1, "percentile": 99}):

@@ -6,10 +6,15 @@
 //   shootdown  the thread "unmapper" changes a mapping              faults      a request touches new pages
 //   none       for a cause from outside                             computing   a request has far more to do
 //
+// These go with another: with "sleepy" every request also sleeps 4 ms, and with "guarded" each follows a
+// handled SIGSEGV. "reads" is a request of thousands of tiny reads, and "socket" one that asks the thread
+// "backend" over TCP.
+//
 // Each strikes for a few milliseconds, with gaps of GAP_MS. Requests run on the last CPU, and their region
 // marks those that take 75 % longer than usual. It prints how many did, and the id of the task at fault
 // or 0.
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -33,6 +38,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kStrike = 3ms;
+constexpr auto kSleep = 4ms;
 constexpr std::size_t kPage = 4096;
 
 void work(int units) {
@@ -64,6 +70,29 @@ void touch(volatile char* memory, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += kPage) memory[at] = 1;
 }
 
+char* const guard_page = map_small_pages(kPage);
+
+void trip_guard() {
+  (void)std::signal(SIGSEGV, [](int) {
+    mprotect(guard_page, kPage, PROT_READ | PROT_WRITE);
+  });  // NOLINT(bugprone-signal-handler,cert-msc54-cpp,cert-sig30-c)
+  mprotect(guard_page, kPage, PROT_NONE);
+  touch(guard_page, kPage);
+}
+
+// Both ends of a TCP connection on loopback.
+std::pair<int, int> connect_to_self() {
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* named = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  const int near = socket(AF_INET, SOCK_STREAM, 0);
+  if (listener < 0 || near < 0 || bind(listener, named, size) != 0 || listen(listener, 1) != 0 ||
+      getsockname(listener, named, &size) != 0 || connect(near, named, size) != 0)
+    std::abort();
+  return {near, accept(listener, nullptr, nullptr)};
+}
+
 class Server {
  public:
   Server(const std::string& causes, Clock::duration gap) : causes_(',' + causes + ','), gap_(gap) {
@@ -73,7 +102,8 @@ class Server {
       if (CPU_ISSET(cpu, &allowed)) cpus_.push_back(cpu);
     }
     move_to(cpus_.back());
-    limit_ = usual_time() * 7 / 4;
+    limit_ = usual_time() * 7 / 4 + (has("sleepy") ? kSleep + 700us : 0ms);
+    if (has("reads")) file_ = open("/dev/zero", O_RDONLY);
     if (has("fork")) touch(map_small_pages(kForkedBytes), kForkedBytes);
     if (has("call")) touch(buffer_, kBufferBytes);
     if (has("fsync")) file_ = open(".", O_TMPFILE | O_WRONLY, 0600);
@@ -139,6 +169,16 @@ class Server {
         burn();
       });
     }
+    if (has("socket")) {
+      const std::pair ends = connect_to_self();
+      file_ = ends.first;
+      start_thread("backend", cpus_.front(), [far = ends.second] {
+        char byte = 0;
+        if (recv(far, &byte, 1, MSG_DONTWAIT) != 1) return;
+        burn();
+        send(far, &byte, 1, 0);
+      });
+    }
     if (has("shootdown")) {
       start_thread("unmapper", cpus_.front(), [page = map_small_pages(kPage)] {
         repeat_for(kStrike, [&] {
@@ -151,6 +191,7 @@ class Server {
   }
 
   void prepare_strike() const {
+    if (has("guarded")) trip_guard();
     if (has("faults")) madvise(buffer_, kBufferBytes, MADV_DONTNEED);
     if (has("fsync") && pwrite(file_, buffer_, kBufferBytes / 4, 0) < 0) std::abort();
   }
@@ -160,6 +201,8 @@ class Server {
     if (has("fsync")) fsync(file_);
     if (has("call")) syscall(SYS_getrandom, buffer_, kBufferBytes / 4, 0);
     if (has("computing")) work(60);
+    for (int count = has("reads") ? 5000 : 0; count > 0; --count) (void)!read(file_, buffer_, 1);
+    if (has("socket") && write(file_, buffer_, 1) == 1) (void)!read(file_, buffer_, 1);
     if (has("fork") && fork() == 0) {
       move_to(cpus_.front());
       _exit(0);
@@ -173,6 +216,7 @@ class Server {
     mutex_.lock();
     mutex_.unlock();
     if (strikes) strike();
+    if (has("sleepy")) std::this_thread::sleep_for(kSleep);
     return Clock::now() - begin;
   }
 

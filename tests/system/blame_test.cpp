@@ -95,6 +95,23 @@ TEST(Alone, TheTimelineFindsAQuota) {
   expect_first(group.launcher() + Words{DELAYED, "none", "0.25", "5"}, "kernel", {"throttled"});
 }
 
+TEST(Alone, TheMainCauseIsWhatAUsualCallLacks) {
+  REQUIRE_BPF();
+  REQUIRE_TWO_CPUS();
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer is another cause";
+  for (const auto& [planted, words] : {std::pair("sleepy,computing,guarded", "its own code"),
+                                       {"reads", "system call"},
+                                       {"socket", "until 'backend'"}}) {
+    EXPECT_TRUE(in_some_run(
+        [cause = planted] {
+          return real_run({DELAYED, cause, "0.4", "20"});
+        },
+        [text = words](const RealRun& report) {
+          return report.summary["marks"][0]["text"].get<std::string>().find(text) != std::string::npos;
+        }));
+  }
+}
+
 TEST(Alone, TwoCausesInOneRunAreBothFound) {
   REQUIRE_BPF();
   REQUIRE_TWO_CPUS();

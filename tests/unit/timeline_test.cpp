@@ -82,6 +82,21 @@ TEST(Timeline, ASleepEndsAtItsWakingAndTheRestIsAWaitOnTheNextCpu) {
                           "25 preempted by 'gzip' (pid 9)", "25 its own code"));
 }
 
+TEST(Timeline, AThreadThatIsMovedWaitedOnEachCpuInTurn) {
+  WrittenTimeline written;
+  written.own_run(0, 0, 20, HWTAP_TIMELINE_SLEPT);
+  written.add(0, HWTAP_TIMELINE_WAKING, 30, 30, 8, "hog").number = kOwn;
+  written.add(0, HWTAP_TIMELINE_MOVED, 80, 80, 0, "", 1).number = kOwn;
+  written.add(0, HWTAP_TIMELINE_RAN, 20, 300, 8, "hog");
+  written.add(1, HWTAP_TIMELINE_RAN, 0, 70, 9, "innocent");
+  written.add(1, HWTAP_TIMELINE_RAN, 70, 85, 10, "gzip");
+  written.own_run(1, 85, 300);
+  EXPECT_THAT(
+      written.split(10, 100, 1),
+      ElementsAre("10 its own code", "10 blocked, until 'hog' (pid 8) woke it",
+                  "50 preempted by 'hog' (pid 8)", "5 preempted by 'gzip' (pid 10)", "15 its own code"));
+}
+
 TEST(Timeline, WhatTheRingLostIsUnexplained) {
   WrittenTimeline written(64);
   written.own_run(0, 0, 20);
@@ -120,7 +135,7 @@ TEST(Timeline, AnyEventsSplitAMarkExactly) {
       events.events.push_back({begin,
                                begin + below(300),
                                below(3) - 1,
-                               static_cast<model::Event::Kind>(below(2) * below(12)),
+                               static_cast<model::Event::Kind>(below(2) * below(13)),
                                {.tid = static_cast<std::uint32_t>(below(3))},
                                static_cast<model::Event::Exit>(below(6)),
                                below(100)});

@@ -23,6 +23,30 @@ constexpr std::size_t kMostDrawn = 4096;
 
 }  // namespace
 
+void set_usual_call(model::Blame& blame, std::int64_t usual_ns) {
+  using enum model::Delay;
+  blame.usual_ns = usual_ns;
+  if (std::ranges::max(blame.usual_by_cause_ns) > 0) return;
+  // It goes to the first of these that has room for it in every slow call.
+  const auto has_room = [&](model::Delay cause) {
+    double time_ns = 0;
+    for (const model::BlameShare& share : blame.causes)
+      time_ns += share.what.cause == cause ? static_cast<double>(share.time_ns) : 0;
+    return time_ns >= 0.85 * static_cast<double>(usual_ns) * static_cast<double>(blame.durations.count);
+  };
+  const std::array likely{own_code, blocked, io, system_call};
+  const auto* cause = std::ranges::find_if(likely, has_room);
+  blame.usual_by_cause_ns.at(static_cast<std::size_t>(cause == likely.end() ? own_code : *cause)) = usual_ns;
+}
+
+void BlameFold::usual_call(const model::Mark& mark, const model::MarkTimeline& timeline) {
+  UsualCalls& calls = usual_[mark.name];
+  ++calls.count;
+  for (const model::BlamePiece& piece : split_by_timeline(timeline, mark.begin_ns, mark.time_ns))
+    calls.time_ns.at(static_cast<std::size_t>(piece.what.cause)) +=
+        static_cast<double>(piece.end_ns - piece.begin_ns);
+}
+
 void BlameFold::usage(const model::ThreadUsage& usage) {
   Thread& thread = threads_[usage.tid];
   held_ -= thread.accounts.size();
@@ -109,6 +133,10 @@ std::map<std::uint32_t, model::Blame> BlameFold::finish() {
   std::map<std::uint32_t, model::Blame> all;
   for (auto& [name, named] : by_name_) {
     named.blame.causes = named.causes.ranked();
+    const UsualCalls& usual = usual_[name];
+    for (std::size_t cause = 0; cause < model::kDelays && usual.count > 0; ++cause)
+      named.blame.usual_by_cause_ns.at(cause) =
+          static_cast<std::int64_t>(usual.time_ns.at(cause) / usual.count);
     const auto& times = named.time_by_evidence_ns;
     named.blame.evidence = static_cast<Evidence>(std::ranges::max_element(times) - times.begin());
     all[name] = std::move(named.blame);

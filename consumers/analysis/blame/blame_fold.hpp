@@ -8,6 +8,9 @@
 
 namespace hwtap::analysis {
 
+// Notes how long a usual call takes. If none was examined, it also guesses where that time goes.
+void set_usual_call(model::Blame& blame, std::int64_t usual_ns);
+
 class BlameFold {
  public:
   void thread(std::uint32_t track, std::uint32_t tid) { tids_[track] = tid; }
@@ -15,6 +18,9 @@ class BlameFold {
 
   // Takes a slow mark, and the timeline that came before it.
   void mark(const model::Mark& mark, std::optional<model::MarkTimeline> timeline);
+
+  // Takes the end of a call that was not slow, and its timeline.
+  void usual_call(const model::Mark& mark, const model::MarkTimeline& timeline);
 
   // By the numbers of their names.
   std::map<std::uint32_t, model::Blame> finish();
@@ -24,6 +30,11 @@ class BlameFold {
     model::Blame blame;
     CauseTally causes;
     std::array<double, 4> time_by_evidence_ns{};
+  };
+
+  struct UsualCalls {
+    double count = 0;
+    std::array<double, model::kDelays> time_ns{};
   };
 
   struct Thread {
@@ -38,7 +49,8 @@ class BlameFold {
   std::map<std::uint32_t, std::uint32_t> tids_;  // by track
   std::map<std::uint32_t, Thread> threads_;      // by tid
   std::map<std::uint32_t, Named> by_name_;
-  std::size_t held_ = 0;  // intervals and waiting marks, in all threads
+  std::map<std::uint32_t, UsualCalls> usual_;  // by name
+  std::size_t held_ = 0;                       // intervals and waiting marks, in all threads
 };
 
 }  // namespace hwtap::analysis

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <span>
+#include <utility>
 
 namespace hwtap::analysis {
 namespace {
@@ -16,6 +17,9 @@ using Layer = std::vector<const Event*>;
 
 // A waking can come just before its thread has left the CPU.
 constexpr std::int64_t kEarlyWakingNs = 10'000;
+
+// A move this soon after a waking is the choice of a CPU for it, and ends no wait.
+constexpr std::int64_t kPlacingNs = 20'000;
 
 // All the time in these is for storage's sake.
 constexpr std::array kSyncCalls{"fsync",           "fdatasync", "sync",         "syncfs",
@@ -143,7 +147,7 @@ class Splitter {
 
   // The thread was ready to run. A CPU that stood idle meanwhile was waking up, which counts with the sleep
   // before.
-  void claim_wait(std::int64_t begin_ns, std::int64_t end_ns, std::int32_t cpu, const Blamed& while_idle) {
+  void claim_wait_on(std::int64_t begin_ns, std::int64_t end_ns, std::int32_t cpu, const Blamed& while_idle) {
     const Layer& tasks = others_[cpu];
     auto task = std::ranges::upper_bound(tasks, begin_ns, {}, &Event::begin_ns);
     if (task != tasks.begin()) --task;
@@ -151,6 +155,23 @@ class Splitter {
       claim(std::max(begin_ns, (*task)->begin_ns), std::min(end_ns, (*task)->end_ns),
             (*task)->kind == Event::Kind::idle ? while_idle : Blamed{Delay::preempted, (*task)->who});
     }
+  }
+
+  // The thread waited on the CPU that it had left, until it was moved to another.
+  void claim_wait(std::int64_t ready_ns, const Event* before, const Event* after, const Blamed& while_idle) {
+    const std::int64_t end_ns = after == nullptr ? end_ns_ : after->begin_ns;
+    const Layer& moves = layers_[Event::Kind::moved];
+    auto move =
+        std::ranges::lower_bound(moves, before == nullptr ? begin_ns_ : before->end_ns, {}, &Event::begin_ns);
+    const bool is_moved = move != moves.end() && (*move)->begin_ns <= end_ns;
+    const Event* first = is_moved || after == nullptr ? before : after;
+    std::int32_t cpu = first == nullptr ? -1 : first->cpu;
+    for (; move != moves.end() && (*move)->begin_ns <= end_ns && steps_left_-- > 0; ++move) {
+      if ((*move)->begin_ns > ready_ns + kPlacingNs)
+        claim_wait_on(std::exchange(ready_ns, (*move)->begin_ns), (*move)->begin_ns, cpu, while_idle);
+      cpu = (*move)->cpu;
+    }
+    claim_wait_on(ready_ns, end_ns, cpu, while_idle);
   }
 
   // The time between two of the thread's runs, either of which may be beyond the mark.
@@ -165,16 +186,15 @@ class Splitter {
     if (exit == throttled) {
       claim(begin_ns, end_ns, {Delay::throttled});
     } else if (exit == preempted) {
-      // A thread that ran next on another CPU had waited on the first until it was moved.
-      claim_wait(begin_ns, end_ns, before->cpu, {});
+      claim_wait(begin_ns, before, after, {});
       if (!has_wakings_) claim(begin_ns, end_ns, {Delay::preempted});
     } else if (exit != unknown || waking != nullptr) {
       const Blamed sleep = sleep_of(exit, begin_ns, waking);
       claim(begin_ns, waking == nullptr ? end_ns : waking->begin_ns, sleep);
       if (waking != nullptr && waking->exit == throttled) claim(begin_ns, end_ns, {Delay::throttled});
-      if (after != nullptr) claim_wait(begin_ns, end_ns, after->cpu, sleep);
+      if (waking != nullptr) claim_wait(std::max(begin_ns, waking->begin_ns), before, after, sleep);
     } else if (after != nullptr) {
-      claim_wait(begin_ns, end_ns, after->cpu, {});
+      claim_wait(begin_ns, before, after, {});
     }
     claim(begin_ns, end_ns, {});
   }

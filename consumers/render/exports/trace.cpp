@@ -64,7 +64,7 @@ void TraceSink::add_summary(const Summary& summary) {
     add_sentence("slow " + marks.name, slow_marks_heading(marks));
     int rank = 0;
     for (const WorstMark& mark : marks.blame.worst) {
-      const std::string cause = cause_text(main_cause(mark.causes, 1, marks.blame.usual_ns).what);
+      const std::string cause = cause_text(main_cause(marks.blame, mark));
       add_slice({"slowest " + marks.name, "Summary"}, fmt::format("#{}: {}", ++rank, cause), mark.begin_ns,
                 mark.end_ns);
     }
@@ -90,8 +90,8 @@ void TraceSink::add_timeline(const Mark& mark, MarkTimeline timeline) {
 
 void TraceSink::mark(const Mark& mark) {
   write_mark(mark);
-  if (mark.kind != MarkKind::slow) return;
-  if (std::optional<MarkTimeline> timeline = std::exchange(timeline_, std::nullopt))
+  if (std::optional<MarkTimeline> timeline = std::exchange(timeline_, std::nullopt);
+      timeline && mark.kind == MarkKind::slow)
     add_timeline(mark, std::move(*timeline));
 }
 

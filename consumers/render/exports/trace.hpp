@@ -78,7 +78,7 @@ class TraceSink : public stream::Sink {
   stream::SeriesTable table_;
   std::vector<Counter> counters_;  // by series
   std::vector<std::string> names_{1};
-  std::optional<MarkTimeline> timeline_;  // of the next slow mark
+  std::optional<MarkTimeline> timeline_;  // of the next mark
   std::map<Lane, LaneState> lanes_;
 };
 

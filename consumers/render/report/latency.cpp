@@ -25,7 +25,7 @@ std::string marks_histogram_html(const SlowMarks& marks, const Summary& summary)
   Histogram calls;
   std::uint64_t finished = 0;
   for (const Region& region : summary.regions) {
-    if (region.path.back() != marks.name) continue;
+    if (!marks.are_of(region)) continue;
     calls.add(region.durations);
     finished += region.calls - region.unfinished;
   }
@@ -47,9 +47,9 @@ std::string causes_html(const SlowMarks& marks) {
 std::string worst_html(const Blame& blame, std::int64_t start_ns) {
   std::string html = "<h4>The slowest</h4>\n";
   for (const WorstMark& mark : blame.worst) {
-    const std::string line = fmt::format("{} at {:.6f} s: {}", duration_text(mark.end_ns - mark.begin_ns),
-                                         seconds_of(mark.begin_ns - start_ns),
-                                         cause_text(main_cause(mark.causes, 1, blame.usual_ns).what));
+    const std::string line =
+        fmt::format("{} at {:.6f} s: {}", duration_text(mark.end_ns - mark.begin_ns),
+                    seconds_of(mark.begin_ns - start_ns), cause_text(main_cause(blame, mark)));
     html +=
         fmt::format("<details class=\"worst\"{}>{}{}</details>\n", &mark == blame.worst.data() ? " open" : "",
                     element("summary", line), timeline_html(mark));
@@ -76,8 +76,7 @@ std::string marks_html(const SlowMarks& marks, const Summary& summary, const std
       element("p", lead + slow_marks_heading(marks), "lead") + marks_histogram_html(marks, summary);
   if (marks.blame.evidence != Evidence::none)
     html += worst_html(marks.blame, summary.start.time_ns) + causes_html(marks);
-  return html + element("p", evidence_text(marks.blame, summary.end.timeline_refusal), "hint") +
-         differences_html(marks);
+  return html + element("p", evidence_text(marks.blame, summary.end), "hint") + differences_html(marks);
 }
 
 std::string slow_marks_html(const std::vector<std::string>& parts, std::size_t count) {
@@ -92,7 +91,7 @@ std::string latency_html(const Summary& summary) {
   std::vector<const Region*> regions;
   for (const Region& region : summary.regions) {
     if (region.durations.count >= kFewestCallsForPercentiles &&
-        std::ranges::count(summary.slow_marks, region.path.back(), &SlowMarks::name) == 0)
+        std::ranges::none_of(summary.slow_marks, [&](const SlowMarks& one) { return one.are_of(region); }))
       regions.push_back(&region);
   }
   std::ranges::stable_sort(regions, std::greater(), &Region::seconds);

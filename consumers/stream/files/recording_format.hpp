@@ -85,7 +85,7 @@ void fields(auto& io, Is<End> auto& end) {
   if (io.goes_on())
     members(io, end.answered_ns, cost.cpu_ns, cost.during_run_ns, cost.shared_cpus, cost.has_own_engine,
             end.had_late_reads);
-  if (io.goes_on()) members(io, end.timeline_refusal);
+  if (io.goes_on()) members(io, end.timeline_refusal, end.was_perf_refused);
 }
 
 void fields(auto& io, Is<Actor> auto& who) {

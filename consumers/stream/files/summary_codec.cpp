@@ -81,6 +81,7 @@ void blame_fields(auto& io, auto& blame) {
   };
   members(io, blame.evidence, blame.with_lost_records, blame.lacks_page_faults, blame.usual_ns);
   for (auto& count : blame.by_evidence) io.number(count);
+  for (auto& time_ns : blame.usual_by_cause_ns) members(io, time_ns);
   histogram_fields(io, blame.durations);
   io.list(blame.causes, share_fields);
   io.list(blame.worst, [&](auto& mark) {

@@ -67,7 +67,7 @@ void MarkDrain::learn_names() {
         std::string_view(ring_->text.data(), ring_->text.size())
             .substr(name.text, std::min<std::size_t>(name.length, shm::MarkRing::kLongestName)));
     const std::uint32_t above = names_[parent].number;
-    names_.push_back({parent, parent != 0 && above == 0 ? 0 : all_names_.number(above, text), text});
+    names_.push_back({parent, parent != 0 && above == 0 ? 0 : all_names_.number(above, text)});
   }
 }
 
@@ -95,10 +95,13 @@ void MarkDrain::find_slow_mark(PendingEntry& held) {
   Name& name = names_[tag.name < names_.size() ? tag.name : 0];
   const std::int64_t begin_ns = std::min(held.begin_ns, held.time_ns);
   if (tag.kind == begin) name.bound = std::bit_cast<float>(tag.detail);
-  held.is_slow = tag.kind == slow ||
-                 (tag.kind == end && name.bound > 0 && name.number != 0 &&
-                  all_names_.slow_calls(name.number).is_slow(tag.rule, name.bound, held.time_ns - begin_ns));
-  if (held.is_slow)
+  held.is_slow = tag.kind == slow;
+  if (tag.kind == end && name.bound > 0 && name.number != 0) {
+    SlowCalls& calls = all_names_.slow_calls(name.number);
+    held.is_slow = calls.is_slow(tag.rule, name.bound, held.time_ns - begin_ns);
+    held.is_example = !held.is_slow && calls.wants_example(held.time_ns);
+  }
+  if (held.is_slow || held.is_example)
     slow_.push_back({{static_cast<std::uint32_t>(numbers_.here(collected_tid_).thread), tag.detail, begin_ns,
                       held.time_ns}});
 }
@@ -167,7 +170,7 @@ void MarkDrain::seal(std::int64_t time_ns) {
   if (ring_->head.load(std::memory_order_acquire) != cursor_) totals_hold_ = false;
   ring_ = nullptr;
   while (!held_.empty() && held_.back().turn_ns > time_ns) {
-    if (held_.back().is_slow) slow_.pop_back();
+    if (held_.back().is_slow || held_.back().is_example) slow_.pop_back();
     held_.pop_back();
     totals_hold_ = false;
   }
@@ -213,9 +216,11 @@ void MarkDrain::take(const PendingEntry& held) {
       move_to(name, held.time_ns, true);
       names_[name].calls -= 1;
       names_[name].time_ns -= held.time_ns - held.begin_ns;
+      if (const auto usual = held.is_example ? take_examined().timeline : std::nullopt)
+        sink_.mark_timeline(*usual);
       close_innermost(MarkKind::end, std::min(std::max(held.begin_ns, joined_ns_), held.time_ns),
                       held.time_ns);
-      if (held.is_slow) emit_slow_mark(all_names_.number(0, names_[name].text));
+      if (held.is_slow) emit_slow_mark(names_[name].number);
       break;
     case shm::MarkRing::Kind::enter:
       move_to(0, held.time_ns, true);
@@ -254,10 +259,15 @@ void MarkDrain::emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, s
   }
 }
 
-void MarkDrain::emit_slow_mark(std::uint32_t number) {
-  const PendingSlowMark mark = std::move(slow_.front());
+MarkDrain::PendingSlowMark MarkDrain::take_examined() {
+  PendingSlowMark mark = std::move(slow_.front());
   slow_.pop_front();
   examined_ -= examined_ > 0;
+  return mark;
+}
+
+void MarkDrain::emit_slow_mark(std::uint32_t number) {
+  const PendingSlowMark mark = take_examined();
   if (number == 0) {
     ++unnamed_;
     return;

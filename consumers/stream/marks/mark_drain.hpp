@@ -65,10 +65,11 @@ class MarkDrain : public Drain {
     std::int64_t time_ns;
     std::int64_t begin_ns;
     shm::MarkRing::Tag tag;
-    bool is_slow = false;  // a slow mark, or the end of a call that its region's rule makes one
+    bool is_slow = false;     // a slow mark, or the end of a call that its region's rule makes one
+    bool is_example = false;  // the end of a call that is examined to show what is usual
   };
 
-  // One for each entry in `held_` that makes a slow mark.
+  // One for each entry in `held_` that makes a slow mark or is an example.
   struct PendingSlowMark {
     MarkedSpan span;
     std::optional<MarkTimeline> timeline;
@@ -77,7 +78,6 @@ class MarkDrain : public Drain {
   struct Name {
     std::uint16_t parent = 0;
     std::uint32_t number = 0;
-    std::string text;
     // The totals below are unsigned, so that whatever a damaged ring holds cannot overflow them.
     std::uint64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
     std::uint64_t time_ns = 0;
@@ -94,6 +94,7 @@ class MarkDrain : public Drain {
   void learn_names();
   void find_slow_mark(PendingEntry& held);
   void tell_thread(std::uint32_t tid);
+  PendingSlowMark take_examined();
   void emit_slow_mark(std::uint32_t number);
   void add_totals(std::int64_t sign);
   void give_totals();

@@ -24,12 +24,23 @@ class SlowCalls {
     return time_ns >= limit_ns_;
   }
 
+  // Whether a call that was not slow, and ended at this time, is to show what is usual. Examples grow rarer.
+  bool wants_example(std::int64_t time_ns) {
+    if (time_ns < next_example_ns_) return false;
+    pause_ns_ = std::min(pause_ns_ + pause_ns_ / 4, kLongestPauseNs);
+    next_example_ns_ = time_ns + pause_ns_;
+    return true;
+  }
+
  private:
+  static constexpr std::int64_t kLongestPauseNs = 1'000'000'000;
   static constexpr std::uint64_t kFewestCalls = 20;
 
   model::Histogram calls_;
   std::uint64_t next_review_ = 0;
   std::int64_t limit_ns_ = INT64_MAX;
+  std::int64_t pause_ns_ = 4'000'000;
+  std::int64_t next_example_ns_ = 0;
 };
 
 }  // namespace hwtap::stream

@@ -41,6 +41,7 @@ class EventMaker {
       : mark_(mark), excerpts_(std::move(excerpts)) {
     for (const CpuExcerpt& excerpt : excerpts_) {
       for (const TimelineRecord& record : excerpt.records) {
+        if (is_own_move(record)) cpus_.insert(record.code);
         if (record.kind == HWTAP_TIMELINE_RAN && record.tid == mark.tid)
           runs_.push_back({&record, excerpt.cpu});
       }
@@ -49,11 +50,10 @@ class EventMaker {
   }
 
   std::vector<Event> make() {
-    std::set<unsigned> cpus{static_cast<unsigned>(mark_.cpu)};
-    for (const OwnRun& run : runs_) cpus.insert(run.cpu);
+    for (const OwnRun& run : runs_) cpus_.insert(run.cpu);
     const bool has_every_run = knows_every_run();
     for (const CpuExcerpt& excerpt : excerpts_) {
-      const bool is_threads = cpus.contains(excerpt.cpu);
+      const bool is_threads = cpus_.contains(excerpt.cpu);
       if (excerpt.lost_until_ns > mark_.begin_ns && (is_threads || !has_every_run))
         events_.push_back(
             {mark_.begin_ns, excerpt.lost_until_ns, static_cast<int>(excerpt.cpu), Event::Kind::lost});
@@ -66,6 +66,10 @@ class EventMaker {
   }
 
  private:
+  bool is_own_move(const TimelineRecord& record) const {
+    return record.kind == HWTAP_TIMELINE_MOVED && record.number == mark_.tid;
+  }
+
   // Whether the thread ran nowhere else during the mark. A run's number counts its thread's switches, and so
   // a run that has not ended has the number of the one before it.
   bool knows_every_run() const {
@@ -107,6 +111,9 @@ class EventMaker {
         if (record.number != mark_.tid) return;
         events_.push_back(event(waking, waker_of(record)));
         if (has_flag(record, HWTAP_TIMELINE_QUOTA_SPENT)) events_.back().exit = Event::Exit::throttled;
+        return;
+      case HWTAP_TIMELINE_MOVED:
+        if (is_own_move(record)) events_.push_back({begin_of(record), begin_of(record), record.code, moved});
         return;
       case HWTAP_TIMELINE_INTERRUPT:
         return add_if_own(interrupt, interrupt_of);
@@ -160,6 +167,7 @@ class EventMaker {
 
   const MarkedSpan& mark_;
   std::vector<CpuExcerpt> excerpts_;
+  std::set<unsigned> cpus_{static_cast<unsigned>(mark_.cpu)};  // on which the thread ran or waited
   std::vector<OwnRun> runs_;
   std::vector<const TimelineRecord*> calls_;
   std::vector<const TimelineRecord*> faults_;

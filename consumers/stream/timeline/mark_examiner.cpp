@@ -50,7 +50,8 @@ void MarkExaminer::follow(const std::vector<ThreadId>& threads) {
         known->second.wanted_ns = now_ns;
       } else if (threads_.size() < kMostSwitchThreads) {
         const std::size_t bytes = threads_.size() < kThreadsWithLongRings ? kLongRingBytes : kShortRingBytes;
-        threads_.emplace(id.thread, Followed{{id.thread, bytes}, now_ns});
+        was_perf_refused_ |= threads_.emplace(id.thread, Followed{{id.thread, bytes}, now_ns})
+                                 .first->second.records.was_refused();
       }
     }
   }

@@ -29,6 +29,7 @@ class MarkExaminer {
   std::optional<model::MarkTimeline> timeline_of(const MarkedSpan& mark);
 
   model::TimelineRefusal refusal() const;
+  bool was_perf_refused() const { return was_perf_refused_; }
 
  private:
   struct Followed {
@@ -42,6 +43,7 @@ class MarkExaminer {
   bool names_other_users_;
   std::optional<KernelTimeline> kernel_;
   bool had_timeline_ = false;
+  bool was_perf_refused_ = false;
   std::map<pid_t, Followed> threads_;
   CpuBudget budget_{4, 50'000'000};
   std::int64_t longest_ns_ = 0;  // of the marks so far

@@ -124,6 +124,7 @@ SwitchRecords::SwitchRecords(pid_t thread, std::size_t bytes) {
   if (!offset_ns) return;
   clock_offset_ns_ = *offset_ns;
   events_[0] = open_fault_event(thread, PERF_COUNT_SW_PAGE_FAULTS);
+  was_refused_ = !events_[0] && (errno == EACCES || errno == EPERM || errno == ENOSYS);
   const auto page_bytes = static_cast<std::size_t>(getpagesize());
   for (; events_[0] && !memory_ && bytes >= 4 * page_bytes; bytes /= 2)
     memory_ = map_ring(events_[0], page_bytes + bytes);

@@ -89,7 +89,9 @@ def region(name: Union[str, Callable[..., Any], None] = None, *, limit: Optional
 
     if isinstance(name, str):
         return _Region(name, limit, percentile)
-    return decorate if name is None else decorate(name)
+    if name is None:
+        return decorate
+    return decorate(name)
 
 
 class Follower:
