@@ -51,7 +51,8 @@ std::int64_t Histogram::quantile_ns(double share) const {
   if (rank >= static_cast<double>(count)) return most_ns;
   std::uint64_t seen = 0;
   for (std::uint32_t i = 0; i < counts.size(); ++i) {
-    if (static_cast<double>(seen += counts[i]) < rank) continue;
+    seen += counts[i];
+    if (static_cast<double>(seen) < rank) continue;
     const std::int64_t floor_ns = floor_of(first_bucket + i);
     return std::clamp(floor_ns + (floor_of(first_bucket + i + 1) - floor_ns) / 2, least_ns, most_ns);
   }

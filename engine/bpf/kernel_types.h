@@ -71,7 +71,7 @@ struct pid {
 };
 
 struct task_struct {
-  unsigned int __state;
+  unsigned int __state; /* NOLINT(clang-diagnostic-reserved-identifier): the kernel's name */
   unsigned int flags;
   struct sched_entity se;
   struct sched_info sched_info;

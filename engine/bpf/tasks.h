@@ -13,7 +13,7 @@ const volatile struct hwtap_timeline_settings settings = {};
 /* The number that a pid has in a namespace, or 0. It is global, so that the verifier goes through it only
  * once. */
 __noinline __u32 number_in(__u64 address, __u32 inode) {
-  struct pid* pid = (struct pid*)address;
+  struct pid* pid = (struct pid*)address; /* NOLINT(performance-no-int-to-ptr) */
   const __u32 deepest = BPF_CORE_READ(pid, level);
   for (__u32 level = 0; level < DEEPEST_NAMESPACE && level <= deepest; ++level) {
     struct upid* one = (void*)&pid->numbers[0] + level * bpf_core_type_size(struct upid);

@@ -22,7 +22,7 @@ constexpr int kLookAtReaderMs = 500;
 bool is_in_group(int connection, const ucred& peer, gid_t group) {
   // The first call fails, and gives the size.
   socklen_t bytes = 0;
-  getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, nullptr, &bytes);
+  getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, &group, &bytes);
   std::vector<gid_t> groups(bytes / sizeof(gid_t));
   return peer.gid == group ||
          (getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) == 0 &&

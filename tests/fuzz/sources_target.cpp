@@ -122,7 +122,7 @@ class Machine : AccessObserver {
       tasks
           .emplace_back(plan.name, std::string(source.name), publisher,
                         Pace{.period = std::chrono::seconds(1)})
-          .start(std::move(plan.probe));
+          .start(plan);
       tasks.back().take_first_sample();
     }
     change();

@@ -42,13 +42,13 @@ TEST(Histogram, PercentilesSayWhenCallsAreMissing) {
 
 TEST(SlowCalls, APercentileMarksAboutItsShareAndNoneOfASteadyRegion) {
   constexpr auto kRule = shm::MarkRing::SlowRule::over_percentile;
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed)
+  std::mt19937 random(1);
   std::lognormal_distribution<double> spread(10, 1);
   stream::SlowCalls varied;
   stream::SlowCalls steady;
   int slow = 0;
   for (int i = 0; i < 100'000; ++i) {
-    slow += varied.is_slow(kRule, 99, static_cast<std::int64_t>(spread(random)));
+    slow += varied.is_slow(kRule, 99.0F, static_cast<std::int64_t>(spread(random)));
     ASSERT_FALSE(steady.is_slow(kRule, 99, 10'000));
   }
   EXPECT_NEAR(slow, 1000, 150);

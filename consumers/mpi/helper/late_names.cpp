@@ -1,5 +1,6 @@
 #include "consumers/mpi/helper/late_names.hpp"
 
+#include <utility>
 #include "base/text.hpp"
 #include "consumers/mpi/helper/region_names.h"
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "consumers/stream/marks/mark_drain.hpp"
+#include "consumers/stream/marks/name_registry.hpp"
 
 namespace hwtap::mpi {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "consumers/render/table.hpp"
+#include "consumers/render/phrases.hpp"
 
 namespace hwtap::render {
 

@@ -20,14 +20,6 @@ std::int64_t in_range(std::uint64_t wrapped) {
 
 }  // namespace
 
-std::uint32_t NameRegistry::number(std::uint32_t parent, const std::string& text) {
-  if (const auto found = numbers_.find({parent, text}); found != numbers_.end()) return found->second;
-  if (numbers_.size() == kMostNames) return 0;
-  sink_.name(parent, text);
-  const auto number = static_cast<std::uint32_t>(numbers_.size() + 1);
-  return numbers_[{parent, text}] = number;
-}
-
 MarkDrain::MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names,
                      Sink& sink, Writer writer)
     : ring_(&ring),
@@ -102,13 +94,8 @@ void MarkDrain::find_slow_mark(PendingEntry& held) {
     held.is_example = !held.is_slow && calls.wants_example(held.time_ns);
   }
   if (held.is_slow || held.is_example)
-    slow_.push_back({{static_cast<std::uint32_t>(numbers_.here(collected_tid_).thread), tag.detail, begin_ns,
-                      held.time_ns}});
-}
-
-void MarkDrain::examine(MarkExaminer& examiner, std::int64_t until_ns) {
-  for (; examined_ < slow_.size() && slow_[examined_].span.end_ns <= until_ns; ++examined_)
-    slow_[examined_].timeline = examiner.timeline_of(slow_[examined_].span);
+    spans_.add({static_cast<std::uint32_t>(numbers_.here(collected_tid_).thread), tag.detail, begin_ns,
+                held.time_ns});
 }
 
 std::uint64_t MarkDrain::collect() {
@@ -170,11 +157,10 @@ void MarkDrain::seal(std::int64_t time_ns) {
   if (ring_->head.load(std::memory_order_acquire) != cursor_) totals_hold_ = false;
   ring_ = nullptr;
   while (!held_.empty() && held_.back().turn_ns > time_ns) {
-    if (held_.back().is_slow || held_.back().is_example) slow_.pop_back();
+    if (held_.back().is_slow || held_.back().is_example) spans_.drop_last();
     held_.pop_back();
     totals_hold_ = false;
   }
-  examined_ = std::min(examined_, slow_.size());
   held_.push_back({time_ns, time_ns, 0, {.kind = shm::MarkRing::Kind::leave}});
 }
 
@@ -216,7 +202,7 @@ void MarkDrain::take(const PendingEntry& held) {
       move_to(name, held.time_ns, true);
       names_[name].calls -= 1;
       names_[name].time_ns -= held.time_ns - held.begin_ns;
-      if (const auto usual = held.is_example ? take_examined().timeline : std::nullopt)
+      if (const auto usual = held.is_example ? spans_.take_first().timeline : std::nullopt)
         sink_.mark_timeline(*usual);
       close_innermost(MarkKind::end, std::min(std::max(held.begin_ns, joined_ns_), held.time_ns),
                       held.time_ns);
@@ -259,15 +245,8 @@ void MarkDrain::emit(MarkKind kind, std::uint16_t name, std::int64_t begin_ns, s
   }
 }
 
-MarkDrain::PendingSlowMark MarkDrain::take_examined() {
-  PendingSlowMark mark = std::move(slow_.front());
-  slow_.pop_front();
-  examined_ -= examined_ > 0;
-  return mark;
-}
-
 void MarkDrain::emit_slow_mark(std::uint32_t number) {
-  const PendingSlowMark mark = take_examined();
+  const ExaminationQueue::Entry mark = spans_.take_first();
   if (number == 0) {
     ++unnamed_;
     return;

@@ -2,33 +2,15 @@
 #pragma once
 
 #include <deque>
-#include <map>
 
-#include "consumers/stream/marks/slow_calls.hpp"
+#include "consumers/stream/marks/name_registry.hpp"
 #include "consumers/stream/marks/thread_numbers.hpp"
 #include "consumers/stream/producer.hpp"
 #include "consumers/stream/sink.hpp"
-#include "consumers/stream/timeline/mark_examiner.hpp"
+#include "consumers/stream/timeline/examination_queue.hpp"
 #include "shm/marks/mark_ring.hpp"
 
 namespace hwtap::stream {
-
-// One number for each name within each parent, over all threads.
-class NameRegistry {
- public:
-  explicit NameRegistry(Sink& sink) : sink_(sink) {}
-
-  // Declares a new name to the sink. Returns 0 for a new name once there are kMostNames.
-  std::uint32_t number(std::uint32_t parent, const std::string& text);
-  std::uint32_t count() const { return static_cast<std::uint32_t>(numbers_.size()); }
-
-  SlowCalls& slow_calls(std::uint32_t number) { return slow_calls_[number]; }
-
- private:
-  Sink& sink_;
-  std::map<std::pair<std::uint32_t, std::string>, std::uint32_t> numbers_;
-  std::map<std::uint32_t, SlowCalls> slow_calls_;
-};
 
 class MarkDrain : public Drain {
  public:
@@ -54,7 +36,7 @@ class MarkDrain : public Drain {
   bool has_seen_slow_mark() const { return has_seen_slow_mark_; }
 
   // Finds the evidence of the slow marks that were collected, up to the first that ended after this time.
-  void examine(MarkExaminer& examiner, std::int64_t until_ns);
+  void examine(MarkExaminer& examiner, std::int64_t until_ns) { spans_.examine(examiner, until_ns); }
 
   std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().turn_ns; }
   void deliver(std::int64_t until_ns) override;
@@ -67,12 +49,6 @@ class MarkDrain : public Drain {
     shm::MarkRing::Tag tag;
     bool is_slow = false;     // a slow mark, or the end of a call that its region's rule makes one
     bool is_example = false;  // the end of a call that is examined to show what is usual
-  };
-
-  // One for each entry in `held_` that makes a slow mark or is an example.
-  struct PendingSlowMark {
-    MarkedSpan span;
-    std::optional<MarkTimeline> timeline;
   };
 
   struct Name {
@@ -94,7 +70,6 @@ class MarkDrain : public Drain {
   void learn_names();
   void find_slow_mark(PendingEntry& held);
   void tell_thread(std::uint32_t tid);
-  PendingSlowMark take_examined();
   void emit_slow_mark(std::uint32_t number);
   void add_totals(std::int64_t sign);
   void give_totals();
@@ -126,8 +101,7 @@ class MarkDrain : public Drain {
   std::vector<Name> names_{1};
   std::vector<Open> open_;
   std::deque<PendingEntry> held_;
-  std::deque<PendingSlowMark> slow_;
-  std::size_t examined_ = 0;  // of those
+  ExaminationQueue spans_;  // of the entries in `held_` that are slow marks or examples
 };
 
 }  // namespace hwtap::stream
