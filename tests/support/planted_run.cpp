@@ -141,9 +141,10 @@ RunReport PlantedRun::follow(const Planting& planting, std::chrono::milliseconds
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::runtime_error("no pipe");
   const Descriptor commands_input(ends[0]);
   Descriptor until_the_end(ends[1]);
+  // hwtap is pinned too, or the command could begin on another CPU, which would then count as its own.
   Process process(
-      {HWTAP, "run", "--segment", engine_->segment(), "--json", root() / "run.json", "--", "taskset", "-c",
-       cpus, "sh", "-c", "cd " + root().path() + "; echo $$; " + planting.script + "; true"},
+      {"taskset", "-c", cpus, HWTAP, "run", "--segment", engine_->segment(), "--json", root() / "run.json",
+       "--", "sh", "-c", "cd " + root().path() + "; echo $$; " + planting.script + "; true"},
       [&] {
         dup2(commands_input.get(), STDIN_FILENO);
         if (planting.prepare) planting.prepare();

@@ -86,7 +86,7 @@ TEST(Large, EachCpuHasItsOwnValuesAndTheyMove) {
           {"cpu.time{cpu=383,mode=idle}", 10'000.1}});
 }
 
-TEST(Large, ARunsJsonHasEveryCpu) {
+TEST(Alone, ARunsJsonHasEveryCpuOfALargeNode) {
   const Scratch scratch;
   const Outcome outcome = run({HWTAP, "run", "--root", still_large_node().path(), "--period", "100ms",
                                "--json", scratch / "run.json", "--", "sleep", "1"});

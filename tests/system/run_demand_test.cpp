@@ -210,14 +210,15 @@ TEST_F(RunDemand, OverheadIsWithinWhatTheKernelChargedToAllOfTheRun) {
   };
   EXPECT_GT(overhead["cpu_seconds_in_run"], 0);
   EXPECT_GT(overhead["cpu_seconds"], overhead["cpu_seconds_in_run"]);
-  // The engine's time reaches this process only if hwtap could reap it in time.
-  EXPECT_TRUE(eventually([&] {
-    getrusage(RUSAGE_CHILDREN, &before);
-    const double own = summary_of({"--", "true"})["overhead"]["cpu_seconds"];
-    getrusage(RUSAGE_CHILDREN, &after);
-    const double all = seconds(after) - seconds(before);
-    return own <= all && own > all / 4;
-  }));
+  // The engine's time reaches this process only if hwtap could reap it in time, and a sanitizer delays its
+  // exit.
+  EXPECT_TRUE(SANITIZED || eventually([&] {
+                getrusage(RUSAGE_CHILDREN, &before);
+                const double own = summary_of({"--", "true"})["overhead"]["cpu_seconds"];
+                getrusage(RUSAGE_CHILDREN, &after);
+                const double all = seconds(after) - seconds(before);
+                return own <= all && own > all / 4;
+              }));
   EXPECT_THAT(outcome_.err,
               ContainsRegex("\nOverhead: .* of CPU time, .* within the run, on the command's CPU"));
 }

@@ -162,7 +162,7 @@ TEST_F(Tools, ABenchmarksRepetitionsHaveNoNanAndNameWhatIsMissing) {
   scratch_.write("power", "");
   ASSERT_TRUE(engine_.turns("file.power", HWTAP_UNAVAILABLE));
   EXPECT_THAT(run(with_engine({kExamples + "benchmark", "--benchmark_repetitions=2",
-                               "--benchmark_min_time=0.01", "file.*"}))
+                               "--benchmark_filter=fill", "--benchmark_min_time=0.01", "file.*"}))
                   .out,
               AllOf(ContainsRegex("_cv .*file.n=0.00%"), Not(HasSubstr("nan")), Not(HasSubstr("file.power=")),
                     HasSubstr("no value for file.power")));
@@ -170,7 +170,8 @@ TEST_F(Tools, ABenchmarksRepetitionsHaveNoNanAndNameWhatIsMissing) {
 
 TEST_F(Tools, ABenchmarkHasItsCountersAndFlagsADisturbedRepetition) {
   if (!exists(kExamples + "benchmark")) GTEST_SKIP() << "this build has no Google Benchmark";
-  const Words words{kExamples + "benchmark", "--benchmark_format=json", "--benchmark_min_time=0.1", "file.*"};
+  const Words words{kExamples + "benchmark", "--benchmark_format=json", "--benchmark_filter=fill",
+                    "--benchmark_min_time=0.1", "file.*"};
   const Words pinned = pinned_to(real_cpus().back());
   json result;
   const auto is_disturbed = [&](const Words& launcher) {

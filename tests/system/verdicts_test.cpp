@@ -251,7 +251,7 @@ TEST(Alone, SlowIoIsNamed) {
                           }));
 }
 
-TEST(Verdicts, ALeakIsNamedAndNeitherAStartUpNorFillingIs) {
+TEST(Alone, ALeakIsNamedAndNeitherAStartUpNorFillingIs) {
   const RealRun leaking = real_run(
       {"sh", "-c", R"("$0" start-up 2.4 & "$0" fill 2.4 & "$0" leak 2.4 & echo $!; wait)", TROUBLED});
   Words pids;

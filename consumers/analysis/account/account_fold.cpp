@@ -98,12 +98,16 @@ double AccountFold::add_groups(const Usage& usage) {
   }
   evidence_.groups.assign(groups.begin(), groups.end());
   // A victim ends a moment after its kill is counted, and some groups are read only now and then.
-  // One that came and went between two looks has left only its peak.
+  // One that came and went between two looks has left only its peak, and the time that filling the limit
+  // takes.
+  constexpr std::int64_t kMostBytesEachNs = 10;
+  const std::int64_t unseen_ns = usage.unseen_ns - std::exchange(unseen_ns_, usage.unseen_ns);
   const auto was_filled = [&](const GroupUsage& group) {
-    return group.kills > 0 && group.limit_bytes > 0 && usage.peak_resident_bytes >= group.limit_bytes / 2;
+    return group.kills > 0 && group.limit_bytes > 0 &&
+           usage.peak_resident_bytes >= group.limit_bytes / 4 * 3 &&
+           unseen_ns > group.limit_bytes / kMostBytesEachNs;
   };
-  if (usage.ended_processes > 0 || (usage.unseen_ns > 0 && std::ranges::any_of(groups, was_filled)))
-    ended_ns_ = usage.end_ns;
+  if (usage.ended_processes > 0 || std::ranges::any_of(groups, was_filled)) ended_ns_ = usage.end_ns;
   constexpr std::int64_t kNearNs = 2'500'000'000;
   if (usage.end_ns - killed_ns_ > kNearNs) evidence_.last_kills.clear();
   for (const auto& [path, count] : kills) {

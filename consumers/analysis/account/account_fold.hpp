@@ -24,6 +24,7 @@ class AccountFold {
   std::map<std::tuple<std::uint32_t, std::int64_t, bool>, Culprit>
       culprits_;                          // by pid, start and is_children
   std::int64_t killed_ns_ = 0;            // when a group last counted a kill
+  std::int64_t unseen_ns_ = 0;            // as of the last look
   std::optional<std::int64_t> ended_ns_;  // when one of the run's processes last ended
 };
 

@@ -59,7 +59,7 @@ double displacement_borne_out(const Check& check, const AccountEvidence& evidenc
   double possible = 0;
   for (const auto& [cpu, load] : evidence.cpus) {
     if (load.displaced > 0.01 * check.seconds()) cpus.insert(cpu);
-    possible += std::min(load.displaced, busy[cpu]);
+    possible += std::min(load.displaced, std::max(busy[cpu] - load.run, 0.0));
   }
   double own = seconds_of(evidence.account.totals.cpu_ns());
   for (const auto& [cpu, load] : evidence.cpus) own -= cpus.contains(cpu) ? 0 : load.run;

@@ -71,6 +71,7 @@ class [[nodiscard]] BenchmarkCounters {
     bool estimate = totals.estimate != 0;
     if (!std::isnan(totals.joules))
       state_.counters["joules"] = Counter(totals.joules, Counter::kAvgIterations);
+    std::string label;
     for (const std::string& pattern : patterns_) {
       for (const Metric metric : reader.list(pattern)) {
         const Description about = reader.describe(metric);
@@ -81,7 +82,7 @@ class [[nodiscard]] BenchmarkCounters {
         const Counter counter =
             about.kind == HWTAP_COUNTER ? Counter(change, Counter::kAvgIterations) : Counter(figures.mean);
         if (std::isnan(counter.value)) {
-          state_.SetLabel(std::string("hwtap: no value for ") + about.full_name);
+          label = std::string("hwtap: no value for ") + about.full_name;
         } else {
           state_.counters[about.full_name] = counter;
         }
@@ -90,7 +91,8 @@ class [[nodiscard]] BenchmarkCounters {
     }
     state_.counters["estimate"] = estimate;
     state_.counters["disturbed"] = totals.finding_count > 0;
-    if (totals.finding_count > 0) state_.SetLabel(totals.findings[0]);
+    if (totals.finding_count > 0) label = totals.findings[0] + (label.empty() ? label : ' ' + label);
+    if (!label.empty()) state_.SetLabel(label);
   }
 
   benchmark::State& state_;
