@@ -17,6 +17,16 @@ namespace {
 // A short queue, so that a reader who arrives during a flood of connections has few ahead of it.
 constexpr int kBacklog = 32;
 
+// It is short, to fit a socket's address. It is the same for each engine, so that the next clears what a
+// killed one left, unless a stranger has taken it.
+std::string free_draft_name(const std::filesystem::path& path) {
+  const auto named = [&](std::uint32_t number) {
+    return path.parent_path() / (".hwtap-socket-" + std::to_string(number));
+  };
+  const std::string usual = named(static_cast<std::uint32_t>(hash_value(path.filename())));
+  return unlink(usual.c_str()) == 0 || errno == ENOENT ? usual : named(std::random_device()()).native();
+}
+
 }  // namespace
 
 RequestSocket::RequestSocket(const std::string& segment_path, Readers readers)
@@ -42,8 +52,7 @@ bool RequestSocket::renew() {
 
   // Connecting takes the right to write, and nobody can connect before listen(). The socket gets its name in
   // one step, which leaves no moment to plant another.
-  const std::string draft = std::filesystem::path(path_).replace_filename(
-      ".hwtap-socket-" + std::to_string(std::random_device()()));
+  const std::string draft = free_draft_name(path_);
   const mode_t mode = readers_.mode | (readers_.mode & 0444) >> 1;
   Descriptor fresh(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   if (!fresh || !call_at_path(bind, fresh.get(), draft))
