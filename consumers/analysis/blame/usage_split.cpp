@@ -1,6 +1,7 @@
 #include "consumers/analysis/blame/usage_split.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace hwtap::analysis {
 namespace {
@@ -19,6 +20,9 @@ constexpr double kDearestFaultNs = 20'000;
 constexpr double kFewestReadings = 3;
 
 constexpr double kShortestOrdinaryNs = 20e6;
+
+// A tight limit puts a brief mark in every interval, if only for the timer's interrupt.
+constexpr double kBarelyMarkedShare = 0.1;
 
 }  // namespace
 
@@ -64,7 +68,10 @@ Delay UsageSplit::cause_of_rest(const Sums& around, double rest_ns) const {
     // A thread that has slept has had its time added, so `run_ns` lags only if it is running at an edge.
     const bool ran_too_little =
         around.run_ns + (around.run_ns > around.time_ns / 4 ? kRunTimeLagNs : 0) < rest_ns / 2;
-    const bool seldom_sleeps = knows_ordinary && ordinary_.sleeps * scale < around.sleeps / 4;
+    const Sums& calm = knows_ordinary ? ordinary_ : barely_marked_;
+    const bool seldom_sleeps =
+        calm.time_ns >= kShortestOrdinaryNs &&
+        calm.sleeps * (around.time_ns - around.marked_ns) / calm.time_ns < around.sleeps / 4;
     if (asleep_share >= 0.7 || (!(asleep_share <= 0.3) && (ran_too_little || seldom_sleeps)))
       return Delay::blocked;
     const bool ran_more =
@@ -82,8 +89,10 @@ std::optional<std::vector<model::BlameShare>> UsageSplit::split(std::int64_t beg
   auto one = first_after(begin_ns);
   for (auto earlier = first_after(counted_until_ns_); earlier < one; ++earlier) {
     // A thread's first interval has its start-up in it.
-    if (earlier->marked_ns == 0 && counted_until_ns_ != 0) ordinary_.add(*earlier);
-    counted_until_ns_ = earlier->usage.end_ns;
+    if (std::exchange(counted_until_ns_, earlier->usage.end_ns) == 0) continue;
+    if (earlier->marked_ns == 0) ordinary_.add(*earlier);
+    const auto length_ns = static_cast<double>(earlier->usage.end_ns - earlier->usage.begin_ns);
+    if (earlier->marked_ns < kBarelyMarkedShare * length_ns) barely_marked_.add(*earlier);
   }
   Sums around;
   std::int64_t covered_until_ns = begin_ns;

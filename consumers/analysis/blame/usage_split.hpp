@@ -52,6 +52,10 @@ class UsageSplit {
   std::int64_t counted_until_ns_ = 0;
   Sums ordinary_;  // of the intervals up to then that no mark touched
 
+  // With those that marks barely touched. The marks may have slept too, so it can only show that sleep is
+  // rare.
+  Sums barely_marked_;
+
   // Of the readings that fell within a mark, how many found the thread asleep, and how many did not.
   double asleep_in_marks_ = 0;
   double awake_in_marks_ = 0;
