@@ -8,7 +8,7 @@
 //
 // These go with another: with "sleepy" every request also sleeps 4 ms, and with "guarded" each follows a
 // handled SIGSEGV. "reads" is a request of thousands of tiny reads, and "socket" one that asks the thread
-// "backend" over TCP.
+// "backend" over TCP. With "selective" a slow request is marked only while a thread strikes.
 //
 // Each strikes for a few milliseconds, with gaps of GAP_MS. Requests run on the last CPU, and their region
 // marks those that take 75 % longer than usual. It prints how many did, and the id of the task at fault
@@ -150,8 +150,11 @@ class Server {
       prctl(PR_SET_NAME, name);
       move_to(cpu);
       culprit_ = gettid();
-      for (std::this_thread::sleep_for(gap_); !stop.stop_requested(); std::this_thread::sleep_for(gap_))
+      for (std::this_thread::sleep_for(gap_); !stop.stop_requested(); std::this_thread::sleep_for(gap_)) {
+        thread_strikes_ = true;
         strike();
+        thread_strikes_ = false;
+      }
     });
   }
 
@@ -210,7 +213,7 @@ class Server {
   }
 
   Clock::duration request(bool strikes) {
-    const hwtap::Region region("request", limit_);
+    const hwtap::Region region("request", is_selective_ && !thread_strikes_ ? 1h : limit_);
     const auto begin = Clock::now();
     work(1);
     mutex_.lock();
@@ -221,6 +224,7 @@ class Server {
   }
 
   std::string causes_;
+  bool is_selective_ = has("selective");
   Clock::duration gap_;
   Clock::duration limit_{};
   std::vector<int> cpus_;
@@ -228,6 +232,7 @@ class Server {
   int file_ = -1;
   pid_t burner_ = 0;
   std::atomic<pid_t> culprit_ = 0;
+  std::atomic<bool> thread_strikes_ = false;
   std::mutex mutex_;
   std::vector<std::jthread> threads_;
 };

@@ -174,7 +174,7 @@ TEST(Alone, ShootdownsAreTheFirstSuspectAmongTheNodesCounters) {
   const Scratch scratch;
   // A host may disturb a guest more than the program does.
   EXPECT_TRUE(eventually([&] {
-    run({HWTAP, "run", "--json", scratch / "run.json", DELAYED, "shootdown", "2", "45"});
+    run({HWTAP, "run", "--json", scratch / "run.json", DELAYED, "shootdown,selective", "2", "45"});
     const json first = json::parse(contents(scratch / "run.json"))["marks"][0]["differences"][0];
     // The kernel counts a shootdown as a function call too.
     return first.is_object() && first["on_marked_cpu"] == true &&
