@@ -252,6 +252,7 @@ TEST(Alone, SlowIoIsNamed) {
 }
 
 TEST(Alone, ALeakIsNamedAndNeitherAStartUpNorFillingIs) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer fills memory of its own, which it mapped at the start";
   const RealRun leaking = real_run(
       {"sh", "-c", R"("$0" start-up 2.4 & "$0" fill 2.4 & "$0" leak 2.4 & echo $!; wait)", TROUBLED});
   Words pids;
