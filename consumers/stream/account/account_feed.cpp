@@ -97,12 +97,25 @@ Usage AccountFeed::close_interval(std::int64_t now_ns, bool is_last) {
   return usage;
 }
 
+// A dear inspection at the start could use up the budget before the run has any memory to place. So each
+// doubling of the largest process gets one beyond the budget.
+bool AccountFeed::take_inspection(std::int64_t now_ns, const Usage& usage) {
+  if (now_ns < next_inspection_ns_) return false;
+  std::int64_t largest_bytes = 0;
+  for (const Footprint& one : usage.footprints) largest_bytes = std::max(largest_bytes, one.resident_bytes);
+  if (nodes_.empty() || largest_bytes < std::max(kLeastBytesForPlaces, 2 * placed_bytes_))
+    return now_ns >= inspection_budget_.due_ns();
+  placed_bytes_ = largest_bytes;
+  return true;
+}
+
 void AccountFeed::look(std::int64_t now_ns, bool is_last) {
-  const bool inspects = is_last || now_ns >= std::max(next_inspection_ns_, inspection_budget_.due_ns());
+  bool inspects = false;
   Usage usage;
   look_budget_.spend([&] {
     if (!is_last || target_.parent != nullptr) look_at_tree(now_ns, is_last);
     usage = close_interval(now_ns, is_last);
+    inspects = is_last || take_inspection(now_ns, usage);
     usage.groups = groups_.read(inspects);
   });
   if (inspects) {

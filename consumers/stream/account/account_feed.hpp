@@ -51,6 +51,7 @@ class AccountFeed : public Drain {
 
   void read_markers(const std::vector<ThreadId>& markers, std::int64_t now_ns);
   void look_at_tree(std::int64_t now_ns, bool is_edge);
+  bool take_inspection(std::int64_t now_ns, const Usage& usage);
   void inspect_processes(Usage& usage);
   Usage close_interval(std::int64_t now_ns, bool is_last);
   void look(std::int64_t now_ns, bool is_last);
@@ -76,6 +77,7 @@ class AccountFeed : public Drain {
   CpuBudget look_budget_{150, 5'000'000};
   CpuBudget markers_budget_{250, 2'000'000};
   CpuBudget inspection_budget_{2000, 1'000'000};
+  std::int64_t placed_bytes_ = 0;  // of the largest process, when its size last called for an inspection
   std::int64_t start_ns_ = 0;
   std::int64_t recorded_ns_ = 0;
   std::int64_t next_look_ns_ = 0;
