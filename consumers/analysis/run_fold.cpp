@@ -55,6 +55,8 @@ void RunFold::sample(const Sample& sample) {
                       {overlap.time_ns, overlap.has_first, overlap.has_second || tells_of_run});
       continue;
     }
+    span.broke_off |= has_value(last.causes[column]) && (sample.causes[column] == shm::Cause::doubted ||
+                                                         sample.causes[column] == shm::Cause::gap);
     if (const std::optional<CounterPoint> from = last.counted_from(sample, column))
       add_change(span, *from, sample, column);
   }
@@ -104,6 +106,13 @@ std::vector<Figures> RunFold::figures() const {
       give_counters_figures(span, figures);
       const bool saw_the_end = pending_ns == 0 || !has_value(last.causes[series.column]);
       if (saw_the_end && span.one_scale) figures.raw_delta = span.raw_delta;
+    } else if (span.broke_off && (series.metric.flags & shm::kEnergyPart) == 0) {
+      // A short run may have no interval but the one with the reset. For energy, power is the better
+      // stand-in.
+      figures.status = Figures::Status::partial;
+      figures.estimate = figures.within_is_estimate = true;
+      figures.delta = figures.within = figures.rate = 0;
+      figures.raw_delta = 0;
     }
   }
   return all;

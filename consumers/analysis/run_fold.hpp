@@ -44,6 +44,7 @@ class RunFold {
     double delta = 0;
     bool one_scale = true;
     bool was_there = false;  // its device was present at some sample of the span
+    bool broke_off = false;  // a counter's good reading was followed by a fall or a leap
   };
 
   void add_change(Span& span, CounterPoint from, const Sample& sample, std::size_t column);

@@ -93,6 +93,11 @@ TEST_F(LostOrGuessed, SoIsWhatWasCountedJustAfterAResetButAsALowerBound) {
   EXPECT_EQ(verdict_on(end_after(100)), json({60, "partial", true}));
 }
 
+TEST_F(LostOrGuessed, AResetInARunsOnlyIntervalLeavesALowerBoundOfNothing) {
+  start([](double ms) { return ms; });
+  EXPECT_EQ(verdict_on(end_after(100, Cause::doubted)), json({0, "partial", true}));
+}
+
 TEST_F(LostOrGuessed, AStepOfTheWallClockIsNoted) {
   start([](double ms) { return ms; });
   follower_.clock(Script::ns(20), 1'000'020'000'000);
