@@ -42,7 +42,6 @@ launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun&
     recorder.flush_if_due();
     return is_sound() || !args.words.empty();
   };
-  if (args.words.empty()) tell("Recording until Ctrl-C.\n");
   if (!watched.follow({.keeps_only_patterns = true}, recorder, go_on, election))
     return without_its_file(watched.ending());
   try {

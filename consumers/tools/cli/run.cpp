@@ -118,7 +118,6 @@ launch::Ending summarize(const Arguments& args) {
   WatchedRun watched(args);
   connect_for_summary(watched, args);
   SummaryOutput output(args);
-  if (args.pid && !args.duration) tell("Following until it ends, or until Ctrl-C.\n");
   return output.ending_after(
       follow_to_summary(watched, args, [&](const model::Summary& summary) { output.write(summary); }));
 }

@@ -199,6 +199,10 @@ bool WatchedRun::follow(stream::FeedOptions options, stream::Sink& sink, const s
   Following following;
   std::optional<stream::LiveFeed>& feed = following.feed;
   const bool has_begun = attempt([&] { start_following(std::move(options), sink, following); });
+  // Not before now, when Ctrl-C would have lost the result.
+  if (args_.words.empty() && !args_.duration)
+    tell(args_.command == "record" ? "Recording until Ctrl-C.\n"
+                                   : "Following until it ends, or until Ctrl-C.\n");
   const std::int64_t own_before_ns = stream::cpu_time_ns(RUSAGE_SELF);
   const launch::OverheadMeter overhead(own_engine(), command_.witness_pid());
   command_.start(environment_);
