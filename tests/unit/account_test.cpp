@@ -208,6 +208,20 @@ TEST_F(ScriptedAccount, EightGpusFitAScreenOf100Columns) {
   EXPECT_THAT(text, testing::HasSubstr("gpu.power{gpu=0}"));
 }
 
+// Two threads are bound to CPU 1, and end between two looks. A free one then wakes there to join them.
+TEST(UnseenWork, ThatOfBoundThreadsNeverWantsAnotherCpu) {
+  const stream::Cpus bound{1};
+  const stream::Cpus all{0, 1};
+  const stream::ThreadStep busy{1, &bound, 50 * kMillisecond, 50 * kMillisecond, 0, 0, 0, true};
+  const stream::ThreadStep joiner{.cpu = 1, .allowed = &all, .run_ns = 100'000, .has_ended = true};
+  stream::UnseenWork work;
+  work.estimate({busy, busy}, 0, 100 * kMillisecond);
+  model::Usage usage{.end_ns = 100 * kMillisecond};
+  stream::place_loads({joiner}, work.estimate({joiner}, 100 * kMillisecond, 100 * kMillisecond), all, usage);
+  EXPECT_GT(usage.loads.back().bound_ns, 50 * kMillisecond);
+  for (const model::CpuLoad& load : usage.loads) EXPECT_LT(load.displaced_ns, kMillisecond) << load.cpu;
+}
+
 TEST(Mounts, APathsBlanksAreUnescapedAndOptionalTagsAreSkipped) {
   const std::vector<stream::Mount> mounts = stream::parse_kernel_mounts(
       "22 1 8:1 / / rw - ext4 /dev/sda1 rw\n"

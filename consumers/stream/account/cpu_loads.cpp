@@ -72,21 +72,20 @@ std::vector<ThreadStep> UnseenWork::estimate(const std::vector<ThreadStep>& seen
   const double kept = std::exp(-interval / kMemoryNs);
   for (double* sum : {&run_ns_, &wait_ns_, &unseen_ns_, &ready_ns_}) *sum *= kept;
   double weights = 0;
-  for (auto& [cpu, place] : places_) place.weight *= kept * kept;
+  for (auto& [place, weight] : weights_) weight *= kept * kept;
   for (const ThreadStep& step : seen) {
     run_ns_ += static_cast<double>(step.run_ns);
     wait_ns_ += static_cast<double>(step.wait_ns);
     if (!step.is_ready && step.run_ns == 0) continue;
-    places_[step.cpu].weight += step.is_ready ? interval : static_cast<double>(step.run_ns);
-    places_[step.cpu].allowed = step.allowed;
+    weights_[{step.cpu, step.allowed}] += step.is_ready ? interval : static_cast<double>(step.run_ns);
   }
   // A look that finds every thread ended says nothing of how many were ready before.
   if (!std::ranges::all_of(seen, &ThreadStep::has_ended))
     ready_threads_ = std::ranges::count_if(seen, &ThreadStep::is_ready);
   ready_ns_ += static_cast<double>(ready_threads_) * interval;
   unseen_ns_ += static_cast<double>(unseen_ns);
-  for (const auto& [cpu, place] : places_) weights += place.weight;
-  std::erase_if(places_, [&](const auto& place) { return place.second.weight < weights / 2000; });
+  for (const auto& [place, weight] : weights_) weights += weight;
+  std::erase_if(weights_, [&](const auto& place) { return place.second < weights / 2000; });
   if (unseen_ns <= 0 || weights <= 0) return {};
 
   // Both ways to estimate can be far too high: young threads show their waits sooner than their runs, and a
@@ -94,10 +93,10 @@ std::vector<ThreadStep> UnseenWork::estimate(const std::vector<ThreadStep>& seen
   const double by_ratio = wait_ns_ / std::max(run_ns_, 1.0);
   const double by_count = std::max(ready_ns_ - run_ns_ - wait_ns_ - unseen_ns_, 0.0) / unseen_ns_;
   std::vector<ThreadStep> steps;
-  for (const auto& [cpu, place] : places_) {
-    const double run_ns = static_cast<double>(unseen_ns) * place.weight / weights;
-    steps.push_back(
-        {cpu, place.allowed, std::llround(run_ns), std::llround(run_ns * std::min(by_ratio, by_count))});
+  for (const auto& [place, weight] : weights_) {
+    const double run_ns = static_cast<double>(unseen_ns) * weight / weights;
+    steps.push_back({place.first, place.second, std::llround(run_ns),
+                     std::llround(run_ns * std::min(by_ratio, by_count))});
   }
   return steps;
 }

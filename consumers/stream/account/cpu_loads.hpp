@@ -20,11 +20,9 @@ class UnseenWork {
   double wait_ns_ = 0;
   double unseen_ns_ = 0;
   double ready_ns_ = 0;  // each thread that a look found ready counts for that look's whole interval
-  struct Place {
-    double weight = 0;
-    const Cpus* allowed = nullptr;
-  };
-  std::map<unsigned, Place> places_;
+  // By CPU and affinity, so that a free thread that merely wakes on a CPU does not speak for those bound to
+  // it.
+  std::map<std::pair<unsigned, const Cpus*>, double> weights_;
   std::size_t ready_threads_ = 0;
 };
 
