@@ -48,9 +48,13 @@ void ContrastFold::sample(const Sample& sample) {
   while (held_bytes_ > kHeldBytes) count_oldest();
 }
 
-bool ContrastFold::mark(const Mark& mark, const std::string& name) {
-  if (!by_name_.contains(mark.name) && by_name_.size() == kMostMarkNames) return false;
-  NamedMarks& named = by_name_.try_emplace(mark.name, NamedMarks{{name}}).first->second;
+bool ContrastFold::mark(const Mark& mark, const std::function<std::string()>& name_of) {
+  auto known = by_name_.find(mark.name);
+  if (known == by_name_.end()) {
+    if (by_name_.size() == kMostMarkNames) return false;
+    known = by_name_.emplace(mark.name, NamedMarks{{name_of()}}).first;
+  }
+  NamedMarks& named = known->second;
   SlowMarks& contrast = named.contrast;
   contrast.mean_seconds += (seconds_of(mark.time_ns - mark.begin_ns) - contrast.mean_seconds) /
                            static_cast<double>(++contrast.count);

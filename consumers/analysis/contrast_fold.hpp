@@ -2,6 +2,8 @@
 // Slow marks arrive late, so each interval is held for a while before it is counted as marked or ordinary.
 #pragma once
 
+#include <functional>
+
 #include "consumers/model/summary.hpp"
 #include "consumers/stream/series_table.hpp"
 
@@ -20,7 +22,8 @@ class ContrastFold {
   void sample(const Sample& sample);
 
   // Returns false, and drops the mark, if kMostMarkNames other names have been seen.
-  bool mark(const Mark& mark, const std::string& name);
+  // `name_of` is called only for a name's first mark.
+  bool mark(const Mark& mark, const std::function<std::string()>& name_of);
 
   // By the numbers of their names.
   std::map<std::uint32_t, SlowMarks> finish();

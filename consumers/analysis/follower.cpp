@@ -98,7 +98,7 @@ void Follower::mark(const Mark& mark) {
     shares_.mark(mark);
     if (timeline) blame_.usual_call(mark, *timeline);
     latest_ns_ = std::max(latest_ns_, mark.time_ns);
-  } else if (contrasts_.mark(mark, join(regions_.path_of(mark.name), "/"))) {
+  } else if (contrasts_.mark(mark, [&] { return join(regions_.path_of(mark.name), "/"); })) {
     blame_.mark(mark, std::move(timeline));
   } else {
     ++summary_.lost_marks;
