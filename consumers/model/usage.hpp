@@ -149,7 +149,7 @@ struct Usage {
   std::vector<CpuLoad> loads;
   std::set<unsigned> spare_cpus;  // that the run left unused, if its threads were crowded
   std::vector<Intrusion> intrusions;
-  std::vector<Footprint> footprints;  // the largest
+  std::vector<Footprint> footprints;  // the largest few, in falling order
   std::vector<GroupUsage> groups;
   PagePlaces places;
 };

@@ -101,8 +101,7 @@ Usage AccountFeed::close_interval(std::int64_t now_ns, bool is_last) {
 // doubling of the largest process gets one beyond the budget.
 bool AccountFeed::take_inspection(std::int64_t now_ns, const Usage& usage) {
   if (now_ns < next_inspection_ns_) return false;
-  std::int64_t largest_bytes = 0;
-  for (const Footprint& one : usage.footprints) largest_bytes = std::max(largest_bytes, one.resident_bytes);
+  const std::int64_t largest_bytes = usage.footprints.empty() ? 0 : usage.footprints.front().resident_bytes;
   if (nodes_.empty() || largest_bytes < std::max(kLeastBytesForPlaces, 2 * placed_bytes_))
     return now_ns >= inspection_budget_.due_ns();
   placed_bytes_ = largest_bytes;
