@@ -1,6 +1,7 @@
 #include "consumers/stream/process.hpp"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <ctime>
 
@@ -26,6 +27,17 @@ std::vector<std::string> command_of(pid_t process) {
   const std::string text = kernel_text(proc_path(process, "cmdline"));
   for (std::string_view rest = text; !rest.empty();) words.emplace_back(take_item(rest, '\0'));
   return words;
+}
+
+bool has_other_ids(pid_t process) {
+  const std::string status = kernel_text(proc_path(process, "status"));
+  // The real, effective, saved and file system's ids, of which exec makes the last three alike.
+  const auto ids = [](unsigned real, unsigned effective) {
+    const std::string later = '\t' + std::to_string(effective);
+    return '\t' + std::to_string(real) + later + later + later;
+  };
+  const std::string own = "\nUid:" + ids(getuid(), geteuid()) + "\nGid:" + ids(getgid(), getegid()) + '\n';
+  return !status.empty() && status.find(own) == std::string::npos;
 }
 
 bool cgroup_holds(std::string_view group, std::string_view controller,

@@ -27,6 +27,10 @@ std::vector<std::string> cgroups_of(pid_t process);
 // Its command line, which is empty if it has ended or is the kernel's.
 std::vector<std::string> command_of(pid_t process);
 
+// Whether its user or group is not this process's. This works on a process that has ended, until it is
+// reaped.
+bool has_other_ids(pid_t process);
+
 // Whether `group` is, or lies above, the one of `cgroups` in which this controller accounts for the process.
 bool cgroup_holds(std::string_view group, std::string_view controller,
                   const std::vector<std::string>& cgroups);

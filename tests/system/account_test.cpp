@@ -220,10 +220,17 @@ TEST(Account, OfASetIdCommandItSaysWhatItCannotSee) {
   const Scratch scratch;
   chmod(scratch.path().c_str(), 0755);
   std::filesystem::copy("/bin/sleep", scratch / "sleep");
-  chmod((scratch / "sleep").c_str(), 04755);
   if (run({"findmnt", "-o", "OPTIONS", "-T", scratch.path()}).out.find("nosuid") != std::string::npos)
     GTEST_SKIP() << "/tmp is mounted with nosuid";
-  expect_no_all_clear(real_run({scratch / "sleep", "0.4"}, as_nobody()), "io_wait", "set-id");
+  EXPECT_THAT(real_run({scratch / "sleep", "0"}, as_nobody()).not_checked_of("io_wait"),
+              Not(Contains(HasSubstr("set-id"))));
+  for (const mode_t mode : {04755U, 02755U}) {
+    chmod((scratch / "sleep").c_str(), mode);
+    for (const char* seconds : {"0", "0.012", "0.4"}) {
+      SCOPED_TRACE(testing::Message() << std::oct << mode << " for " << seconds);
+      expect_no_all_clear(real_run({scratch / "sleep", seconds}, as_nobody()), "io_wait", "set-id");
+    }
+  }
 }
 
 TEST(Account, TheSummaryFitsAScreenAndOpensWithTheVerdict) {

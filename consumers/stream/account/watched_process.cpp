@@ -35,6 +35,8 @@ void WatchedProcess::read_totals() {
   mapped_bytes_ = pages[5] * page_bytes;
   // Any process's files are root's once it has given up its memory, and may be while it is within exec.
   is_denied_ |= std::exchange(was_refused_, was_refused && pages[0] > 0) && was_refused_;
+  // A short-lived process gets no second look, but its ids still tell.
+  is_denied_ = is_denied_ || (was_refused && has_other_ids(pid_));
 }
 
 void WatchedProcess::look_at_threads(const Look& look, std::vector<ThreadStep>& steps,

@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <fstream>
 #include <thread>
 
 #include "base/error.hpp"
@@ -21,16 +20,6 @@ using namespace std::chrono_literals;
 constexpr const char* kNowhere = "/dev/null";
 
 constexpr std::int64_t kLookAtCommandEveryNs = 250'000'000;
-
-// This works on a process that has ended, until it is reaped.
-bool has_changed_user(pid_t process) {
-  std::ifstream status("/proc/" + std::to_string(process) + "/status");
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("Uid:"))
-      return !line.starts_with("Uid:\t" + std::to_string(getuid()) + '\t' + std::to_string(geteuid()) + '\t');
-  }
-  return false;
-}
 
 // At the hard limit the kernel kills this process, and the command would go with it.
 void require_cpu_time() {
@@ -182,11 +171,11 @@ void WatchedRun::describe_end(Following& following, model::End& end) {
       end.notes.emplace_back("The process ended, and its account lacks what it did after hwtap's last look.");
     return;
   }
-  if (!has_changed_user(command_.pid())) return;
+  if (!stream::has_other_ids(command_.pid())) return;
   if (!following.feed->has_seen_marks()) {
     end.notes.emplace_back(
-        "The command changed its user, and no marks came. It can send none if it is set-id, or has lost "
-        "HWTAP_MARKS.");
+        "The command changed its user or group, and no marks came. It can send none if it is set-id, or has "
+        "lost HWTAP_MARKS.");
   }
 }
 
