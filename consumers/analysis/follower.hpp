@@ -37,7 +37,7 @@ class Follower : public Sink {
   void loss(const Loss& loss) override;
   void gap(const Gap& gap) override { summary_.gaps.push_back(gap); }
   void spent(const Spent& spent) override { regions_.spent(spent); }
-  void rank(const Rank& rank) override { summary_.ranks.push_back(rank); }
+  void rank(const Rank& rank) override { summary_.ranks.push_back({rank}); }
   void end(const End& end) override;
 
   // Completes the summary. Call it once, after the stream's last record.

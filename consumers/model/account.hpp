@@ -40,7 +40,7 @@ struct Account {
 };
 
 struct Verdict {
-  enum class Limit : std::uint8_t { unknown, cpu, waiting_for_cpu, io, blocked, throttled };
+  enum class Limit : std::uint8_t { unknown, cpu, waiting_for_cpu, io, blocked, throttled, mpi };
 
   // Why the limit is unknown.
   enum class Doubt : std::uint8_t { none, no_account, too_short, hidden, no_wait_times, seldom_seen };

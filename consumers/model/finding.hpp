@@ -18,6 +18,7 @@ enum class FindingKind : std::uint8_t {
   cpu_throttling,
   dropped_packets,
   gpu_throttling,
+  imbalance,
   io_wait,
   link_errors,
   memory_errors,
@@ -100,6 +101,7 @@ struct Finding {
   FindingKind kind{};
   double sampled_seconds = 0;  // what the samples span, if that is far more than the run
   std::set<unsigned> repeats;  // that had it, from 1, if the command was repeated
+  std::set<unsigned> ranks;    // that it harmed, on a job's node. Empty if it is the whole node's
 };
 
 // A check that could not be made, or not in full.

@@ -12,6 +12,7 @@
 
 #include "base/time.hpp"
 #include "consumers/model/device.hpp"
+#include "consumers/model/rank_records.hpp"
 #include "consumers/model/timeline.hpp"
 #include "consumers/model/usage.hpp"
 
@@ -37,6 +38,7 @@ struct Start {
   std::vector<std::string> patterns;  // if the stream has only the metrics that match
   std::vector<std::string> notes;     // sentences on how the run was watched
   std::int64_t asked_ns = 0;          // when the engines were asked for the samples before the run, or 0
+  JobIdentity job;
 };
 
 // What hwtap itself cost: the process that followed the run, and any engine that it started.
@@ -99,23 +101,13 @@ struct Loss {
   std::int64_t time_ns = 0;
 };
 
-// An MPI rank on this node, from MPI_Init to MPI_Finalize.
-struct Rank {
-  std::uint32_t rank = 0;
-  std::uint32_t pid = 0;
-  std::int64_t time_ns = 0;
-  std::int64_t mpi_ns = 0;
-  std::uint64_t calls = 0;
-  std::set<unsigned> cpus;
-  std::vector<std::string> gpus;  // their PCI addresses
-};
-
-// The time that one thread spent in a region. `mpi_ns` leaves out the MPI time of nested regions.
+// Time that one of a rank's threads spent in a region. `mpi_ns` and `functions` leave out nested regions.
 struct Spent {
   std::uint32_t pid = 0;
   std::uint32_t name = 0;
   std::int64_t time_ns = 0;
   std::int64_t mpi_ns = 0;
+  std::vector<MpiFunction> functions;
 };
 
 // A time with no engine.

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "consumers/model/blame.hpp"
 #include "consumers/model/finding.hpp"
+#include "consumers/model/rank_summary.hpp"
 #include "consumers/model/records.hpp"
 #include "consumers/model/repeats.hpp"
 
@@ -73,6 +74,7 @@ struct Region : Scope {
     std::uint32_t pid = 0;
     double seconds = 0;
     double mpi_seconds = 0;
+    std::vector<MpiFunction> functions;
   };
   std::vector<Times> by_process;  // for MPI ranks
 
@@ -135,7 +137,7 @@ struct Summary : Scope {
   std::vector<Finding> findings;
   std::vector<Unchecked> not_checked;
   std::vector<Gap> gaps;
-  std::vector<Rank> ranks;
+  std::vector<RankSummary> ranks;
   double engine_seconds = kNoNumber;  // the CPU time of the node's engine during the run, for all its readers
   std::uint64_t missed_samples = 0;
   std::uint64_t lost_marks = 0;

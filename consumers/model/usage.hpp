@@ -152,6 +152,7 @@ struct Usage {
   std::vector<Footprint> footprints;  // the largest few, in falling order
   std::vector<GroupUsage> groups;
   PagePlaces places;
+  std::set<std::uint32_t> fellows;  // the intruders that are ranks of the same job, under another host's name
 };
 
 // What a thread that makes marks used in an interval. Bytes are not counted.

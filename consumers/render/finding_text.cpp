@@ -28,6 +28,7 @@ constexpr auto kKindWords = std::to_array<KindWords>({
     {"cpu_throttling", "CPU throttling"},
     {"dropped_packets", "dropped packets", "dropped packets"},
     {"gpu_throttling", "GPU throttling"},
+    {"imbalance", "imbalance"},
     {"io_wait", "I/O wait"},
     {"link_errors", "link errors", "had link errors"},
     {"memory_errors", "memory errors"},

@@ -136,7 +136,7 @@ std::string split_text(const TimeSplit& split) {
 }  // namespace
 
 const char* limit_name(Limit limit) {
-  return std::array{"unknown", "cpu", "waiting_for_cpu", "io", "blocked", "throttled"}.at(
+  return std::array{"unknown", "cpu", "waiting_for_cpu", "io", "blocked", "throttled", "mpi"}.at(
       static_cast<std::size_t>(limit));
 }
 

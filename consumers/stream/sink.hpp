@@ -36,6 +36,8 @@ class Sink {
   virtual void gap(const Gap&) {}
   virtual void spent(const Spent&) {}
   virtual void rank(const Rank&) {}
+  virtual void rank_state(const RankState&) {}
+  virtual void rank_usage(const RankUsage&) {}
   virtual void end(const End&) {}
 };
 

@@ -29,6 +29,8 @@ class Tee : public Sink {
   void gap(const Gap& gap) override { each(&Sink::gap, gap); }
   void spent(const Spent& spent) override { each(&Sink::spent, spent); }
   void rank(const Rank& rank) override { each(&Sink::rank, rank); }
+  void rank_state(const RankState& state) override { each(&Sink::rank_state, state); }
+  void rank_usage(const RankUsage& usage) override { each(&Sink::rank_usage, usage); }
   void end(const End& end) override { each(&Sink::end, end); }
 
  private:

@@ -32,6 +32,8 @@ class LateNames : public stream::Sink {
   void thread_usage(const model::ThreadUsage& usage) override { pass(&Sink::thread_usage, usage); }
   void gap(const model::Gap& gap) override { pass(&Sink::gap, gap); }
   void rank(const model::Rank& rank) override { pass(&Sink::rank, rank); }
+  void rank_state(const model::RankState& state) override { pass(&Sink::rank_state, state); }
+  void rank_usage(const model::RankUsage& usage) override { pass(&Sink::rank_usage, usage); }
   void end(const model::End& end) override { pass(&Sink::end, end); }
   void name(std::uint32_t parent, std::string_view text) override;
   void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override;

@@ -13,7 +13,7 @@ namespace {
 // The memory that sinks keep for each record of these kinds, besides its lists and texts.
 constexpr std::uint64_t kGroupBytes = 1024;
 constexpr std::uint64_t kSourceBytes = 2 * shm::kMostTextBytes;
-constexpr std::uint64_t kRankBytes = 8192;
+constexpr std::uint64_t kRankBytes = 32768;
 constexpr std::uint64_t kGapBytes = 1024;
 constexpr std::uint64_t kEntryBytes = 128;  // of a map
 
@@ -96,12 +96,24 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
     case RecordKind::spent: {
       const auto spent = decoded<Spent>(in);
       require(spent.name != 0 && spent.name < depths_.size(), "a region's times have an unknown name");
-      allowance_.spend(kEntryBytes * depths_[spent.name]);
+      allowance_.spend(kEntryBytes * depths_[spent.name] * (1 + 4 * spent.functions.size()));
       return sink_.spent(spent);
     }
     case RecordKind::rank:
       allowance_.spend(kRankBytes);
       return sink_.rank(decoded<Rank>(in));
+    case RecordKind::rank_state: {
+      // A sink keeps a bounded part of these for each rank.
+      Allowance for_one;
+      const auto state = decoded<RankState>(Decoder(in.rest(), for_one));
+      require(state.fate <= RankState::Fate::vanished && state.call.size() <= kLongestHost,
+              "a rank's state is out of range");
+      return sink_.rank_state(state);
+    }
+    case RecordKind::rank_usage: {
+      Allowance for_one;
+      return sink_.rank_usage(decoded<RankUsage>(Decoder(in.rest(), for_one)));
+    }
     case RecordKind::gap:
       allowance_.spend(kGapBytes);
       return sink_.gap(decoded<Gap>(in));
@@ -122,6 +134,8 @@ void RecordReader::read_start(Decoder in) {
   const auto start = decoded<Start>(in);
   // Outputs repeat the host's name for each metric, so a long one would multiply their size.
   if (start.host.size() > kLongestHost) throw OverLimit("its host's name has over 255 bytes");
+  if (std::max({start.job.id.size(), start.job.step.size(), start.job.user.size()}) > kLongestHost)
+    throw OverLimit("its job's id, step or user has over 255 bytes");
   sink_.start(start);
   has_start_ = true;
 }

@@ -42,6 +42,8 @@ class Recorder : public Sink {
   void gap(const Gap& gap) override;
   void spent(const Spent& spent) override { put_fields(RecordKind::spent, spent); }
   void rank(const Rank& rank) override { put_fields(RecordKind::rank, rank); }
+  void rank_state(const RankState& state) override { put_fields(RecordKind::rank_state, state); }
+  void rank_usage(const RankUsage& usage) override { put_fields(RecordKind::rank_usage, usage); }
   void end(const End& end) override { put_fields(RecordKind::end, end); }
 
   // Both write the buffered records as a frame. flush_if_due() waits for half a second since the last frame.

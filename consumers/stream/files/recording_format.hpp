@@ -28,7 +28,9 @@ enum class RecordKind : std::uint8_t {
   event,
   usage,
   thread_usage,
-  mark_timeline
+  mark_timeline,
+  rank_state,
+  rank_usage
 };
 
 template <class Given, class Wanted>
@@ -72,6 +74,8 @@ void fields(auto& io, Is<shm::Metric> auto& metric) {
 void fields(auto& io, Is<Start> auto& start) {
   members(io, start.time_ns, start.host, start.command, start.cgroups, start.patterns, start.notes);
   if (io.goes_on()) members(io, start.asked_ns);
+  auto& job = start.job;
+  if (io.goes_on()) members(io, job.id, job.step, job.user, job.key, job.ranks, job.nodes);
 }
 
 void fields(auto& io, Is<End> auto& end) {
@@ -105,12 +109,24 @@ void fields(auto& io, Is<Loss> auto& loss) {
   io.signed_number(loss.time_ns);
 }
 
+void fields(auto& io, Is<MpiFunction> auto& function) {
+  members(io, function.name, function.meaning, function.calls, function.time_ns, function.bytes,
+          function.sizes);
+}
+
 void fields(auto& io, Is<Spent> auto& spent) {
   members(io, spent.pid, spent.name, spent.time_ns, spent.mpi_ns);
+  if (io.goes_on()) members(io, spent.functions);
 }
 
 void fields(auto& io, Is<Rank> auto& rank) {
   members(io, rank.rank, rank.pid, rank.time_ns, rank.mpi_ns, rank.calls, rank.cpus, rank.gpus);
+}
+
+void fields(auto& io, Is<RankState> auto& state) {
+  members(io, state.rank, state.time_ns, state.age_ns, state.mpi_ns, state.inside_ns, state.file_ns,
+          state.calls, state.measured_ns, state.preempted_ns, state.asleep_ns, state.call, state.in_call_ns,
+          state.fate, state.code, state.functions);
 }
 
 void fields(auto& io, Is<UsageTotals> auto& totals) {
@@ -142,7 +158,10 @@ void fields(auto& io, Is<Usage> auto& usage) {
           usage.is_active, usage.blocker, usage.io_ns, usage.busiest_ns, usage.busy_threads,
           usage.ended_processes, usage.loads, usage.spare_cpus, usage.intrusions, usage.footprints,
           usage.groups, usage.places.pages, usage.places.far_pages, usage.places.far_nodes);
+  if (io.goes_on()) members(io, usage.fellows);
 }
+
+void fields(auto& io, Is<RankUsage> auto& one) { members(io, one.rank, one.usage); }
 
 void fields(auto& io, Is<ThreadUsage> auto& usage) {
   members(io, usage.tid, usage.begin_ns, usage.end_ns, usage.used, usage.is_asleep);

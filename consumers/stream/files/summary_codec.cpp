@@ -6,7 +6,7 @@ namespace hwtap::stream {
 namespace {
 
 // No host's name begins with a NUL. Change the number with the fields.
-constexpr std::string_view kSummaryMagic("\0summary 6", 10);
+constexpr std::string_view kSummaryMagic("\0summary 7", 10);
 
 // A metric is written where it is first used, and is a number from then on.
 class SummaryEncoder : public Encoder {
@@ -90,17 +90,30 @@ void blame_fields(auto& io, auto& blame) {
   });
 }
 
-void summary_fields(auto& io, auto& summary) {
-  scope_fields(io, summary);
-  members(io, summary.start, summary.end, summary.gaps, summary.ranks, summary.wall_offset_ns,
-          summary.engine_seconds, summary.cut_short, summary.missed_samples, summary.lost_marks,
-          summary.privileged);
-  members(io, summary.verdict.limit, summary.verdict.doubt);
-  optional_fields(io, summary.account, [&](auto& account) {
+void account_fields(auto& io, auto& maybe) {
+  optional_fields(io, maybe, [&](auto& account) {
     members(io, account.totals, account.max_rss_bytes, account.threads, account.cpu_count, account.cpus,
             account.wait_is_estimate, account.blind_spots, account.blocker);
     for (const TimePart& part : kTimeParts) members(io, account.split.*part.seconds);
   });
+}
+
+void rank_fields(auto& io, auto& rank) {
+  members(io, rank.rank, rank.pid, rank.time_ns, rank.mpi_ns, rank.calls, rank.cpus, rank.gpus, rank.last,
+          rank.functions, rank.lost_seconds);
+  account_fields(io, rank.account);
+  optional_fields(io, rank.split, [&](auto& split) {
+    for (const RankPart& part : kRankParts) members(io, split.*part.seconds);
+  });
+}
+
+void summary_fields(auto& io, auto& summary) {
+  scope_fields(io, summary);
+  members(io, summary.start, summary.end, summary.gaps, summary.wall_offset_ns, summary.engine_seconds,
+          summary.cut_short, summary.missed_samples, summary.lost_marks, summary.privileged);
+  members(io, summary.verdict.limit, summary.verdict.doubt);
+  account_fields(io, summary.account);
+  io.list(summary.ranks, [&](auto& rank) { rank_fields(io, rank); });
   io.list(summary.clock_steps, [&](auto& step) { members(io, step.seen_ns, step.by_ns); });
   io.list(summary.regions, [&](auto& region) {
     scope_fields(io, region);
@@ -111,7 +124,7 @@ void summary_fields(auto& io, auto& summary) {
               share.minor_faults, share.major_faults, share.estimate);
     });
     io.list(region.by_process,
-            [&](auto& times) { members(io, times.pid, times.seconds, times.mpi_seconds); });
+            [&](auto& times) { members(io, times.pid, times.seconds, times.mpi_seconds, times.functions); });
   });
   io.list(summary.slow_marks, [&](auto& one) {
     members(io, one.name, one.count, one.too_late, one.mean_seconds, one.resolution_seconds, one.comparable);
@@ -124,7 +137,7 @@ void summary_fields(auto& io, auto& summary) {
     device_fields(io, one.device);
     members(io, one.kind, one.symptom, one.count, one.seconds, one.share, one.level, one.reference, one.cpus,
             one.mean_hertz, one.most_hertz, one.most_celsius, one.sampled_seconds);
-    members(io, one.idle_cpus, one.process);
+    members(io, one.idle_cpus, one.process, one.ranks);
     io.list(one.culprits, [&](auto& culprit) { members(io, culprit.who, culprit.cpus, culprit.seconds); });
     io.list(one.parts, [&](auto& part) { members(io, part.name, part.amount); });
   });
