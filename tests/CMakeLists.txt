@@ -74,10 +74,10 @@ add_dependencies(hwtap_tests delayed fake_amdgpu fake_ethtool fake_fwctl fake_ol
   marking_threads tear_race tear_race_unchecked troubled two_phases watcher workload)
 set_target_properties(hwtap_tests delayed marking_threads troubled two_phases watcher workload hung_fs tear_race tear_race_unchecked
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*:Slurm.*
   PROPERTIES TIMEOUT 600)
 # These need the machine to themselves, or take all of it.
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*:Each/Mpi.*
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*:Each/Mpi.*:Slurm.*
   PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 
 if(TARGET hwtap_python)
