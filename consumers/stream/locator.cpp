@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "base/descriptor.hpp"
+#include "shm/lent_names.hpp"
 #include "shm/names.hpp"
 
 namespace hwtap::stream {
@@ -45,10 +46,14 @@ std::optional<uid_t> owner_of_service(const std::string& path) {
 }  // namespace
 
 Locator::Locator(const char* name) : owner_(trusted_owner()) {
-  if (name == nullptr) name = setting("HWTAP_SEGMENT");
-  named_ = name != nullptr;
-  paths_ = named_ ? std::vector{std::filesystem::absolute(shm::segment_path(name)).string()}
+  const shm::InheritedSegment wanted =
+      name != nullptr ? shm::InheritedSegment{name, true} : shm::inherited_segment();
+  named_ = wanted.is_named;
+  paths_ = named_ ? std::vector{std::filesystem::absolute(shm::segment_path(wanted.name)).string()}
                   : shm::default_paths(geteuid());
+  if (named_ || wanted.name.empty()) return;
+  std::erase(paths_, wanted.name);
+  paths_.insert(paths_.begin(), wanted.name);
 }
 
 Locator::Pulse Locator::pulse_of(const std::string& path) {

@@ -11,6 +11,7 @@
 #include <filesystem>
 
 #include "base/socket_address.hpp"
+#include "shm/lent_names.hpp"
 #include "shm/marks/ring_message.hpp"
 
 namespace hwtap::shm {
@@ -50,7 +51,8 @@ bool can_keep(const Descriptor& file) {
 }  // namespace
 
 RingInbox::RingInbox(std::string directory) : directory_(std::move(directory)) {
-  if (const char* outer = secure_getenv(kMarksVariable); outer != nullptr && outer != directory_)
+  if (const char* outer = secure_getenv(kMarksVariable);
+      outer != nullptr && outer != directory_ && !is_of_a_distant_run(outer))
     outer_ = outer;
   // The directory's mode guards the counts and the socket, so their own modes admit any user.
   place_ = Descriptor(open(directory_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));

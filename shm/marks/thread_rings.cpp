@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "shm/lent_names.hpp"
 #include "shm/marks/handover.hpp"
 #include "shm/marks/pool_client.hpp"
 #include "shm/marks/ring_pages.hpp"
@@ -56,7 +57,9 @@ struct Seats {
   bool has_sought_unseen = false;
   pthread_key_t key{};
   const std::string* directory = nullptr;  // in place of $HWTAP_MARKS
-  UnseenMarks* unseen = nullptr;           // the follower's, once it has been needed
+  const char* judged_directory = nullptr;  // the value of $HWTAP_MARKS that `is_distant` is about
+  bool is_distant = false;
+  UnseenMarks* unseen = nullptr;  // the follower's, once it has been needed
   PoolClient pool;
 };
 
@@ -97,7 +100,10 @@ std::unique_lock<std::mutex> lock_seats() {
 const char* followers_directory() {
   if (seats.directory != nullptr && !seats.directory->empty()) return seats.directory->c_str();
   const char* named = secure_getenv(kMarksVariable);
-  return named != nullptr && *named != '\0' ? named : nullptr;
+  if (named == nullptr || *named == '\0') return nullptr;
+  // Judged once, so that a thread's first mark makes no system call for it.
+  if (std::exchange(seats.judged_directory, named) != named) seats.is_distant = is_of_a_distant_run(named);
+  return seats.is_distant ? nullptr : named;
 }
 
 // Null if there is no follower, or no way to count for it.
@@ -184,10 +190,9 @@ bool move_ring(Seat& seat, const std::string& directory) {
 void prepare_for_marks() noexcept {
   const int callers_errno = errno;
   try {
-    const char* directory = secure_getenv(kMarksVariable);
-    if (directory == nullptr) return;
+    if (secure_getenv(kMarksVariable) == nullptr) return;
     const auto lock = lock_seats();
-    seats.pool.attach(directory);
+    if (const char* directory = followers_directory()) seats.pool.attach(directory);
   } catch (const std::exception&) {
     // The first mark tries again.
   }

@@ -6,6 +6,7 @@
 
 #include "consumers/bindings/python/bindings.hpp"
 #include "consumers/stream/handles/attachment.hpp"
+#include "shm/lent_names.hpp"
 
 namespace hwtap::python {
 namespace {
@@ -39,10 +40,11 @@ using SharedReader = std::shared_ptr<OpenReader>;
 SharedReader open_reader(const py::object& segment) {
   auto opened = std::make_shared<OpenReader>();
   // The name is kept, so that a pickled copy in another process reads the same segment.
-  const py::module_ os = py::module_::import("os");
-  const py::object name = segment.is_none() ? os.attr("getenv")("HWTAP_SEGMENT") : segment;
-  if (!name.is_none() && (!segment.is_none() || py::len(name) > 0))
-    opened->segment = os.attr("fsencode")(name).cast<std::string>();
+  if (!segment.is_none()) {
+    opened->segment = py::module_::import("os").attr("fsencode")(segment).cast<std::string>();
+  } else if (const shm::InheritedSegment inherited = shm::inherited_segment(); inherited.is_named) {
+    opened->segment = inherited.name;
+  }
   opened->reader = std::make_unique<Reader>(opened->segment ? opened->segment->c_str() : nullptr);
   return opened;
 }

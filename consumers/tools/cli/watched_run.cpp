@@ -10,6 +10,8 @@
 #include "consumers/stream/process.hpp"
 #include "consumers/tools/launch/marking_program.hpp"
 #include "consumers/tools/launch/overhead_meter.hpp"
+#include "consumers/tools/launch/slurm.hpp"
+#include "shm/lent_names.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -35,6 +37,13 @@ bool is_users_mistake(const std::exception& error, const Arguments& args) {
   return dynamic_cast<const UsageError*>(&error) != nullptr ||
          dynamic_cast<const launch::NoSuchMetric*>(&error) != nullptr ||
          (refusal != nullptr && refusal->status() == 2) || (unopened != nullptr && args.engine.segment);
+}
+
+// The job that a run is in, though it is not that job's report.
+model::JobIdentity enclosing_job() {
+  model::JobIdentity job = launch::slurm_identity();
+  job.nodes = 0;
+  return job;
 }
 
 }  // namespace
@@ -103,7 +112,10 @@ stream::AccountTarget WatchedRun::account_target() {
 void WatchedRun::start_following(stream::FeedOptions options, stream::Sink& sink, Following& following) {
   launch::PrivateEngine* const engine = own_engine();
   const std::string segment = connection_ ? connection_->reader().path() : kNowhere;
-  if (connection_) environment_.push_back("HWTAP_SEGMENT=" + segment);
+  if (connection_) {
+    const bool was_found = engine == nullptr && !args_.engine.locator().named();
+    environment_.push_back("HWTAP_SEGMENT=" + (was_found ? shm::lent_default(segment) : segment));
+  }
   try {
     if (!process_)
       environment_.push_back(std::string(shm::kMarksVariable) + '=' + following.marks.emplace().path());
@@ -133,7 +145,8 @@ void WatchedRun::start_following(stream::FeedOptions options, stream::Sink& sink
   feed.start(
       {.command = process_ ? process_->command() : args_.words,
        .cgroups = takes_all_groups ? std::vector<std::string>() : stream::cgroups_of(args_.pid.value_or(0)),
-       .notes = notes_});
+       .notes = notes_,
+       .job = job_.value_or(process_ ? model::JobIdentity() : enclosing_job())});
 }
 
 void WatchedRun::await_end(Following& following, const std::function<bool()>& go_on) {

@@ -25,6 +25,9 @@ class WatchedRun {
   // the command runs with no engine.
   void connect(launch::EngineUse use);
 
+  // Makes the run one node's part of a job.
+  void join(model::JobIdentity job) { job_ = std::move(job); }
+
   // Runs the command, if there is one, and feeds the sink until the run ends. `go_on` is asked after each
   // poll. Returns false if the sink never got the run's start; after a later failure the sink lacks only the
   // end. Throws launch::CannotRun.
@@ -62,6 +65,7 @@ class WatchedRun {
   std::optional<launch::EngineConnection> connection_;
   std::vector<std::string> environment_;  // the command's, beyond this process's own
   std::vector<std::string> notes_;
+  std::optional<model::JobIdentity> job_;
   bool has_failed_ = false;
   launch::Ending ending_;
 };

@@ -11,6 +11,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "consumers/tools/launch/scratch_place.hpp"
+#include "shm/lent_names.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -60,7 +61,7 @@ MarksDirectory::MarksDirectory() : outer_(scratch_place(1 << 20).prefix + ".mark
   std::string secret(20, '\0');
   for (char& letter : secret) letter = static_cast<char>('a' + random() % 26);
   if (mkdtemp(outer_.data()) == nullptr) throw failure(errno);
-  path_ = outer_ + '/' + secret;
+  path_ = outer_ + '/' + secret + shm::private_tags(outer_);
   if (mkdir(path_.c_str(), 0700) != 0) {
     const int error = errno;
     rmdir(outer_.c_str());

@@ -19,6 +19,7 @@
 #include "consumers/tools/launch/command.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
 #include "consumers/tools/launch/scratch_place.hpp"
+#include "shm/lent_names.hpp"
 #include "shm/names.hpp"
 
 namespace hwtap::launch {
@@ -77,7 +78,8 @@ pid_t spawn(std::vector<std::string> words, int input, int output) {
 PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool beside_a_command)
     : may_crowd_command_(beside_a_command) {
   const ScratchPlace place = scratch_place(kLeastRoomBytes);
-  segment_ = place.prefix + ".private." + std::to_string(std::random_device()());
+  segment_ =
+      place.prefix + ".private." + std::to_string(std::random_device()()) + shm::private_tags(place.prefix);
   const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("hwtapd");
   std::vector<std::string> words{program, "--private", "--ignore-signals", "--segment", segment_};
   if (beside_a_command && place.free_bytes < kAmpleRoomBytes) {

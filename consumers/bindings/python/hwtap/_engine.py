@@ -49,6 +49,9 @@ def engine(*, period: Optional[str] = None, sources: Union[str, Sequence[str], N
     It ends with the block, or else once this process and those that it has forked are gone.
     """
     segment = f"/dev/shm/hwtap.{os.geteuid()}.private.{secrets.randbits(32)}"
+    # As shm/lent_names.hpp has it, so that only this job's processes take the segment for theirs.
+    if (job := os.environ.get("SLURM_JOB_ID", "")).isdigit():
+        segment += f".job-{job}"
     listed = sources if sources is None or isinstance(sources, str) else ",".join(sources)
     options = {"segment": segment, "period": period, "sources": listed, "cpu": cpu, "config": config, "root": root}
     words = [_program(), "--private", *(f"--{name}={value}" for name, value in options.items() if value is not None)]
