@@ -46,7 +46,7 @@ set_target_properties(other_mpi other_mpi_program PROPERTIES
 pkg_check_modules(mpi QUIET ompi-c)
 if(mpi_FOUND)
   add_library(mpi_job OBJECT EXCLUDE_FROM_ALL mpi/job.c mpi/overlaps.c mpi/controls.c mpi/dynamic.c
-    mpi/endings.cpp mpi/module.c mpi/tool.c)
+    mpi/endings.cpp mpi/module.c mpi/tool.c slurm/app.c)
   target_compile_definitions(mpi_job PRIVATE OMPI_SKIP_MPICXX)
   target_include_directories(mpi_job SYSTEM PRIVATE ${mpi_INCLUDE_DIRS})
   target_link_libraries(mpi_job hwtap)

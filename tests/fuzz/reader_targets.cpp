@@ -120,7 +120,7 @@ void records(std::string_view bytes) {
 std::string recording_with_account() {
   constexpr std::int64_t kSecond = 1'000'000'000;
   const std::string path = scratch() / "account.hwtap";
-  stream::Recorder recorder(stream::create_recording(path, true));
+  stream::Recorder recorder(stream::create_recording(path, true).file);
   recorder.start({.command = {"app"}});
   recorder.name(0, "region");
   recorder.thread(0, 7, 7);

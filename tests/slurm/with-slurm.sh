@@ -153,7 +153,7 @@ END
 cat >../bin/on-node <<'END'
 #!/bin/sh
 node=$1 && shift
-exec nsenter --target "$(cat "/run/slurm/$node.pid")" --mount --uts --cgroup --wd="$PWD" "$@"
+exec nsenter --target "$(cat "/run/slurm/$node.pid")" --mount --uts --cgroup env --chdir "$PWD" "$@"
 END
 chmod 755 ../bin/*
 # The daemons tell what they are by their names, which Debian leaves to update-alternatives.

@@ -11,9 +11,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "consumers/mpi/helper/channel.hpp"
-#include "consumers/stream/files/output_file.hpp"
+#include "consumers/stream/files/job_directory.hpp"
 #include "consumers/stream/files/summary_codec.hpp"
 #include "consumers/stream/process.hpp"
+#include "consumers/tools/launch/slurm.hpp"
 
 namespace hwtap::mpi {
 namespace {
@@ -125,7 +126,8 @@ void NodeFollower::start_recording() {
   if (!options_.record_directory) return;
   try {
     sinks_.add(recorder_.emplace(
-        stream::create_recording(stream::node_file_in(*options_.record_directory), options_.force)));
+        stream::create_node_recording(*options_.record_directory, launch::slurm_identity(), options_.force)
+            .file));
   } catch (const std::exception& error) {
     notes_.push_back(std::string("It was not recorded: ") + error.what() + '.');
     tell(fmt::format("hwtap: {}\n", error.what()));
@@ -157,7 +159,8 @@ std::string NodeFollower::start(std::vector<LocalRank> ranks) {
       .start(
           {.command = stream::command_of(first_pid_),
            .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::cgroups_of(0),
-           .notes = notes_});
+           .notes = notes_,
+           .job = launch::slurm_identity()});
   cpu_before_ns_ = stream::cpu_time_ns(RUSAGE_SELF);
   overhead_.emplace(engine_ ? engine_->private_engine() : nullptr);
   return marks.value_or("");

@@ -3,10 +3,6 @@
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
-
-#include <algorithm>
-#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/inherited.hpp"
@@ -54,23 +50,15 @@ OutputFile::~OutputFile() {
   if (is_new_ && !begun_ && lstat(path_.c_str(), &status) == 0 && status.st_size == 0) unlink(path_.c_str());
 }
 
-Descriptor create_recording(const std::string& path, bool force) {
+NewRecording create_recording(const std::string& path, bool force) {
+  struct stat status {};
+  const bool is_new = lstat(path.c_str(), &status) != 0;
   Descriptor file = force ? open_for_output(path)
                           : Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file) return file;
+  if (file) return {path, std::move(file), is_new};
   if (errno == EEXIST)
     throw std::runtime_error(quote(path) + " exists; name another file, or add --force to overwrite it");
   fail_to_write(path, errno);
-}
-
-std::string node_file_in(const std::string& directory) {
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  utsname system{};
-  uname(&system);
-  std::string host = system.nodename;
-  std::ranges::replace(host, '/', '_');
-  return std::filesystem::absolute(directory) / (host + ".hwtap");
 }
 
 void empty_file(int fd) {

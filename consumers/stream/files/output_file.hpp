@@ -45,11 +45,14 @@ class OutputFile {
   bool begun_ = false;
 };
 
-// Opens the file for a new recording. Without `force` it refuses a file that exists.
-Descriptor create_recording(const std::string& path, bool force);
+struct NewRecording {
+  std::string path;
+  Descriptor file;
+  bool is_new = false;  // no file was there
+};
 
-// The path of this node's recording in a job's directory. It creates the directory if need be.
-std::string node_file_in(const std::string& directory);
+// Opens the file for a new recording. Without `force` it refuses a file that exists.
+NewRecording create_recording(const std::string& path, bool force);
 
 // Truncates the file, unless it is a pipe, a device, or a file that this process was given open.
 void empty_file(int fd);

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
+#include "consumers/stream/files/job_directory.hpp"
 #include "consumers/stream/files/recording_format.hpp"
 #include "consumers/stream/files/replay.hpp"
 #include "consumers/stream/series_table.hpp"
@@ -122,6 +123,7 @@ RecordingIndex index_recording(const std::string& file, MetricPool& pool) {
 
 // Flags each recording that does not overlap in time with the one whose start is the median.
 void mark_those_apart(std::vector<RecordingIndex>& indexes) {
+  constexpr std::int64_t kLongestLaunchNs = 60'000'000'000;
   const auto span_of = [](const RecordingIndex& one) {
     return std::pair(one.first_ns + one.wall_offset_ns, one.last_ns + one.wall_offset_ns);
   };
@@ -129,8 +131,11 @@ void mark_those_apart(std::vector<RecordingIndex>& indexes) {
   std::ranges::transform(indexes, spans.begin(), span_of);
   std::ranges::sort(spans);
   const auto [first_ns, last_ns] = spans[spans.size() / 2];
-  for (RecordingIndex& one : indexes)
-    one.is_apart = span_of(one).first > last_ns || span_of(one).second < first_ns;
+  for (RecordingIndex& one : indexes) {
+    // The nodes of one step need not overlap, if their commands were short. But Slurm uses its ids again.
+    const std::int64_t slack_ns = one.start.job.step.empty() && one.start.job.key == 0 ? 0 : kLongestLaunchNs;
+    one.is_apart = span_of(one).first - slack_ns > last_ns || span_of(one).second + slack_ns < first_ns;
+  }
 }
 
 void require_match(const std::vector<RecordingIndex>& indexes, const Pattern& pattern) {
@@ -148,15 +153,17 @@ void require_match(const std::vector<RecordingIndex>& indexes, const Pattern& pa
 
 }  // namespace
 
-std::vector<RecordingIndex> index_recordings(const std::string& path, std::vector<Unreadable>* unreadable) {
+std::vector<RecordingIndex> index_recordings(const std::string& path, std::vector<Unreadable>* unreadable,
+                                             StepChoice* step) {
+  StepChoice latest;
   std::vector<RecordingIndex> indexes;
   MetricPool pool;
-  for (const std::string& file : files_at(path)) {
+  for (const std::string& file : files_of_step(files_at(path), step != nullptr ? *step : latest)) {
     try {
       indexes.push_back(index_recording(file, pool));
     } catch (const std::runtime_error& error) {
       if (unreadable == nullptr) throw;
-      unreadable->push_back({std::filesystem::path(file).stem(), error.what()});
+      unreadable->push_back({host_in_name(file), error.what()});
     }
   }
   if (indexes.empty() && unreadable != nullptr) throw std::runtime_error(unreadable->front().why);

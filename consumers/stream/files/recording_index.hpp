@@ -5,6 +5,7 @@
 
 #include "consumers/model/pattern.hpp"
 #include "consumers/stream/files/privacy.hpp"
+#include "consumers/stream/files/step_choice.hpp"
 
 namespace hwtap::stream {
 
@@ -35,9 +36,11 @@ struct Unreadable {
   std::string why;
 };
 
-// Indexes a file, or each recording in a directory. With `unreadable`, it throws only if none can be read.
+// Indexes a file, or each recording of one step in a directory. With `unreadable`, it throws only if none can
+// be read.
 std::vector<RecordingIndex> index_recordings(const std::string& path,
-                                             std::vector<Unreadable>* unreadable = nullptr);
+                                             std::vector<Unreadable>* unreadable = nullptr,
+                                             StepChoice* step = nullptr);
 
 // Throws if a pattern matches nothing.
 void require_matches(const std::vector<RecordingIndex>& indexes, const Patterns& patterns);

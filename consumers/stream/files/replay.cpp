@@ -81,6 +81,23 @@ class Frames {
   std::uint64_t packed_bytes_ = 0;
 };
 
+// Ends a replay at the run's start, by throwing it.
+class StartFinder : public Sink {
+ public:
+  struct Found : std::exception {
+    explicit Found(RecordedStart found) : recorded(std::move(found)) {}
+    RecordedStart recorded;
+  };
+
+  void clock(std::int64_t monotonic_ns, std::int64_t wall_ns) override {
+    offset_ns_ = wall_ns - monotonic_ns;
+  }
+  void start(const Start& start) override { throw Found({start, start.time_ns + offset_ns_}); }
+
+ private:
+  std::int64_t offset_ns_ = 0;
+};
+
 }  // namespace
 
 Replayed replay(const std::string& path, Sink& sink, std::uint64_t frames) {
@@ -108,6 +125,19 @@ Replayed replay(const std::string& path, Sink& sink, std::uint64_t frames) {
         "point has been read.";
   }
   return replayed;
+}
+
+std::optional<RecordedStart> start_of(const std::string& path) {
+  if (!is_recording(path)) return std::nullopt;
+  try {
+    StartFinder finder;
+    replay(path, finder);
+  } catch (const StartFinder::Found& found) {
+    return found.recorded;
+  } catch (const std::runtime_error&) {
+    // Whoever reads the whole file says why.
+  }
+  return std::nullopt;
 }
 
 bool is_recording(const std::string& path) {

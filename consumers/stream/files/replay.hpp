@@ -14,6 +14,14 @@ struct Replayed {
 // Throws if the file is no recording, has nothing that can be read, or is over a limit.
 Replayed replay(const std::string& path, Sink& sink, std::uint64_t frames = UINT64_MAX);
 
+struct RecordedStart {
+  Start start;
+  std::int64_t wall_ns = 0;  // since 1970
+};
+
+// Reads no further than the run's start. Nothing if the file cannot be read that far.
+std::optional<RecordedStart> start_of(const std::string& path);
+
 bool is_recording(const std::string& path);
 
 }  // namespace hwtap::stream

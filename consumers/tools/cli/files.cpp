@@ -25,7 +25,10 @@ void refuse_if_memory_runs_out(const Arguments& args) {
 std::vector<stream::RecordingIndex> open_recordings(const Arguments& args,
                                                     std::vector<stream::Unreadable>& unreadable) {
   refuse_if_memory_runs_out(args);
-  std::vector<stream::RecordingIndex> recordings = stream::index_recordings(args.words[0], &unreadable);
+  stream::StepChoice step{args.step};
+  std::vector<stream::RecordingIndex> recordings =
+      stream::index_recordings(args.words[0], &unreadable, &step);
+  for (const std::string& note : step.notes) tell("hwtap: " + note + '\n');
   stream::require_matches(recordings, args.patterns);
   for (const stream::RecordingIndex& one : recordings) {
     if (!one.warning.empty()) tell("hwtap: warning: " + one.warning + '\n');
@@ -34,6 +37,12 @@ std::vector<stream::RecordingIndex> open_recordings(const Arguments& args,
            " is from another time than the rest; is it of another job?\n");
   }
   for (const stream::Unreadable& one : unreadable) tell("hwtap: warning: left out, since " + one.why + '\n');
+  const std::size_t found = recordings.size() + unreadable.size();
+  if (const std::size_t nodes = recordings[0].start.job.nodes;
+      found < nodes && std::filesystem::is_directory(args.words[0])) {
+    tell("hwtap: warning: " + quote(args.words[0]) + " has recordings of only " + std::to_string(found) +
+         " of the job's " + std::to_string(nodes) + " nodes\n");
+  }
   return recordings;
 }
 

@@ -41,6 +41,10 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
     command.add_option(name)->description(help)->type_name("")->required()->each(
         [&](const std::string& path) { typed.files.push_back(path); });
   };
+  const auto add_recordings = [&](CLI::App& command) {
+    add_file(command, "FILE", "A recording, or a directory of a job's");
+    typed.add(command, "--step", "[JOB.]STEP", "Which step of those in the directory (default: the latest)");
+  };
   const auto add_evidence = [&](CLI::App& command) {
     typed.add(
         command, "--evidence", "LEVEL",
@@ -86,7 +90,7 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
 
   CLI::App& exporting = add("export", "Turn a recording into CSV, or a trace for Perfetto",
                             "Only these metrics; may be repeated");
-  add_file(exporting, "FILE", "A recording, or a directory of a job's");
+  add_recordings(exporting);
   exporting.add_flag("--csv")->description("A row for each value, region and mark");
   exporting.add_flag("--perfetto")->description("A JSON trace, with counters as rates")->excludes("--csv");
   exporting.add_flag("--pftrace")
@@ -96,7 +100,7 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
 
   CLI::App& report = add("report", "Turn a recording into one page of findings and charts",
                          "Only these metrics; may be repeated");
-  add_file(report, "FILE", "A recording, or a directory of a job's");
+  add_recordings(report);
   typed.add(report, "-o,--output", "FILE", "The page to write (default report.html)");
   typed.add(report, "--json", "FILE", "Write the summary of hwtap run --json too");
 

@@ -6,11 +6,13 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "consumers/render/units.hpp"
+#include "consumers/stream/files/job_directory.hpp"
 #include "consumers/stream/files/output_file.hpp"
 #include "consumers/stream/files/recorder.hpp"
 #include "consumers/tools/cli/commands.hpp"
 #include "consumers/tools/cli/watched_run.hpp"
 #include "consumers/tools/launch/failure.hpp"
+#include "consumers/tools/launch/slurm.hpp"
 
 namespace hwtap::cli {
 namespace {
@@ -58,14 +60,16 @@ launch::Ending record_into(const std::string& path, Descriptor file, WatchedRun&
 
 launch::Ending keep_recording(const Arguments& args) {
   WatchedRun watched(args);
-  std::string path = args.output.value_or("");
+  const std::string path = args.output.value_or("");
   std::error_code ignored;
   const bool is_directory = path.ends_with('/') || std::filesystem::is_directory(path, ignored);
   // One node's trouble must not fail a job. A rank may also start after its node's first has come and gone.
   const bool is_in_a_job = is_directory && !args.words.empty() && has_a_launcher();
   std::optional<launch::RecorderElection> election;
-  Descriptor file;
-  bool is_new = false;
+  model::JobIdentity job = launch::slurm_identity();
+  job.key = launch::slurm_launch_key();
+  if (is_directory) watched.join(job);
+  stream::NewRecording recording;
   const auto run_unrecorded = [&](const std::exception& error) {
     election.reset();
     tell(std::string("hwtap: warning: this command runs unrecorded: ") + error.what() + '\n');
@@ -73,10 +77,10 @@ launch::Ending keep_recording(const Arguments& args) {
     return is_in_a_job ? watched.ending() : without_its_file(watched.ending());
   };
   try {
-    if (is_directory) {
-      path = stream::node_file_in(path);
-      election.emplace(std::filesystem::weakly_canonical(path));
-    }
+    // Steps that run at once on a node each elect their own recorder.
+    if (is_directory)
+      election.emplace(std::filesystem::weakly_canonical(stream::node_file_in(path)).string() +
+                       stream::step_tag(job));
   } catch (const std::runtime_error& error) {
     if (args.words.empty()) throw;
     return run_unrecorded(error);
@@ -88,17 +92,18 @@ launch::Ending keep_recording(const Arguments& args) {
   try {
     watched.connect(
         {.wants_details = args.patterns.empty(), .usual_period = "10ms", .resting_period = "100ms"});
-    is_new = !std::filesystem::exists(std::filesystem::symlink_status(path, ignored));
-    file = stream::create_recording(path, args.force);
+    recording = is_directory ? stream::create_node_recording(path, job, args.force)
+                             : stream::create_recording(path, args.force);
   } catch (const std::runtime_error& error) {
     const bool lacks_room = dynamic_cast<const stream::NoRoom*>(&error) != nullptr && !args.words.empty();
     if (!(is_in_a_job || lacks_room) || dynamic_cast<const UsageError*>(&error) != nullptr) throw;
     return run_unrecorded(error);
   }
   try {
-    return record_into(path, std::move(file), watched, args, election ? &*election : nullptr);
+    return record_into(recording.path, std::move(recording.file), watched, args,
+                       election ? &*election : nullptr);
   } catch (const launch::CannotRun&) {
-    if (is_new) unlink(path.c_str());
+    if (recording.is_new) unlink(recording.path.c_str());
     throw;
   }
 }

@@ -16,6 +16,10 @@ std::string slurm_variable(const char* name) {
   return printable(text);
 }
 
+// Open MPI's mpirun makes a step of its daemons on the other nodes, and starts its own node's ranks outside
+// it.
+bool is_under_open_mpirun() { return secure_getenv("OMPI_COMM_WORLD_RANK") != nullptr; }
+
 }  // namespace
 
 model::JobIdentity slurm_identity() {
@@ -25,13 +29,18 @@ model::JobIdentity slurm_identity() {
   for (const char* name : {"SLURM_JOB_USER", "USER", "LOGNAME"}) {
     if (job.user.empty()) job.user = slurm_variable(name);
   }
-  // Open MPI's mpirun makes a step of its daemons on the other nodes, and starts its own node's ranks outside
-  // it.
-  if (secure_getenv("OMPI_COMM_WORLD_RANK") != nullptr) return job;
+  if (is_under_open_mpirun()) return job;
   job.step = slurm_variable("SLURM_STEP_ID");
   const std::string nodes = slurm_variable("SLURM_STEP_NUM_NODES");
   std::from_chars(nodes.data(), nodes.data() + nodes.size(), job.nodes);
   return job;
+}
+
+std::uint64_t slurm_launch_key() {
+  if (slurm_variable("SLURM_JOB_ID").empty()) return 0;
+  std::string launch = slurm_variable("SLURM_RESTART_COUNT");
+  if (is_under_open_mpirun()) launch += ' ' + slurm_variable("PMIX_NAMESPACE");
+  return launch.empty() ? 0 : std::hash<std::string>()(launch);
 }
 
 }  // namespace hwtap::launch

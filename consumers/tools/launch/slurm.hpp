@@ -10,4 +10,8 @@ namespace hwtap::launch {
 // has an id of its own, and a heterogeneous step has its leader's on every node.
 model::JobIdentity slurm_identity();
 
+// Tells apart launches that have one job and step: Open MPI's, and those of a job that was requeued. It is
+// the same on every node, and 0 for any other launch.
+std::uint64_t slurm_launch_key();
+
 }  // namespace hwtap::launch
