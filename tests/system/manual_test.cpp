@@ -6,17 +6,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <chrono>
 #include <filesystem>
 #include <regex>
-#include <set>
-#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "base/text.hpp"
+#include "tests/support/manual_page.hpp"
 #include "tests/support/running_engine.hpp"
 #include "tests/support/sandbox.hpp"
 
@@ -27,60 +25,6 @@ namespace manual {
 namespace fs = std::filesystem;
 
 const Words kTutorials{"docs/tutorial-benchmark.md", "docs/tutorial-mpi.md", "docs/tutorial-profiler.md"};
-
-Words lines_in(const std::string& text) {
-  Words lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
-struct CodeBlock {
-  std::string language;
-  Words lines;
-
-  // Without indentation, blank lines, and the "..." that stands for lines left out.
-  Words quoted_lines() const {
-    Words quoted;
-    for (const std::string& line : lines) {
-      if (!trim(line).empty() && trim(line) != "...") quoted.emplace_back(trim(line));
-    }
-    return quoted;
-  }
-};
-
-struct Page {
-  explicit Page(const fs::path& path) {
-    bool in_block = false;
-    for (const std::string& line : lines_in(contents(SOURCE_DIR / path))) {
-      if (line.starts_with("```")) {
-        in_block = !in_block;
-        if (in_block) blocks.push_back({line.substr(3)});
-      } else {
-        (in_block ? blocks.back().lines : prose).push_back(line);
-      }
-    }
-  }
-
-  // As GitHub makes them from the headings.
-  std::set<std::string> anchors() const {
-    std::set<std::string> all;
-    for (const std::string& line : prose) {
-      if (!line.starts_with('#')) continue;
-      std::string anchor;
-      for (const unsigned char letter : line.substr(line.find(' ') + 1)) {
-        if (std::isalnum(letter) != 0 || letter == '-' || letter == '_')
-          anchor += static_cast<char>(std::tolower(letter));
-        if (letter == ' ') anchor += '-';
-      }
-      all.insert(anchor);
-    }
-    return all;
-  }
-
-  Words prose;
-  std::vector<CodeBlock> blocks;
-};
 
 const std::regex kNote(" +(NOTE|estimate|has estimates)$");
 
@@ -187,7 +131,7 @@ class TypedPage {
     return text;
   }
 
-  Page page_;
+  ManualPage page_;
   Scratch checkout_;
   Outcome outcome_;
 };
@@ -244,7 +188,7 @@ TEST(Manual, TheReadmeShowsOnlyOutputThatATutorialHasRun) {
   std::string tutorials;
   for (const std::string& page : kTutorials) tutorials += contents(SOURCE_DIR "/" + page);
   int quoted = 0;
-  for (const CodeBlock& block : Page("README.md").blocks) {
+  for (const CodeBlock& block : ManualPage("README.md").blocks) {
     if (block.language != "text") continue;
     for (const std::string& line : block.quoted_lines()) {
       EXPECT_NE(tutorials.find(line), std::string::npos) << line;
@@ -261,7 +205,7 @@ TEST(Manual, TheTutorialsQuoteTheExamplesAsTheyAre) {
   }
   for (const std::string& page : kTutorials) {
     int quoted = 0;
-    for (const CodeBlock& block : Page(page).blocks) {
+    for (const CodeBlock& block : ManualPage(page).blocks) {
       if (block.language != "c" && block.language != "cpp") continue;
       for (const std::string& line : block.quoted_lines()) {
         EXPECT_NE(examples.find(line), std::string::npos) << page << ": " << line;
@@ -280,12 +224,12 @@ TEST(Manual, EveryLinkLeadsToAFileAndAHeading) {
   const std::regex link(R"(\]\(([^):#]*)(#([^)]*))?\))");
   int followed = 0;
   for (const fs::path& page : pages) {
-    const std::string prose = join(Page(page).prose, "\n");
+    const std::string prose = join(ManualPage(page).prose, "\n");
     for (std::sregex_iterator found(prose.begin(), prose.end(), link), end; found != end;
          ++found, ++followed) {
       const fs::path target = found->length(1) == 0 ? page : page.parent_path() / found->str(1);
       EXPECT_TRUE(fs::exists(SOURCE_DIR / target) &&
-                  (found->length(3) == 0 || Page(target).anchors().contains(found->str(3))))
+                  (found->length(3) == 0 || ManualPage(target).anchors().contains(found->str(3))))
           << page << " links to " << found->str();
     }
   }
