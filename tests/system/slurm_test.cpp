@@ -88,6 +88,24 @@ TEST_F(Slurm, MpiStepsThatRunAtOnceAreEachRecorded) {
   EXPECT_EQ(commands_in(json_in("1.json")), Words(2, "sh meet ranks 4 second"));
 }
 
+TEST_F(Slurm, AStepThatIsKilledWholeKeepsItsRecordingAndTheNextFreesItsMemory) {
+  if (!start({"--cgroups"})) return;
+  const auto files_on_n1 = [&] { return run(root_shell_on("n1", "ls /dev/shm")).out; };
+  ASSERT_TRUE(succeeds(R"sh(srun --nodelist=n1 hwtap record -o runs/ -- sleep 600 &
+      until hwtap export --csv runs >/dev/null; do sleep 0.05; done
+      scancel --signal=KILL 1.0
+      wait
+      hwtap export --csv runs | grep -c n1,counter)sh"));
+  ASSERT_THAT(files_on_n1(), AllOf(HasSubstr(".private."), HasSubstr(".election.")));
+  // A live engine's files stay, however old.
+  Process live(root_shell_on("n1", "as-user hwtap run -- sh -c 'basename $HWTAP_SEGMENT; sleep 600'"));
+  const std::string segment = live.line().value_or("none");
+  run(root_shell_on("n1", "touch --no-create --date=yesterday /dev/shm/*"));
+  ASSERT_TRUE(succeeds("srun --nodelist=n1 hwtap run -- true"));
+  EXPECT_THAT(files_on_n1(),
+              AllOf(Not(HasSubstr(".job-")), Not(HasSubstr(".election.")), HasSubstr(segment + '\n')));
+}
+
 TEST_F(Slurm, ARunLendsItsEngineAndItsMarksOnlyOnItsOwnNode) {
   if (!start()) return;
   // Only an engine with this configuration has the metric file.own.
@@ -111,11 +129,11 @@ TEST_F(Slurm, ARunLendsItsEngineAndItsMarksOnlyOnItsOwnNode) {
       until cat seen; do sleep 0.05; done')sh"),
             "n1 another\n");
   // A run within a batch job lends to that job's steps.
-  EXPECT_EQ(
-      on_n1(
-          R"sh(sbatch --quiet -N2 --wrap "hwtap run --config own.toml -- srun sh look | sort >new; mv new both"
+  EXPECT_EQ(on_n1(
+                R"sh(sbatch --quiet -N2 --wrap "
+          hwtap run --config own.toml -- srun sh look | sort >new; mv new both"
       until cat both; do sleep 0.05; done)sh"),
-      "n1 lent\nn2 another\n");
+            "n1 lent\nn2 another\n");
 
   on_n1("hwtap run --json run.json -- srun -N2 " WORKLOAD " 0 1");
   EXPECT_EQ(json_in("run.json")["regions"][0]["calls"], 1);

@@ -17,10 +17,10 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "consumers/tools/launch/command.hpp"
+#include "consumers/tools/launch/leftovers.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
 #include "consumers/tools/launch/scratch_place.hpp"
 #include "shm/lent_names.hpp"
-#include "shm/names.hpp"
 
 namespace hwtap::launch {
 namespace {
@@ -45,12 +45,6 @@ struct Pipe {
   Descriptor from;
   Descriptor to;
 };
-
-// An engine that was killed has left these behind.
-void remove_leftovers(const std::string& segment) {
-  for (const std::string& path : {segment, shm::lock_path(segment), shm::socket_path(segment)})
-    unlink(path.c_str());
-}
 
 pid_t spawn(std::vector<std::string> words, int input, int output) {
   const std::vector<char*> argv = pointers_to(words);
@@ -95,6 +89,8 @@ PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool besid
     input_ = std::move(input.to);
     output_ = std::move(output.from);
   }
+  // While the engine starts, so that the run begins no later for it.
+  remove_leftovers(place.prefix);
   pollfd spoken{output_.get(), POLLIN};
   if (TEMP_FAILURE_RETRY(poll(&spoken, 1, kStartPatienceMs)) == 0) {
     kill(pid_, SIGKILL);
@@ -108,7 +104,7 @@ PrivateEngine::PrivateEngine(const std::vector<std::string>& options, bool besid
   }
   int status = 0;
   waitpid(pid_, &status, 0);
-  remove_leftovers(segment_);
+  remove_engines_files(segment_);
   if (WIFEXITED(status) && WEXITSTATUS(status) != 0) throw EngineRefused(WEXITSTATUS(status));
   throw std::runtime_error("the private hwtapd died before it was ready; run hwtapd itself to see why");
 }
@@ -150,7 +146,7 @@ void PrivateEngine::end() {
   for (auto pause = 50us; waitpid(pid_, nullptr, WNOHANG) == 0 && monotonic_ns() < deadline_ns;
        pause = std::min(pause + 25us, 1000us))
     std::this_thread::sleep_for(pause);
-  remove_leftovers(segment_);
+  remove_engines_files(segment_);
 }
 
 }  // namespace hwtap::launch
