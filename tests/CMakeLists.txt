@@ -46,7 +46,7 @@ set_target_properties(other_mpi other_mpi_program PROPERTIES
 pkg_check_modules(mpi QUIET ompi-c)
 if(mpi_FOUND)
   add_library(mpi_job OBJECT EXCLUDE_FROM_ALL mpi/job.c mpi/overlaps.c mpi/controls.c mpi/dynamic.c
-    mpi/endings.cpp mpi/module.c mpi/tool.c slurm/app.c)
+    mpi/endings.cpp mpi/module.c mpi/payloads.c mpi/steps.c mpi/threads.c mpi/tool.c mpi/troubles.c slurm/app.c)
   target_compile_definitions(mpi_job PRIVATE OMPI_SKIP_MPICXX)
   target_include_directories(mpi_job SYSTEM PRIVATE ${mpi_INCLUDE_DIRS})
   target_link_libraries(mpi_job hwtap)
@@ -74,10 +74,10 @@ add_dependencies(hwtap_tests delayed fake_amdgpu fake_ethtool fake_fwctl fake_ol
   marking_threads tear_race tear_race_unchecked troubled two_phases watcher workload)
 set_target_properties(hwtap_tests delayed marking_threads troubled two_phases watcher workload hung_fs tear_race tear_race_unchecked
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*:Slurm.*
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Alone.*:Each/Mpi.*:Slurm*.*
   PROPERTIES TIMEOUT 600)
 # These need the machine to themselves, or take all of it.
-gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*:Each/Mpi.*:Slurm.*
+gtest_discover_tests(hwtap_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER Alone.*:Each/Mpi.*:Slurm*.*
   PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 
 if(TARGET hwtap_python)

@@ -75,6 +75,8 @@ void Follower::start(const Start& start) {
   summary_.start = start;
   summary_.start.host = escaped_name(start.host);
   for (std::string& word : summary_.start.command) word = escaped_name(word);
+  for (std::string* text : {&summary_.start.job.id, &summary_.start.job.step, &summary_.start.job.user})
+    *text = escaped_name(*text);
   started_ = true;
   latest_ns_ = start.time_ns;
   run_.start(start);
@@ -113,6 +115,11 @@ void Follower::mark_timeline(const MarkTimeline& timeline) {
 void Follower::thread_usage(const ThreadUsage& usage) {
   shares_.usage(usage);
   if (expects_slow_marks_) blame_.usage(usage);
+}
+
+void Follower::rank_state(const RankState& state) {
+  ranks_.state(state);
+  latest_ns_ = std::max(latest_ns_, state.time_ns);
 }
 
 void Follower::loss(const Loss& loss) {
@@ -158,7 +165,7 @@ void Follower::finish_slow_marks() {
 const Summary& Follower::finish() {
   if (!ended_) {
     summary_.cut_short = true;
-    end({.time_ns = latest_ns_});
+    end({.time_ns = latest_ns_, .cpus = ranks_.cpus()});
   }
   summary_.by_patterns = !patterns_.empty();
   summary_.wall_seconds = seconds_of(summary_.end.time_ns - summary_.start.time_ns);
@@ -166,9 +173,11 @@ const Summary& Follower::finish() {
   std::erase_if(summary_.metrics, [&](const Figures& figures) {
     return is_accounts(*figures.metric) && !matches(patterns_, *figures.metric);
   });
+  // A job's stream has the idle time of the CPUs that it left unused, only for the check of its binding.
+  const std::set<unsigned> jobs_cpus = ranks_.cpus();
   for (Figures& figures : summary_.metrics) {
     const shm::Metric& metric = *figures.metric;
-    figures.shown = metric.kind != shm::Kind::info &&
+    figures.shown = metric.kind != shm::Kind::info && is_on(metric, jobs_cpus) &&
                     (patterns_.empty() ? figures.known() && !is_engines(metric) : matches(patterns_, metric));
     summary_.privileged |= figures.known() && is_privileged_reading(metric);
     if (metric.role == Role::engine_cpu_time && figures.known()) summary_.engine_seconds = figures.within;
@@ -181,7 +190,8 @@ const Summary& Follower::finish() {
     complete(region);
     region.estimate = region.energy.estimate;
     for (Figures& figures : region.metrics) {
-      figures.shown = shows_in_regions(*figures.metric, patterns_) && (figures.known() || !patterns_.empty());
+      figures.shown = shows_in_regions(*figures.metric, patterns_) && is_on(*figures.metric, jobs_cpus) &&
+                      (figures.known() || !patterns_.empty());
       // A slow sensor or a stray count that the user did not ask for must not make every region an estimate.
       const bool counts =
           !patterns_.empty() || (figures.period_ns <= std::max(fastest_ns, kSlowestExactNs / 10) &&
@@ -193,8 +203,10 @@ const Summary& Follower::finish() {
   // An end with no CPU time is that of a run with processes which were not followed.
   const std::optional<AccountEvidence> evidence =
       summary_.end.cpu_ns || summary_.cut_short ? account_.finish(summary_.wall_seconds) : std::nullopt;
-  find_disturbances(summary_, evidence ? &*evidence : nullptr);
+  const RankEvidence of_ranks = ranks_.evidence();
+  find_disturbances(summary_, evidence ? &*evidence : nullptr, of_ranks);
   if (evidence) give_verdict(summary_, *evidence);
+  summary_.ranks = ranks_.summaries(of_ranks, summary_);
   return summary_;
 }
 

@@ -6,6 +6,7 @@
 #include "consumers/analysis/account/share_fold.hpp"
 #include "consumers/analysis/blame/blame_fold.hpp"
 #include "consumers/analysis/contrast_fold.hpp"
+#include "consumers/analysis/job/rank_fold.hpp"
 #include "consumers/analysis/region_fold.hpp"
 #include "consumers/analysis/run_fold.hpp"
 #include "consumers/model/region_metrics.hpp"
@@ -37,7 +38,9 @@ class Follower : public Sink {
   void loss(const Loss& loss) override;
   void gap(const Gap& gap) override { summary_.gaps.push_back(gap); }
   void spent(const Spent& spent) override { regions_.spent(spent); }
-  void rank(const Rank& rank) override { summary_.ranks.push_back({rank}); }
+  void rank(const Rank& rank) override { ranks_.rank(rank); }
+  void rank_state(const RankState& state) override;
+  void rank_usage(const RankUsage& usage) override { ranks_.usage(usage); }
   void end(const End& end) override;
 
   // Completes the summary. Call it once, after the stream's last record.
@@ -56,6 +59,7 @@ class Follower : public Sink {
   BlameFold blame_;
   std::optional<MarkTimeline> timeline_;  // of the next mark
   AccountFold account_;
+  RankFold ranks_;
   ShareFold shares_;
   Summary summary_;
   std::int64_t latest_ns_ = 0;

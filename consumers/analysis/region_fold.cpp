@@ -47,8 +47,11 @@ void RegionFold::loss(const Loss& loss) {
 
 void RegionFold::spent(const Spent& spent) {
   names_[spent.name - 1].by_process[spent.pid].seconds += seconds_of(spent.time_ns);
-  for (std::uint32_t name = spent.name; name != 0; name = names_[name - 1].parent)
-    names_[name - 1].by_process[spent.pid].mpi_seconds += seconds_of(spent.mpi_ns);
+  for (std::uint32_t name = spent.name; name != 0; name = names_[name - 1].parent) {
+    Region::Times& times = names_[name - 1].by_process[spent.pid];
+    times.mpi_seconds += seconds_of(spent.mpi_ns);
+    add_functions(times.functions, spent.functions);
+  }
 }
 
 void RegionFold::sample(const Sample& sample) {
@@ -100,7 +103,7 @@ Region RegionFold::region(const RegionState& name) const {
   region.durations = name.durations;
   region.wall_seconds = seconds_of(name.wall_ns);
   for (const auto& [pid, times] : name.by_process)
-    region.by_process.push_back({pid, times.seconds, times.mpi_seconds});
+    region.by_process.push_back({pid, times.seconds, times.mpi_seconds, times.functions});
   region.path = path_of(name);
   for (const auto& [number, place] : places_) {
     const Series& series = table_.series()[number];

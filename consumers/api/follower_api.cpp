@@ -165,7 +165,7 @@ hwtap_status hwtap_mark(const char* name, int64_t begin_ns, int64_t end_ns) {
       writer, "a mark needs a name of 1 to 255 bytes, and past times of CLOCK_MONOTONIC, the earlier first");
 }
 
-// These four are for libhwtap_mpi, and are in no header.
+// The private functions are for libhwtap_mpi, and are in no header.
 extern "C" hwtap_status hwtap_private_send_marks(const char* directory) {
   return guarded(directory != nullptr, [&] { return shm::send_marks_to(directory), HWTAP_OK; });
 }
@@ -182,8 +182,13 @@ extern "C" void hwtap_private_end(const char* name) {
   if (shm::MarkWriter* writer = shm::threads_writer) writer->end_loose(name);
 }
 
-extern "C" void hwtap_private_wait(int64_t time_ns) {
-  if (shm::MarkWriter* writer = shm::threads_writer) writer->wait(time_ns);
+extern "C" const void* hwtap_private_writer_place() { return static_cast<const void*>(&shm::threads_writer); }
+
+// These two need a thread that has a writer.
+extern "C" const void* hwtap_private_innermost_place() { return &shm::threads_writer->ring().innermost; }
+
+extern "C" size_t hwtap_private_path(char* text, size_t room) {
+  return shm::threads_writer->copy_path({text, room});
 }
 
 hwtap_status hwtap_follow(const char* segment, const char* const* patterns, size_t count, uint32_t flags,

@@ -73,6 +73,8 @@ struct Finding {
     threads_in_io,         // seconds and share; the bytes read as count, and those written as reference
     stopped_by_quota,      // count of periods, seconds and share; the quota in CPUs as level
     memory_limit_reached,  // the limit as level, and the count of pages that had to be brought back
+    shared_with_fellows,   // cpus that ranks under another host's name had too, any idle_cpus, seconds and
+                           // share
   };
 
   struct Part {
@@ -103,6 +105,14 @@ struct Finding {
   std::set<unsigned> repeats;  // that had it, from 1, if the command was repeated
   std::set<unsigned> ranks;    // that it harmed, on a job's node. Empty if it is the whole node's
 };
+
+// Whether it says why the run's threads waited for a CPU.
+inline bool is_of_waiting(const Finding& finding) {
+  using enum Finding::Symptom;
+  return finding.symptom == displaced || finding.symptom == too_many_threads ||
+         finding.symptom == bound_together || finding.symptom == left_together ||
+         finding.symptom == shared_with_fellows;
+}
 
 // A check that could not be made, or not in full.
 struct Unchecked {

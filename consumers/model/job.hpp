@@ -1,6 +1,7 @@
 // What the summaries of a job's nodes come to. docs/mpi.md gives the meaning of each member.
 #pragma once
 
+#include "consumers/model/rank_set.hpp"
 #include "consumers/model/summary.hpp"
 
 namespace hwtap::model {
@@ -44,6 +45,23 @@ struct MetricTotals {
   std::vector<double> share_sums;  // for each bit
 };
 
+struct FunctionTotals {
+  MpiFunction sum;
+  Spread rank_seconds;  // over the ranks that called it
+};
+
+inline std::vector<const FunctionTotals*> longest_first(
+    const std::map<std::string, FunctionTotals>& by_name) {
+  std::vector<const FunctionTotals*> all;
+  all.reserve(by_name.size());
+  for (const auto& [name, totals] : by_name) all.push_back(&totals);
+  std::ranges::stable_sort(all, std::greater(), [](const FunctionTotals* one) { return one->sum.time_ns; });
+  return all;
+}
+
+// The smallest message of a bucket of MpiFunction::sizes.
+inline std::uint64_t least_bytes_in(std::size_t bucket) { return (std::uint64_t{1} << bucket) >> 1; }
+
 // The whole job, or one region of it.
 struct ScopeTotals {
   struct Throttled {
@@ -63,6 +81,8 @@ struct ScopeTotals {
   bool energy_is_estimate = false;
   Spread rank_seconds;
   Spread mpi_seconds;
+  Spread outside_seconds;
+  std::map<std::string, FunctionTotals> functions;
   std::vector<MetricTotals> metrics;
   std::map<std::string, std::size_t> places;  // each metric's index in `metrics`
   std::map<std::string, std::pair<shm::Metric, double>> energy_parts;
@@ -71,6 +91,7 @@ struct ScopeTotals {
 
 struct JobTotals {
   std::vector<std::string> command;
+  JobIdentity job;
   std::uint64_t nodes = 0;  // including the nodes that gave no summary
   Spread start_times;
   Spread end_times;
@@ -80,6 +101,9 @@ struct JobTotals {
   std::uint64_t missed_samples = 0;
   std::uint64_t lost_marks = 0;
   bool privileged = false;
+  RankSet seen_ranks;
+  RankSplit split_sum;
+  std::uint64_t ranks_with_split = 0;
   ScopeTotals whole;
   std::map<std::vector<std::string>, ScopeTotals> regions;
 
@@ -89,24 +113,20 @@ struct JobTotals {
   double seconds() const { return ranks() > 0 ? whole.rank_seconds.max : end_times.max - start_times.min; }
 };
 
-struct JobFinding {
-  enum class Form : std::uint8_t {
-    on_node,    // one node's own finding
-    in_all,     // how many of `nodes` had one of that kind, where they are too many to list
-    straggler,  // nodes that the others waited for in MPI
-  };
-  enum class Rarity : std::uint8_t { not_known, on_no_other_node, on_no_other_checked };
-
-  Form form{};
-  Finding finding;
-  Hosts hosts;
-  Rarity rarity = Rarity::not_known;
-  std::uint64_t nodes = 0;
-
-  // Shares of the time spent in MPI, here and on the other nodes, if those waited.
-  double mpi_share = kNoNumber;
-  double others_mpi_share = kNoNumber;
+// The POP metrics, from 0 to 1. A rank's useful time is its time outside MPI.
+struct Efficiency {
+  double load_balance = kNoNumber;   // the mean useful time over the most
+  double communication = kNoNumber;  // the most useful time over the length
+  double parallel = kNoNumber;       // their product
 };
+
+// A rank that never entered a region has no useful time there.
+inline Efficiency efficiency_of(const ScopeTotals& scope, const JobTotals& job) {
+  if (!(scope.outside_seconds.max > 0)) return {};
+  const double mean = scope.outside_seconds.total / static_cast<double>(job.ranks());
+  return {mean / scope.outside_seconds.max, scope.outside_seconds.max / scope.rank_seconds.max,
+          mean / scope.rank_seconds.max};
+}
 
 // A rank has its own CPUs and GPUs. All else is shared with whatever runs on its node.
 inline bool is_jobs_own(const shm::Metric& metric, const Summary& node) {

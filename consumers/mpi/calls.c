@@ -2,6 +2,9 @@
  * bindings may go straight to PMPI, so each has its own. exports.c says why PMPI's names are here. */
 #include "parts.h"
 
+#include <stdatomic.h>
+
+#include "payload.h"
 #include "tally.h"
 
 /* A wrapper's first call may be the first sign of an MPI that was loaded after this library. */
@@ -21,62 +24,119 @@ static inline any_call behind_of(_Atomic any_call* found, const char* name, void
  * in place. */
 struct timed_wrapper {
   const char* name;
-  const char* function; /* the same address for all the wrappers of one function */
+  uint16_t function;
+  uint8_t binding;
   _Atomic any_call found;
 };
 
 static FAST_THREAD_LOCAL struct timed_wrapper* entered;
 
 /* The function that a Fortran wrapper is timing. MPICH's bindings call C's, which need not time it again. */
-static FAST_THREAD_LOCAL const char* timed_in_fortran;
+static FAST_THREAD_LOCAL unsigned timed_in_fortran;
 
-__attribute__((noinline)) static int time_from_c(PARAMETERS) {
+/* NULL if the call is not to be timed. */
+static inline struct tally* tally_for(unsigned function) {
+  if (__builtin_expect(timed_in_fortran == function, 0)) {
+    timed_in_fortran = 0;
+    return NULL;
+  }
+  return __builtin_expect(own_tally != NULL, 1) ? own_tally : take_tally();
+}
+
+__attribute__((noinline)) static int time_any(PARAMETERS) {
   struct timed_wrapper* wrapper = entered;
   const any_call behind = behind_of(&wrapper->found, wrapper->name, __builtin_return_address(0));
-  if (__builtin_expect(timed_in_fortran == wrapper->function, 0)) {
-    timed_in_fortran = NULL;
-    return behind(ARGUMENTS);
-  }
-  const struct timing start = begin_call();
-  const int status = behind(ARGUMENTS);
-  end_call(start);
+  const unsigned function = wrapper->function;
+  const bool is_fortran = wrapper->binding >= FORTRAN;
+  if (is_fortran) timed_in_fortran = 0;
+  struct tally* tally = tally_for(function);
+  if (tally == NULL) return behind(ARGUMENTS);
+  word all[] = {ARGUMENTS};
+  struct status room;
+  keep_status(function, wrapper->binding, all, &room);
+  const struct timing start = begin_call(tally, function);
+  if (is_fortran) timed_in_fortran = function;
+  const int status = behind(all[0], all[1], all[2], all[3], all[4], all[5], all[6], all[7], all[8], all[9],
+                            all[10], all[11], all[12], all[13]);
+  if (is_fortran) timed_in_fortran = 0;
+  end_call(tally, function, start, payload_of(function, wrapper->binding, all, status));
   return status;
 }
 
-__attribute__((noinline)) static int time_from_fortran(PARAMETERS) {
-  struct timed_wrapper* wrapper = entered;
-  const any_call behind = behind_of(&wrapper->found, wrapper->name, __builtin_return_address(0));
-  const struct timing start = begin_call();
-  timed_in_fortran = wrapper->function;
-  const int status = behind(ARGUMENTS);
-  timed_in_fortran = NULL;
-  end_call(start);
-  return status;
-}
-
-#define TIME(symbol, name, how)                                     \
-  EXPORTED int symbol(PARAMETERS) {                                 \
-    static struct timed_wrapper wrapper = {#symbol, &id_of_##name}; \
-    entered = &wrapper;                                             \
-    return how(ARGUMENTS);                                          \
+/* C's calls from one rank to another, and its waits for them, are what programs make by the million. None has
+ * more than seven arguments, and these know where theirs are. */
+#define FEW_PARAMETERS word a, word b, word c, word d, word e, word f, word g
+#define TIME_QUICKLY(how, before, bytes)                                                \
+  __attribute__((noinline)) static int how(FEW_PARAMETERS) {                            \
+    struct timed_wrapper* wrapper = entered;                                            \
+    int (*behind)(FEW_PARAMETERS) = (int (*)(FEW_PARAMETERS))(void (*)(void))behind_of( \
+        &wrapper->found, wrapper->name, __builtin_return_address(0));                   \
+    const unsigned function = wrapper->function;                                        \
+    struct tally* tally = tally_for(function);                                          \
+    if (tally == NULL) return behind(a, b, c, d, e, f, g);                              \
+    before;                                                                             \
+    const struct timing start = begin_call(tally, function);                            \
+    const int status = behind(a, b, c, d, e, f, g);                                     \
+    end_call(tally, function, start, status == 0 ? (bytes) : NO_BYTES);                 \
+    return status;                                                                      \
   }
 
-#define TIME_C(Name, name) TIME(MPI_##Name, name, time_from_c) TIME(PMPI_##Name, name, time_from_c)
-#define TIME_FORTRAN(name, suffix) TIME(mpi_##name##suffix, name, time_from_fortran)
+TIME_QUICKLY(time_wait, (void)0, NO_BYTES)
+TIME_QUICKLY(time_send, (void)0, (int)d == mpi.no_rank ? 0 : bytes_of((int)b, c))
+TIME_QUICKLY(time_post, (void)0, bytes_of((int)b, c))
+TIME_QUICKLY(time_receive, struct status room;
+             if (g == mpi.no_status && mpi.family != OTHER_FAMILY) g = (word)&room,
+             mpi.family != OTHER_FAMILY ? bytes_received(g) : bytes_of((int)b, c))
 
-#define TIMED(Name, name)   \
-  static char id_of_##name; \
-  TIME_C(Name, name) TIME_FORTRAN(name, _) TIME_FORTRAN(name, _f08_) TIME_FORTRAN(name, _f08ts_)
+/* The function and the binding are constants, so each wrapper is left with one jump. */
+static inline __attribute__((always_inline)) int time_call(unsigned function, enum binding binding,
+                                                           PARAMETERS) {
+  switch (binding == C_PLAIN ? function : 0) {
+    case ID_send:
+    case ID_isend:
+      return time_send(a, b, c, d, e, f, g);
+    case ID_recv:
+      return time_receive(a, b, c, d, e, f, g);
+    case ID_irecv:
+      return time_post(a, b, c, d, e, f, g);
+    case ID_wait:
+    case ID_waitall:
+    case ID_waitany:
+    case ID_test:
+    case ID_testall:
+    case ID_testany:
+    case ID_iprobe:
+      return time_wait(a, b, c, d, e, f, g);
+    default:
+      return time_any(ARGUMENTS);
+  }
+}
 
-#define LARGE(Name, name) \
-  TIMED(Name, name) TIME_C(Name##_c, name) TIME_FORTRAN(name, _c_f08_) TIME_FORTRAN(name, _c_f08ts_)
+#define TIME(symbol, name, binding)                                      \
+  EXPORTED int symbol(PARAMETERS) {                                      \
+    static struct timed_wrapper wrapper = {#symbol, ID_##name, binding}; \
+    entered = &wrapper;                                                  \
+    return time_call(ID_##name, binding, ARGUMENTS);                     \
+  }
+
+#define TIME_C(Name, name, binding) TIME(MPI_##Name, name, binding) TIME(PMPI_##Name, name, binding)
+#define TIME_FORTRAN(name, suffix, binding) TIME(mpi_##name##suffix, name, binding)
+
+#define TIMED(Name, name, form) \
+  TIME_C(Name, name, C_PLAIN)   \
+  TIME_FORTRAN(name, _, FORTRAN) TIME_FORTRAN(name, _f08_, FORTRAN) TIME_FORTRAN(name, _f08ts_, FORTRAN)
+
+#define LARGE(Name, name, form)   \
+  TIMED(Name, name, form)         \
+  TIME_C(Name##_c, name, C_LARGE) \
+  TIME_FORTRAN(name, _c_f08_, FORTRAN_LARGE) TIME_FORTRAN(name, _c_f08ts_, FORTRAN_LARGE)
 
 #include "timed_calls.inc"
 
 /* MPICH 4.0's spelling of mpi_f08's forms for large counts. The others call C's, and are timed there. */
-TIME_FORTRAN(buffer_detach, _f08_large_)
-TIME_FORTRAN(win_allocate, _f08_large_)
-TIME_FORTRAN(win_allocate_shared, _f08_large_)
+TIME_FORTRAN(buffer_detach, _f08_large_, FORTRAN_LARGE)
+TIME_FORTRAN(win_allocate, _f08_large_, FORTRAN_LARGE)
+TIME_FORTRAN(win_allocate_shared, _f08_large_, FORTRAN_LARGE)
 
 /* WRAP is for the few wrappers that do more than time a call. The body has the arguments, `behind` and
  * `caller`. */
@@ -92,16 +152,35 @@ TIME_FORTRAN(win_allocate_shared, _f08_large_)
 #define WRAP_FORTRAN(name, ...) WRAP(mpi_##name##_, __VA_ARGS__) WRAP(mpi_##name##_f08_, __VA_ARGS__)
 #define WRAP_ALL(Name, name, ...) WRAP_C(Name, __VA_ARGS__) WRAP_FORTRAN(name, __VA_ARGS__)
 
-static int spawn(any_call behind, PARAMETERS) {
+/* `is_fortran` as for the other calls: MPICH's binding goes on to C's. */
+static int spawn(unsigned function, bool is_fortran, any_call behind, PARAMETERS) {
   note_spawn();
-  const struct timing start = begin_call();
+  struct tally* tally = tally_for(function);
+  if (tally == NULL) return behind(ARGUMENTS);
+  const struct timing start = begin_call(tally, function);
+  timed_in_fortran = is_fortran ? function : 0;
   const int status = behind(ARGUMENTS);
-  end_call(start);
+  timed_in_fortran = 0;
+  end_call(tally, function, start, NO_BYTES);
   return status;
 }
 
-WRAP_ALL(Comm_spawn, comm_spawn, return spawn(behind, ARGUMENTS))
-WRAP_ALL(Comm_spawn_multiple, comm_spawn_multiple, return spawn(behind, ARGUMENTS))
+#define WRAP_SPAWN(Name, name)                                    \
+  WRAP_C(Name, return spawn(ID_##name, false, behind, ARGUMENTS)) \
+  WRAP_FORTRAN(name, return spawn(ID_##name, true, behind, ARGUMENTS))
+
+WRAP_SPAWN(Comm_spawn, comm_spawn)
+WRAP_SPAWN(Comm_spawn_multiple, comm_spawn_multiple)
+
+static int abort_job(int code, any_call behind, PARAMETERS) {
+  note_fate(LEDGER_ABORTED, code);
+  await_report_of_abort();
+  return behind(ARGUMENTS);
+}
+
+WRAP_C(Abort, return abort_job((int)b, behind, ARGUMENTS))
+/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+WRAP_FORTRAN(abort, return abort_job(*(const int*)b, behind, ARGUMENTS))
 
 /* The innermost wrapper of MPI_Init starts the job, so that its hook is older than any of another tool's. */
 static int start(any_call behind, void* caller, PARAMETERS) {

@@ -17,11 +17,12 @@
 static const struct {
   const char *c, *fortran;
 } kWrapped[] = {
-#define TIMED(Name, name) {"PMPI_" #Name, "mpi_" #name "_"},
-#define LARGE(Name, name) TIMED(Name, name){"PMPI_" #Name "_c", NULL},
+#define TIMED(Name, name, form) {"PMPI_" #Name, "mpi_" #name "_"},
+#define LARGE(Name, name, form) TIMED(Name, name, form){"PMPI_" #Name "_c", NULL},
 #include "timed_calls.inc"
-    TIMED(Comm_spawn, comm_spawn) TIMED(Comm_spawn_multiple, comm_spawn_multiple) TIMED(Pcontrol, pcontrol)
-        TIMED(Comm_create_keyval, comm_create_keyval) TIMED(Keyval_create, keyval_create)};
+    TIMED(Comm_spawn, comm_spawn, "") TIMED(Comm_spawn_multiple, comm_spawn_multiple, "")
+        TIMED(Pcontrol, pcontrol, "") TIMED(Comm_create_keyval, comm_create_keyval, "")
+            TIMED(Keyval_create, keyval_create, "") TIMED(Abort, abort, "")};
 
 static bool is_taken_by_another(const char* name) {
   return name != NULL && !is_ours(dlsym(RTLD_DEFAULT, name));

@@ -17,7 +17,6 @@ struct callback {
 
 static struct callback* _Atomic callbacks;
 static void (*at_finalize)(void);
-static bool stops_at_failure;
 static __thread bool finalizing; /* within MPI_Finalize, but not within a callback */
 static int last_status;
 
@@ -34,12 +33,11 @@ static int finish(word communicator, int key, void* value, void* state) {
   return last_status;
 }
 
-bool hook_finalize(const struct mpi* mpi, void (*hook)(void)) {
+bool hook_finalize(void (*hook)(void)) {
   int key = 0;
   at_finalize = hook;
-  stops_at_failure = mpi->is_open_mpi;
-  return mpi->comm_create_keyval(copy_nothing, finish, &key, NULL) == 0 &&
-         mpi->comm_set_attr(mpi->self, key, NULL) == 0 && mpi->comm_free_keyval(&key) == 0;
+  return mpi.comm_create_keyval(copy_nothing, finish, &key, NULL) == 0 &&
+         mpi.comm_set_attr(mpi.self, key, NULL) == 0 && mpi.comm_free_keyval(&key) == 0;
 }
 
 void note_finalizing(void) { finalizing = true; }
@@ -55,7 +53,7 @@ static void note_status(bool was_finalizing, int status) {
   finalizing = was_finalizing;
   if (!finalizing) return;
   last_status = status;
-  if (status != 0 && stops_at_failure) at_finalize();
+  if (status != 0 && mpi.family == OPEN_MPI) at_finalize();
 }
 
 static int delete_from_c(word communicator, int key, void* value, void* state) {

@@ -87,15 +87,13 @@ static void spawn_unnoticed(struct launch* launch) {
   free(stack);
 }
 
-void start_helper(int rank, int size) {
+void start_helper(int rank, const char* identity) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
   for (int i = 0; i < 2; ++i) ends[i] = above_the_streams(ends[i]);
   char program[4096];
-  char place[64];
   find_program(program, sizeof program);
-  (void)snprintf(place, sizeof place, "%d %d %d", rank, size, (int)getpid());
-  struct launch launch = {(char*[]){program, "mpi-helper", place, NULL}, environment_for_helper()};
+  struct launch launch = {(char*[]){program, "mpi-helper", (char*)identity, NULL}, environment_for_helper()};
   posix_spawn_file_actions_init(&launch.actions);
   posix_spawn_file_actions_adddup2(&launch.actions, ends[1], STDIN_FILENO);
   for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; ++fd) {

@@ -8,16 +8,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "tally.h"
+
 enum { SLOT_BYTES = 4096, START_ROUNDS = 5, BATCH_BYTES = 4 << 20, PATIENCE_SECONDS = 20 };
 
-static struct mpi mpi;
 static bool running;
 static word world, node, leaders;
 static int rank, node_rank, node_size;
 static char* slots;
 static char host[65];
-static int64_t start_ns, start_cpu_ns;
-static struct tally start_tally;
+static int64_t start_cpu_ns;
 static _Atomic bool has_spawned;
 
 /* The rank's CPU time, with that of the children that it has waited for. */
@@ -121,15 +121,16 @@ static void finish_job(void) {
   if (!running) return;
   running = false;
   /* Waiting here for the slowest rank is time in MPI, as it would be within MPI_Finalize. */
-  const int64_t arrival_ns = clock_ns(CLOCK_MONOTONIC);
+  struct tally* tally = own_tally != NULL ? own_tally : take_tally();
+  const struct timing arrival = tally != NULL ? begin_call(tally, ID_finalize) : (struct timing){0};
   mpi.barrier(world);
-  const int64_t end_ns = clock_ns(CLOCK_MONOTONIC);
-  const struct tally tally = tally_of_all_threads();
+  if (tally != NULL) end_call(tally, ID_finalize, arrival, NO_BYTES);
+  note_fate(LEDGER_FINALIZED, 0);
+  const struct totals totals = totals_of_all_threads();
   char text[128];
-  (void)snprintf(text, sizeof text, "%d %lld %lld %llu %lld %d", rank, (long long)(end_ns - start_ns),
-                 (long long)(tally.time_ns - start_tally.time_ns + end_ns - arrival_ns),
-                 (unsigned long long)(tally.calls - start_tally.calls), (long long)(cpu_ns() - start_cpu_ns),
-                 (int)has_spawned);
+  (void)snprintf(text, sizeof text, "%d %lld %lld %llu %lld %d", rank, (long long)totals.time_ns,
+                 (long long)totals.mpi_ns, (unsigned long long)(totals.calls - (tally != NULL)),
+                 (long long)(cpu_ns() - start_cpu_ns), (int)has_spawned);
   share(text);
   if (node_rank == 0) gather_summaries();
   /* The node's first helper reads the others' engines until now. */
@@ -141,28 +142,57 @@ static void finish_job(void) {
   mpi.comm_free(&world);
 }
 
+/* Rank 0 draws it. It tells this job's files and processes from those of any other. */
+static uint64_t agree_on_key(void) {
+  uint64_t key = 0;
+  if (getentropy(&key, sizeof key) != 0) key = ledger_ticks();
+  key |= 1;
+  mpi.bcast(&key, sizeof key, mpi.byte, 0, world);
+  return key;
+}
+
+static void introduce_to_helper(uint64_t key) {
+  int size = 0;
+  int nodes = 0;
+  int node_number = 0;
+  mpi.comm_size(world, &size);
+  mpi.comm_size(leaders, &nodes);
+  mpi.comm_rank(leaders, &node_number);
+  char identity[160];
+  (void)snprintf(identity, sizeof identity, "%d %d %d " HWTAP_MPI_PROTOCOL " %llu %d %d %d", rank, size,
+                 (int)getpid(), (unsigned long long)key, node_number, nodes, ledgers_file());
+  start_helper(rank, identity);
+}
+
 void start_job(void* caller) {
   static bool tried;
   if (tried || !has_mpi_started(caller)) return;
   tried = true;
   tell_watcher_of_start();
-  if (!find_mpi(&mpi, caller) || was_spawned() || !make_communicators()) return;
+  if (!find_mpi(caller) || was_spawned() || !make_communicators()) return;
+  const uint64_t key = agree_on_key();
+  int thread_level = 0;
+  mpi.query_thread(&thread_level);
   slots = calloc((size_t)node_size, SLOT_BYTES);
-  if (!all_agree(slots != NULL && hook_finalize(&mpi, finish_job), world) || slots == NULL) return;
-  int size = 0;
-  mpi.comm_size(world, &size);
-  start_helper(rank, size);
+  const bool is_ready = slots != NULL && open_ledger(key, rank, thread_level == mpi.thread_multiple) &&
+                        prepare_counting() && hook_finalize(finish_job);
+  if (!all_agree(is_ready, world) || slots == NULL) return close_ledgers_file();
+  introduce_to_helper(key);
   for (int round = 0; round < START_ROUNDS; ++round) {
+    /* No node begins its ranks' accounts while they would still spin here, waiting for a slower one. */
+    if (round == START_ROUNDS - 1) {
+      mpi.barrier(world);
+      send_to_helper("", 0);
+    }
     size_t count = 0;
     char* said = receive_from_helper(PATIENCE_SECONDS, &count);
     share(said);
     free(said);
   }
-  start_timing();
+  close_ledgers_file();
   start_regions(slots);
   mpi.barrier(world);
-  start_ns = clock_ns(CLOCK_MONOTONIC);
   start_cpu_ns = cpu_ns();
-  start_tally = tally_of_all_threads();
+  start_counting();
   running = true;
 }

@@ -11,6 +11,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "helper/ledger.h"
+
 #pragma GCC visibility push(hidden)
 
 /* Every argument of MPI's is an integer or a pointer, and takes one register or one stack slot. So a call is
@@ -29,6 +31,22 @@ static inline int64_t clock_ns(clockid_t clock) {
   clock_gettime(clock, &now);
   return now.tv_sec * 1000000000 + now.tv_nsec;
 }
+
+/* Each timed function's number in the ledger. */
+enum function {
+  NO_FUNCTION,
+#define TIMED(Name, name, form) ID_##name,
+#define LARGE TIMED
+#include "timed_calls.inc"
+#undef TIMED
+#undef LARGE
+  ID_comm_spawn,
+  ID_comm_spawn_multiple,
+  ID_finalize,
+  FUNCTION_COUNT
+};
+
+enum { NO_BYTES = -1 };
 
 /* messages.c */
 
@@ -73,7 +91,22 @@ struct mpi {
   word world, byte, no_info, errors_return;
   int shared;
   word no_communicator, self;
-  bool is_open_mpi;
+  enum { OTHER_FAMILY, OPEN_MPI, MPICH } family;
+  int no_rank, cartesian, graph, thread_multiple;
+  size_t handle_bytes;
+  word no_status;
+  const word* no_fortran_status[2]; /* NULL where this MPI has no such variable */
+  word (*type_f2c)(int);            /* these two are NULL if a handle is the same in both languages */
+  word (*comm_f2c)(int);
+  int (*type_size_x)(word, int64_t*);
+  int (*comm_test_inter)(word, int*);
+  int (*comm_remote_size)(word, int*);
+  int (*topo_test)(word, int*);
+  int (*cartdim_get)(word, int*);
+  int (*graph_neighbors_count)(word, int, int*);
+  int (*dist_graph_neighbors_count)(word, int*, int*, int*);
+  int (*query_thread)(int*);
+  int (*bcast)(void*, int, word, int, word);
   int (*comm_get_parent)(word*);
   int (*comm_create_keyval)(attribute_copier, attribute_deleter, int*, void*);
   int (*comm_free_keyval)(int*);
@@ -89,6 +122,8 @@ struct mpi {
   int (*gatherv)(const void*, int, word, void*, const int*, const int*, word, int, word);
 };
 
+extern struct mpi mpi;
+
 /* What the name would mean without this library: another tool's function, or MPI's, or NULL. `caller` leads
  * to an MPI that was loaded privately; with NULL, no library is opened to look for one. */
 void* find_next(const char* name, void* caller);
@@ -98,17 +133,40 @@ any_call find_behind(const char* name, void* caller);
 
 bool has_mpi_started(void* caller);
 
-/* Returns false, and tells the user, if the MPI is of an unknown family. */
-bool find_mpi(struct mpi* mpi, void* caller);
+/* Fills in `mpi`. Returns false, and tells the user, if the MPI is of an unknown family. */
+bool find_mpi(void* caller);
+
+/* ledger.c */
+extern struct ledger* ledger;
+
+/* Returns false if there is no memory for it. */
+bool open_ledger(uint64_t key, int rank, bool calls_overlap);
+
+/* The descriptor through which the helper can map it, or -1. */
+int ledgers_file(void);
+void close_ledgers_file(void);
+
+/* The first fate stands. */
+void note_fate(enum ledger_fate fate, int abort_code);
+void await_report_of_abort(void);
+
+/* payload.c */
+enum ledger_bytes meaning_of_bytes(unsigned function);
+
+/* stalls.c */
+double measure_tick_ns(void);
 
 /* tally.c */
-struct tally {
-  int64_t time_ns;
+struct totals {
+  int64_t time_ns, mpi_ns;
   uint64_t calls;
 };
 
-void start_timing(void);
-struct tally tally_of_all_threads(void);
+bool prepare_counting(void);
+void start_counting(void);
+
+/* For a rank whose fate has been noted. */
+struct totals totals_of_all_threads(void);
 
 /* call_site.c */
 enum evidence { NOT_PASSED, UNCERTAIN, PASSED };
@@ -122,7 +180,14 @@ enum evidence judge_call(const void* caller, word second, bool needs_third);
 size_t read_memory(void* to, word address, size_t count);
 
 /* regions.c */
-extern void (*add_wait_to_region)(int64_t time_ns);
+
+/* What libhwtap says of the calling thread's marks. All are NULL if marks are not followed. */
+extern struct marks {
+  void* const* (*writer_place)(void);       /* its writer is NULL until its first mark */
+  const uint32_t* (*innermost_place)(void); /* of the number of its innermost region, once it has a writer */
+  size_t (*path)(char* text, size_t room);  /* of that region, as the ledger has paths. Returns the length */
+} marks;
+
 void start_regions(const char* marks_directory);
 
 /* `name` and `most_bytes` may be whatever was left in a register. With `has_length`, the caller would have
@@ -130,7 +195,7 @@ void start_regions(const char* marks_directory);
 void take_pcontrol(int level, word name, word most_bytes, const void* caller, bool has_length);
 
 /* helper.c. After a failure, the helper is gone for good, and each of these returns at once. */
-void start_helper(int rank, int size);
+void start_helper(int rank, const char* identity);
 void send_to_helper(const void* bytes, size_t count);
 char* receive_from_helper(int patience_seconds, size_t* count); /* to be freed; NULL for nothing */
 void end_helper(int patience_seconds);
@@ -141,7 +206,7 @@ void tell_watcher_of_start(void);
 /* finalize.c */
 
 /* Has `hook` called within MPI_Finalize, after the program's own callbacks. */
-bool hook_finalize(const struct mpi* mpi, void (*hook)(void));
+bool hook_finalize(void (*hook)(void));
 void note_finalizing(void);
 
 /* Each creates a key as `behind` does, and sees to it that a failure of its callback is noticed. */

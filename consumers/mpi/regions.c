@@ -33,7 +33,7 @@ static __thread struct {
 /* Openings whose text has proved to be a name. An opening that loses its slot need only prove it again. */
 static _Atomic uint64_t trusted[TRUSTED_OPENINGS];
 
-void (*add_wait_to_region)(int64_t time_ns);
+struct marks marks;
 static void (*region_begin)(const char* name);
 static void (*region_end)(const char* name);
 
@@ -44,7 +44,10 @@ void start_regions(const char* marks_directory) {
   if (send_marks == NULL || send_marks(marks_directory) != 0) return;
   region_begin = dlsym(library, "hwtap_private_begin");
   region_end = dlsym(library, "hwtap_private_end");
-  add_wait_to_region = dlsym(library, "hwtap_private_wait");
+  const struct marks found = {dlsym(library, "hwtap_private_writer_place"),
+                              dlsym(library, "hwtap_private_innermost_place"),
+                              dlsym(library, "hwtap_private_path")};
+  if (found.path != NULL) marks = found;
 }
 
 /* Printable UTF-8, and no format that a call to printf has left behind. */

@@ -4,34 +4,48 @@
 
 #include "parts.h"
 
-#include <stdatomic.h>
-
 #pragma GCC visibility push(hidden)
 
-/* One thread's time and calls in MPI. No other thread writes it. */
-struct thread_tally {
-  _Atomic uint64_t ticks, calls;
-  struct thread_tally* next;
+/* One thread's cells for one region. */
+struct region_cells {
+  struct ledger_cell* of[FUNCTION_COUNT];
+  uint32_t region; /* as in a cell */
+  struct region_cells* next;
 };
 
-extern FAST_THREAD_LOCAL struct thread_tally* own_tally;
-extern double tick_ns;
+/* A thread's way to its part of the ledger. When the thread ends, the next new one takes it over. */
+struct tally {
+  struct ledger_thread* record;
+  struct region_cells* cells; /* of the region that was the innermost at its last call */
+  uint64_t long_ticks;        /* so long a stretch is worth a look at the thread's CPU time */
 
-/* Sets own_tally. With no memory for one, the thread gets a tally that is not counted. */
-__attribute__((cold)) struct thread_tally* add_tally(void);
+  /* libhwtap's writer of this thread's marks, and its number for the innermost region, as they were then. */
+  void* const* writer_place;
+  void* writer;
+  const uint32_t* innermost_place;
+  uint32_t innermost;
 
-/* The CPU's own counter, at a third of the cost of clock_gettime. */
-static inline uint64_t ticks(void) {
-#if defined(__x86_64__)
-  return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-  uint64_t count;
-  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(count));
-  return count;
-#else
-  return (uint64_t)clock_ns(CLOCK_MONOTONIC);
-#endif
-}
+  struct region_cells** by_number;
+  struct region_cells outside;     /* of any region. The others follow it */
+  struct ledger_thread own_record; /* if the ledger had no room for one more */
+  struct tally* next_unused;
+};
+
+extern FAST_THREAD_LOCAL struct tally* own_tally;
+
+/* Sets own_tally. Returns NULL while no job is running, or if there is no memory. */
+__attribute__((cold)) struct tally* take_tally(void);
+
+/* Finds or makes the cell, where end_call had none at hand. Returns NULL if the ledger is full. */
+__attribute__((cold)) struct ledger_cell* find_cell(struct tally* tally, unsigned function);
+__attribute__((cold)) void count_in_common(struct tally* tally, unsigned function, uint64_t ticks,
+                                           int64_t bytes);
+
+/* stalls.c. The first thread has spent so many ticks on end, within MPI or outside it. */
+void note_long_stretch(uint64_t now, uint64_t length, bool was_outside);
+
+/* Takes the thread's first readings, and returns what counts as a long stretch. */
+uint64_t start_noting_stalls(void);
 
 struct timing {
   uint64_t origin, calls;
@@ -40,22 +54,48 @@ struct timing {
 /* An error handler may leave a call by an exception or by longjmp, so its beginning changes nothing that
  * would have to be undone. Calls within it count themselves, and its end makes one call of them all, and adds
  * the rest. */
-static inline struct timing begin_call(void) {
-  struct thread_tally* tally = own_tally != NULL ? own_tally : add_tally();
-  const uint64_t ticks_before = atomic_load_explicit(&tally->ticks, memory_order_relaxed);
-  const uint64_t calls_before = atomic_load_explicit(&tally->calls, memory_order_relaxed);
-  return (struct timing){ticks() - ticks_before, calls_before};
+static inline struct timing begin_call(struct tally* tally, unsigned function) {
+  struct ledger_thread* record = tally->record;
+  const uint64_t now = ledger_ticks();
+  const uint64_t outside = now - record->left;
+  if (__builtin_expect(outside > tally->long_ticks, 0))
+    note_long_stretch(now, outside, record->function == 0);
+  LEDGER_STORE(record->entered, now);
+  __atomic_store_n(&record->function, function, __ATOMIC_RELEASE);
+  return (struct timing){now - record->ticks, record->calls};
 }
 
-static inline void end_call(struct timing start) {
-  const uint64_t total = ticks() - start.origin;
-  struct thread_tally* tally = own_tally;
-  const int64_t rest = (int64_t)(total - atomic_load_explicit(&tally->ticks, memory_order_relaxed));
-  atomic_store_explicit(&tally->calls, start.calls + 1, memory_order_relaxed);
+static inline unsigned size_bucket(uint64_t bytes) {
+  const unsigned bits = bytes == 0 ? 0 : 64 - (unsigned)__builtin_clzll(bytes);
+  return bits < LEDGER_SIZE_BUCKETS ? bits : LEDGER_SIZE_BUCKETS - 1;
+}
+
+/* `bytes` is NO_BYTES for a call that moves no data. */
+static inline void end_call(struct tally* tally, unsigned function, struct timing start, int64_t bytes) {
+  struct ledger_thread* record = tally->record;
+  const uint64_t now = ledger_ticks();
   /* The thread may have moved to a CPU whose counter is a little behind. */
-  if (rest <= 0) return;
-  atomic_store_explicit(&tally->ticks, total, memory_order_relaxed);
-  if (add_wait_to_region != NULL) add_wait_to_region((int64_t)((double)rest * tick_ns));
+  const int64_t signed_rest = (int64_t)(now - start.origin - record->ticks);
+  const uint64_t rest = signed_rest > 0 ? (uint64_t)signed_rest : 0;
+  LEDGER_STORE(record->left, now);
+  LEDGER_STORE(record->function, 0);
+  /* A helper that sees these ticks must see the call closed, or it would count them twice. */
+  __atomic_store_n(&record->ticks, record->ticks + rest, __ATOMIC_RELEASE);
+  LEDGER_STORE(record->calls, start.calls + 1);
+  if (__builtin_expect(rest > tally->long_ticks, 0)) note_long_stretch(now, rest, false);
+
+  struct ledger_cell* cell = tally->cells->of[function];
+  if (__builtin_expect(cell == NULL || *tally->writer_place != tally->writer ||
+                           LEDGER_LOAD(*tally->innermost_place) != tally->innermost,
+                       0) &&
+      (cell = find_cell(tally, function)) == NULL)
+    return count_in_common(tally, function, rest, bytes);
+  LEDGER_STORE(cell->calls, cell->calls + 1);
+  LEDGER_STORE(cell->ticks, cell->ticks + rest);
+  if (bytes == NO_BYTES) return;
+  const unsigned bucket = size_bucket((uint64_t)bytes);
+  LEDGER_STORE(cell->bytes, cell->bytes + (uint64_t)bytes);
+  LEDGER_STORE(cell->sizes[bucket], cell->sizes[bucket] + 1);
 }
 
 #pragma GCC visibility pop

@@ -19,18 +19,6 @@ void add_limit(JsonWriter& json, const Verdict& verdict, const std::optional<Acc
   json.end();
 }
 
-void add_account(JsonWriter& json, const std::optional<Account>& account) {
-  if (!account) return;
-  const bool sees_threads = (account->blind_spots & (kOwnHidden | kNoWaitTimes)) == 0;
-  json.key("process").begin_object();
-  for (const AccountFigure& figure : kAccountFigures) {
-    const std::string_view key = figure.key;
-    json.add(key,
-             !sees_threads && (key == "wait_seconds" || key == "threads") ? kNoNumber : figure.of(*account));
-  }
-  json.add_list("cpus", account->cpus).add("wait_is_estimate", account->wait_is_estimate).end();
-}
-
 void write_culprit(JsonWriter& json, const Culprit& culprit) {
   const Stranger& who = culprit.who;
   json.begin_object().key("name");
@@ -45,6 +33,23 @@ void write_culprit(JsonWriter& json, const Culprit& culprit) {
 
 }  // namespace
 
+void add_account(JsonWriter& json, const std::optional<Account>& account) {
+  if (!account) return;
+  const bool sees_threads = (account->blind_spots & (kOwnHidden | kNoWaitTimes)) == 0;
+  json.key("process").begin_object();
+  for (const AccountFigure& figure : kAccountFigures) {
+    const std::string_view key = figure.key;
+    json.add(key,
+             !sees_threads && (key == "wait_seconds" || key == "threads") ? kNoNumber : figure.of(*account));
+  }
+  json.add_list("cpus", account->cpus).add("wait_is_estimate", account->wait_is_estimate).end();
+}
+
+void add_culprits(JsonWriter& json, const Finding& finding) {
+  json.add_list("culprits", finding.culprits, [&](const Culprit& culprit) { write_culprit(json, culprit); });
+  if (finding.process.pid != 0) json.add("pid", finding.process.pid);
+}
+
 void add_verdict_and_account(JsonWriter& json, const Summary& summary) {
   json.key("verdict").begin_object().add("text", verdict_text(summary));
   add_limit(json, summary.verdict, summary.account);
@@ -55,8 +60,8 @@ void add_verdict_and_account(JsonWriter& json, const Summary& summary) {
 void add_findings(JsonWriter& json, const std::vector<Finding>& findings) {
   json.add_list("findings", findings, [&](const Finding& one) {
     begin_finding(json, kind_name(one.kind), device_name(one.device), finding_text(one));
-    json.add_list("culprits", one.culprits, [&](const Culprit& culprit) { write_culprit(json, culprit); });
-    if (one.process.pid != 0) json.add("pid", one.process.pid);
+    add_culprits(json, one);
+    if (!one.ranks.empty()) json.add_list("ranks", one.ranks);
     if (!one.repeats.empty()) json.add_list("repeats", one.repeats);
     json.end();
   });

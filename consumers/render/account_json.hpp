@@ -9,6 +9,8 @@ namespace hwtap::render {
 using namespace model;
 
 // Each adds members to the object that is open.
+void add_account(JsonWriter& json, const std::optional<Account>& account);
+void add_culprits(JsonWriter& json, const Finding& finding);
 void add_verdict_and_account(JsonWriter& json, const Summary& summary);
 void add_findings(JsonWriter& json, const std::vector<Finding>& findings);
 void add_share(JsonWriter& json, const std::optional<RegionShare>& share);

@@ -114,6 +114,12 @@ std::string own_sentence_of(const Finding& finding, const std::string& time_and_
     case Symptom::left_together:
       return "The scheduler kept the run's threads on " + cpus_text(finding.cpus) + " while " +
              cpus_text(finding.idle_cpus) + " stood idle, as it does with isolcpus" + waited;
+    case Symptom::shared_with_fellows:
+      return "Ranks of other nodes that are on the same machine " +
+             (finding.idle_cpus.empty() ? "shared " + cpus_text(finding.cpus)
+                                        : "were bound to " + cpus_text(finding.cpus) + " too, while " +
+                                              cpus_text(finding.idle_cpus) + " stood idle") +
+             ", which cost " + time_and_share;
     case Symptom::memory_far:
       return "The run's threads were on " + cpus_text(finding.cpus) + ", and " + percent_text(finding.share) +
              " of their memory was on the far NUMA node " + cpu_list_text(finding.idle_cpus);

@@ -108,17 +108,16 @@ JsonWriter& begin_gap(JsonWriter& json, const Gap& gap, const Summary& summary) 
   return json.add("end", seconds_of(gap.end_ns - summary.start.time_ns)).add("restarted", gap.restarted);
 }
 
-void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary) {
+JsonWriter& begin_rank(JsonWriter& json, const Rank& rank, const Summary& summary) {
   json.begin_object().add("rank", rank.rank).add("host", summary.start.host).add("pid", rank.pid);
   json.add("seconds", seconds_of(rank.time_ns)).add("mpi_seconds", seconds_of(rank.mpi_ns));
   json.add("mpi_calls", rank.calls).add("cpus", cpu_list_text(rank.cpus)).add_list("gpus", rank.gpus);
-  json.add_list("regions", summary.regions, [&](const Region& region) {
+  return json.add_list("regions", summary.regions, [&](const Region& region) {
     const Region::Times* times = region.times_of(rank.pid);
     if (times == nullptr) return;
     json.begin_object().add_list("path", region.path).add("seconds", times->seconds);
     json.add("mpi_seconds", times->mpi_seconds).end();
   });
-  json.end();
 }
 
 void write_summary(JsonWriter& json, const Summary& summary, bool as_node) {
@@ -151,7 +150,7 @@ void write_summary(JsonWriter& json, const Summary& summary, bool as_node) {
   if (as_node) {
     json.add_list("ranks", summary.ranks, [&](const Rank& rank) { json.value(rank.rank); });
   } else if (!summary.ranks.empty()) {
-    json.add_list("ranks", summary.ranks, [&](const Rank& rank) { write_rank(json, rank, summary); });
+    json.add_list("ranks", summary.ranks, [&](const Rank& rank) { begin_rank(json, rank, summary).end(); });
   }
   json.add("missed_samples", summary.missed_samples).add("lost_marks", summary.lost_marks).end();
 }

@@ -11,7 +11,7 @@ std::string summary_json(const Summary& summary);
 
 // With `as_node`, the summary is part of a job's: each metric has a "scope", and ranks are only numbers.
 void write_summary(JsonWriter& json, const Summary& summary, bool as_node = false);
-void write_rank(JsonWriter& json, const Rank& rank, const Summary& summary);
+JsonWriter& begin_rank(JsonWriter& json, const Rank& rank, const Summary& summary);
 
 // These begin an object and leave it open, so that the caller may add to it.
 JsonWriter& begin_metric(JsonWriter& json, const shm::Metric& metric);

@@ -110,30 +110,39 @@ std::string doubt_text(Verdict::Doubt doubt) {
   }
 }
 
-// Whole percentages that add up to 100: the largest remainders are rounded up.
 std::string split_text(const TimeSplit& split) {
-  std::array<double, kTimeParts.size()> rests{};
-  std::array<int, kTimeParts.size()> percents{};
-  int missing = 100;
-  for (std::size_t i = 0; i < kTimeParts.size(); ++i) {
-    const double percent =
-        split.seconds() > 0 ? 100 * (split.*kTimeParts.at(i).seconds / split.seconds()) : 0;
-    missing -= percents.at(i) = percent >= 0 && percent <= 100 ? static_cast<int>(percent) : 0;
-    rests.at(i) = percent - percents.at(i);
-  }
-  for (missing = std::min<int>(missing, kTimeParts.size()); missing > 0; --missing) {
-    auto* largest = std::ranges::max_element(rests);
-    *largest = -1;
-    ++percents.at(largest - rests.data());
-  }
-  std::vector<std::string> parts;
+  std::vector<std::pair<std::string, double>> parts;
   parts.reserve(kTimeParts.size());
   for (std::size_t i = 0; i < kTimeParts.size(); ++i)
-    parts.push_back(std::to_string(percents.at(i)) + " % " + part_words(i));
-  return join(parts, ", ");
+    parts.emplace_back(part_words(i), split.*kTimeParts.at(i).seconds);
+  return percentages_text(parts);
 }
 
 }  // namespace
+
+// The largest remainders are rounded up.
+std::string percentages_text(const std::vector<std::pair<std::string, double>>& parts) {
+  double whole = 0;
+  for (const auto& [words, amount] : parts) whole += amount;
+  std::vector<double> rests;
+  std::vector<int> percents;
+  int missing = 100;
+  for (const auto& [words, amount] : parts) {
+    const double percent = whole > 0 ? 100 * (amount / whole) : 0;
+    missing -= percents.emplace_back(percent >= 0 && percent <= 100 ? static_cast<int>(percent) : 0);
+    rests.push_back(percent - percents.back());
+  }
+  for (missing = std::min(missing, static_cast<int>(parts.size())); missing > 0; --missing) {
+    const auto largest = std::ranges::max_element(rests);
+    *largest = -1;
+    ++percents.at(largest - rests.begin());
+  }
+  std::vector<std::string> texts;
+  texts.reserve(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    texts.push_back(std::to_string(percents[i]) + " % " + parts[i].first);
+  return join(texts, ", ");
+}
 
 const char* limit_name(Limit limit) {
   return std::array{"unknown", "cpu", "waiting_for_cpu", "io", "blocked", "throttled", "mpi"}.at(

@@ -13,6 +13,9 @@ const char* limit_name(Verdict::Limit limit);
 // "waiting for a CPU", for a place in kTimeParts.
 const char* part_words(std::size_t part);
 
+// "70 % running, 30 % blocked": whole percentages that add up to 100, each with its words.
+std::string percentages_text(const std::vector<std::pair<std::string, double>>& parts);
+
 // What limited the run, the split of its time, and what to try next.
 std::string verdict_text(const Summary& summary);
 

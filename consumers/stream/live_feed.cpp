@@ -244,6 +244,13 @@ std::chrono::nanoseconds LiveFeed::poll() {
   return std::max<std::chrono::nanoseconds>(std::min(pause, longest_pause()), 100us);
 }
 
+void LiveFeed::catch_up() {
+  marks_.collect();
+  if (account_) account_->look_at_once();
+  collect();
+  deliver(monotonic_ns());
+}
+
 void LiveFeed::sample_end(std::int64_t end_ns) {
   if (account_) {
     marks_.collect();

@@ -23,6 +23,15 @@ class LiveFeed {
   // timeline, or else takes the switches of this process's main thread. Call it before start().
   void expect_slow_marks(pid_t process);
 
+  // For a job's node, which keeps its ranks' times and calls in each region.
+  MarkFeed& marks() { return marks_; }
+
+  // Looks at the account now, and delivers all that has been collected: the job may be about to be killed.
+  void catch_up();
+
+  // Delivers all that has been collected, and reads nothing.
+  void deliver_held() { deliver(kLatestNs); }
+
   // Has every group sampled, and then starts the run. It fills in the times and the host of `start`.
   void start(Start start);
 

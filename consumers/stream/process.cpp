@@ -83,6 +83,19 @@ std::int64_t process_cpu_ns(pid_t process) {
   return used.tv_sec * 1'000'000'000 + used.tv_nsec;
 }
 
+Descriptor handle_of(pid_t process) {
+  // pidfd_open's number on every architecture but Alpha and MIPS. Older headers lack it.
+  constexpr long kPidfdOpen = 434;
+  return Descriptor(static_cast<int>(syscall(kPidfdOpen, process, 0)));
+}
+
+int spare_descriptors() {
+  constexpr rlim_t kMostDescriptors = 16384;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  return static_cast<int>(files.rlim_cur < 512 ? 0 : std::min(files.rlim_cur / 2, kMostDescriptors));
+}
+
 std::int64_t cpu_time_ns(int whose) {
   rusage usage{};
   getrusage(whose, &usage);

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.hpp"
+
 namespace hwtap::stream {
 
 struct ThreadId {
@@ -40,6 +42,13 @@ std::set<unsigned> cpus_in(const CpuMask& mask);
 
 // The process's affinity mask, or an empty set if the kernel does not say.
 std::set<unsigned> allowed_cpus(pid_t process);
+
+// A descriptor that becomes readable when the process has ended. There is none before Linux 5.3.
+Descriptor handle_of(pid_t process);
+
+// Below which number an account may keep descriptors open: a few for each of thousands of threads, with room
+// left for all else.
+int spare_descriptors();
 
 // User plus system time. `whose` is RUSAGE_SELF or RUSAGE_CHILDREN.
 std::int64_t cpu_time_ns(int whose);

@@ -30,7 +30,7 @@ struct MarkRing {
     std::uint16_t length;
     Word calls;  // totals, so that lost marks cost no call and no time
     Word time_ns;
-    Word wait_ns;  // while it was the innermost
+    Word reserved;
   };
 
   struct Entry {

@@ -3,6 +3,7 @@
 
 #include <sched.h>
 #include <cstring>
+#include <span>
 
 #include "shm/clock.hpp"
 #include "shm/marks/mark_ring.hpp"
@@ -76,7 +77,19 @@ class MarkWriter {
     return true;
   }
 
-  void wait(std::int64_t time_ns) noexcept { add(ring_.names[open_[depth_].name].wait_ns, time_ns); }
+  // Writes the open regions' names, the outermost first, each with its NUL and then one more. Returns the
+  // bytes written. It leaves out the names that have no room.
+  std::size_t copy_path(std::span<char> room) const noexcept {
+    std::size_t used = 0;
+    for (std::uint32_t level = 1; level <= depth_; ++level) {
+      const std::size_t bytes = ring_.names[open_[level].name].length + 1;
+      if (used + bytes >= room.size()) break;
+      std::memcpy(&room[used], text_of(open_[level].name), bytes);
+      used += bytes;
+    }
+    room[used] = '\0';
+    return used + 1;
+  }
 
   // A ring serves one thread after another.
   void enter(std::uint32_t tid) noexcept {

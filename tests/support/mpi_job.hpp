@@ -29,6 +29,14 @@ class Mpi : public testing::TestWithParam<std::string> {
     return found == list.end() ? json() : *found;
   }
 
+  static json of_kind(const json& job, const std::string& kind) {
+    json found = json::array();
+    for (const json& finding : job["findings"]) {
+      if (finding["kind"] == kind) found.push_back(finding);
+    }
+    return found;
+  }
+
   void SetUp() override {
     if (SANITIZED || !exists("/usr/bin/mpirun." + GetParam()))
       GTEST_SKIP() << "it takes that MPI, and no sanitizer";

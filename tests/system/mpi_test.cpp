@@ -40,10 +40,12 @@ TEST_P(Mpi, AJobsEdgesAreExactAtAnyPeriodAndItsReportSaysWhatItCost) {
 
 TEST_P(Mpi, ThreeNodesAddUpAndTheOddOneIsNamedLiveAndFromRecordings) {
   scratch_.write("n1/proc/net/dev", net_table("1000") + "ib0: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
-  const std::string swap = "; [ $RANK != 4 ] || printf 'pswpin 0\\npswpout 900\\n' 1<>" +
-                           scratch_ / "root/proc/vmstat" + "; [ $RANK -lt 4 ] || sleep 2";
+  const std::string errors = "/sys/devices/system/edac/mc/mc0/ce_count";
+  for (const std::string node : {"n0", "n1", "n2"}) scratch_.write(node + errors, "0\n");
+  const std::string fail =
+      "; [ $RANK != 4 ] || echo 900 1<>" + scratch_ / "root" + errors + "; [ $RANK -lt 4 ] || sleep 2";
   const Outcome outcome = run(mpirun(true) + hwtap(on_root() + Words{"--record", scratch_ / "recorded"}) +
-                              Words{job_, receive() + swap});
+                              Words{job_, receive() + fail});
   ASSERT_EQ(outcome.out, "sum 15\n") << outcome.err;
   ASSERT_EQ(run({HWTAP, "report", scratch_ / "recorded", "-o", scratch_ / "page.html", "--json",
                  scratch_ / "again.json"})
@@ -54,14 +56,14 @@ TEST_P(Mpi, ThreeNodesAddUpAndTheOddOneIsNamedLiveAndFromRecordings) {
     EXPECT_EQ(json({bytes["delta"], bytes["min"], bytes["mean"], bytes["max"], bytes["max_at"]}),
               json({6000, 1000, 2000, 3000, "n2"}));
     EXPECT_EQ(json({job["nodes"].size(), job["ranks"].size(), job["ranks"][3]["host"]}), json({3, 6, "n1"}));
-    ASSERT_EQ(job["findings"].size(), 2) << job["findings"];
-    EXPECT_THAT(job["findings"][0]["text"],
-                ContainsRegex("^On n2: .*900 went out.* No other node had this. The others waited"));
-    EXPECT_THAT(job["findings"][1]["text"], HasSubstr("waited for n2:"));
+    EXPECT_THAT(of_kind(job, "memory_errors").dump(),
+                ContainsRegex("On n2: Memory had 900 errors.* No other node had this. The others waited"));
+    EXPECT_EQ(of_kind(job, "imbalance")[0]["ranks"], json({4, 5}));
+    EXPECT_THAT(of_kind(job, "straggler").dump(), HasSubstr("waited for n2"));
     EXPECT_THAT(job["notes"].dump(), HasSubstr("n1: It has other devices (2 net)"));
   }
   EXPECT_THAT(contents(scratch_ / "page.html"),
-              AllOf(HasSubstr("waited for n2"), HasSubstr("\"n0 {device=eth0}\"")));
+              AllOf(HasSubstr("Memory had 900 errors"), HasSubstr("\"n0 {device=eth0}\"")));
 }
 
 TEST_P(Mpi, NodesWithADeadEngineOrNoHelperAreNamedAndTheRestReported) {
@@ -93,25 +95,10 @@ TEST_P(Mpi, EachFortranBindingCountsItsCallsOnce) {
     scratch_.remove("job.json");
     EXPECT_EQ(run(mpirun() + hwtap(on_root()) + Words{job_}).out, "sum 1\n") << binding;
     EXPECT_EQ(report()["ranks"][0]["mpi_calls"], 3) << binding;
+    EXPECT_EQ(named(report()["mpi_functions"], "MPI_Allreduce")["bytes"], 2 * 4) << binding;
     EXPECT_EQ(region_calls(), binding.back() == '0' ? RegionCalls({{"MPI_Pcontrol", 2}, {"solve", 2}})
                                                     : RegionCalls({{"MPI_Pcontrol", 2}}))
         << binding;
-  }
-}
-
-TEST_P(Mpi, AnAbortOrAKilledRankLeavesARecordingAndNothingElse) {
-  for (const std::string how : {"abort", "kill"}) {
-    scratch_.write("job.json", "an earlier job's");
-    EXPECT_NE(run(mpirun() + hwtap(on_root() + Words{"--record", scratch_ / how}) +
-                  Words{job_, receive() + "; sleep 0.2", how})
-                  .status,
-              0);
-    EXPECT_TRUE(leaves_nothing());
-    EXPECT_THAT(run({HWTAP, "export", scratch_ / how, "--csv"}).out,
-                HasSubstr("net.rx_bytes{device=eth0},2000,"));
-    EXPECT_EQ(contents(scratch_ / "job.json"), "");
-    EXPECT_THAT(run({HWTAP, "report", scratch_ / how, "-o", "/dev/null", "--json", "-"}).out,
-                HasSubstr("cut short"));
   }
 }
 

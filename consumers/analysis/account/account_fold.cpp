@@ -136,7 +136,14 @@ void AccountFold::add(const Usage& usage) {
   // The latest sample of the pages stands, since the kernel may have moved them nearer.
   if (usage.places.pages > 0) evidence_.places = usage.places;
   add_loads(usage);
-  for (const Intrusion& intrusion : usage.intrusions) add_intrusion(intrusion);
+  for (const Intrusion& intrusion : usage.intrusions) {
+    if (usage.fellows.contains(intrusion.who.pid) && intrusion.cpu < kMostCpus) {
+      if (evidence_.fellows.size() < kMostKeptCulprits) evidence_.fellows.insert(intrusion.who.pid);
+      evidence_.cpus[intrusion.cpu].to_fellows += seconds_of(intrusion.time_ns);
+    } else {
+      add_intrusion(intrusion);
+    }
+  }
   split_.add(usage, add_groups(usage));
   growth_.add(usage);
 }
@@ -145,6 +152,7 @@ std::optional<AccountEvidence> AccountFold::finish(double seconds) {
   if (evidence_.looks == 0) return std::nullopt;
   split_.finish(seconds, evidence_);
   discount_parents_waits(evidence_, seconds);
+  for (auto& [cpu, load] : evidence_.cpus) load.displaced = std::max(load.displaced - load.to_fellows, 0.0);
   evidence_.growths = growth_.growths();
   evidence_.culprits = largest_first(culprits_);
   Account& account = evidence_.account;

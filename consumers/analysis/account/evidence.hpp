@@ -16,8 +16,9 @@ struct AccountEvidence {
     double run = 0;
     double wait = 0;
     double displaced = 0;
-    double misplaced = 0;  // waits behind the run's own threads, while it left other CPUs unused
-    double spare = 0;      // the time for which this CPU was one of those
+    double misplaced = 0;   // waits behind the run's own threads, while it left other CPUs unused
+    double to_fellows = 0;  // the time that ranks of the same job took, which `displaced` leaves out
+    double spare = 0;       // the time for which this CPU was one of those
   };
 
   // The intervals in which the run's threads waited for each other.
@@ -42,11 +43,12 @@ struct AccountEvidence {
   bool uses_network = false;
   double ended_processes = 0;  // that a look had seen
   std::map<unsigned, OnCpu> cpus;
-  double throttled_wait = 0;      // summed over threads
-  double throttled = 0;           // summed over CPUs
-  Crowd oversubscribed;           // with more busy threads than CPUs
-  Crowd misplaced;                // with CPUs to spare
-  std::vector<Culprit> culprits;  // the largest first
+  double throttled_wait = 0;        // summed over threads
+  double throttled = 0;             // summed over CPUs
+  Crowd oversubscribed;             // with more busy threads than CPUs
+  Crowd misplaced;                  // with CPUs to spare
+  std::vector<Culprit> culprits;    // the largest first
+  std::set<std::uint32_t> fellows;  // as in Usage
   std::vector<GroupUsage> groups;
   std::map<std::string, double> own_kills;   // by group: those that came as one of the run's processes ended
   std::map<std::string, double> last_kills;  // by group: the others that came just before the run's end
@@ -69,5 +71,8 @@ struct AccountEvidence {
   // Whether the run's threads, and so their waits, could be seen.
   bool sees_threads() const { return (account.blind_spots & (kOwnHidden | kNoWaitTimes)) == 0; }
 };
+
+// On a job's node, that of each rank.
+using RankEvidence = std::map<unsigned, AccountEvidence>;
 
 }  // namespace hwtap::analysis

@@ -24,11 +24,7 @@ Doubt doubt_of(const Summary& summary, const AccountEvidence& evidence) {
 // Threads that work together go at the pace of the slowest, so one CPU's loss can limit a run of many.
 bool has_a_starved_thread(const Summary& summary) {
   return std::ranges::any_of(summary.findings, [](const Finding& finding) {
-    const bool is_of_waiting = finding.symptom == Finding::Symptom::displaced ||
-                               finding.symptom == Finding::Symptom::too_many_threads ||
-                               finding.symptom == Finding::Symptom::bound_together ||
-                               finding.symptom == Finding::Symptom::left_together;
-    return is_of_waiting && finding.share >= 0.25;
+    return is_of_waiting(finding) && finding.share >= 0.25;
   });
 }
 

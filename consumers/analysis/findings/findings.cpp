@@ -27,9 +27,37 @@ constexpr auto kChecks = std::to_array<std::pair<FindingKind, MakeCheck*>>({
     {FindingKind::link_errors, check_link_errors},
 });
 
+// For what a rank does by itself, and which would be lost in the sum of a node's ranks.
+void check_each_rank(Summary& summary, const FiguresByRole& all, const RankEvidence& ranks, FindingKind kind,
+                     MakeCheck& make_check) {
+  const std::size_t skipped = summary.not_checked.size();
+  for (const auto& [rank, evidence] : ranks) {
+    const std::size_t raised = summary.findings.size();
+    Check check(summary, all, &evidence, kind);
+    make_check(check);
+    for (std::size_t i = raised; i < summary.findings.size(); ++i) summary.findings[i].ranks = {rank};
+    // One rank's gap in this check stands for all.
+    summary.not_checked.resize(std::min(summary.not_checked.size(), skipped + 1));
+  }
+}
+
+// A finding of the node's ranks together is of those that waited on its CPUs.
+void locate_among_ranks(Finding& finding, const RankEvidence& ranks) {
+  if (!is_of_waiting(finding)) return;
+  std::map<unsigned, double> waits;
+  double longest = 0;
+  for (const auto& [rank, evidence] : ranks) {
+    for (const auto& [cpu, load] : evidence.cpus) waits[rank] += finding.cpus.contains(cpu) ? load.wait : 0;
+    longest = std::max(longest, waits[rank]);
+  }
+  for (const auto& [rank, wait] : waits) {
+    if (wait > longest / 5) finding.ranks.insert(rank);
+  }
+}
+
 }  // namespace
 
-void find_disturbances(Summary& summary, const AccountEvidence* account) {
+void find_disturbances(Summary& summary, const AccountEvidence* account, const RankEvidence& ranks) {
   FiguresByRole all;
   std::vector<Figures> seen = summary.metrics;
   for (Figures& figures : seen) {
@@ -41,6 +69,10 @@ void find_disturbances(Summary& summary, const AccountEvidence* account) {
     all[figures.metric->role].push_back(&figures);
   }
   for (const auto& [kind, make_check] : kChecks) {
+    if (!ranks.empty() && (kind == FindingKind::memory_growth || kind == FindingKind::io_wait)) {
+      check_each_rank(summary, all, ranks, kind, *make_check);
+      continue;
+    }
     Check check(summary, all, account, kind);
     const std::size_t skipped = summary.not_checked.size();
     make_check(check);
@@ -48,6 +80,7 @@ void find_disturbances(Summary& summary, const AccountEvidence* account) {
         summary.not_checked.size() == skipped)
       check.skip({Reason::only_some_metrics});
   }
+  for (Finding& finding : summary.findings) locate_among_ranks(finding, ranks);
 }
 
 }  // namespace hwtap::analysis

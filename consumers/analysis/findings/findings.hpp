@@ -8,6 +8,7 @@ namespace hwtap::analysis {
 
 // Fills in the summary's `findings` and `not_checked`. docs/findings.md gives each threshold.
 // `account` is null if the run has none, and then the node's counters are all that there is to go by.
-void find_disturbances(model::Summary& summary, const AccountEvidence* account);
+void find_disturbances(model::Summary& summary, const AccountEvidence* account,
+                       const RankEvidence& ranks = {});
 
 }  // namespace hwtap::analysis

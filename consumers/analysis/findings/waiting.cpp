@@ -97,6 +97,24 @@ std::set<unsigned> idle_cpus_beside(const AccountEvidence& evidence, const Figur
   return cpus;
 }
 
+// Containers of one machine are nodes to a job, and may have been given the same CPUs. Returns a finding if
+// ranks of other such nodes took much time from these. It is of binding if some other CPU stood idle.
+std::optional<Finding> crowding_by_fellows(const Check& check, const AccountEvidence& evidence) {
+  const double seconds = evidence.sum(&OnCpu::to_fellows);
+  if (seconds < std::max(kLeastSeconds, 0.2 * check.seconds())) return std::nullopt;
+  Finding finding{
+      .symptom = Symptom::shared_with_fellows, .seconds = seconds, .share = seconds / check.seconds()};
+  for (const auto& [cpu, load] : evidence.cpus) {
+    if (load.to_fellows >= seconds / static_cast<double>(5 * evidence.cpus.size())) finding.cpus.insert(cpu);
+  }
+  for (const Figures* idle : check.look({Role::cpu_idle}, on(DeviceKind::cpu))) {
+    const std::optional<unsigned> cpu = cpu_of(*idle->metric);
+    if (cpu && !check.summary().end.cpus.contains(*cpu) && idle->within >= check.seconds() / 2)
+      finding.idle_cpus.insert(*cpu);
+  }
+  return finding;
+}
+
 void check_far_memory(Check& check, const AccountEvidence& evidence) {
   constexpr std::int64_t kFewestPages = 32;
   const PagePlaces& places = evidence.places;
@@ -122,14 +140,17 @@ void check_other_processes(Check& check) {
   if (displaced < least) return;
   double named = 0;
   for (const Culprit& culprit : evidence->culprits) named += culprit.seconds;
-  const double lost = std::min(displaced, std::max(named, displacement_borne_out(check, *evidence)));
+  // The node's counts cannot tell the job's other ranks from strangers.
+  const double borne_out = evidence->fellows.empty() ? displacement_borne_out(check, *evidence) : 0;
+  const double lost = std::min(displaced, std::max(named, borne_out));
   // Each of many CPUs loses a little on the quietest machine, which is no finding however it adds up.
   const bool stands_out =
       lost >= 0.05 * evidence->sum(&OnCpu::run) ||
       (!evidence->culprits.empty() && evidence->culprits[0].seconds >= least) ||
       std::ranges::any_of(evidence->cpus, [&](const auto& one) { return one.second.displaced >= least; });
   if (lost >= least && stands_out) return raise_displacement(check, *evidence, lost);
-  const double crowded = std::max(evidence->oversubscribed.wait, evidence->misplaced.wait);
+  const double crowded =
+      std::max({evidence->oversubscribed.wait, evidence->misplaced.wait, evidence->sum(&OnCpu::to_fellows)});
   const double waited = evidence->account.split.waiting_for_cpu;
   if (waited >= 2 * least && crowded < least)
     check.skip({.reason = Reason::wait_unexplained, .count = waited});
@@ -144,7 +165,11 @@ void check_oversubscription(Check& check) {
   const bool has_no_room =
       is_confined && idle_cpus_beside(*evidence, check.look({Role::cpu_idle}, on(DeviceKind::cpu))).empty();
   const AccountEvidence::Crowd& crowd = has_no_room ? evidence->misplaced : evidence->oversubscribed;
-  if (crowd.wait < std::max(kLeastSeconds, 0.25 * check.seconds())) return;
+  if (crowd.wait < std::max(kLeastSeconds, 0.25 * check.seconds())) {
+    if (auto shared = crowding_by_fellows(check, *evidence); shared && shared->idle_cpus.empty())
+      check.raise(std::move(*shared));
+    return;
+  }
   // A build's processes come and go, and a few too many cost nothing. One thread too many holds up all at a
   // barrier.
   constexpr double kFewestOfABuild = 8;
@@ -163,6 +188,8 @@ void check_binding(Check& check) {
   const AccountEvidence* evidence = check.need_threads();
   if (evidence == nullptr) return;
   check_far_memory(check, *evidence);
+  if (auto shared = crowding_by_fellows(check, *evidence); shared && !shared->idle_cpus.empty())
+    return check.raise(std::move(*shared));
   const AccountEvidence::Crowd& crowd = evidence->misplaced;
   // The scheduler keeps threads that wake each other together on purpose, and takes a moment to part others.
   const bool is_bound = crowd.bound >= crowd.wait / 2;

@@ -63,10 +63,31 @@ void add_scope(ScopeTotals& totals, const Scope& scope, const Summary& node) {
   }
 }
 
-void add_rank_times(ScopeTotals& totals, const Rank& rank, double seconds, double mpi_seconds) {
+void add_rank_times(ScopeTotals& totals, const Rank& rank, double seconds, double mpi_seconds,
+                    double outside_seconds, const std::vector<MpiFunction>& functions) {
+  constexpr std::size_t kMostFunctions = 512;
   const std::string name = "rank " + std::to_string(rank.rank);
   add_to(totals.rank_seconds, seconds, name);
   add_to(totals.mpi_seconds, mpi_seconds, name);
+  add_to(totals.outside_seconds, outside_seconds, name);
+  for (const MpiFunction& function : functions) {
+    if (totals.functions.size() >= kMostFunctions && !totals.functions.contains(function.name)) continue;
+    FunctionTotals& sums = totals.functions[function.name];
+    if (sums.sum.name.empty()) sums.sum.name = function.name;
+    sums.sum.add(function);
+    add_to(sums.rank_seconds, seconds_of(function.time_ns), name);
+  }
+}
+
+void add_rank(JobTotals& totals, const RankSummary& rank) {
+  totals.seen_ranks.add(rank.rank);
+  // A rank that was killed before anything was seen of it has no time to count.
+  if (rank.time_ns == 0) return;
+  add_rank_times(totals.whole, rank, rank.seconds(), seconds_of(rank.mpi_ns), rank.outside_seconds(),
+                 rank.functions);
+  if (!rank.split) return;
+  ++totals.ranks_with_split;
+  for (const RankPart& part : kRankParts) totals.split_sum.*part.seconds += *rank.split.*part.seconds;
 }
 
 }  // namespace
@@ -76,6 +97,7 @@ void add_node(JobTotals& totals, const Summary& node) {
   const double start_time = seconds_of(node.start.time_ns + node.wall_offset_ns);
   ++totals.nodes;
   if (totals.command.empty()) totals.command = node.start.command;
+  if (totals.job.key == 0 && totals.job.id.empty()) totals.job = node.start.job;
   add_to(totals.start_times, start_time, host);
   add_to(totals.end_times, start_time + node.wall_seconds, host);
   if (node.end.cpu_ns) add_to(totals.cpu_seconds, seconds_of(*node.end.cpu_ns), host);
@@ -87,8 +109,7 @@ void add_node(JobTotals& totals, const Summary& node) {
   totals.lost_marks += node.lost_marks;
   totals.privileged |= node.privileged;
   add_scope(totals.whole, node, node);
-  for (const Rank& rank : node.ranks)
-    add_rank_times(totals.whole, rank, seconds_of(rank.time_ns), seconds_of(rank.mpi_ns));
+  for (const RankSummary& rank : node.ranks) add_rank(totals, rank);
   for (const Region& one : node.regions) {
     ScopeTotals& region = totals.regions[one.path];
     region.calls += one.calls;
@@ -100,7 +121,8 @@ void add_node(JobTotals& totals, const Summary& node) {
     add_scope(region, one, node);
     for (const Rank& rank : node.ranks) {
       if (const Region::Times* times = one.times_of(rank.pid))
-        add_rank_times(region, rank, times->seconds, times->mpi_seconds);
+        add_rank_times(region, rank, times->seconds, times->mpi_seconds,
+                       std::max(times->seconds - times->mpi_seconds, 0.0), times->functions);
     }
   }
 }

@@ -12,8 +12,8 @@ constexpr std::size_t kMostRaised = 8;
 double mpi_share_of(const Summary& node) {
   double mpi_seconds = 0;
   double seconds = 0;
-  for (const Rank& rank : node.ranks) {
-    mpi_seconds += seconds_of(rank.mpi_ns);
+  for (const RankSummary& rank : node.ranks) {
+    mpi_seconds += rank.seconds() - rank.outside_seconds();
     seconds += seconds_of(rank.time_ns);
   }
   return seconds > 0 ? mpi_seconds / seconds : kNoNumber;
@@ -28,6 +28,7 @@ void OddNodes::add(const Summary& node) {
   if (std::isfinite(mpi_share)) mpi_shares_.emplace_back(mpi_share, host);
   std::set<FindingKind> counted;
   for (const Finding& one : node.findings) {
+    if (!one.ranks.empty()) continue;
     OfKind& kind = kinds_[one.kind];
     if (counted.insert(one.kind).second) {
       kind.hosts.add(host);
@@ -57,7 +58,7 @@ std::optional<JobFinding> OddNodes::straggler(double job_seconds) const {
   return late.hosts.count == 0 ? std::nullopt : std::optional(late);
 }
 
-std::vector<JobFinding> OddNodes::findings(double job_seconds) const {
+std::vector<JobFinding> OddNodes::findings() const {
   using Rarity = JobFinding::Rarity;
   double all_shares = 0;
   for (const auto& [share, host] : mpi_shares_) all_shares += share;
@@ -84,7 +85,6 @@ std::vector<JobFinding> OddNodes::findings(double job_seconds) const {
   // The rarest kinds of finding come first, since they best explain why one node differs.
   std::ranges::stable_sort(found, {},
                            [&](const JobFinding& one) { return kinds_.at(one.finding.kind).hosts.count; });
-  if (const auto late = straggler(job_seconds)) found.push_back(*late);
   return found;
 }
 

@@ -1,7 +1,7 @@
 // Tells which nodes of a job differ from the rest. It keeps only a few numbers for each node.
 #pragma once
 
-#include "consumers/model/job.hpp"
+#include "consumers/model/job_findings.hpp"
 
 namespace hwtap::analysis {
 
@@ -15,7 +15,10 @@ class OddNodes {
   // How many nodes gave a summary.
   std::uint64_t count() const { return nodes_; }
 
-  std::vector<JobFinding> findings(double job_seconds) const;
+  // Those that are of a whole node, and of no ranks in particular.
+  std::vector<JobFinding> findings() const;
+
+  std::optional<JobFinding> straggler(double job_seconds) const;
 
  private:
   struct Raised {
@@ -29,8 +32,6 @@ class OddNodes {
     double mpi_share_sum = 0;
     std::vector<Raised> first;  // the findings of the nodes that waited least in MPI
   };
-
-  std::optional<JobFinding> straggler(double job_seconds) const;
 
   std::uint64_t nodes_ = 0;
   std::uint64_t failed_ = 0;

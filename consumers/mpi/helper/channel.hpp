@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -51,10 +51,11 @@ inline std::vector<std::string> receive_slots() {
   return slots;
 }
 
-// It returns early if `doorbell` is readable.
-inline bool rank_speaks_within(std::chrono::nanoseconds time, int doorbell) {
-  const timespec patience = to_timespec(time.count());
-  std::array<pollfd, 2> awaited{{{STDIN_FILENO, POLLIN}, {doorbell, POLLIN}}};
+// It returns early if one of `others` is readable. A rank that has gone is not listened to.
+inline bool rank_speaks_within(std::chrono::nanoseconds time, bool has_rank, const std::vector<int>& others) {
+  const timespec patience = to_timespec(std::max<std::int64_t>(time.count(), 0));
+  std::vector<pollfd> awaited{{has_rank ? STDIN_FILENO : -1, POLLIN}};
+  for (const int other : others) awaited.push_back({other, POLLIN});
   return ppoll(awaited.data(), awaited.size(), &patience, nullptr) > 0 && awaited[0].revents != 0;
 }
 

@@ -1,14 +1,15 @@
 // At MPI_Init there are five rounds, in each of which every helper of a node says one thing and hears all:
-//   1. its rank and CPUs;
+//   1. its rank, ledger, keeper and CPUs;
 //   2. from the node's first helper, the GPUs that the node's engine sees;
 //   3. its own GPUs;
 //   4. its engine, if it has had to start one;
-//   5. from the node's first helper, the directory for marks.
+//   5. from the node's first helper, the directory for marks, once every node has come so far.
 // At MPI_Finalize the node's first helper hears each rank's times, and answers with the node's summary.
 // The helper of rank 0 then hears every node's summary.
 #include "consumers/mpi/helper/helper.hpp"
 
 #include <fmt/format.h>
+#include <sys/signalfd.h>
 
 #include <iomanip>
 #include <sstream>
@@ -19,16 +20,12 @@
 #include "base/text.hpp"
 #include "consumers/mpi/helper/channel.hpp"
 #include "consumers/mpi/helper/node_follower.hpp"
-#include "consumers/render/job/job_report.hpp"
-#include "consumers/stream/files/output_file.hpp"
-#include "consumers/stream/files/summary_codec.hpp"
+#include "consumers/mpi/helper/reporter.hpp"
 #include "consumers/stream/process.hpp"
+#include "consumers/tools/launch/slurm.hpp"
 
 namespace hwtap::mpi {
 namespace {
-
-// Every metric of every node of a larger job would make gigabytes.
-constexpr std::uint32_t kMostRanksInFull = 1024;
 
 // One round: says `own`, and returns what every helper said. The text of a helper that has failed is empty.
 std::vector<std::string> exchange(const std::string& own) {
@@ -38,10 +35,11 @@ std::vector<std::string> exchange(const std::string& own) {
   return slots;
 }
 
-// The rank, its pid, and the first and the last of each run of its CPUs.
+// The rank, its pid, its ledger, its keeper, and the first and the last of each run of its CPUs.
 std::string rank_message(const RankIdentity& self) {
   const std::set<unsigned> cpus = stream::allowed_cpus(static_cast<pid_t>(self.pid));
-  std::string message = fmt::format("{} {}", self.rank, self.pid);
+  std::string message = fmt::format("{} {} {} {} {}", self.rank, self.pid, self.ledger_descriptor,
+                                    own_keeper().pid, own_keeper().descriptor);
   for (const unsigned cpu : cpus) {
     if (!cpus.contains(cpu - 1)) message += fmt::format(" {}", cpu);
     if (!cpus.contains(cpu + 1)) message += fmt::format(" {}", cpu);
@@ -49,13 +47,14 @@ std::string rank_message(const RankIdentity& self) {
   return message;
 }
 
-model::Rank rank_from(std::istringstream message) {
-  model::Rank rank;
-  message >> rank.rank >> rank.pid;
+LocalRank rank_from(std::istringstream message) {
+  LocalRank local;
+  message >> local.rank.rank >> local.rank.pid >> local.ledger_descriptor >> local.keeper.pid >>
+      local.keeper.descriptor;
   for (unsigned first = 0, last = 0; message >> first >> last;) {
-    for (unsigned cpu = first; cpu <= last; ++cpu) rank.cpus.insert(cpu);
+    for (unsigned cpu = first; cpu <= last; ++cpu) local.rank.cpus.insert(cpu);
   }
-  return rank;
+  return local;
 }
 
 // The number of GPUs, and then the UUID and address of each.
@@ -100,36 +99,59 @@ std::string start_gpu_engine(std::optional<launch::EngineConnection>& engine, co
   }
 }
 
-// The file is emptied now, so that a job which is killed does not leave an earlier job's report as its own.
-void open_json(std::optional<stream::OutputFile>& json, const std::string& path) {
-  try {
-    json.emplace(path).flush();
-  } catch (const std::exception& error) {
-    json.reset();
-    tell(fmt::format("hwtap: {}; the job runs on\n", error.what()));
+// Follows the node until its ranks reach MPI_Finalize, and returns their totals. If they have all gone
+// without that, there are none.
+std::vector<std::string> follow(NodeFollower& node, RankWatch& ranks, bool sees_all_ranks,
+                                Reporter& reporter) {
+  // A job that is stopped from outside loses all its ranks within a moment, and one report should have them
+  // all.
+  constexpr std::int64_t kWaitForOthersNs = 300'000'000;
+  const Reporter::Snapshot snapshot = [&] { return node.summary_so_far(); };
+  const sigset_t warnings = signal_set({SIGTERM, SIGINT, SIGHUP});
+  const Descriptor warning(signalfd(-1, &warnings, SFD_NONBLOCK | SFD_CLOEXEC));
+  std::int64_t alarm_ns = model::kLatestNs;
+  for (bool has_rank = true;;) {
+    const std::int64_t due_ns = std::min({node.poll(), reporter.save_if_due(snapshot), alarm_ns});
+    std::vector<int> awaited = ranks.descriptors();
+    awaited.insert(awaited.end(), {node.doorbell(), warning.get()});
+    if (rank_speaks_within(std::chrono::nanoseconds(due_ns - monotonic_ns()), has_rank, awaited)) {
+      if (std::vector<std::string> totals = receive_slots(); !totals.empty()) return totals;
+      has_rank = false;
+    }
+    // A scheduler's signal may be followed by SIGKILL at any time.
+    signalfd_siginfo signal{};
+    const bool is_warned = read(warning.get(), &signal, sizeof signal) > 0;
+    const bool has_news = ranks.notice_ends();
+    if (is_warned || has_news) node.catch_up();
+    if (ranks.have_all_gone() && (sees_all_ranks || !has_rank)) return {};
+    if (has_news) alarm_ns = std::min(alarm_ns, monotonic_ns() + (ranks.has_cause() ? 0 : kWaitForOthersNs));
+    if (monotonic_ns() < alarm_ns) continue;
+    alarm_ns = model::kLatestNs;
+    reporter.raise_alarm(snapshot, ranks.has_cause());
+    ranks.release(false);
   }
 }
 
-void report(const Options& options, std::optional<stream::OutputFile>& json) {
+void gather_and_report(const Options& options, Reporter& reporter) {
+  reporter.stop_saving();
   render::JobReport job(!options.patterns.empty());
   std::optional<std::string> summary;
-  while ((summary = receive_from_rank()) && !summary->empty()) {
-    // A rank whose helper has failed sends its host's name instead.
-    if (const auto node = stream::decode_summary(*summary)) {
-      job.add_node(*node);
-    } else {
-      job.add_failed_node(escaped_name(*summary), "hwtap could not run there, or stopped answering");
-    }
-  }
-  if (!summary) return;
-  tell('\n' + render::sections_text(job.sections()));
-  if (!json) return;
-  if (job.has_privileged_values()) json->keep_private();
-  job.write_json([&](std::string_view piece) { json->add(piece); });
-  json->flush();
+  while ((summary = receive_from_rank()) && !summary->empty()) add_encoded_node(job, *summary);
+  if (summary) reporter.report(job);
 }
 
 }  // namespace
+
+RankIdentity parse_identity(const std::string& text) {
+  RankIdentity self{.job = launch::slurm_identity()};
+  std::string protocol;
+  std::istringstream(text) >> self.rank >> self.job.ranks >> self.pid >> protocol >> self.job.key >>
+      self.node >> self.job.nodes >> self.ledger_descriptor;
+  if (protocol == HWTAP_MPI_PROTOCOL) return self;
+  if (self.rank != 0) _exit(0);
+  throw std::runtime_error(
+      "libhwtap_mpi is of another release than hwtap, so there will be no report; build it again");
+}
 
 void detach() {
   if (fork() != 0) _exit(0);
@@ -145,19 +167,22 @@ void detach() {
 }
 
 void help(const RankIdentity& self, const Options& options) {
-  std::optional<stream::OutputFile> json;
-  if (self.rank == 0 && options.json_path) open_json(json, *options.json_path);
   std::vector<LocalRank> ranks;
   std::set<unsigned> cpus;
   std::size_t own = 0;
   for (const std::string& said : exchange(rank_message(self))) {
-    const LocalRank& local = ranks.emplace_back(LocalRank{rank_from(std::istringstream(said))});
+    const LocalRank& local = ranks.emplace_back(rank_from(std::istringstream(said)));
     if (!said.empty() && local.rank.rank == self.rank) own = ranks.size() - 1;
     cpus.insert(local.rank.cpus.begin(), local.rank.cpus.end());
   }
 
+  RankWatch watch(self.job.key);
   std::optional<NodeFollower> node;
-  if (own == 0) node.emplace(options, cpus, self.pid);
+  std::optional<Reporter> reporter;
+  if (own == 0) {
+    reporter.emplace(options, self);
+    node.emplace(options, cpus, self, watch);
+  }
   std::istringstream seen(
       exchange(node ? gpus_message(node->nvidia_gpus()) + ' ' + gpus_message(node->amd_gpus()) : "")[0]);
   const Gpus nvidia = take_gpus(seen);
@@ -173,19 +198,24 @@ void help(const RankIdentity& self, const Options& options) {
       exchange(ranks[own].covered.empty() ? "" : start_gpu_engine(gpu_engine, options));
   for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i].segment = engines[i];
 
+  receive_from_rank();
   send_to_rank(node ? node->start(ranks) : "");
   receive_slots();
-  if (!node) {
+  if (!node || !reporter) {
     while (gpu_engine && receive_from_rank()) continue;
     return;
   }
-  node->follow();
-  const std::vector<std::string> totals = receive_slots();
-  send_to_rank(node->finish(totals, self.size > kMostRanksInFull && options.patterns.empty()));
+  const std::vector<std::string> totals =
+      follow(*node, watch, watch.processes().size() == ranks.size(), *reporter);
+  // Ranks that finalized unheard had given up on this helper, and the report has gone out without it.
+  const bool has_ended_badly = totals.empty() && !watch.have_all_finalized();
+  if (!has_ended_badly) watch.release(true);
+  const std::string summary = node->finish(totals);
+  if (!totals.empty()) send_to_rank(summary);
   node.reset();
-  if (self.rank == 0 && totals.empty())
-    tell("hwtap: rank 0 ended before MPI_Finalize, so there is no report\n");
-  if (self.rank == 0) report(options, json);
+  if (has_ended_badly) reporter->report_bad_end(summary, watch.has_cause());
+  if (!totals.empty() && self.rank == 0) gather_and_report(options, *reporter);
+  reporter->stop_saving();
 }
 
 }  // namespace hwtap::mpi

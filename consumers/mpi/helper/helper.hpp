@@ -4,6 +4,7 @@
 #pragma once
 
 #include "consumers/model/pattern.hpp"
+#include "consumers/model/rank_records.hpp"
 #include "consumers/tools/launch/engine_connection.hpp"
 
 namespace hwtap::mpi {
@@ -18,9 +19,14 @@ struct Options {
 
 struct RankIdentity {
   std::uint32_t rank = 0;
-  std::uint32_t size = 0;
   std::uint32_t pid = 0;
+  int ledger_descriptor = -1;
+  model::JobIdentity job;
+  std::uint32_t node = 0;  // this and the job's number of nodes hold only for a node's first rank
 };
+
+// From what the library has passed. Throws if that is of another release.
+RankIdentity parse_identity(const std::string& text);
 
 // Leaves the rank's process group and descriptors, so that the helper outlives a killed job and can clean up.
 void detach();

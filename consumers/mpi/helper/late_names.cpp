@@ -153,12 +153,21 @@ void LateNames::deliver_spent(const model::Spent& spent) {
   for (const auto& [region, time] : shares) whole += time;
   for (const auto& [region, time] : shares) {
     const auto [number, is_merged] = region;
-    const auto part = [share = time / whole](std::int64_t total) {
-      return static_cast<std::int64_t>(static_cast<double>(total) * share);
+    const auto part = [share = time / whole](auto total) {
+      return share == 1 ? total
+                        : static_cast<decltype(total)>(std::round(static_cast<double>(total) * share));
     };
     shared_out_time_ |= number != shares.begin()->first.first && spent.mpi_ns > 0;
-    if (number != 0)
-      next_.spent({spent.pid, number, is_merged ? 0 : part(spent.time_ns), part(spent.mpi_ns)});
+    if (number == 0) continue;
+    model::Spent own{spent.pid, number, is_merged ? 0 : part(spent.time_ns), part(spent.mpi_ns),
+                     spent.functions};
+    for (model::MpiFunction& function : own.functions) {
+      function.time_ns = part(function.time_ns);
+      function.calls = part(function.calls);
+      function.bytes = part(function.bytes);
+      for (std::uint64_t& calls : function.sizes) calls = part(calls);
+    }
+    next_.spent(own);
   }
 }
 
@@ -170,7 +179,8 @@ std::vector<std::string> LateNames::notes() const {
                     ", since its name came too late; give MPI_Pcontrol(1) the name as a string literal.");
   if (shared_out_time_)
     notes.emplace_back(
-        "Time in MPI is an estimate for regions that one MPI_Pcontrol(1) begins and that end under different "
+        "Time and calls in MPI are estimates for regions that one MPI_Pcontrol(1) begins and that end under "
+        "different "
         "names.");
   return notes;
 }

@@ -4,17 +4,16 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include <fstream>
+#include <cstring>
 #include <sstream>
 
 #include "base/device_ids.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "consumers/mpi/helper/channel.hpp"
+#include "consumers/render/job/job_report.hpp"
 #include "consumers/stream/files/job_directory.hpp"
 #include "consumers/stream/files/summary_codec.hpp"
 #include "consumers/stream/process.hpp"
-#include "consumers/tools/launch/slurm.hpp"
 
 namespace hwtap::mpi {
 namespace {
@@ -25,14 +24,37 @@ constexpr std::int64_t kLongestUnrecordedNs = 30'000'000'000;
 // For regions. Each sample delays the rank that shares its CPU, and through that rank the whole job.
 constexpr std::int64_t kJobsFinePeriodNs = 100'000'000;
 
+// A recording has each rank's state at this part of the job's age, within these bounds, and its functions
+// each second.
+constexpr std::int64_t kStatesInAnAge = 50;
+constexpr std::int64_t kShortestStatePauseNs = 25'000'000;
+constexpr std::int64_t kLongestStatePauseNs = 250'000'000;
+constexpr std::int64_t kFunctionsPauseNs = 1'000'000'000;
+
+std::set<unsigned> cpus_of_launcher(pid_t rank) {
+  const pid_t task = own_keeper().pid != 0 ? own_keeper().pid : rank;
+  const std::optional<stream::TaskStat> stat =
+      stream::parse_stat(stream::kernel_text(stream::proc_path(task, "stat")));
+  return stream::allowed_cpus(stat ? stat->parent : rank);
+}
+
+// Those to which the ranks could have been bound. Asked for every CPU, the kernel grants those of the cpuset.
+std::set<unsigned> cpus_of_own_cpuset() {
+  stream::CpuMask before{};
+  stream::CpuMask all{};
+  std::memset(all.data(), 0xff, sizeof all);
+  sched_getaffinity(0, sizeof before, before.data());
+  sched_setaffinity(0, sizeof all, all.data());
+  std::set<unsigned> cpus = stream::allowed_cpus(0);
+  sched_setaffinity(0, sizeof before, before.data());
+  return cpus;
+}
+
 // Moves this process to the CPUs that the launcher has and no rank does, if there are any. A private engine
 // inherits them.
-void move_off_the_ranks(const std::set<unsigned>& taken, pid_t rank) {
-  std::ifstream status(fmt::format("/proc/{}/status", rank));
-  pid_t launcher = rank;
-  for (std::string word; status >> word && (word != "PPid:" || !(status >> launcher));) continue;
+void move_off_the_ranks(const std::set<unsigned>& taken, const std::set<unsigned>& launchers) {
   std::array<cpu_set_t, 8> spare{};
-  for (const unsigned cpu : stream::allowed_cpus(launcher)) {
+  for (const unsigned cpu : launchers) {
     if (!taken.contains(cpu)) CPU_SET_S(cpu, sizeof spare, spare.data());
   }
   sched_setaffinity(0, sizeof spare, spare.data());
@@ -45,13 +67,16 @@ std::optional<Gpu> gpu_of(const shm::Metric& metric) {
 
 }  // namespace
 
-NodeFollower::NodeFollower(const Options& options, std::set<unsigned> cpus, pid_t first_pid)
+NodeFollower::NodeFollower(const Options& options, std::set<unsigned> cpus, const RankIdentity& first,
+                           RankWatch& watch)
     : options_(options),
       cpus_(std::move(cpus)),
-      first_pid_(first_pid),
+      first_(first),
+      usable_cpus_(cpus_of_own_cpuset()),
+      watch_(watch),
       follower_(options.patterns),
       named_(sinks_, options.record_directory ? kLongestUnrecordedNs : model::kLatestNs) {
-  move_off_the_ranks(cpus_, first_pid);
+  move_off_the_ranks(cpus_, cpus_of_launcher(static_cast<pid_t>(first.pid)));
   try {
     // A recording needs its timeline. Otherwise the job's own engine rests between the job's edges.
     survey_engine(engine_.emplace(
@@ -94,6 +119,7 @@ void NodeFollower::survey_engine(launch::EngineConnection& engine) {
 }
 
 // Chooses the metrics of the job's own CPUs and GPUs, each GPU from one engine, and those of the whole node.
+// The check of binding also needs to know which other CPUs were idle.
 std::vector<stream::EngineChoice> NodeFollower::choose_metrics() {
   Gpus own;
   std::set<std::string> addresses;
@@ -104,9 +130,11 @@ std::vector<stream::EngineChoice> NodeFollower::choose_metrics() {
     several_engines |= !local.segment.empty();
   }
   const auto admitter = [&](const Gpus& gpus, bool with_the_rest) {
-    return [=, cpus = cpus_](shm::Metric& metric) {
+    return [=, cpus = cpus_, usable = usable_cpus_](shm::Metric& metric) {
       const auto gpu = gpu_of(metric);
-      if (!gpu) return with_the_rest && model::is_on(metric, cpus);
+      if (!gpu)
+        return with_the_rest && (model::is_on(metric, cpus) ||
+                                 (metric.role == shm::Role::cpu_idle && model::is_on(metric, usable)));
       // Each engine numbers its GPUs from 0, so they are numbered again, by address.
       if (several_engines)
         std::ranges::find(metric.labels, metric.device.key, &shm::Label::key)->value =
@@ -126,12 +154,35 @@ void NodeFollower::start_recording() {
   if (!options_.record_directory) return;
   try {
     sinks_.add(recorder_.emplace(
-        stream::create_node_recording(*options_.record_directory, launch::slurm_identity(), options_.force)
-            .file));
+        stream::create_node_recording(*options_.record_directory, first_.job, options_.force).file));
   } catch (const std::exception& error) {
     notes_.push_back(std::string("It was not recorded: ") + error.what() + '.');
     tell(fmt::format("hwtap: {}\n", error.what()));
   }
+}
+
+void NodeFollower::keep_accounts(stream::LiveFeed& feed) {
+  std::set<unsigned> unseen;
+  for (const LocalRank& local : ranks_) {
+    if (!watch_.add(local.rank, local.ledger_descriptor, local.keeper)) unseen.insert(local.rank.rank);
+  }
+  if (!unseen.empty()) {
+    notes_.emplace_back(
+        "Some ranks have no account and no functions, since their memory could not be shared with hwtap: "
+        "they are in "
+        "another pid namespace, are not dumpable, or have a ulimit -f under 9 MiB.");
+  }
+  const std::vector<stream::RankProcess> seen = watch_.processes();
+  // With only some of them in the account, the others would pass for strangers.
+  if (!unseen.empty() || seen.empty()) return;
+  const launch::PrivateEngine* engine = engine_ ? engine_->private_engine() : nullptr;
+  feed.keep_account({.root = seen[0].pid,
+                     .own_processes = {getpid(), engine == nullptr ? 0 : engine->pid()},
+                     .descriptor_limit = stream::spare_descriptors(),
+                     .names_other_users = !options_.record_directory,
+                     .ranks = seen,
+                     .is_fellow = [this](pid_t process) { return watch_.is_fellow(process); }},
+                    usable_cpus_);
 }
 
 std::string NodeFollower::start(std::vector<LocalRank> ranks) {
@@ -155,31 +206,84 @@ std::string NodeFollower::start(std::vector<LocalRank> ranks) {
       .fine_period_ns = has_own_period ? shm::kNoPeriod : kJobsFinePeriodNs,
       // A timeline has the system calls and faults only of its reader's descendants, which the ranks are not.
       .evidence = model::Evidence::switches};
-  feed_.emplace(choose_metrics(), feed_options, named_)
-      .start(
-          {.command = stream::command_of(first_pid_),
-           .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::cgroups_of(0),
-           .notes = notes_,
-           .job = launch::slurm_identity()});
+  stream::LiveFeed& feed = feed_.emplace(choose_metrics(), feed_options, named_);
+  feed.marks().tell_times();
+  keep_accounts(feed);
+  feed.start(
+      {.command = stream::command_of(static_cast<pid_t>(first_.pid)),
+       .cgroups = engine_ && engine_->is_private() ? std::vector<std::string>() : stream::cgroups_of(0),
+       .notes = notes_,
+       .job = first_.job});
+  for (const LocalRank& local : ranks_) sinks_.rank(local.rank);
+  // So that even a job that is killed at once has its ranks.
+  if (recorder_) recorder_->flush();
+  if (recorder_ && recorder_->error() != 0)
+    tell("hwtap: cannot write the recording: " + error_text(recorder_->error()) + "; the job runs on\n");
+  began_ns_ = monotonic_ns();
   cpu_before_ns_ = stream::cpu_time_ns(RUSAGE_SELF);
   overhead_.emplace(engine_ ? engine_->private_engine() : nullptr);
   return marks.value_or("");
 }
 
-void NodeFollower::follow() {
-  for (std::chrono::nanoseconds pause{}; feed_ && !rank_speaks_within(pause, feed_->doorbell());) {
-    if (const int cpu = sched_getcpu(); cpu >= 0) ran_on_.insert(cpu);
-    pause = feed_->poll();
-    if (recorder_) recorder_->flush_if_due();
+std::int64_t NodeFollower::poll() {
+  const std::int64_t now_ns = monotonic_ns();
+  if (const int cpu = sched_getcpu(); cpu >= 0) ran_on_.insert(cpu);
+  const std::int64_t due_ns = feed_ ? feed_->poll().count() + monotonic_ns() : model::kLatestNs;
+  if (!recorder_) return due_ns;
+  if (now_ns >= next_state_ns_) {
+    watch_.tell(sinks_, now_ns >= next_functions_ns_);
+    if (now_ns >= next_functions_ns_) next_functions_ns_ = now_ns + kFunctionsPauseNs - kShortestStatePauseNs;
+    next_state_ns_ = now_ns + std::clamp((now_ns - began_ns_) / kStatesInAnAge, kShortestStatePauseNs,
+                                         kLongestStatePauseNs);
   }
+  recorder_->flush_if_due();
+  return std::min(due_ns, next_state_ns_);
 }
 
-std::string NodeFollower::finish(const std::vector<std::string>& totals, bool overview_only) {
-  model::End end{.time_ns = monotonic_ns(),
-                 .follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_,
-                 .cpus = cpus_};
+void NodeFollower::catch_up() {
+  watch_.tell(sinks_, true);
+  if (recorder_) recorder_->flush();
+  if (feed_) feed_->catch_up();
+  if (recorder_) recorder_->flush();
+}
+
+model::End NodeFollower::end_now() const {
+  model::End end{.time_ns = monotonic_ns(), .status = watch_.status(), .cpus = cpus_};
+  // The account fills it in.
+  if (watch_.processes().size() == ranks_.size()) end.cpu_ns = 0;
+  return end;
+}
+
+std::string NodeFollower::encoded_summary(bool overview_only) {
+  named_.flush();
+  model::Summary summary = follower_.finish();
+  for (std::string& note : named_.notes()) summary.start.notes.push_back(std::move(note));
+  if (recorder_ && recorder_->error() != 0)
+    summary.start.notes.push_back("Its recording stopped early: " + error_text(recorder_->error()) + '.');
+  for (model::Figures& figures : summary.metrics)
+    figures.shown &= !overview_only || !options_.patterns.empty() || model::is_in_overview(*figures.metric);
+  if (summary.account && summary.end.cpu_ns == 0) summary.end.cpu_ns = summary.account->totals.cpu_ns();
+  return stream::encode_summary(std::move(summary));
+}
+
+std::string NodeFollower::summary_so_far() {
+  sinks_ = {};
+  sinks_.add(follower_);
+  if (feed_) feed_->deliver_held();
+  watch_.tell(sinks_, true);
+  named_.end(end_now());
+  return encoded_summary(true);
+}
+
+std::string NodeFollower::finish(const std::vector<std::string>& totals) {
+  model::End end = end_now();
+  end.follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_;
   if (overhead_) end.overhead = overhead_->so_far();
-  if (feed_ && !totals.empty()) feed_->sample_end(end.time_ns);
+  // The children that have been reaped so far are those that saved the report.
+  end.overhead.cpu_ns += stream::cpu_time_ns(RUSAGE_CHILDREN);
+  end.overhead.during_run_ns += stream::cpu_time_ns(RUSAGE_CHILDREN);
+  if (feed_) feed_->sample_end(end.time_ns);
+  watch_.tell(sinks_, true);
   std::set<unsigned>& shared = end.overhead.shared_cpus;
   std::ranges::set_intersection(ran_on_, cpus_, std::inserter(shared, shared.end()));
   bool has_spawned = false;
@@ -193,22 +297,17 @@ std::string NodeFollower::finish(const std::vector<std::string>& totals, bool ov
     end.cpu_ns = end.cpu_ns.value_or(0) + cpu_ns;
     sinks_.rank(rank);
   }
-  // With no totals the job was killed, and its recording is to read as cut short.
-  if (feed_ && totals.empty()) feed_->poll();
-  if (feed_ && !totals.empty()) feed_->finish(end);
-  named_.flush();
-  model::Summary summary = follower_.finish();
-  for (std::string& note : named_.notes()) summary.start.notes.push_back(std::move(note));
-  if (has_spawned)
-    summary.start.notes.emplace_back("The processes that it started with MPI_Comm_spawn ran unwatched.");
-  if (recorder_) {
-    recorder_->flush();
-    if (recorder_->error() != 0)
-      summary.start.notes.push_back("Its recording stopped early: " + error_text(recorder_->error()) + '.');
+  if (has_spawned) end.notes.emplace_back("The processes that it started with MPI_Comm_spawn ran unwatched.");
+  if (watch_.lacks_regions())
+    end.notes.emplace_back(
+        "Its ranks had so many regions and threads that some calls to MPI count in no region.");
+  if (feed_) {
+    feed_->finish(end);
+    watch_.tell_regions(named_, feed_->marks());
   }
-  for (model::Figures& figures : summary.metrics)
-    figures.shown &= !overview_only || model::is_in_overview(*figures.metric);
-  return stream::encode_summary(std::move(summary));
+  named_.flush();
+  if (recorder_) recorder_->flush();
+  return encoded_summary(first_.job.ranks > render::kMostRanksInFull);
 }
 
 }  // namespace hwtap::mpi

@@ -15,6 +15,8 @@
 #include "base/error.hpp"
 #include "base/time.hpp"
 #include "consumers/mpi/helper/helper.hpp"
+#include "consumers/mpi/helper/keeper.hpp"
+#include "consumers/stream/process.hpp"
 #include "consumers/tools/launch/process_limit.hpp"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): this process has one thread
@@ -24,17 +26,7 @@ namespace {
 constexpr const char* kWatchVariable = "HWTAP_MPI_WATCH";
 constexpr char kStarted = 's';
 
-// The system call's number on x86-64, Arm, POWER and RISC-V. Headers older than Linux 5.3 lack it.
-constexpr long kPidfdOpen = 434;
-
-// The launcher's own variables come before Slurm's, which may be those of the step that holds the launcher.
-bool is_first_rank() {
-  for (const char* variable :
-       {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID"}) {
-    if (const char* rank = getenv(variable)) return std::string_view(rank) == "0";
-  }
-  return true;
-}
+bool is_first_rank() { return launchers_rank() == nullptr || std::string_view(launchers_rank()) == "0"; }
 
 sockaddr_un abstract_address(const std::string& name) {
   sockaddr_un address{AF_UNIX};
@@ -71,7 +63,7 @@ void watch_for_start(const std::string& message) {
   const std::string name = fmt::format("{}.{}.hwtap", getpid(), monotonic_ns());
   const sockaddr_un address = abstract_address(name);
   const Descriptor listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const Descriptor program(static_cast<int>(syscall(kPidfdOpen, getpid(), 0)));
+  const Descriptor program = stream::handle_of(getpid());
   if (!listener || !program ||
       bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
       listen(listener.get(), SOMAXCONN) != 0)

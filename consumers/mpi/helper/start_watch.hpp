@@ -1,5 +1,5 @@
-// `hwtap mpi` becomes the program, so nothing of it is left to say that the program never started MPI. The
-// library cannot say it either: it is in no static program, and a script may leave MPI to a child. So a
+// `hwtap mpi` may become the program, so nothing of it is sure to be left to say that it never started MPI.
+// The library cannot say it either: it is in no static program, and a script may leave MPI to a child. So a
 // watcher process waits, until the library tells it that MPI has started (watch.c), or else until the program
 // ends.
 #pragma once

@@ -1,18 +1,15 @@
 // Takes in a job's nodes, and writes its JSON. docs/mpi.md is the specification.
 #include <fmt/format.h>
 
+#include "consumers/render/account_json.hpp"
 #include "consumers/render/blame_json.hpp"
 #include "consumers/render/job/job_report.hpp"
+#include "consumers/render/job/rank_json.hpp"
 #include "consumers/render/summary_json.hpp"
+#include "consumers/render/verdict_text.hpp"
 
 namespace hwtap::render {
 namespace {
-
-JsonWriter& add_spread(JsonWriter& json, std::string_view key, const Spread& spread) {
-  if (spread.count == 0) return json.key(key).null();
-  json.key(key).begin_object().add("total", spread.total).add("min", spread.min).add("mean", spread.mean());
-  return json.add("max", spread.max).add("min_at", spread.min_at).add("max_at", spread.max_at).end();
-}
 
 void write_metric(JsonWriter& json, const MetricTotals& one) {
   const shm::Metric& metric = one.metric;
@@ -31,7 +28,10 @@ void write_metric(JsonWriter& json, const MetricTotals& one) {
   json.add("estimate", one.estimate).add("flags", metric.flags).end();
 }
 
-JsonWriter& add_totals(JsonWriter& json, const ScopeTotals& scope) {
+JsonWriter& add_totals(JsonWriter& json, const ScopeTotals& scope, const JobTotals& job) {
+  const Efficiency efficiency = efficiency_of(scope, job);
+  json.add("load_balance", efficiency.load_balance).add("communication_efficiency", efficiency.communication);
+  add_mpi_functions(json.add("parallel_efficiency", efficiency.parallel), scope);
   add_spread(json, "mpi_seconds", scope.mpi_seconds).key("energy").begin_object();
   json.add("joules", scope.joules.total_if_any())
       .add("estimate", scope.energy_is_estimate)
@@ -46,6 +46,34 @@ JsonWriter& add_totals(JsonWriter& json, const ScopeTotals& scope) {
         .end();
   });
   return json.add_list("metrics", scope.metrics, [&](const MetricTotals& one) { write_metric(json, one); });
+}
+
+void add_identity(JsonWriter& json, const JobIdentity& job) {
+  json.key("job");
+  if (job.id.empty()) {
+    json.null();
+    return;
+  }
+  json.begin_object().add("id", job.id).key("step");
+  (job.step.empty() ? json.null() : json.value(job.step)).add("user", job.user).end();
+}
+
+void add_ending(JsonWriter& json, const std::optional<JobEnding>& ending, const JobTotals& job) {
+  json.key("ending");
+  if (!ending) {
+    json.null();
+    return;
+  }
+  json.begin_object().add("text", join(ending_sentences(*ending, job), " "));
+  if (const std::optional<JobEnding::First>& first = ending->first) {
+    const RankState& state = first->state;
+    json.add("how", first->lacked_memory ? "out_of_memory" : fate_name(state.fate));
+    json.add("rank", first->rank).add("host", first->host).add("seconds", seconds_of(state.age_ns));
+    json.add("code", state.fate == RankState::Fate::vanished ? kNoNumber : state.code);
+  } else {
+    json.add("how", fate_name(RankState::Fate::running));
+  }
+  json.end();
 }
 
 }  // namespace
@@ -66,54 +94,61 @@ void JobReport::Spool::copy_to(JsonWriter& whole) {
 }
 
 void JobReport::add_node(const Summary& node) {
-  analysis::add_node(totals_, node);
-  odd_nodes_.add(node);
+  analysis_.add(node);
   remarks_.add(node);
   for (const SlowMarks& one : node.slow_marks)
     begin_slow_marks(marks_.json, one, node).add("host", node.start.host).end();
   for (const Gap& gap : node.gaps) begin_gap(gaps_.json, gap, node).add("host", node.start.host).end();
-  for (const Rank& rank : node.ranks) write_rank(ranks_.json, rank, node);
+  for (const RankSummary& rank : node.ranks)
+    write_jobs_rank(ranks_.json, rank, node, by_patterns_ || node.start.job.ranks <= kMostRanksInFull);
   write_summary(nodes_.json, node, true);
 }
 
 void JobReport::add_failed_node(const std::string& host, const std::string& why) {
-  ++totals_.nodes;
-  odd_nodes_.add_failed();
+  analysis_.add_failed();
   remarks_.add_failed(host, why);
   nodes_.json.begin_object().add("host", host).add("failure", why).key("metrics").begin_list().end().end();
 }
 
 void JobReport::write_json(const Write& write) {
+  const JobTotals& job = totals();
   JsonWriter json(write);
   const auto end_with = [&](const Hosts& hosts) {
     json.add_list("hosts", hosts.names).add("nodes", hosts.count).end();
   };
-  json.begin_object().add("seconds", totals_.seconds()).add_list("command", totals_.command);
-  json.add("time", totals_.start_times.min).add("cpu_seconds", totals_.cpu_seconds.total_if_any());
-  if (totals_.overhead_seconds.count > 0) {
-    json.key("overhead").begin_object().add("cpu_seconds", totals_.overhead_seconds.total);
-    json.add("cpu_seconds_in_run", totals_.overhead_seconds_in_run.total).end();
+  json.begin_object().add("seconds", job.seconds()).add_list("command", job.command);
+  json.add("time", job.start_times.min).add("cpu_seconds", job.cpu_seconds.total_if_any());
+  if (job.overhead_seconds.count > 0) {
+    json.key("overhead").begin_object().add("cpu_seconds", job.overhead_seconds.total);
+    json.add("cpu_seconds_in_run", job.overhead_seconds_in_run.total).end();
   }
-  json.add_list("findings", odd_nodes_.findings(totals_.seconds()), [&](const JobFinding& one) {
-    const char* kind = one.form == JobFinding::Form::straggler ? "straggler" : kind_name(one.finding.kind);
-    begin_finding(json, kind, device_name(one.finding.device), job_finding_text(one));
+  const std::vector<JobFinding> findings = analysis_.findings();
+  const JobVerdict verdict = analysis_.verdict(findings);
+  add_identity(json, job.job);
+  add_ending(json, analysis_.ending(), job);
+  json.key("verdict").begin_object().add("text", job_verdict_text(verdict, job));
+  add_split(json.add("limit", limit_name(verdict.limit)), verdict.split).end();
+  json.add_list("findings", findings, [&](const JobFinding& one) {
+    begin_finding(json, job_finding_kind(one), device_name(one.finding.device), job_finding_text(one));
+    add_culprits(add_ranks(json, one.ranks), one.finding);
+    if (one.form == JobFinding::Form::imbalance) json.add("seconds", one.finding.seconds);
     end_with(one.hosts);
   });
-  json.add_list("not_checked", remarks_.not_checked(odd_nodes_.count()),
+  json.add_list("not_checked", remarks_.not_checked(job, analysis_.nodes_seen()),
                 [&](const JobRemarks::UncheckedOn& one) {
                   begin_finding(json, one.kind, "", one.words.text());
                   end_with(one.hosts);
                 });
-  json.add_list("notes", remarks_.notes()).add_list("regions", totals_.regions, [&](const auto& named) {
+  json.add_list("notes", remarks_.notes()).add_list("regions", job.regions, [&](const auto& named) {
     const auto& [path, region] = named;
     json.begin_object().add("name", path.back()).add_list("path", path).add("calls", region.calls);
     json.add("unfinished", region.unfinished).add("seconds", region.seconds);
     json.add("wall_seconds", region.wall_seconds.max).add("estimate", region.estimate);
     add_percentiles(json, percentiles_of(region.durations, region.calls - region.unfinished));
-    add_totals(add_spread(json, "rank_seconds", region.rank_seconds), region).end();
+    add_totals(add_spread(json, "rank_seconds", region.rank_seconds), region, job).end();
   });
-  add_totals(json.add("missed_samples", totals_.missed_samples).add("lost_marks", totals_.lost_marks),
-             totals_.whole);
+  add_totals(json.add("missed_samples", job.missed_samples).add("lost_marks", job.lost_marks), job.whole,
+             job);
   for (const auto& [key, spool] :
        {std::pair("marks", &marks_), {"gaps", &gaps_}, {"ranks", &ranks_}, {"nodes", &nodes_}})
     spool->copy_to(json.key(key));

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "consumers/analysis/job/rank_balance.hpp"
 #include "consumers/render/phrases.hpp"
 
 namespace hwtap::render {
@@ -13,10 +14,14 @@ namespace {
 
 constexpr std::size_t kMostTexts = 100;
 constexpr const char* kLeftOutKind = "node";
+constexpr const char* kUnevenLengths = "the ranks were seen for different times";
 
-std::string hosts_text(const Hosts& hosts) {
-  const std::uint64_t unnamed = hosts.count - hosts.names.size();
-  return join(hosts.names, ", ") + (unnamed > 0 ? fmt::format(" and {} more", unnamed) : "");
+// Of the nodes that are not even known by name.
+std::optional<std::string> absence_text(const JobTotals& job) {
+  if (job.nodes >= job.job.nodes) return std::nullopt;
+  const RankSet missing = job.seen_ranks.missing_of(job.job.ranks);
+  return fmt::format("nothing came from {} of the job's {} nodes{}", job.job.nodes - job.nodes, job.job.nodes,
+                     missing.count() == 0 ? "" : ", so the report lacks " + ranks_text(missing));
 }
 
 // "2 gpu, 1 infiniband". Names differ between like nodes, so only the counts are compared.
@@ -43,26 +48,6 @@ std::string devices_text(const Summary& node) {
 
 }  // namespace
 
-std::string job_finding_text(const JobFinding& finding) {
-  if (finding.form == JobFinding::Form::straggler) {
-    return fmt::format(
-        "The job waited for {}: ranks there spent as little as {:.0f} % of their time in MPI, and those of a "
-        "usual node {:.0f} %.",
-        hosts_text(finding.hosts), 100 * finding.mpi_share, 100 * finding.others_mpi_share);
-  }
-  if (finding.form == JobFinding::Form::in_all)
-    return fmt::format("In all, {} of {} nodes had a finding of the kind {}.", finding.hosts.count,
-                       finding.nodes, kind_name(finding.finding.kind));
-  std::string text = "On " + hosts_text(finding.hosts) + ": " + finding_text(finding.finding);
-  if (finding.rarity == JobFinding::Rarity::on_no_other_node) text += " No other node had this.";
-  if (finding.rarity == JobFinding::Rarity::on_no_other_checked)
-    text += " No other node that could be checked had this.";
-  if (std::isnan(finding.mpi_share)) return text;
-  return text +
-         fmt::format(" The others waited: they spent {:.0f} % of their time in MPI, against {:.0f} % here.",
-                     100 * finding.others_mpi_share, 100 * finding.mpi_share);
-}
-
 void JobRemarks::add_unchecked(const std::string& kind, const UncheckedWords& words,
                                const std::string& host) {
   unchecked_.try_emplace({kind, words.text()}, UncheckedOn{kind, words}).first->second.hosts.add(host);
@@ -76,6 +61,7 @@ void JobRemarks::add(const Summary& node) {
     if (unchecked_.size() >= kMostTexts && !unchecked_.contains({kind, words.text()}))
       words = {kind, "see each node's own list", "see each node's own list"};
     add_unchecked(kind, words, host);
+    if (one.is_blind_spot() && blind_spots_.size() < kMostTexts) blind_spots_.insert(words.why);
   }
   for (const std::string& text : caveats_of(node))
     notes_[notes_.size() < kMostTexts || notes_.contains(text) ? text : "See its own notes."].add(host);
@@ -84,17 +70,29 @@ void JobRemarks::add(const Summary& node) {
 
 void JobRemarks::add_failed(const std::string& host, const std::string& why) {
   add_unchecked(kLeftOutKind, {"everything", why, why}, host);
+  blind_spots_.insert("some nodes are left out");
   notes_["It is left out, since " + why + '.'].add(host);
 }
 
-std::vector<JobRemarks::UncheckedOn> JobRemarks::not_checked(std::uint64_t nodes) const {
+std::vector<JobRemarks::UncheckedOn> JobRemarks::not_checked(const JobTotals& job,
+                                                             std::uint64_t nodes) const {
   std::vector<UncheckedOn> all;
+  if (const auto why = absence_text(job)) all.push_back({kLeftOutKind, {"everything", *why, *why}});
+  if (!analysis::RankBalance::can_judge(job))
+    all.push_back({"imbalance", {"imbalance", kUnevenLengths, kUnevenLengths}});
   for (const auto& [key, unchecked] : unchecked_) {
     UncheckedOn& one = all.emplace_back(unchecked);
     if (one.hosts.count == nodes && one.kind != kLeftOutKind) continue;
     for (std::string* why : {&one.words.why, &one.words.why_in_brief})
       *why += ", on " + hosts_text(one.hosts);
   }
+  return all;
+}
+
+std::vector<std::string> JobRemarks::blind_spots(const JobTotals& job) const {
+  std::vector<std::string> all(blind_spots_.begin(), blind_spots_.end());
+  if (const auto why = absence_text(job)) all.insert(all.begin(), *why);
+  if (!analysis::RankBalance::can_judge(job)) all.emplace_back(kUnevenLengths);
   return all;
 }
 

@@ -2,12 +2,14 @@
 // rank's own JSON in temporary files, so its memory does not grow with ranks.
 #pragma once
 
-#include "consumers/analysis/job/job_totals.hpp"
-#include "consumers/analysis/job/odd_nodes.hpp"
+#include "consumers/analysis/job/job_analysis.hpp"
 #include "consumers/render/job/job_remarks.hpp"
 #include "consumers/render/json.hpp"
 
 namespace hwtap::render {
+
+// Every metric of every node, or every function of every rank, of a larger job would make gigabytes.
+inline constexpr std::uint32_t kMostRanksInFull = 1024;
 
 // Part of a report for people. Its text is not yet safe for a terminal or a page.
 struct Section {
@@ -21,6 +23,9 @@ class JobReport {
  public:
   explicit JobReport(bool by_patterns) : by_patterns_(by_patterns) {}
 
+  // For a job that may give no node's summary at all.
+  void expect(const JobIdentity& job) { analysis_.expect(job); }
+
   void add_node(const Summary& node);
   void add_failed_node(const std::string& host, const std::string& why);
 
@@ -28,7 +33,9 @@ class JobReport {
   void write_json(const Write& write);
 
   std::vector<Section> sections() const;
-  bool has_privileged_values() const { return totals_.privileged; }
+  bool has_privileged_values() const { return totals().privileged; }
+  const JobTotals& totals() const { return analysis_.totals(); }
+  JobVerdict verdict() const { return analysis_.verdict(analysis_.findings()); }
 
  private:
   // A list that is written to a temporary file, item by item.
@@ -41,8 +48,7 @@ class JobReport {
   };
 
   bool by_patterns_;
-  JobTotals totals_;
-  analysis::OddNodes odd_nodes_;
+  analysis::JobAnalysis analysis_;
   JobRemarks remarks_;
   Spool nodes_;
   Spool ranks_;

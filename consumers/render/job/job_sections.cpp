@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "consumers/render/job/job_report.hpp"
+#include "consumers/render/job/rank_sections.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/summary_json.hpp"
 #include "consumers/render/table.hpp"
@@ -24,21 +25,58 @@ std::string energy_sentence(const JobTotals& job) {
                      whole.joules.count, job.nodes, join({parts.begin(), parts.end()}, ", "));
 }
 
-Section overview(const JobTotals& job) {
+std::string count_of(std::uint64_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+Section overview(const JobTotals& job, const std::optional<JobEnding>& ending) {
+  const JobIdentity& identity = job.job;
+  const std::uint64_t ranks = std::max<std::uint64_t>(job.ranks(), identity.ranks);
   Section section;
-  section.sentences.push_back(fmt::format(
-      "{} took {}, {}on {} node{}.", job.command.empty() ? "The job" : quote(join(job.command, " ")),
-      readable(job.seconds(), "seconds"),
-      job.ranks() == 0 ? "" : fmt::format("with {} rank{} ", job.ranks(), job.ranks() == 1 ? "" : "s"),
-      job.nodes, job.nodes == 1 ? "" : "s"));
-  if (const Spread& mpi = job.whole.mpi_seconds; mpi.count > 0) {
-    section.sentences.push_back(
-        fmt::format("Time in MPI: {} for each rank ({:.0f} %{}), from {} ({}) to {} ({}).",
-                    readable(mpi.mean(), "seconds"), 100 * mpi.total / job.whole.rank_seconds.total,
-                    mpi.max > job.whole.rank_seconds.max ? ", summed over its threads" : "",
-                    readable(mpi.min, "seconds"), mpi.min_at, readable(mpi.max, "seconds"), mpi.max_at));
+  section.sentences.push_back(
+      fmt::format("{} {} {}, {}on {}.", job.command.empty() ? "The job" : quote(join(job.command, " ")),
+                  ending ? "ran for" : "took", readable(job.seconds(), "seconds"),
+                  ranks == 0 ? "" : "with " + count_of(ranks, "rank") + ' ',
+                  count_of(std::max<std::uint64_t>(job.nodes, identity.nodes), "node")));
+  if (!identity.id.empty()) {
+    section.sentences.back() += fmt::format(" It was Slurm job {}{}, of {}.", identity.id,
+                                            identity.step.empty() ? "" : '.' + identity.step, identity.user);
   }
-  section.sentences.push_back(energy_sentence(job));
+  if (ending) std::ranges::copy(ending_sentences(*ending, job), std::back_inserter(section.sentences));
+  return section;
+}
+
+Section verdict_section(const JobVerdict& verdict, const JobTotals& job) {
+  if (job.ranks() == 0) return {};
+  Section section{"Verdict", {job_verdict_text(verdict, job)}};
+  if (const Efficiency pop = efficiency_of(job.whole, job); !std::isnan(pop.parallel)) {
+    section.sentences.push_back(fmt::format(
+        "Parallel efficiency {:.0f} % = load balance {:.0f} % x communication efficiency {:.0f} %.",
+        100 * pop.parallel, 100 * pop.load_balance, 100 * pop.communication));
+  }
+  const Spread& mpi = job.whole.mpi_seconds;
+  section.sentences.push_back(
+      fmt::format("Time in MPI: a mean of {} ({:.0f} %{}), from {} ({}) to {} ({}).",
+                  readable(mpi.mean(), "seconds"), 100 * mpi.total / job.whole.rank_seconds.total,
+                  mpi.max > job.whole.rank_seconds.max ? ", summed over a rank's threads" : "",
+                  readable(mpi.min, "seconds"), mpi.min_at, readable(mpi.max, "seconds"), mpi.max_at));
+  return section;
+}
+
+Section findings_section(const std::vector<JobFinding>& findings,
+                         const std::vector<std::string>& blind_spots) {
+  Section section{"Findings", mapped(findings, job_finding_text)};
+  if (!blind_spots.empty()) {
+    section.sentences.push_back(
+        (findings.empty() ? "None, but this is no all-clear, as " : "There may be more, as ") +
+        join(blind_spots, "; ") + '.');
+  }
+  if (section.sentences.empty()) section.sentences.emplace_back("None.");
+  return section;
+}
+
+Section costs(const JobTotals& job) {
+  Section section{"", {energy_sentence(job)}};
   if (job.overhead_seconds.count > 0) {
     section.sentences.push_back(
         fmt::format("Overhead: {} of CPU time for each node, {} of it within the job.",
@@ -72,7 +110,8 @@ Section metrics(const std::string& title, const ScopeTotals& scope, const JobTot
 }
 
 Section regions(const JobTotals& job) {
-  Section section{"Regions", {}, {"REGION", "CALLS", "LONGEST ON A NODE", "IN MPI", "ENERGY", "NOTE"}};
+  Section section{
+      "Regions", {}, {"REGION", "CALLS", "LONGEST ON A NODE", "IN MPI", "LOAD BALANCE", "ENERGY", "NOTE"}};
   for (const auto& [path, region] : job.regions) {
     if (section.rows.size() == kMostRows) break;
     section.rows.push_back(
@@ -80,6 +119,8 @@ Section regions(const JobTotals& job) {
          region.rank_seconds.total > 0
              ? readable(100 * region.mpi_seconds.total / region.rank_seconds.total, "percent")
              : "",
+         region.outside_seconds.max > 0 ? readable(100 * efficiency_of(region, job).load_balance, "percent")
+                                        : "",
          region.joules.count == 0 ? "" : readable(region.joules.total, "joules"),
          region.estimate ? "has estimates" : ""});
   }
@@ -91,17 +132,24 @@ Section regions(const JobTotals& job) {
 }  // namespace
 
 std::vector<Section> JobReport::sections() const {
-  const JobTotals& job = totals_;
-  std::vector<Section> all{overview(job), metrics("Over the nodes", job.whole, job, by_patterns_),
-                           regions(job)};
+  const JobTotals& job = totals();
+  const std::vector<JobFinding> findings = analysis_.findings();
+  std::vector<Section> all{overview(job, analysis_.ending()),
+                           verdict_section(analysis_.verdict(findings), job),
+                           findings_section(findings, remarks_.blind_spots(job)),
+                           functions_section(job),
+                           ranks_section(analysis_.examples(), job),
+                           regions(job),
+                           region_functions_section(job),
+                           metrics("Over the nodes", job.whole, job, by_patterns_)};
   std::size_t detailed = 0;
   for (const auto& [path, region] : job.regions) {
     if (by_patterns_ && ++detailed <= kMostDetailedRegions)
       all.push_back(metrics("In " + quote(join(path, "/")), region, job, by_patterns_));
   }
-  const std::vector<std::string> findings = mapped(odd_nodes_.findings(job.seconds()), job_finding_text);
-  all.push_back({"Findings", findings.empty() ? std::vector<std::string>{"None."} : findings});
-  const auto unchecked = mapped(remarks_.not_checked(odd_nodes_.count()), &JobRemarks::UncheckedOn::words);
+  all.push_back(costs(job));
+  const auto unchecked =
+      mapped(remarks_.not_checked(job, analysis_.nodes_seen()), &JobRemarks::UncheckedOn::words);
   all.push_back({"Not checked", unchecked_lines(unchecked)});
   all.push_back({"Notes", remarks_.notes()});
   std::erase_if(all, [](const Section& one) { return one.sentences.empty() && one.rows.empty(); });
@@ -111,7 +159,8 @@ std::vector<Section> JobReport::sections() const {
 std::string sections_text(const std::vector<Section>& sections) {
   std::string text;
   for (const Section& section : sections) {
-    if (!section.title.empty()) text += '\n' + printable(section.title) + ":\n";
+    if (!text.empty()) text += '\n';
+    if (!section.title.empty()) text += printable(section.title) + ":\n";
     std::vector<Table::Heading> headings;
     for (const std::string& heading : section.headings) {
       const bool is_text = headings.empty() || headings.size() + 1 == section.headings.size();

@@ -33,9 +33,13 @@ AccountFeed::AccountFeed(AccountTarget target, Cpus launchers_cpus, Sink& sink)
       sink_(sink),
       mounts_(parse_kernel_mounts(kernel_text("/proc/self/mountinfo"))),
       blind_spots_(blind_spots_here(mounts_)),
-      given_(allowed_cpus(target_.root)),
       usable_(std::move(launchers_cpus)) {
-  usable_.insert(given_.begin(), given_.end());
+  meter_.give(allowed_cpus(target_.root));
+  for (const RankProcess& rank : target_.ranks) {
+    rank_meters_.emplace_back(rank_meters_.size()).give(allowed_cpus(rank.pid));
+    meter_.give(rank_meters_.back().given());
+    groups_.add(cgroups_of(rank.pid));
+  }
   if (has_own_proc_) intruders_.emplace(target_, tree_);
   // A command that has yet to start is in this process's groups, even where /proc has other pids.
   groups_.add(cgroups_of(target_.parent == nullptr ? target_.root : 0));
@@ -44,10 +48,8 @@ AccountFeed::AccountFeed(AccountTarget target, Cpus launchers_cpus, Sink& sink)
 void AccountFeed::look_at_tree(std::int64_t now_ns, bool is_edge) {
   if (!has_own_proc_) return;
   for (const ThreadStep& step : tree_.look(now_ns, is_edge)) {
-    steps_.push_back(step);
-    if (step.allowed == nullptr || !affinities_.insert(step.allowed).second) continue;
-    given_.insert(step.allowed->begin(), step.allowed->end());
-    usable_.insert(step.allowed->begin(), step.allowed->end());
+    meter_.add(step);
+    if (!rank_meters_.empty()) rank_meters_[step.rank].add(step);
   }
 }
 
@@ -79,21 +81,18 @@ void AccountFeed::inspect_processes(Usage& usage) {
 }
 
 Usage AccountFeed::close_interval(std::int64_t now_ns, bool is_last) {
-  Usage usage{.begin_ns = std::exchange(recorded_ns_, now_ns), .end_ns = now_ns, .totals = tree_.totals()};
-  const std::int64_t unseen_ns =
-      std::max<std::int64_t>(usage.totals.cpu_ns() - tree_.seen_ns() - unseen_ns_, 0);
-  const std::vector<ThreadStep> unseen = unseen_work_.estimate(steps_, unseen_ns, now_ns - usage.begin_ns);
-  // With nowhere to put it yet, it is left for a later interval.
-  if (!unseen.empty() || is_last) unseen_ns_ += unseen_ns;
-  for (const ThreadStep& step : unseen) estimated_wait_ns_ += step.wait_ns;
-  usage.unseen_ns = unseen_ns_;
-  usage.totals.wait_ns += estimated_wait_ns_;
+  usable_.insert(meter_.given().begin(), meter_.given().end());
+  const std::int64_t begin_ns = std::exchange(recorded_ns_, now_ns);
+  for (std::size_t i = 0; i < rank_meters_.size(); ++i) {
+    Usage own = rank_meters_[i].close(tree_, {}, begin_ns, now_ns, is_last);
+    own.blind_spots |= blind_spots_;
+    if (own.threads == 0) own.begin_ns = now_ns;
+    held_.push_back({now_ns, 0, RankUsage{target_.ranks[i].rank, std::move(own)}});
+  }
+  Usage usage = meter_.close(tree_, usable_, begin_ns, now_ns, is_last);
   totals_ = usage.totals;
-  place_loads(std::exchange(steps_, {}), unseen, usable_, usage);
-  tree_.describe(usage);
   // Nothing is known of the time since the last look at a process that another has reaped.
   if (target_.parent == nullptr && tree_.processes().empty()) usage.begin_ns = now_ns;
-  usage.cpu_count = static_cast<std::uint32_t>(given_.size());
   return usage;
 }
 
@@ -108,13 +107,13 @@ bool AccountFeed::take_inspection(std::int64_t now_ns, const Usage& usage) {
   return true;
 }
 
-void AccountFeed::look(std::int64_t now_ns, bool is_last) {
+void AccountFeed::look(std::int64_t now_ns, bool is_last, bool must_inspect) {
   bool inspects = false;
   Usage usage;
   look_budget_.spend([&] {
     if (!is_last || target_.parent != nullptr) look_at_tree(now_ns, is_last);
     usage = close_interval(now_ns, is_last);
-    inspects = is_last || take_inspection(now_ns, usage);
+    inspects = is_last || must_inspect || take_inspection(now_ns, usage);
     usage.groups = groups_.read(inspects);
   });
   if (inspects) {
@@ -124,9 +123,13 @@ void AccountFeed::look(std::int64_t now_ns, bool is_last) {
   usage.uses_network = uses_network_;
   usage.blind_spots |= blind_spots_ | (groups_.sees_all() ? 0U : kNoCgroups);
   if (intruders_) intruders_->find(usage, is_last);
+  for (const Intrusion& one : usage.intrusions) {
+    if (target_.is_fellow && target_.is_fellow(static_cast<pid_t>(one.who.pid)))
+      usage.fellows.insert(one.who.pid);
+  }
 
-  const bool is_watchful =
-      !usage.intrusions.empty() || (intruders_ && intruders_->has_harm()) || target_.parent == nullptr;
+  const bool is_watchful = !usage.intrusions.empty() || (intruders_ && intruders_->has_harm()) ||
+                           (target_.parent == nullptr && target_.ranks.empty());
   const std::int64_t pause_ns = std::clamp((now_ns - start_ns_) / kAgeParts, kShortestLookPauseNs,
                                            is_watchful ? kWatchfulPauseNs : kLongestLookPauseNs);
   next_look_ns_ = std::max(now_ns + std::llround(static_cast<double>(pause_ns) * jitter_of(++looks_)),
@@ -172,6 +175,10 @@ void AccountFeed::deliver(std::int64_t until_ns) {
     const Held& held = held_.front();
     if (const auto* thread = std::get_if<ThreadUsage>(&held.record)) {
       sink_.thread_usage(*thread);
+      continue;
+    }
+    if (const auto* rank = std::get_if<RankUsage>(&held.record)) {
+      sink_.rank_usage(*rank);
       continue;
     }
     const auto& usage = std::get<Usage>(held.record);

@@ -7,10 +7,10 @@
 
 #include "consumers/stream/account/account_metrics.hpp"
 #include "consumers/stream/account/control_groups.hpp"
-#include "consumers/stream/account/cpu_loads.hpp"
 #include "consumers/stream/account/intruders.hpp"
 #include "consumers/stream/account/marking_threads.hpp"
 #include "consumers/stream/account/resources.hpp"
+#include "consumers/stream/account/usage_meter.hpp"
 #include "consumers/stream/producer.hpp"
 
 namespace hwtap::stream {
@@ -31,6 +31,9 @@ class AccountFeed : public Drain {
   // Looks at what is due, and returns when to call again. `markers` are the threads that make marks.
   std::int64_t collect(const std::vector<ThreadId>& markers);
 
+  // Looks at everything now, since a process that has ended and its control group will soon be gone.
+  void look_at_once() { look(monotonic_ns(), false, true); }
+
   // Call it as the run ends, and before a command is reaped, since its waits go with it.
   void read_at_end(const std::vector<ThreadId>& markers, std::int64_t end_ns);
 
@@ -46,7 +49,7 @@ class AccountFeed : public Drain {
   struct Held {
     std::int64_t time_ns = 0;
     std::int64_t pause_ns = 0;
-    std::variant<Usage, ThreadUsage> record;
+    std::variant<Usage, ThreadUsage, RankUsage> record;
   };
 
   void read_markers(const std::vector<ThreadId>& markers, std::int64_t now_ns);
@@ -54,27 +57,26 @@ class AccountFeed : public Drain {
   bool take_inspection(std::int64_t now_ns, const Usage& usage);
   void inspect_processes(Usage& usage);
   Usage close_interval(std::int64_t now_ns, bool is_last);
-  void look(std::int64_t now_ns, bool is_last);
+  void look(std::int64_t now_ns, bool is_last, bool must_inspect = false);
 
   AccountTarget target_;
   Sink& sink_;
   std::vector<Mount> mounts_;
   std::uint32_t blind_spots_;
   bool has_own_proc_ = has_own_proc();
-  Cpus given_;   // all that the run's threads have been allowed
-  Cpus usable_;  // with the launcher's
-  std::set<const Cpus*> affinities_;
+  Cpus usable_;  // all that the run's threads have been allowed, and the launcher's
   std::map<unsigned, unsigned> nodes_ = nodes_of_cpus();
   ProcessTree tree_{target_};
   ControlGroups groups_{mounts_};
   MarkingThreads markers_{tree_, target_.descriptor_limit};
-  UnseenWork unseen_work_;
+  UsageMeter meter_;
+  std::vector<UsageMeter> rank_meters_;
   std::optional<Intruders> intruders_;
   std::optional<AccountMetrics> metrics_;
-  std::vector<ThreadStep> steps_;  // since the last record
   std::deque<Held> held_;
 
-  CpuBudget look_budget_{150, 5'000'000};
+  // Time that is taken from one rank is taken from the whole job.
+  CpuBudget look_budget_{target_.ranks.empty() ? 150 : 400, 5'000'000};
   CpuBudget markers_budget_{250, 2'000'000};
   CpuBudget inspection_budget_{2000, 1'000'000};
   std::int64_t placed_bytes_ = 0;  // of the largest process, when its size last called for an inspection
@@ -83,8 +85,6 @@ class AccountFeed : public Drain {
   std::int64_t next_look_ns_ = 0;
   std::int64_t next_markers_ns_ = 0;
   std::int64_t next_inspection_ns_ = 0;
-  std::int64_t unseen_ns_ = 0;
-  std::int64_t estimated_wait_ns_ = 0;
   std::uint32_t looks_ = 0;
   bool uses_network_ = false;
   UsageTotals totals_;

@@ -19,13 +19,16 @@ constexpr std::int64_t kSmallestFootprintBytes = 4 << 20;
 }  // namespace
 
 ProcessTree::ProcessTree(const AccountTarget& target)
-    : target_(target), tickless_cpus_(parse_cpu_list(kernel_text("/sys/devices/system/cpu/nohz_full"))) {
-  add(target.root);
+    : target_(target),
+      tickless_cpus_(parse_cpu_list(kernel_text("/sys/devices/system/cpu/nohz_full"))),
+      by_rank_(target.ranks.size()) {
+  add(target.root, 0);
+  for (std::size_t i = 0; i < target.ranks.size(); ++i) add(target.ranks[i].pid, i);
 }
 
-void ProcessTree::add(pid_t process) {
+void ProcessTree::add(pid_t process, std::size_t rank) {
   if (by_pid_.contains(process) || target_.own_processes.contains(process)) return;
-  by_pid_[process] = processes_.emplace(processes_.end(), process, target_.descriptor_limit);
+  by_pid_[process] = processes_.emplace(processes_.end(), process, rank, target_.descriptor_limit);
 }
 
 const WatchedProcess* ProcessTree::find(pid_t process) const {
@@ -62,18 +65,23 @@ bool ProcessTree::is_counted_by_ancestor(const WatchedProcess& gone, const std::
 void ProcessTree::remove(const std::set<pid_t>& gone) {
   for (const pid_t pid : gone) {
     const WatchedProcess& process = *by_pid_.at(pid);
-    if (!is_counted_by_ancestor(process, gone)) departed_ += process.totals();
-    ended_ += pid != target_.root;
+    const bool is_counted = is_counted_by_ancestor(process, gone);
+    change(process.rank(), [&](Sums& sums) {
+      if (!is_counted) sums.departed += process.totals();
+      sums.ended += pid != target_.root || !by_rank_.empty();
+    });
   }
   for (const pid_t pid : gone) processes_.erase(by_pid_.extract(pid).mapped());
 }
 
 void ProcessTree::count_steps() {
   for (const ThreadStep& step : steps_) {
-    seen_ns_ += step.run_ns;
-    stepped_.wait_ns += step.wait_ns;
-    stepped_.voluntary_switches += step.voluntary_switches;
-    stepped_.involuntary_switches += step.involuntary_switches;
+    change(step.rank, [&](Sums& sums) {
+      sums.seen_ns += step.run_ns;
+      sums.stepped.wait_ns += step.wait_ns;
+      sums.stepped.voluntary_switches += step.voluntary_switches;
+      sums.stepped.involuntary_switches += step.involuntary_switches;
+    });
   }
 }
 
@@ -87,7 +95,7 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
   steps_.clear();
   std::set<pid_t> gone;
   if (has_parent && (was_stirring_ || is_thorough)) {
-    for (const pid_t child : target_.parent->children()) add(child);
+    for (const pid_t child : target_.parent->children()) add(child, 0);
   }
   // Parents are read first, so that a child which is reaped meanwhile is missed for once, and never doubled.
   // The list grows as children are found.
@@ -97,13 +105,17 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
     const bool is_new = process->stat().state == 0;
     const std::size_t first_step = steps_.size();
     const Presence presence = process->look(look, is_thorough, steps_, children);
-    for (const pid_t child : children) add(child);
+    // A rank is followed from its start, so its peak between two looks is the job's too.
+    if (is_thorough && !by_rank_.empty()) process->read_peak();
+    for (const pid_t child : children) add(child, process->rank());
     if (presence != Presence::there) gone.insert(process->pid());
-    if (presence == Presence::hidden) blind_spots_ |= model::kOwnHidden;
-    if (process->is_denied()) blind_spots_ |= model::kOwnDenied;
+    change(process->rank(), [&](Sums& sums) {
+      if (presence == Presence::hidden) sums.blind_spots |= model::kOwnHidden;
+      if (process->is_denied()) sums.blind_spots |= model::kOwnDenied;
+    });
     // A list of children can miss one while another exits, so an old process may turn up late.
     if (is_first || (is_new && !has_parent && started_by_ns(process->stat()) < began_ns_)) {
-      if (!has_parent) baseline_ += process->totals();
+      if (!has_parent) change(process->rank(), [&](Sums& sums) { sums.baseline += process->totals(); });
       steps_.resize(first_step);
     }
   }
@@ -114,24 +126,30 @@ const std::vector<ThreadStep>& ProcessTree::look(std::int64_t now_ns, bool is_ed
   return steps_;
 }
 
-model::UsageTotals ProcessTree::totals() const {
-  model::UsageTotals totals = stepped_;
-  totals += departed_;
+model::UsageTotals ProcessTree::totals(Part part) const {
+  const Sums& sums = sums_of(part);
+  model::UsageTotals totals = sums.stepped;
+  totals += sums.departed;
   if (target_.parent != nullptr) totals += target_.parent->reaped();
-  for (const WatchedProcess& process : processes_) totals += process.totals();
+  for (const WatchedProcess& process : processes_) {
+    if (part.value_or(process.rank()) == process.rank()) totals += process.totals();
+  }
   // The division of a process's time between the modes shifts, so only their sum is sure to have risen.
-  const std::int64_t cpu_ns = std::max<std::int64_t>(totals.cpu_ns() - baseline_.cpu_ns(), 0);
+  const std::int64_t cpu_ns = std::max<std::int64_t>(totals.cpu_ns() - sums.baseline.cpu_ns(), 0);
   for (const auto member : model::kUsageMembers)
-    totals.*member = std::max<std::int64_t>(totals.*member - baseline_.*member, 0);
+    totals.*member = std::max<std::int64_t>(totals.*member - sums.baseline.*member, 0);
   totals.user_ns = std::min(totals.user_ns, cpu_ns);
   totals.system_ns = cpu_ns - totals.user_ns;
   return totals;
 }
 
-void ProcessTree::describe(model::Usage& usage) {
+void ProcessTree::describe(model::Usage& usage, Part part) {
+  Sums& sums = part ? by_rank_[*part] : whole_;
+  std::int64_t own_peak_bytes = 0;
   std::pair<std::int64_t, Blocker> latest_sleep{};
   for (const WatchedProcess& process : processes_) {
-    if (process.has_ended()) continue;
+    if (process.has_ended() || part.value_or(process.rank()) != process.rank()) continue;
+    own_peak_bytes = std::max(own_peak_bytes, process.peak_bytes());
     usage.resident_bytes += process.own_bytes(find(process.stat().parent));
     usage.threads += static_cast<std::uint32_t>(process.stat().threads);
     if (const model::Footprint one = process.footprint(); one.resident_bytes >= kSmallestFootprintBytes)
@@ -146,11 +164,11 @@ void ProcessTree::describe(model::Usage& usage) {
   usage.blocker = latest_sleep.second;
   std::ranges::sort(usage.footprints, std::greater(), &model::Footprint::resident_bytes);
   usage.footprints.resize(std::min(usage.footprints.size(), kMostFootprints));
-  peak_bytes_ = std::max(
-      {peak_bytes_, usage.resident_bytes, target_.parent == nullptr ? 0 : target_.parent->largest_bytes()});
-  usage.peak_resident_bytes = peak_bytes_;
-  usage.ended_processes = std::exchange(ended_, 0);
-  usage.blind_spots |= blind_spots_;
+  usage.peak_resident_bytes = sums.peak_bytes =
+      std::max({sums.peak_bytes, usage.resident_bytes, own_peak_bytes,
+                target_.parent == nullptr ? 0 : target_.parent->largest_bytes()});
+  usage.ended_processes = std::exchange(sums.ended, 0);
+  usage.blind_spots |= sums.blind_spots;
 }
 
 }  // namespace hwtap::stream

@@ -2,6 +2,7 @@
 // that waits for it, so the tree's totals include processes that no look ever saw.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <unordered_map>
 
@@ -22,6 +23,11 @@ class RunParent {
   virtual std::int64_t largest_bytes() const = 0;
 };
 
+struct RankProcess {
+  std::uint32_t rank = 0;
+  pid_t pid = 0;
+};
+
 struct AccountTarget {
   pid_t root = 0;
   const RunParent* parent = nullptr;  // null if the root was running already
@@ -29,23 +35,31 @@ struct AccountTarget {
   int descriptor_limit = 0;           // see TaskFile
   bool names_other_users = true;
   bool may_go_unpolled = false;  // so that the only look may be the last
+
+  // On a job's node: the ranks, each of which is a root and gets an account of its own too. `root` is the
+  // first.
+  std::vector<RankProcess> ranks;
+  std::function<bool(pid_t)> is_fellow;  // whether another process is a rank of the same job
 };
 
 class ProcessTree {
  public:
+  // A rank and its descendants, by its place among the target's. With no value, the whole tree.
+  using Part = std::optional<std::size_t>;
+
   explicit ProcessTree(const AccountTarget& target);
 
   // Reads every process. The first look is the baseline, and its steps are empty. The last must be `is_edge`.
   const std::vector<ThreadStep>& look(std::int64_t now_ns, bool is_edge);
 
   // Since the baseline. The wait is that of the steps.
-  model::UsageTotals totals() const;
+  model::UsageTotals totals(Part part = {}) const;
 
   // The run time of all the steps.
-  std::int64_t seen_ns() const { return seen_ns_; }
+  std::int64_t seen_ns(Part part = {}) const { return sums_of(part).seen_ns; }
 
   // Fills in what the last look saw of memory, threads and sleeps.
-  void describe(model::Usage& usage);
+  void describe(model::Usage& usage, Part part = {});
 
   std::list<WatchedProcess>& processes() { return processes_; }
   const std::list<WatchedProcess>& processes() const { return processes_; }
@@ -57,7 +71,25 @@ class ProcessTree {
   std::int64_t looked_ns() const { return looked_ns_; }
 
  private:
-  void add(pid_t process);
+  struct Sums {
+    model::UsageTotals baseline;
+    model::UsageTotals departed;  // of processes that ended with no ancestor here to take their totals
+    model::UsageTotals stepped;   // waits and switches
+    std::int64_t seen_ns = 0;
+    std::int64_t peak_bytes = 0;
+    std::uint32_t ended = 0;
+    std::uint32_t blind_spots = 0;
+  };
+
+  const Sums& sums_of(Part part) const { return part ? by_rank_[*part] : whole_; }
+
+  // Makes the same change to the sums of the whole, and to those of that rank if there are ranks.
+  void change(std::size_t rank, const auto& how) {
+    how(whole_);
+    if (!by_rank_.empty()) how(by_rank_[rank]);
+  }
+
+  void add(pid_t process, std::size_t rank);
   bool is_counted_by_ancestor(const WatchedProcess& gone, const std::set<pid_t>& all_gone) const;
   void remove(const std::set<pid_t>& gone);
   void count_steps();
@@ -68,17 +100,12 @@ class ProcessTree {
   std::list<WatchedProcess> processes_;  // each after its parent
   std::unordered_map<pid_t, std::list<WatchedProcess>::iterator> by_pid_;
   std::vector<ThreadStep> steps_;
-  model::UsageTotals baseline_;
-  model::UsageTotals departed_;  // of processes that ended with no ancestor here to take their totals
-  model::UsageTotals stepped_;   // waits and switches
-  std::int64_t seen_ns_ = 0;
+  Sums whole_;
+  std::vector<Sums> by_rank_;
   std::int64_t began_ns_ = 0;
   std::int64_t looked_ns_ = 0;
-  std::int64_t peak_bytes_ = 0;
   bool was_stirring_ = true;  // at the last look. A tree that only sleeps leaves no orphan
   std::uint32_t looks_ = 0;
-  std::uint32_t ended_ = 0;
-  std::uint32_t blind_spots_ = 0;
 };
 
 }  // namespace hwtap::stream

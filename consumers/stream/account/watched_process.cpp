@@ -7,8 +7,9 @@
 
 namespace hwtap::stream {
 
-WatchedProcess::WatchedProcess(pid_t pid, int descriptor_limit)
+WatchedProcess::WatchedProcess(pid_t pid, std::size_t rank, int descriptor_limit)
     : pid_(pid),
+      rank_(rank),
       descriptor_limit_(descriptor_limit),
       stat_file_(proc_path(pid, "stat"), descriptor_limit),
       memory_file_(proc_path(pid, "statm"), descriptor_limit),
@@ -46,7 +47,7 @@ void WatchedProcess::look_at_threads(const Look& look, std::vector<ThreadStep>& 
     const bool is_whole = stat_.threads == 1 && tid == pid_;
     const std::optional<ThreadStep> step = thread.look(look, is_whole ? &stat_ : nullptr);
     if (!step) return false;
-    steps.push_back(*step);
+    steps.emplace_back(*step).rank = rank_;
     is_active_ |= thread.is_ready() || thread.is_in_io();
     if (!step->has_run) return true;
     for (const std::int64_t child : numbers_in(kernel_text(proc_path(pid_, tid, "children"))))
@@ -78,6 +79,11 @@ WatchedProcess::Presence WatchedProcess::look(const Look& look, bool thorough, s
   read_totals();
   look_at_threads(look, steps, children);
   return Presence::there;
+}
+
+void WatchedProcess::read_peak() {
+  peak_bytes_ =
+      1024 * number_after(kernel_text(proc_path(pid_, "status")), "VmHWM:").value_or(peak_bytes_ / 1024);
 }
 
 model::Footprint WatchedProcess::footprint() const {

@@ -9,7 +9,8 @@ class WatchedProcess {
  public:
   enum class Presence { there, gone, hidden };
 
-  WatchedProcess(pid_t pid, int descriptor_limit);
+  // `rank` is the place among a node's ranks of the one that it is, or descends from.
+  WatchedProcess(pid_t pid, std::size_t rank, int descriptor_limit);
 
   // Adds a step for each thread, and the children of those that have run. A process that has not run since
   // the last look is passed over, unless the look is `thorough`.
@@ -17,6 +18,7 @@ class WatchedProcess {
                 std::vector<pid_t>& children);
 
   pid_t pid() const { return pid_; }
+  std::size_t rank() const { return rank_; }
   const TaskStat& stat() const { return stat_; }
   const std::map<pid_t, WatchedThread>& threads() const { return threads_; }
   bool has_ended() const { return stat_.has_ended() && stat_.threads <= 1; }
@@ -25,6 +27,10 @@ class WatchedProcess {
   const model::UsageTotals& totals() const { return totals_; }
 
   model::Footprint footprint() const;
+
+  // The most that it has had resident in all its life, as of the last read_peak().
+  void read_peak();
+  std::int64_t peak_bytes() const { return peak_bytes_; }
 
   // Its resident memory, without what it still shares with the parent that forked it. `parent` may be null.
   std::int64_t own_bytes(const WatchedProcess* parent) const;
@@ -40,6 +46,7 @@ class WatchedProcess {
   void look_at_threads(const Look& look, std::vector<ThreadStep>& steps, std::vector<pid_t>& children);
 
   pid_t pid_;
+  std::size_t rank_;
   int descriptor_limit_;
   TaskFile stat_file_;
   TaskFile memory_file_;
@@ -48,6 +55,7 @@ class WatchedProcess {
   std::int64_t cpu_ns_ = 0;
   model::UsageTotals totals_;
   std::int64_t resident_bytes_ = 0;
+  std::int64_t peak_bytes_ = 0;
   std::int64_t private_bytes_ = 0;
   std::int64_t mapped_bytes_ = 0;
   std::map<pid_t, WatchedThread> threads_;

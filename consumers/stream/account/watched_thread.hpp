@@ -42,6 +42,7 @@ struct ThreadStep {
   bool is_ready = false;  // running, or waiting for a CPU
   bool has_run = false;
   bool has_ended = false;
+  std::size_t rank = 0;  // as WatchedProcess has it
 };
 
 class WatchedThread {

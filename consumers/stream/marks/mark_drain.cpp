@@ -65,7 +65,6 @@ void MarkDrain::learn_names() {
 
 void MarkDrain::add_totals(std::int64_t sign) {
   for (std::size_t i = 0; i < names_.size(); ++i) {
-    names_[i].wait_ns += sign * ring_->names[i].wait_ns.load(kRelaxed);
     names_[i].calls += sign * ring_->names[i].calls.load(kRelaxed);
     names_[i].time_ns += sign * ring_->names[i].time_ns.load(kRelaxed);
   }
@@ -171,8 +170,6 @@ void MarkDrain::deliver(std::int64_t until_ns) {
 }
 
 void MarkDrain::give_totals() {
-  const bool has_waited =
-      std::ranges::any_of(names_, [](const Name& name) { return in_range(name.wait_ns) > 0; });
   for (const Name& name : std::exchange(names_, {})) {
     if (name.number == 0) continue;
     const bool may_lack_calls = overwritten_ > 0 && in_range(name.calls) > 0;
@@ -182,9 +179,8 @@ void MarkDrain::give_totals() {
     } else if (may_lack_calls) {
       sink_.loss({.name = name.number});
     }
-    if (has_waited)
-      sink_.spent({pid_, name.number, in_range(name.given_ns + (has_lost ? name.time_ns : 0)),
-                   in_range(name.wait_ns)});
+    if (tells_times_)
+      sink_.spent({pid_, name.number, in_range(name.given_ns + (has_lost ? name.time_ns : 0))});
   }
 }
 

@@ -20,6 +20,9 @@ class MarkDrain : public Drain {
   MarkDrain(const shm::MarkRing& ring, std::uint32_t track, bool whole, NameRegistry& names, Sink& sink,
             Writer writer = Writer::another_process);
 
+  // Once it is sealed, it is also to give the sink this thread's time in each region.
+  void tell_times() { tells_times_ = true; }
+
   // Copies what is new, and returns how many entries that was.
   std::uint64_t collect();
 
@@ -57,7 +60,6 @@ class MarkDrain : public Drain {
     // The totals below are unsigned, so that whatever a damaged ring holds cannot overflow them.
     std::uint64_t calls = 0;  // what the ring's totals have, and no end mark has yet given
     std::uint64_t time_ns = 0;
-    std::uint64_t wait_ns = 0;
     std::uint64_t given_ns = 0;  // what end marks have given
     float bound = 0;             // of its latest begin with a rule
   };
@@ -94,6 +96,7 @@ class MarkDrain : public Drain {
   std::uint64_t thread_changes_ = 0;     // that were read, or came before this drain
   bool totals_hold_ = true;              // the ring's totals cover just the entries read or overwritten
   bool has_seen_slow_mark_ = false;
+  bool tells_times_ = false;
   std::uint64_t unnamed_ = 0;
   std::int64_t joined_ns_ = 0;
   std::int64_t turn_ns_ = 0;

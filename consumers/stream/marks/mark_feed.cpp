@@ -36,9 +36,19 @@ void MarkFeed::find_new(bool is_last) {
   if (!inbox_) return;
   for (shm::SharedRing& shared : inbox_->take_new(is_last)) {
     auto drain = std::make_unique<MarkDrain>(shared.ring(), count_++, true, names_, sink_);
+    if (tells_times_) drain->tell_times();
     const shm::MarkRing* lacks_pages = shared.slot != 0 ? &shared.ring() : nullptr;
     tracks_.push_back({std::move(shared), std::move(drain), lacks_pages});
   }
+}
+
+std::uint32_t MarkFeed::number_of(const std::vector<std::string>& path) {
+  std::uint32_t number = 0;
+  for (const std::string& name : path) {
+    number = names_.number(number, name);
+    if (number == 0) break;
+  }
+  return number;
 }
 
 void MarkFeed::provide_pages() {

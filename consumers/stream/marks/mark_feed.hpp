@@ -16,6 +16,12 @@ class MarkFeed : public Producer {
   // With no directory, it follows this process's own threads from now on.
   MarkFeed(const std::optional<std::string>& directory, Sink& sink);
 
+  // Has every thread's time in each region told to the sink, as a job's ranks need.
+  void tell_times() { tells_times_ = true; }
+
+  // The sink's number for the region that has these names, the outermost first. 0 past the limit on names.
+  std::uint32_t number_of(const std::vector<std::string>& path);
+
   void collect() override;
 
   // The most entries that any ring had, at the last collect().
@@ -62,6 +68,7 @@ class MarkFeed : public Producer {
   std::uint64_t fullest_ = 0;
   Seen seen_ = Seen::nothing;
   bool begun_ = false;
+  bool tells_times_ = false;
 };
 
 }  // namespace hwtap::stream

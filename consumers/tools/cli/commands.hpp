@@ -15,7 +15,7 @@ int record(const Arguments& args);
 // Replaces this process with the user's program, with libhwtap_mpi preloaded.
 int run_with_mpi(const Arguments& args);
 
-// `hwtap mpi-helper "RANK SIZE PID"`, which libhwtap_mpi starts for each rank.
+// `hwtap mpi-helper IDENTITY`, which libhwtap_mpi starts for each rank.
 int help_mpi_rank(const std::string& identity);
 
 int export_recording(const Arguments& args);

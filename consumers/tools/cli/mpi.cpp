@@ -4,11 +4,11 @@
 
 #include <csignal>
 #include <filesystem>
-#include <sstream>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "consumers/mpi/helper/helper.hpp"
+#include "consumers/mpi/helper/keeper.hpp"
 #include "consumers/mpi/helper/start_watch.hpp"
 #include "consumers/tools/cli/commands.hpp"
 #include "consumers/tools/launch/command.hpp"
@@ -93,6 +93,7 @@ int run_with_mpi(const Arguments& args) {
   std::vector<std::string> words = args.words;
   try {
     arrange_preload(args);
+    mpi::start_keeper(words);
     mpi::watch_for_start(
         "hwtap: " + quote(words[0]) +
         " never called MPI_Init in a shared MPI library, so it ran unwatched and there is no report; for a "
@@ -112,8 +113,8 @@ int run_with_mpi(const Arguments& args) {
 int help_mpi_rank(const std::string& identity) {
   mpi::detach();
   mpi::RankIdentity self;
-  std::istringstream(identity) >> self.rank >> self.size >> self.pid;
   try {
+    self = mpi::parse_identity(identity);
     const Arguments args = arguments_from_environment();
     mpi::help(self, {args.patterns, args.engine, args.json_path, args.output, args.force});
   } catch (const std::exception& error) {

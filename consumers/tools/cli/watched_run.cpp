@@ -96,16 +96,11 @@ bool WatchedRun::attempt(const std::function<void()>& step) {
 }
 
 stream::AccountTarget WatchedRun::account_target() {
-  // A few files for each of thousands of threads, with room left for all else.
-  constexpr rlim_t kMostDescriptors = 16384;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
   return {
       .root = subject(),
       .parent = process_ ? nullptr : &command_.adopt_orphans(),
       .own_processes = {getpid(), command_.witness_pid(), own_engine() == nullptr ? 0 : own_engine()->pid()},
-      .descriptor_limit =
-          static_cast<int>(files.rlim_cur < 512 ? 0 : std::min(files.rlim_cur / 2, kMostDescriptors)),
+      .descriptor_limit = stream::spare_descriptors(),
       .names_other_users = names_other_users()};
 }
 

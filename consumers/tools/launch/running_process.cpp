@@ -9,17 +9,9 @@
 #include "consumers/stream/process.hpp"
 
 namespace hwtap::launch {
-namespace {
-
-// pidfd_open's number on every architecture but Alpha and MIPS. Older headers lack it.
-constexpr long kPidfdOpen = 434;
-
-}  // namespace
 
 RunningProcess::RunningProcess(pid_t pid)
-    : pid_(pid),
-      handle_(static_cast<int>(syscall(kPidfdOpen, pid, 0))),
-      stat_file_(stream::proc_path(pid, "stat"), INT_MAX) {
+    : pid_(pid), handle_(stream::handle_of(pid)), stat_file_(stream::proc_path(pid, "stat"), INT_MAX) {
   const std::string number = std::to_string(pid);
   if (!stream::has_own_proc())
     throw std::runtime_error(

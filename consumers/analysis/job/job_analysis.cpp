@@ -1,0 +1,95 @@
+#include "consumers/analysis/job/job_analysis.hpp"
+
+namespace hwtap::analysis {
+namespace {
+
+using Limit = Verdict::Limit;
+using Form = JobFinding::Form;
+
+constexpr double kShortestJudgedJobSeconds = 0.05;
+
+// A job goes at the pace of its slowest rank. The others' waits for a CPU may cost nothing, since they would
+// only have spun in MPI.
+Limit limit_of_job(const RankSplit& mean, const RankSplit& slowest) {
+  const double seconds = mean.seconds();
+  if (slowest.throttled >= std::max(0.15 * seconds, slowest.waiting_for_cpu)) return Limit::throttled;
+  if (slowest.waiting_for_cpu >= 0.2 * seconds) return Limit::waiting_for_cpu;
+  if (std::max(mean.io, slowest.io) >= std::max(0.3 * seconds, slowest.mpi) && slowest.io >= slowest.blocked)
+    return Limit::io;
+  // What is left of the others' waits for a CPU was spent waiting for the slowest.
+  if (mean.mpi + std::max(mean.waiting_for_cpu - slowest.waiting_for_cpu, 0.0) >= seconds / 3)
+    return Limit::mpi;
+  return mean.blocked > mean.computing ? Limit::blocked : Limit::cpu;
+}
+
+// The finding that says most about this limit.
+std::optional<JobFinding> cause_of(Limit limit, const std::vector<JobFinding>& findings) {
+  const JobFinding* best = nullptr;
+  for (const JobFinding& one : findings) {
+    const bool explains = limit == Limit::waiting_for_cpu
+                              ? (one.form == Form::on_ranks || one.form == Form::on_node) &&
+                                    (is_of_waiting(one.finding) || one.finding.kind == FindingKind::steal)
+                              : one.form == Form::imbalance || one.form == Form::held_up;
+    // Binding is the better advice where it explains the same wait as too many threads do.
+    const double weight = one.finding.kind == FindingKind::binding ? 1.2 : 1;
+    if (explains && (best == nullptr ||
+                     weight * one.finding.seconds >
+                         (best->finding.kind == FindingKind::binding ? 1.2 : 1) * best->finding.seconds))
+      best = &one;
+  }
+  return best == nullptr ? std::nullopt : std::optional(*best);
+}
+
+}  // namespace
+
+void JobAnalysis::add(const Summary& node) {
+  add_node(totals_, node);
+  odd_nodes_.add(node);
+  on_ranks_.add(node);
+  balance_.add(node);
+  ending_.add(node);
+}
+
+void JobAnalysis::add_failed() {
+  ++totals_.nodes;
+  odd_nodes_.add_failed();
+}
+
+std::optional<JobEnding> JobAnalysis::ending() const {
+  // A job of which nothing has come yet has not been seen to end well.
+  return totals_.nodes == 0 ? JobEnding() : ending_.ending();
+}
+
+std::vector<JobFinding> JobAnalysis::findings() const {
+  std::vector<JobFinding> found = on_ranks_.findings(totals_, nodes_seen());
+  const auto append = [&](const std::vector<JobFinding>& more) {
+    found.insert(found.end(), more.begin(), more.end());
+  };
+  append(odd_nodes_.findings());
+  append(balance_.findings(totals_));
+  const bool is_explained = std::ranges::count(found, Form::held_up, &JobFinding::form) > 0;
+  if (const auto late = odd_nodes_.straggler(totals_.seconds());
+      late && !is_explained && RankBalance::can_judge(totals_))
+    found.push_back(*late);
+  return found;
+}
+
+JobVerdict JobAnalysis::verdict(const std::vector<JobFinding>& findings) const {
+  const JobTotals& job = totals_;
+  if (job.ranks() == 0) return {};
+  if (job.seconds() < kShortestJudgedJobSeconds) return {.doubt = Verdict::Doubt::too_short};
+  JobVerdict verdict;
+  if (2 * job.ranks_with_split > job.ranks()) {
+    RankSplit& mean = verdict.split.emplace();
+    for (const RankPart& part : kRankParts)
+      mean.*part.seconds = job.split_sum.*part.seconds / static_cast<double>(job.ranks_with_split);
+    verdict.limit = limit_of_job(mean, examples().front().rank.split.value_or(mean));
+  } else if (job.whole.outside_seconds.total < job.whole.rank_seconds.total / 2) {
+    verdict.limit = Limit::mpi;
+  }
+  if (verdict.limit != Limit::unknown) verdict.doubt = Verdict::Doubt::none;
+  verdict.cause = cause_of(verdict.limit, findings);
+  return verdict;
+}
+
+}  // namespace hwtap::analysis
