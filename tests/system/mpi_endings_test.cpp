@@ -68,8 +68,8 @@ TEST_P(Mpi, AFullDiskOrABadPathIsToldAtTheStartAndLeavesNoBrokenFile) {
   const std::string full = scratch_ / "full";
   std::filesystem::create_directory(full);
   ASSERT_EQ(mount("tmpfs", full.c_str(), "tmpfs", 0, "size=64k"), 0);
-  scratch_.write("full/job.json", "an earlier job's");
-  run({"sh", "-c", "cat /dev/zero >" + full + "/filling"});
+
+  run({"sh", "-c", "cd " + full + "; echo an earlier job >job.json; cat /dev/zero >filling"});
   for (const std::string& path : {full + "/job.json", std::string("/proc/nowhere/job.json")}) {
     // Rank 0 says so itself, to the same stream and once it has started.
     const Outcome outcome = run(mpirun() + Words{HWTAP, "mpi", "--json", path} + on_root() +

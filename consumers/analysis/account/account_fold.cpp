@@ -138,7 +138,6 @@ void AccountFold::add(const Usage& usage) {
   add_loads(usage);
   for (const Intrusion& intrusion : usage.intrusions) {
     if (usage.fellows.contains(intrusion.who.pid) && intrusion.cpu < kMostCpus) {
-      if (evidence_.fellows.size() < kMostKeptCulprits) evidence_.fellows.insert(intrusion.who.pid);
       evidence_.cpus[intrusion.cpu].to_fellows += seconds_of(intrusion.time_ns);
     } else {
       add_intrusion(intrusion);

@@ -48,7 +48,6 @@ struct AccountEvidence {
   Crowd oversubscribed;             // with more busy threads than CPUs
   Crowd misplaced;                  // with CPUs to spare
   std::vector<Culprit> culprits;    // the largest first
-  std::set<std::uint32_t> fellows;  // as in Usage
   std::vector<GroupUsage> groups;
   std::map<std::string, double> own_kills;   // by group: those that came as one of the run's processes ended
   std::map<std::string, double> last_kills;  // by group: the others that came just before the run's end

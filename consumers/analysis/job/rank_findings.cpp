@@ -10,8 +10,8 @@ double harm_of(const Finding& finding) {
                                                           : finding.seconds;
 }
 
-// Ranks with time to spare lose only the time in which they would have spun in MPI. That costs the job nothing,
-// unless it keeps the slowest rank waiting.
+// Ranks with time to spare lose only the time in which they would have spun in MPI. That costs the job
+// nothing, unless it keeps the slowest rank waiting.
 bool is_harmless(const JobFinding& group, const JobTotals& job) {
   return is_of_waiting(group.finding) && group.late.seconds < 0.8 * job.whole.outside_seconds.max &&
          efficiency_of(job.whole, job).communication >= 0.9;
@@ -37,7 +37,8 @@ void RankFindings::add(const Summary& node) {
     group.hosts.add(node.start.host);
     for (const unsigned rank : one.ranks) group.ranks.add(rank);
     for (const RankSummary& rank : node.ranks) {
-      if (one.ranks.contains(rank.rank)) group.late.seconds = std::max(group.late.seconds, rank.outside_seconds());
+      if (one.ranks.contains(rank.rank))
+        group.late.seconds = std::max(group.late.seconds, rank.outside_seconds());
     }
   }
 }
@@ -46,8 +47,8 @@ std::vector<JobFinding> RankFindings::findings(const JobTotals& job, std::uint64
   std::vector<JobFinding> found;
   found.reserve(alike_.size() + overflowed_.size());
   for (const auto& [key, group] : alike_) {
- if (!is_harmless(group, job)) found.push_back(group);
-}
+    if (!is_harmless(group, job)) found.push_back(group);
+  }
   std::ranges::stable_sort(found, std::greater(),
                            [](const JobFinding& one) { return std::fmax(one.finding.share, 0); });
   for (const FindingKind kind : overflowed_)
