@@ -1,4 +1,4 @@
-// What the summaries of a job's nodes come to. docs/mpi.md gives the meaning of each member.
+// What the summaries of a job's nodes come to. docs/job-report.md gives the meaning of each member.
 #pragma once
 
 #include "consumers/model/rank_set.hpp"

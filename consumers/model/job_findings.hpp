@@ -1,4 +1,4 @@
-// What went wrong in a job: its findings, its ending and its verdict. docs/mpi.md has their rules.
+// What went wrong in a job: its findings, its ending and its verdict. docs/job-report.md has their rules.
 #pragma once
 
 #include "consumers/model/job.hpp"

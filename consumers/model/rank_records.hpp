@@ -1,4 +1,4 @@
-// The records of an MPI job's ranks. docs/mpi.md says how each figure is measured.
+// The records of an MPI job's ranks. docs/job-report.md says how each figure is measured.
 #pragma once
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// What the follower makes of one MPI rank. docs/mpi.md gives the meaning of each member.
+// What the follower makes of one MPI rank. docs/job-report.md gives the meaning of each member.
 #pragma once
 
 #include <optional>

@@ -43,11 +43,11 @@ struct AccountEvidence {
   bool uses_network = false;
   double ended_processes = 0;  // that a look had seen
   std::map<unsigned, OnCpu> cpus;
-  double throttled_wait = 0;        // summed over threads
-  double throttled = 0;             // summed over CPUs
-  Crowd oversubscribed;             // with more busy threads than CPUs
-  Crowd misplaced;                  // with CPUs to spare
-  std::vector<Culprit> culprits;    // the largest first
+  double throttled_wait = 0;      // summed over threads
+  double throttled = 0;           // summed over CPUs
+  Crowd oversubscribed;           // with more busy threads than CPUs
+  Crowd misplaced;                // with CPUs to spare
+  std::vector<Culprit> culprits;  // the largest first
   std::vector<GroupUsage> groups;
   std::map<std::string, double> own_kills;   // by group: those that came as one of the run's processes ended
   std::map<std::string, double> last_kills;  // by group: the others that came just before the run's end

@@ -141,7 +141,8 @@ void check_other_processes(Check& check) {
   double named = 0;
   for (const Culprit& culprit : evidence->culprits) named += culprit.seconds;
   // The node's counts cannot tell the job's other ranks from strangers.
-  const double borne_out = evidence->sum(&OnCpu::to_fellows) < least / 2 ? displacement_borne_out(check, *evidence) : 0;
+  const double borne_out =
+      evidence->sum(&OnCpu::to_fellows) < least / 2 ? displacement_borne_out(check, *evidence) : 0;
   const double lost = std::min(displaced, std::max(named, borne_out));
   // Each of many CPUs loses a little on the quietest machine, which is no finding however it adds up.
   const bool stands_out =

@@ -1,4 +1,4 @@
-// Takes in a job's nodes, and writes its JSON. docs/mpi.md is the specification.
+// Takes in a job's nodes, and writes its JSON. docs/job-report.md is the specification.
 #include <fmt/format.h>
 
 #include "consumers/render/account_json.hpp"

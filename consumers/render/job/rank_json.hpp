@@ -1,4 +1,4 @@
-// A job's ranks and MPI functions as JSON. docs/mpi.md is the specification.
+// A job's ranks and MPI functions as JSON. docs/job-report.md is the specification.
 #pragma once
 
 #include "consumers/model/job.hpp"

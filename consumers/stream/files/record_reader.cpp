@@ -13,7 +13,7 @@ namespace {
 // The memory that sinks keep for each record of these kinds, besides its lists and texts.
 constexpr std::uint64_t kGroupBytes = 1024;
 constexpr std::uint64_t kSourceBytes = 2 * shm::kMostTextBytes;
-constexpr std::uint64_t kRankBytes = 32768;
+constexpr std::uint64_t kRankBytes = 8192;
 constexpr std::uint64_t kGapBytes = 1024;
 constexpr std::uint64_t kEntryBytes = 128;  // of a map
 
@@ -103,17 +103,13 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
       allowance_.spend(kRankBytes);
       return sink_.rank(decoded<Rank>(in));
     case RecordKind::rank_state: {
-      // A sink keeps a bounded part of these for each rank.
-      Allowance for_one;
-      const auto state = decoded<RankState>(Decoder(in.rest(), for_one));
+      const auto state = decoded<RankState>(in);
       require(state.fate <= RankState::Fate::vanished && state.call.size() <= kLongestHost,
               "a rank's state is out of range");
       return sink_.rank_state(state);
     }
-    case RecordKind::rank_usage: {
-      Allowance for_one;
-      return sink_.rank_usage(decoded<RankUsage>(Decoder(in.rest(), for_one)));
-    }
+    case RecordKind::rank_usage:
+      return sink_.rank_usage(decoded<RankUsage>(in));
     case RecordKind::gap:
       allowance_.spend(kGapBytes);
       return sink_.gap(decoded<Gap>(in));
