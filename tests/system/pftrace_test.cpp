@@ -7,6 +7,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "tests/support/process.hpp"
+#include "tests/support/simulated_job.hpp"
 #include "tests/support/slow_request.hpp"
 
 namespace hwtap::test {
@@ -41,6 +42,7 @@ struct Pftrace {
       if (packet.texts.contains(11)) add_event(packet);
       if (!packet.texts.contains(60)) continue;
       Message track(packet.texts[60]);
+      EXPECT_FALSE(tracks.contains(track.numbers[1])) << "two tracks have one uuid";
       tracks[track.numbers[1]] =
           tracks.at(track.numbers[5]) + '/' + track.texts[2] + Message(track.texts[8]).texts[6];
     }
@@ -106,6 +108,35 @@ TEST(Pftrace, TheJsonTraceHasTheSame) {
       found.push_back(groups[event["pid"]] + ' ' + event["ts"].dump() + ' ' + event["dur"].dump());
   }
   EXPECT_EQ(found, Words{"node CPU 3 1201000.0 6000.0"});
+}
+
+// Past 512 nodes, ranges as wide as Linux's pids would no longer fit in Perfetto's 32 bits.
+TEST(Pftrace, NoTwoOfManyNodesShareAnIdThoughTheirPidsAreTheSame) {
+  constexpr std::size_t kNodes = 600;
+  const Scratch scratch;
+  const std::string job = record_job(scratch, "job", kNodes, {.length_ms = 250, .marks_regions = true});
+  Pftrace trace(job);
+  EXPECT_EQ(trace.values.size(), kNodes);
+  EXPECT_EQ(trace.slices["/n599/thread 101 of process 101"].size(), 1);
+
+  std::map<std::int64_t, std::string> processes;
+  std::set<std::int64_t> named_tids;
+  std::map<std::string, std::set<std::int64_t>> ids;  // by what they are the ids of
+  const nlohmann::json events = nlohmann::json::parse(run({HWTAP, "export", "--perfetto", job}).out);
+  for (const nlohmann::json& event : events["traceEvents"]) {
+    ASSERT_LE(std::max(event["pid"].get<double>(), event.value("tid", 0.0)), INT32_MAX);
+    if (event["name"] == "process_name")
+      ASSERT_TRUE(processes.emplace(event["pid"], event["args"]["name"]).second);
+    if (event["name"] == "thread_name") ASSERT_TRUE(named_tids.emplace(event["tid"]).second);
+    if (event["ph"] == "C") ids["counter"].emplace(event["pid"]);
+    if (event["ph"] == "b") ids["slow mark"].emplace(event["id"]);
+    if (event["ph"] != "X" || event["name"] != "solve") continue;
+    ids["process"].emplace(event["pid"]);
+    ids["thread"].emplace(event["tid"]);
+  }
+  EXPECT_EQ(ids["counter"].size(), kNodes);
+  for (const char* kind : {"process", "thread", "slow mark"}) ASSERT_EQ(ids[kind].size(), 2 * kNodes) << kind;
+  EXPECT_EQ(processes[*ids["process"].rbegin()], "n599 rank 1199, process 101");
 }
 
 }  // namespace

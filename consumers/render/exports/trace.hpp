@@ -34,10 +34,9 @@ class TraceSink : public stream::Sink {
     auto operator<=>(const Lane&) const = default;
   };
 
-  TraceSink(const stream::RecordingIndex& recording, const Recordings& all, const Patterns& patterns)
-      : recording_(recording),
-        shift_ns_(recording.wall_offset_ns - trace_wall_offset_ns(all)),
-        patterns_(patterns) {}
+  // `wall_offset_ns` is the trace's own, from trace_wall_offset_ns().
+  TraceSink(const stream::RecordingIndex& recording, std::int64_t wall_offset_ns, const Patterns& patterns)
+      : recording_(recording), shift_ns_(recording.wall_offset_ns - wall_offset_ns), patterns_(patterns) {}
 
   // Reads the recording, and writes all of its part.
   void write_all();

@@ -7,32 +7,62 @@
 namespace hwtap::render {
 namespace {
 
-// Each node gets a range of pids wider than Linux's own, and its groups take pids from the end of that range.
-constexpr std::uint64_t kPidsOfANode = 1 << 23;
-constexpr std::uint64_t kFirstMadeUpId = 1 << 22;  // above any thread's
+// Perfetto keeps pids and tids in 32 bits, and takes one number for one task whatever its node. So the ids
+// that a trace makes up are counted over all its nodes.
+struct TraceIds {
+  bool keeps_real_ones;          // as the trace of one node does
+  std::uint64_t task = 1 << 22;  // above any that Linux gives
+  std::uint64_t slow_mark = 0;
+};
 
 class JsonTrace : public TraceSink {
  public:
-  JsonTrace(const Recordings& all, std::uint64_t node, const Patterns& patterns, JsonWriter& json)
-      : TraceSink(all[node], all, patterns),
-        host_(escaped_name(all[node].start.host)),
-        base_(node * kPidsOfANode),
-        json_(json) {
-    pid_of("");
-  }
+  JsonTrace(const stream::RecordingIndex& recording, std::int64_t wall_offset_ns, const Patterns& patterns,
+            TraceIds& ids, JsonWriter& json)
+      : TraceSink(recording, wall_offset_ns, patterns),
+        host_(escaped_name(recording.start.host)),
+        ids_(ids),
+        json_(json),
+        node_pid_(pid_of("")) {}
+
+  void rank(const Rank& rank) override { ranks_[rank.pid] = rank.rank; }
 
   void thread(std::uint32_t track, std::uint32_t pid, std::uint32_t tid) override {
-    threads_[track] = {base_ + pid, tid};
+    Thread& thread = threads_[track] = {pid, tid, tid};
+    if (ids_.keeps_real_ones) return;
+    const auto rank = ranks_.find(pid);
+    thread.pid = pid_of(rank == ranks_.end() ? fmt::format("process {}", pid)
+                                             : fmt::format("rank {}, process {}", rank->second, pid));
+    const auto [found, is_new] = tids_.try_emplace({pid, tid});
+    if (is_new) found->second = add_thread(thread.pid, fmt::format("thread {}", tid));
+    thread.tid = found->second;
   }
 
  private:
+  struct Thread {
+    std::uint64_t pid = 0;  // these two are the trace's
+    std::uint64_t tid = 0;
+    std::uint32_t real_tid = 0;
+  };
+
+  const Thread& thread_of(std::uint32_t track) {
+    if (!threads_.contains(track)) thread(track, 0, 0);
+    return threads_[track];
+  }
+
+  std::uint64_t add_thread(std::uint64_t pid, const std::string& name) {
+    begin("M", "thread_name", pid).add("tid", ++ids_.task).key("args").begin_object();
+    json_.add("name", name).end().end();
+    return ids_.task;
+  }
+
   void write_mark(const Mark& mark) override {
-    const auto [pid, tid] = threads_[mark.track];
+    const auto [pid, tid, real_tid] = thread_of(mark.track);
     if (mark.kind == MarkKind::slow) {
       // Slow marks may overlap regions and each other, which the format allows only for asynchronous slices.
-      ++slow_marks_;
+      ++ids_.slow_mark;
       for (const auto& [phase, time_ns] : {std::pair("b", mark.begin_ns), {"e", mark.time_ns}}) {
-        json_.begin_object().add("ph", phase).add("cat", "slow").add("id", base_ << 17 | slow_marks_);
+        json_.begin_object().add("ph", phase).add("cat", "slow").add("id", ids_.slow_mark);
         json_.add("name", name_of(mark)).add("pid", pid).add("tid", tid).add("ts", time_of(time_ns)).end();
       }
     } else if (mark.kind != MarkKind::begin) {
@@ -42,21 +72,20 @@ class JsonTrace : public TraceSink {
 
   void write_slice(const Lane& lane, std::uint64_t& place, const std::string& text, std::int64_t begin_ns,
                    std::int64_t end_ns) override {
-    const std::uint64_t pid = lane.thread_track ? threads_[*lane.thread_track].first : pid_of(lane.group);
+    const std::uint64_t pid = lane.thread_track ? thread_of(*lane.thread_track).pid : pid_of(lane.group);
     if (place == 0) {
-      place = base_ + kFirstMadeUpId + lanes_++;
-      begin("M", "thread_name", pid).add("tid", place).key("args").begin_object();
       const std::string whose =
-          lane.thread_track ? " of thread " + std::to_string(threads_[*lane.thread_track].second) : "";
-      json_.add("name", lane.name + whose).end().end();
+          lane.thread_track ? " of thread " + std::to_string(thread_of(*lane.thread_track).real_tid) : "";
+      place = add_thread(pid, lane.name + whose);
     }
     slice(text, pid, place, begin_ns, end_ns);
   }
 
   // The format has only processes to group tracks by.
   std::uint64_t pid_of(const std::string& group) {
-    const auto [found, is_new] = groups_.try_emplace(group, base_ + kPidsOfANode - 1 - groups_.size());
+    const auto [found, is_new] = groups_.try_emplace(group);
     if (is_new) {
+      found->second = ++ids_.task;
       begin("M", "process_name", found->second).key("args").begin_object();
       json_.add("name", host_ + ' ' + (group.empty() ? "counters" : group)).end().end();
     }
@@ -67,7 +96,6 @@ class JsonTrace : public TraceSink {
     return {fmt::format(FMT_COMPILE("{}.{:03}"), time_ns / 1000, time_ns % 1000)};
   }
   Digits time_of(std::int64_t time_ns) const { return microseconds(trace_ns(time_ns)); }
-  std::uint64_t node_pid() const { return base_ + kPidsOfANode - 1; }
 
   JsonWriter& begin(const char* phase, std::string_view name, std::uint64_t pid) {
     return json_.begin_object().add("ph", phase).add("name", name).add("pid", pid);
@@ -90,18 +118,19 @@ class JsonTrace : public TraceSink {
         .add("ph", "i")
         .add("s", "p")
         .add("name", text)
-        .add("pid", node_pid())
+        .add("pid", node_pid_)
         .add("ts", time_of(time_ns))
         .end();
   }
 
   std::string host_;
-  std::uint64_t base_;
+  TraceIds& ids_;
   JsonWriter& json_;
-  std::map<std::uint32_t, std::pair<std::uint64_t, std::uint32_t>> threads_;  // pid and tid, by track
-  std::map<std::string, std::uint64_t> groups_;                               // their pids
-  std::uint64_t lanes_ = 0;
-  std::uint64_t slow_marks_ = 0;
+  std::map<std::uint32_t, Thread> threads_;                                // by track
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> tids_;  // by the real pid and tid
+  std::map<std::uint32_t, std::uint32_t> ranks_;                           // by pid
+  std::map<std::string, std::uint64_t> groups_;                            // their pids
+  std::uint64_t node_pid_;
 };
 
 }  // namespace
@@ -109,8 +138,10 @@ class JsonTrace : public TraceSink {
 void export_perfetto(const Recordings& recordings, const Patterns& patterns, const Write& write) {
   JsonWriter json(write);
   json.begin_object().add("displayTimeUnit", "ms").key("traceEvents").begin_list();
-  for (std::size_t node = 0; node < recordings.size(); ++node)
-    JsonTrace(recordings, node, patterns, json).write_all();
+  const std::int64_t wall_offset_ns = trace_wall_offset_ns(recordings);
+  TraceIds ids{recordings.size() == 1};
+  for (const stream::RecordingIndex& recording : recordings)
+    JsonTrace(recording, wall_offset_ns, patterns, ids, json).write_all();
   json.end(true).end().finish();
 }
 

@@ -44,9 +44,9 @@ std::string clock_packet(const Recordings& recordings) {
 class ProtobufTrace : public TraceSink {
  public:
   // `tracks` counts the tracks of all nodes, so that each gets an id of its own.
-  ProtobufTrace(const stream::RecordingIndex& recording, const Recordings& all, const Patterns& patterns,
-                std::uint64_t& tracks, const Write& write)
-      : TraceSink(recording, all, patterns),
+  ProtobufTrace(const stream::RecordingIndex& recording, std::int64_t wall_offset_ns,
+                const Patterns& patterns, std::uint64_t& tracks, const Write& write)
+      : TraceSink(recording, wall_offset_ns, patterns),
         tracks_(tracks),
         write_(write),
         node_(add_track(0, escaped_name(recording.start.host))) {}
@@ -153,9 +153,10 @@ class ProtobufTrace : public TraceSink {
 
 void export_pftrace(const Recordings& recordings, const Patterns& patterns, const Write& write) {
   std::uint64_t tracks = 0;
+  const std::int64_t wall_offset_ns = trace_wall_offset_ns(recordings);
   write(clock_packet(recordings));
   for (const stream::RecordingIndex& recording : recordings)
-    ProtobufTrace(recording, recordings, patterns, tracks, write).write_all();
+    ProtobufTrace(recording, wall_offset_ns, patterns, tracks, write).write_all();
 }
 
 }  // namespace hwtap::render
