@@ -20,31 +20,8 @@ class ReportInABrowser : public testing::Test {
               0);
   }
 
-  // The page is in a frame, since Chromium's windows are at least 500 px wide.
   json seen(const std::string& script, int width = 900, const Words& options = {}) const {
-    scratch_.write("framed.html", contents(scratch_ / "page.html") + R"(<script>
-      const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-      const texts = (selector, within) => all(selector, within).map((one) => one.textContent.trim());
-      const mouse = (box, type, x, y) => {
-        const canvas = all("canvas", box).pop();
-        const { left, top } = canvas.getBoundingClientRect();
-        canvas.dispatchEvent(new MouseEvent(type, { clientX: left + x, clientY: top + y, bubbles: true }));
-      };
-      let result;
-      try { result = (() => {)" + script +
-                                      R"(})(); } catch (error) { result = error.stack; }
-      parent.postMessage(JSON.stringify(result), "*");
-    </script>)");
-    const std::string outer = scratch_.write("outer.html", R"(<script>onmessage = ({ data }) => {
-        document.documentElement.innerHTML = "<pre>" + btoa(unescape(encodeURIComponent(data))) + "</pre>"; };
-      </script><iframe src="framed.html" style="border:0;height:700px;width:)" +
-                                                               std::to_string(width) + R"(px"></iframe>)");
-    const Outcome browser =
-        run_chromium(scratch_, outer, options + Words{"--virtual-time-budget=5000", "--dump-dom"});
-    const std::size_t begin = browser.out.find("<body><pre>");
-    if (begin == std::string::npos) return browser.out + browser.err;
-    const std::string coded = browser.out.substr(begin + 11, browser.out.find("</pre>", begin) - begin - 11);
-    return json::parse(run({"base64", "-d", scratch_.write("coded", coded)}).out);
+    return seen_in_page(scratch_, scratch_ / "page.html", script, width, options);
   }
 
   Scratch scratch_;

@@ -11,6 +11,9 @@ constexpr std::size_t kMostRegionSpans = 40'000;  // over all the charted region
 constexpr std::size_t kFewestStretches = 32;      // on average, for lines to be worth their names
 constexpr std::size_t kLongestText = 300;
 
+// Nodes get their lines so many at a time, so that a large job's first metric does not take all the room.
+constexpr std::size_t kNodesAtATime = 32;
+
 int rank_of(const shm::Metric& metric) {
   if ((metric.flags & shm::kHeadline) != 0 || is_accounts(metric)) return 0;
   return (metric.flags & shm::kDisturbance) != 0 ? 1 : is_engines(metric) ? 3 : 2;
@@ -39,7 +42,7 @@ std::size_t Charts::bytes_with_lines(std::size_t lines) const {
 }
 
 void Charts::choose_lines(const Patterns& patterns, const std::set<std::string>& featured) {
-  std::set<std::tuple<int, std::size_t, std::size_t>> chosen;  // rank, series, node
+  std::set<std::tuple<int, std::size_t, std::size_t, std::size_t>> chosen;  // rank, batch, series, node
   for (std::size_t node = 0; node < recordings_.size(); ++node) {
     for (std::size_t i = 0; i < recordings_[node].series.size(); ++i) {
       const RecordingIndex::Series& series = recordings_[node].series[i];
@@ -53,14 +56,14 @@ void Charts::choose_lines(const Patterns& patterns, const std::set<std::string>&
       chosen.emplace(featured.contains(shm::full_name(metric)) ? -1
                      : series.moves                            ? rank_of(metric)
                                                                : 2,
-                     i, node);
+                     node / kNodesAtATime, i, node);
       if (chosen.size() > kMostLines) {
         chosen.erase(std::prev(chosen.end()));
         ++left_out_;
       }
     }
   }
-  for (const auto& [rank, series, node] : chosen)
+  for (const auto& [rank, batch, series, node] : chosen)
     lines_.push_back({node, series, rank <= 1 || !patterns.empty()});
 }
 
@@ -106,6 +109,7 @@ void Charts::write_line(JsonWriter& json, const Line& line) const {
   json.add("labels", (host + shm::full_name("", metric.labels)).substr(0, kLongestText));
   json.add("unit", metric.unit.substr(0, kLongestText)).add("kind", shm::kind_name(metric.kind));
   json.add("main", line.is_main);
+  if (recordings_.size() > 1) json.add("node", line.node);
   if (metric.kind == shm::Kind::bits) {
     json.add_list("bits",
                   std::span(metric.bit_names).first(std::min<std::size_t>(metric.bit_names.size(), 64)),

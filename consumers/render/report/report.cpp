@@ -2,21 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
-#include "consumers/analysis/follower.hpp"
 #include "consumers/render/quoting.hpp"
 #include "consumers/render/report/charts.hpp"
+#include "consumers/render/report/job_page.hpp"
+#include "consumers/render/report/job_recordings.hpp"
 #include "consumers/render/report/sections.hpp"
 #include "consumers/render/summary_json.hpp"
-#include "consumers/stream/files/replay.hpp"
 #include "report_assets.hpp"
 
 namespace hwtap::render {
 namespace {
 
 constexpr std::size_t kMostPageBytes = 9'500'000;
-constexpr std::size_t kMostRegionFigures = 4'000'000;
-constexpr std::size_t kClocksInAFigure = 8;  // so many of a region's clocks take one figure's memory
 
 // Nothing in the page may load, send or run anything but what it came with.
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
@@ -32,7 +29,7 @@ constexpr std::string_view kChartsSection = R"(<h2>Charts</h2>
 <button id="whole" type="button">Whole run</button>
 <output id="time"></output>
 <span class="hint">Drag to zoom, Shift-drag to pan. <span class="slow">Slow marks</span> and <span class="gap">gaps</span> are shaded.</span></div>
-<p class="hint">A band spans the least and the most of several samples. What is hatched was there for only a part of its time.</p>
+<p class="hint">Times are seconds since the start. A band spans the least and the most of several samples. What is hatched was there for only a part of its time.</p>
 )";
 
 constexpr std::string_view kNoCharts = R"(<h2>Charts</h2>
@@ -46,53 +43,28 @@ struct PageText {
   Highlights highlights;
 };
 
-// The follower's memory grows with regions times metrics, and with regions times groups, so both are bounded.
-void require_room_for_regions(const RecordingIndex& index, const Patterns& patterns) {
-  const std::size_t metrics = std::ranges::count_if(index.series, [&](const RecordingIndex::Series& series) {
-    return model::is_kept_for_regions(*series.metric, patterns);
+PageText text_of_run(const RecordingIndex& recording, const Patterns& patterns, OutputFile* json) {
+  PageText text;
+  follow_recording(recording, patterns, [&](const Summary& summary) {
+    if (json != nullptr) json->add(summary_json(summary));
+    text = {overview_html(summary), metrics_html(summary)};
+    text.highlights.add(summary);
   });
-  if (index.regions * (metrics + index.groups / kClocksInAFigure) <= kMostRegionFigures) return;
-  throw std::runtime_error(fmt::format(
-      "{} has {} regions, and {} metrics in {} groups for each, which is over a report's limit of 4 million "
-      "figures; choose fewer metrics with -m, or use hwtap export",
-      quote(index.path), index.regions, metrics, index.groups));
+  return text;
 }
 
-// Refuses a node or a rank that two recordings both have, since it would count twice.
-void claim(std::map<std::string, std::string>& owners, const std::string& what, const std::string& path) {
-  const auto [place, is_new] = owners.try_emplace(what, path);
-  if (is_new) return;
-  throw std::runtime_error(quote(place->second) + " and " + quote(path) + " both have " + what +
-                           ", so they are not of one job; give each job a directory of its own");
-}
-
-PageText follow_all(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
-                    bool as_job, const Patterns& patterns, OutputFile* json) {
+PageText text_of_job(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
+                     const Patterns& patterns, OutputFile* json) {
   JobReport job(!patterns.empty());
-  std::map<std::string, std::string> owners;
-  Highlights highlights;
-  for (const RecordingIndex& index : recordings) {
-    require_room_for_regions(index, patterns);
-    analysis::Follower follower(patterns, index.has_slow_marks);
-    replay(index.path, follower, index.frames);
-    const Summary& summary = follower.finish();
-    highlights.add(summary);
-    if (!as_job) {
-      if (json != nullptr) json->add(summary_json(summary));
-      return {overview_html(summary), metrics_html(summary), std::move(highlights)};
-    }
-    claim(owners, "the node " + quote(summary.start.host), index.path);
-    for (const Rank& rank : summary.ranks) claim(owners, "rank " + std::to_string(rank.rank), index.path);
-    Summary node = summary;
-    if (index.is_apart) {
-      node.start.notes.emplace_back(
-          "It was recorded at another time than the rest, so it is of another job or its clock is wrong.");
-    }
-    job.add_node(node);
-  }
-  for (const Unreadable& one : unreadable) job.add_failed_node(escaped_name(one.host), one.why);
+  JobPage page(recordings);
+  PageText text;
+  follow_job(recordings, unreadable, patterns, job, [&](std::size_t node, const Summary& summary) {
+    text.highlights.add(summary);
+    page.add_node(node, summary);
+  });
   if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
-  return {job_html(job.sections()) + highlights.slow_marks_html(), "", highlights};
+  text.above = page.html(job.sections()) + text.highlights.slow_marks_html();
+  return text;
 }
 
 }  // namespace
@@ -103,18 +75,19 @@ void write_report(const std::vector<RecordingIndex>& recordings, const std::vect
     page.keep_private();
     if (json != nullptr) json->keep_private();
   }
-  const PageText text = follow_all(recordings, unreadable, as_job, patterns, json);
+  const PageText text = as_job ? text_of_job(recordings, unreadable, patterns, json)
+                               : text_of_run(recordings[0], patterns, json);
   if (json != nullptr) json->flush();
   if (kDygraphJs.empty()) {
     page.add(fmt::format("{}<style>{}</style></head><body>\n{}{}{}<script>{}</script></body></html>\n", kHead,
-                         kReportCss, text.above, kNoCharts, text.below, kPrintingJs));
+                         kReportCss, text.above, kNoCharts, text.below, kPageJs));
     return page.flush();
   }
   const std::string front = fmt::format("{}<style>{}{}</style></head><body>\n{}{}", kHead, kDygraphCss,
                                         kReportCss, text.above, kChartsSection);
   const std::string uncharted = html_text(text.highlights.uncharted_regions_text());
   const std::string scripts = fmt::format("<script>{}</script>\n<script>{}{}</script>\n</body></html>\n",
-                                          kDygraphJs, kPrintingJs, kReportJs);
+                                          kDygraphJs, kPageJs, kChartsJs);
   const std::size_t taken = front.size() + uncharted.size() + text.below.size() + scripts.size();
   const Charts charts(recordings, patterns, text.highlights,
                       kMostPageBytes - std::min(kMostPageBytes, taken));

@@ -1,6 +1,7 @@
 // The page's charts. Dygraphs gives the axes, zooming and panning; report_drawing.js draws what is between them.
 // Recorded text goes only into textContent or onto a canvas: dygraphs would take a label for HTML.
-/* global Dygraph, drawLine, drawStrip, extentOf, filterOf, spansOf, stretchesOf, timeText, timeTicks, valueText, valueTicks */
+/* global Dygraph, colorOf, drawLine, drawStrip, element, extentOf, filterOf, labelsOf, nodeColorName, spansOf, stretchesOf,
+   timeText, timeTicks, unitText, valueText, valueTicks */
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const whole = Object.freeze([0, data.length_us / 1e6]);
@@ -9,17 +10,10 @@ const charts = new Map(); // by their boxes
 const drawn = new Map();
 let shown = whole;
 
-// The colours are those of report.css, so they follow dark mode and printing.
-function colorOf(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-}
-
-function element(tag, className, text, parent) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.textContent = text;
-  return parent.appendChild(made);
-}
+// With several nodes, colours stand for nodes and for nothing else.
+const hasNodes = data.lines.some((line) => "node" in line);
+const lineColorName = (line, i) => (hasNodes ? nodeColorName(line.node) : `line${i}`);
+const laneColorName = (i) => (hasNodes ? "faint" : `line${i % linesOfAChart}`);
 
 // What a line had between two times, and the whole span that this is true of.
 function describe(line, from, to) {
@@ -52,11 +46,11 @@ function paint(canvas, area, graph, lines) {
   canvas.clip();
   drawStrip(view, gaps, "#80808050", area.y, area.h);
   drawStrip(view, slow, "#dc3c3238", area.y, area.h);
-  lines.forEach((line, i) => drawLine(view, stretchesOf(line), colorOf(`line${i}`)));
+  lines.forEach((line, i) => drawLine(view, stretchesOf(line), colorOf(lineColorName(line, i))));
   canvas.font = "11px monospace";
   (lines.length ? [] : lanes).forEach(({ path, spans }, i) => {
     const height = area.h / lanes.length;
-    drawStrip(view, spans, `${colorOf(`line${i % linesOfAChart}`)}66`, area.y + i * height + 1, height - 2);
+    drawStrip(view, spans, `${colorOf(laneColorName(i))}66`, area.y + i * height + 1, height - 2);
     canvas.fillStyle = colorOf("text");
     canvas.fillText(path, area.x + 4, area.y + (i + 0.5) * height + 4);
   });
@@ -147,13 +141,14 @@ const watcher = new IntersectionObserver(
 function addChart(title, lines) {
   const box = element("div", "chart", "", document.getElementById("charts"));
   element("h3", "", title, box);
+  if (lines.length) element("span", "unit", unitText(lines[0]), box);
   const frame = element("div", "frame", "", box);
   const plot = element("div", "plot", "", frame);
   const cursor = Object.assign(element("div", "cursor", "", frame), { hidden: true });
   const legend = element("div", "legend", "", box);
   const keys = (lines.length ? lines.map((line) => line.labels) : lanes.map((lane) => lane.path)).map((text, i) => {
     const key = element("span", "", text, legend);
-    key.style.color = `var(--line${i % linesOfAChart})`;
+    key.style.color = `var(--${lines.length ? lineColorName(lines[i], i) : laneColorName(i)})`;
     return key;
   });
   if (!lines.length) plot.style.height = `${18 * lanes.length + 24}px`;
@@ -161,6 +156,16 @@ function addChart(title, lines) {
   plot.addEventListener("mousemove", (event) => hover(box, event));
   plot.addEventListener("mouseleave", () => hover(box, null));
   watcher.observe(box);
+}
+
+// Lines with one key share a chart. Of several nodes, that is one line for each, so that no two have one colour.
+function chartKeyOf(line) {
+  const key = `${line.name} ${line.unit} ${line.kind}`;
+  if (!hasNodes) return key;
+  const labels = labelsOf(line.labels);
+  const isGpus = labels.some((label) => label.key === "gpu");
+  const onAnyNode = labels.filter((label) => !isGpus || !["uuid", "pci"].includes(label.key));
+  return `${key} ${Math.floor(line.node / linesOfAChart)} ${JSON.stringify(onAnyNode)}`;
 }
 
 // Makes the charts of the lines that the controls choose.
@@ -173,7 +178,7 @@ function chooseCharts() {
   const all = text !== "" || document.getElementById("all").checked || !data.lines.some((line) => line.main);
   const byName = new Map();
   for (const line of data.lines.filter((one) => all || one.main).filter(filterOf(text))) {
-    const key = `${line.name} ${line.unit} ${line.kind}`;
+    const key = chartKeyOf(line);
     if (!byName.has(key)) byName.set(key, []);
     byName.get(key).push(line);
   }

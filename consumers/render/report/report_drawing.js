@@ -1,5 +1,22 @@
 // Reads and draws the stretches of plot.hpp and the spans of strip.hpp. Times are seconds from the page's origin.
-/* exported drawLine, drawStrip, extentOf, spansOf, stretchesOf */
+/* exported colorOf, drawLine, drawStrip, element, extentOf, nodeColorName, spansOf, stretchesOf */
+
+// The colours are those of report.css, so they follow dark mode and printing.
+function colorOf(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+}
+
+// A node has one colour in the charts, the heat map and the table of ranks.
+function nodeColorName(node) {
+  return `line${node % 8}`;
+}
+
+function element(tag, className, text, parent) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.textContent = text;
+  return parent.appendChild(made);
+}
 
 // Unpacked when first needed, since most lines are never looked at.
 function stretchesOf(line) {

@@ -1,5 +1,5 @@
 // Numbers as text, and the ticks of the charts' axes.
-/* exported timeText, timeTicks, valueText, valueTicks */
+/* exported timeText, timeTicks, unitText, valueText, valueTicks */
 
 const symbols = { seconds: "s", joules: "J", watts: "W", hertz: "Hz", volts: "V", amperes: "A", celsius: "C", percent: "%" };
 
@@ -19,6 +19,13 @@ function scaleOf(size, { unit, kind }) {
 function readable(value, line) {
   const { divisor, suffix } = scaleOf(value, line);
   return `${Number((value / divisor).toPrecision(4))} ${suffix}`;
+}
+
+// What a chart's vertical axis measures, in words.
+function unitText({ unit, kind }) {
+  if (kind === "bits") return "the set bits, as a number";
+  if (kind !== "counter") return unit.replace(/_/g, " ") || "a number with no unit";
+  return unit === "seconds" ? "% of the time" : unit === "joules" ? "watts" : `${unit || "count"} per second`;
 }
 
 function valueText(value, line) {

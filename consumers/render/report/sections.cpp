@@ -81,17 +81,6 @@ std::string overview_html(const Summary& summary) {
   return html + regions_html(summary);
 }
 
-std::string job_html(const std::vector<Section>& sections) {
-  const auto paragraph = [](const std::string& sentence) { return element("p", sentence); };
-  std::string html = "<h1>hwtap job report</h1>\n";
-  for (const Section& section : sections) {
-    if (!section.title.empty()) html += element("h2", section.title);
-    if (!section.rows.empty()) html += table_html(section.headings, section.rows);
-    html += bounded(section.sentences, paragraph, "", "\n");
-  }
-  return html;
-}
-
 std::string metrics_html(const Summary& summary) {
   const auto details = [&](const Region& region) {
     return "<details>" + element("summary", "In " + join(region.path, "/")) +

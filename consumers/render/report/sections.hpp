@@ -1,7 +1,6 @@
 // A summary as HTML, in a bounded size.
 #pragma once
 
-#include "consumers/render/job/job_report.hpp"
 #include "consumers/render/phrases.hpp"
 
 namespace hwtap::render {
@@ -10,7 +9,5 @@ namespace hwtap::render {
 std::string overview_html(const Summary& summary);
 
 std::string metrics_html(const Summary& summary);
-
-std::string job_html(const std::vector<Section>& sections);
 
 }  // namespace hwtap::render

@@ -71,6 +71,8 @@ class Indexer : public Sink {
     reach(mark.time_ns);
   }
 
+  void rank_state(const RankState& state) override { reach(state.time_ns); }
+
   void end(const End& end) override {
     index_.last_ns = std::max(index_.first_ns, end.time_ns);
     ended_ = true;

@@ -1,0 +1,22 @@
+// From a directory's recordings to summaries, and from those to the report on their job.
+#pragma once
+
+#include "consumers/render/job/job_report.hpp"
+#include "consumers/stream/files/recording_index.hpp"
+
+namespace hwtap::render {
+
+using namespace stream;
+
+// `node` is the recording's place among those of its directory. The summary lasts only for the call.
+using TakeSummary = std::function<void(std::size_t node, const Summary& summary)>;
+
+// Throws if the recording has more regions than a report has room for.
+void follow_recording(const RecordingIndex& index, const Patterns& patterns,
+                      const std::function<void(const Summary&)>& take);
+
+// Adds each node to `job`, and shows it to `take`. Throws if two recordings have the same node or rank.
+void follow_job(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
+                const Patterns& patterns, JobReport& job, const TakeSummary& take = {});
+
+}  // namespace hwtap::render
