@@ -5,7 +5,7 @@ pkg_check_modules(pcp REQUIRED IMPORTED_TARGET libpcp)
 add_executable(hwtap_bench accelerator_bench.cpp account_bench.cpp engine_bench.cpp first_mark_bench.cpp
   hardware_bench.cpp harness.cpp
   read_bench.cpp read_from_c.c register_bench.cpp run_bench.cpp tools_bench.cpp cluster_bench.cpp
-  large_node_bench.cpp latency_bench.cpp neighbour_bench.cpp overhead_bench.cpp peers.cpp peers_bench.cpp scale_bench.cpp ticks.cpp)
+  large_node_bench.cpp latency_bench.cpp merge_bench.cpp neighbour_bench.cpp overhead_bench.cpp peers.cpp peers_bench.cpp scale_bench.cpp ticks.cpp)
 target_link_libraries(hwtap_bench hwtap_support hwtap_render_exports hwtap_render_report hwtap_publish hwtap_sources hwtap benchmark::benchmark_main
   nlohmann_json::nlohmann_json PkgConfig::hwloc PkgConfig::papi PkgConfig::pcp)
 target_compile_definitions(hwtap_bench PRIVATE BUILD_DIR="${PROJECT_BINARY_DIR}" PYTHON="${Python_EXECUTABLE}")
