@@ -4,6 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "consumers/analysis/compare_jobs.hpp"
+
 namespace hwtap::analysis {
 namespace {
 
@@ -103,6 +105,19 @@ double score_of(const Level& good, const Level& bad, double seconds) {
   return weight * step / (step + size + noise_of(bad, seconds) + std::min(good.spread, bad.spread) / 2);
 }
 
+// With more ranks on each node, a node's level may rise in step with them or not at all. So the bad level is
+// scored against the nearest value in that range. Which of its CPUs are busy then differs by design.
+double score_at_density(const Level& good, const Level& bad, double seconds, double density_ratio) {
+  if (density_ratio == 1 || bad.metric.kind == shm::Kind::bits) return score_of(good, bad, seconds);
+  if (!shm::label_of(bad.metric.unpacked(), "cpu").empty()) return 0;
+  const std::string_view unit = bad.metric.unit();
+  if (unit == "hertz" || unit == "celsius" || unit == "volts") return score_of(good, bad, seconds);
+  Level expected = good;
+  const double in_step = good.value * density_ratio;
+  expected.value = std::clamp(bad.value, std::min(good.value, in_step), std::max(good.value, in_step));
+  return score_of(expected, bad, seconds);
+}
+
 std::vector<SavedFinding> findings_only_in(const SavedRun& run, const SavedRun& other) {
   std::set<std::pair<std::string_view, std::string_view>> others;
   for (const SavedFinding& one : other.findings) others.emplace(one.kind, one.device);
@@ -122,13 +137,17 @@ Comparison compare(const SavedRun& good, SavedRun bad, bool by_patterns) {
                         .only_bad = findings_only_in(bad, good),
                         .only_good = findings_only_in(good, bad)};
   compare_times(comparison);
+  if (good.job && bad.job)
+    comparison.jobs = compare_jobs(*good.job, good.times.seconds.mean, *bad.job, bad.times.seconds.mean);
+  const double density_ratio = comparison.jobs ? comparison.jobs->density_ratio : 1;
   const bool are_alike = !comparison.differs && comparison.differing_parts.empty() &&
                          comparison.only_bad.empty() && comparison.only_good.empty() && !by_patterns;
   const double seconds = std::min(good.times.seconds.mean, bad.times.seconds.mean);
   for (const auto& [key, level] : good.levels) {
     if (!bad.levels.contains(key)) comparison.unmatched.push_back(shm::full_name(level.metric.unpacked()));
   }
-  if (comparison.unmatched.size() == good.levels.size())
+  // Jobs have enough to compare without any metric.
+  if (comparison.unmatched.size() == good.levels.size() && (by_patterns || !comparison.jobs))
     throw std::runtime_error(!by_patterns ? "the two runs have no metric in common; run both with the same -m"
                                           : "no metric that both runs have matches the patterns");
   comparison.differences.reserve(good.levels.size() - comparison.unmatched.size());
@@ -139,7 +158,7 @@ Comparison compare(const SavedRun& good, SavedRun bad, bool by_patterns) {
       continue;
     }
     const Level& before = same->second;
-    const double score = score_of(before, level, seconds);
+    const double score = score_at_density(before, level, seconds, density_ratio);
     const double chance = chance_between({before.stddev, static_cast<double>(good.times.seconds.count)},
                                          {level.stddev, static_cast<double>(bad.times.seconds.count)});
     if (!(score >= kLeastScore) || std::abs(level.value - before.value) <= chance) continue;

@@ -7,7 +7,7 @@ namespace hwtap::analysis {
 
 using namespace model;
 
-// Throws if the runs have no metric in common. `by_patterns` says that the user chose the metrics.
+// Throws if the runs have nothing in common. `by_patterns` says that the user chose the metrics.
 Comparison compare(const SavedRun& good, SavedRun bad, bool by_patterns);
 
 }  // namespace hwtap::analysis

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "consumers/model/job_comparison.hpp"
 #include "consumers/model/packed_metric.hpp"
 #include "consumers/model/repeats.hpp"
 
@@ -17,7 +18,7 @@ struct SavedFinding {
   bool unchecked_in_other = false;
 };
 
-// A counter's rate, a gauge's mean, or one bit's share of the time.
+// A counter's rate, a gauge's mean, or one bit's share of the time. A job's are means over its nodes.
 struct Level {
   PackedMetric metric;
   std::string bit;
@@ -39,6 +40,7 @@ struct SavedRun {
   std::map<std::string, Level> levels;  // by a key that is the same on another node
   std::vector<SavedFinding> findings;
   std::set<std::string> unchecked_kinds;
+  std::optional<SavedJob> job;
 };
 
 struct Comparison {
@@ -60,6 +62,7 @@ struct Comparison {
   std::vector<SavedFinding> only_bad;
   std::vector<SavedFinding> only_good;
   std::vector<std::string> unmatched;  // metrics that have figures in one run alone
+  std::optional<JobComparison> jobs;   // if both runs are jobs
 };
 
 }  // namespace hwtap::model

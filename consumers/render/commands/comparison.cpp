@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "consumers/render/commands/job_comparison.hpp"
 #include "consumers/render/metric_table.hpp"
 #include "consumers/render/phrases.hpp"
 #include "consumers/render/summary_json.hpp"
@@ -12,12 +13,6 @@
 
 namespace hwtap::render {
 namespace {
-
-std::string change_text(double good, double bad) {
-  if (good <= 0 || bad < 0) return good == 0 ? "from 0" : "";
-  if (bad >= 999 * good) return "over 999x";
-  return bad >= 2 * good ? readable(bad / good, "") + 'x' : fmt::format("{:+.0f} %", 100 * (bad / good - 1));
-}
 
 std::string device_text(const PackedMetric& metric) {
   return metric.device().empty() ? device_name(device_of(metric.unpacked())) : std::string(metric.device());
@@ -43,6 +38,7 @@ std::string length_text(const Variation& seconds) {
 
 // Whether the runs differ at all, and in which part of their time.
 std::string answer_text(const Comparison& comparison) {
+  if (comparison.jobs) return job_answer_text(comparison, *comparison.jobs);
   const Variation& good = comparison.good.seconds;
   const Variation& bad = comparison.bad.seconds;
   const std::string parts = join(mapped(comparison.differing_parts,
@@ -66,10 +62,7 @@ std::string answer_text(const Comparison& comparison) {
   return text + " By their spread, chance explains up to " + chance + '.';
 }
 
-}  // namespace
-
-std::string comparison_text(const Comparison& comparison, std::size_t most_rows) {
-  std::string text = wrapped(answer_text(comparison), kSummaryColumns, "");
+std::string differences_text(const Comparison& comparison, std::size_t most_rows) {
   Table table({right_aligned("#"), "DEVICE", "METRIC", right_aligned("GOOD"), right_aligned("BAD"),
                right_aligned("CHANGE"), "NOTE"});
   const std::size_t rows = std::min(most_rows, comparison.differences.size());
@@ -86,12 +79,24 @@ std::string comparison_text(const Comparison& comparison, std::size_t most_rows)
                level_text(metric, one.good), level_text(metric, one.bad), change_text(one.good, one.bad),
                one.estimate ? "estimate" : ""});
   }
-  text += rows == 0 ? "\nNo metric differs by much.\n"
-                    : "\nCounters are compared by their rates.\n" + table.text();
+  if (comparison.differences.empty() && !comparison.jobs) return "\nNo metric differs by much.\n";
+  std::string text = '\n' + (comparison.jobs ? job_metrics_heading(*comparison.jobs)
+                                             : "Counters are compared by their rates.\n");
+  text += comparison.differences.empty() ? "No metric differs by much.\n" : table.text();
   if (rows < comparison.differences.size())
     text += fmt::format("... and {} smaller ones, which -n shows\n", comparison.differences.size() - rows);
-  text += findings_text("\nFindings in the bad run alone:\n", comparison.only_bad) +
-          findings_text("\nFindings in the good run alone:\n", comparison.only_good);
+  return text;
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison, std::size_t most_rows) {
+  std::string text = wrapped(answer_text(comparison), kSummaryColumns, "");
+  const std::string differences = differences_text(comparison, most_rows);
+  const std::string findings = findings_text("\nFindings in the bad run alone:\n", comparison.only_bad) +
+                               findings_text("\nFindings in the good run alone:\n", comparison.only_good);
+  text += comparison.jobs ? job_changes_text(*comparison.jobs, most_rows) + findings + differences
+                          : differences + findings;
   if (!comparison.unmatched.empty())
     text += fmt::format("\nNot compared: {} metrics that only one run could measure, such as {}.\n",
                         comparison.unmatched.size(), comparison.unmatched[0]);
@@ -106,6 +111,7 @@ void write_comparison_json(const Comparison& comparison, const Write& write) {
   json.begin_object().add("text", answer_text(comparison)).add("differs", comparison.differs);
   json.add("good_seconds", comparison.good.seconds.mean).add("bad_seconds", comparison.bad.seconds.mean);
   json.add("chance_seconds", comparison.chance_seconds);
+  if (comparison.jobs) write_job_comparison(json.key("jobs"), *comparison.jobs);
   json.add_list("parts", comparison.differing_parts, [&](std::size_t part) {
     json.begin_object().add("part", kTimeParts.at(part).key).add("good", comparison.good.parts.at(part).mean);
     json.add("bad", comparison.bad.parts.at(part).mean).end();

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
-#include "consumers/stream/files/summary_file.hpp"
+#include "consumers/stream/files/saved_job.hpp"
 
 namespace hwtap::stream {
 namespace {
@@ -33,17 +33,6 @@ struct BoundedRun : SavedRun {
   }
 };
 
-// Two runs may be on two nodes, whose devices have the same numbers and other addresses.
-std::string key_of(const shm::Metric& metric) {
-  shm::Labels labels = metric.labels;
-  const shm::DeviceKind kind = shm::device_by_labels(labels).kind;
-  std::erase_if(labels, [&](const shm::Label& label) {
-    return (kind == shm::DeviceKind::fpga && label.key == "pci") ||
-           (kind == shm::DeviceKind::gpu && (label.key == "pci" || label.key == "uuid"));
-  });
-  return shm::identity(metric.name, labels);
-}
-
 void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
   // Null is no value. Anything else that is no number is refused, and not left out unseen.
   const auto number = [&](const char* key) {
@@ -58,7 +47,7 @@ void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
   if (!chooses(patterns, metric)) return;
   // A saturated counter would look like one that had stopped.
   if (item.value("status", "ok") == "saturated") return;
-  const std::string key = key_of(metric);
+  const std::string key = level_key(metric);
   Level level{.metric = PackedMetric(metric, item.value("device", "")),
               .estimate = item.value("estimate", false)};
   if (item.contains("shares")) {
@@ -70,7 +59,8 @@ void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
   if (item.contains("delta") && !std::isfinite(number("ratio"))) {
     level.metric.kind = shm::Kind::counter;
     level.is_total = !item.contains("rate");
-    level.value = number(level.is_total ? "delta" : "rate");
+    // A job's is the total over the nodes that have the metric.
+    level.value = number(level.is_total ? "delta" : "rate") / item.value("nodes", 1.0);
   } else {
     level.value = number(item.contains("delta") ? "ratio" : "mean");
     level.spread = std::fmax(number("max") - number("min"), 0);
@@ -85,12 +75,22 @@ void add_levels(const Json& item, const Patterns& patterns, BoundedRun& run) {
 
 // `verdict` is null or lacks a split where that is not known.
 void add_parts(const Json& verdict, SavedTimes& times) {
-  if (!verdict.is_object() || !verdict.value("split", Json()).is_object()) return;
+  if (!verdict.is_object() || !verdict.value("split", Json()).is_object() || is_jobs_verdict(verdict)) return;
   for (std::size_t i = 0; i < kTimeParts.size(); ++i)
     times.parts.at(i).add(verdict["split"].at(kTimeParts.at(i).key));
 }
 
 }  // namespace
+
+std::string level_key(const shm::Metric& metric) {
+  shm::Labels labels = metric.labels;
+  const shm::DeviceKind kind = shm::device_by_labels(labels).kind;
+  std::erase_if(labels, [&](const shm::Label& label) {
+    return (kind == shm::DeviceKind::fpga && label.key == "pci") ||
+           (kind == shm::DeviceKind::gpu && (label.key == "pci" || label.key == "uuid"));
+  });
+  return shm::identity(metric.name, labels);
+}
 
 SavedRun read_saved_run(const std::string& path, const Patterns& patterns) {
   BoundedRun run{{}, path};
@@ -99,6 +99,7 @@ SavedRun read_saved_run(const std::string& path, const Patterns& patterns) {
     run.make_room(kItemBytes + finding.kind.size() + finding.device.size() + finding.text.size());
     run.findings.push_back(std::move(finding));
   };
+  SavedJob job;
   const auto add_unchecked = [&](const Json& one) {
     if (const auto [kind, is_new] = run.unchecked_kinds.insert(one.value("kind", "")); is_new)
       run.make_room(kind->size());
@@ -112,12 +113,19 @@ SavedRun read_saved_run(const std::string& path, const Patterns& patterns) {
     run.times.seconds.add(one.at("seconds"));
     add_parts(one.value("verdict", Json()), run.times);
   };
-  const double seconds =
-      read_summary(path, {.lists = {{"metrics", [&](const Json& item) { add_levels(item, patterns, run); }},
-                                    {"findings", add_finding},
-                                    {"not_checked", add_unchecked},
-                                    {"repeats", add_repeat}},
-                          .objects = {{"verdict", [&](const Json& verdict) { add_parts(verdict, alone); }}}});
+  const auto add_either_verdict = [&](const Json& verdict) {
+    add_parts(verdict, alone);
+    add_verdict(verdict, job);
+  };
+  SummaryMembers wanted{.lists = {{"metrics", [&](const Json& item) { add_levels(item, patterns, run); }},
+                                  {"findings", add_finding},
+                                  {"not_checked", add_unchecked},
+                                  {"repeats", add_repeat}},
+                        .objects = {{"verdict", add_either_verdict}}};
+  want_job_members(wanted, job);
+  const double seconds = read_summary(path, wanted);
+  job.lacks_nodes = run.unchecked_kinds.contains(kLeftOutNodeKind);
+  if (job.nodes > 0) run.job = std::move(job);
   alone.seconds.add(seconds);
   if (run.times.seconds.count == 0) run.times = alone;
   for (auto& [key, level] : run.levels) level.value /= level.is_total ? seconds : 1;

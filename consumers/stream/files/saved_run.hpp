@@ -8,6 +8,9 @@ namespace hwtap::stream {
 
 using namespace model;
 
+// Two runs may be on two nodes, whose devices have the same numbers and other addresses.
+std::string level_key(const shm::Metric& metric);
+
 // Throws if the file is no summary, or is over a limit.
 SavedRun read_saved_run(const std::string& path, const Patterns& patterns);
 

@@ -103,8 +103,9 @@ class ItemParser : public json::json_sax_t {
     is_list_ = wanted_.lists.contains(member_);
     const auto& kind = is_list_ ? wanted_.lists : wanted_.objects;
     take_ = kind.contains(member_) ? &kind.at(member_) : nullptr;
+    length_ = wanted_.lengths.contains(member_) ? wanted_.lengths.at(member_) : nullptr;
     items_ = 0;
-    if ((take_ != nullptr || member_ == "seconds") && !seen_.insert(member_).second)
+    if ((take_ != nullptr || length_ != nullptr || member_ == "seconds") && !seen_.insert(member_).second)
       throw NoSummary("it has " + quote(member_) + " twice");
     return true;
   }
@@ -164,11 +165,13 @@ class ItemParser : public json::json_sax_t {
   bool add_number(json value) {
     file_.note_token();
     if (depth_ == 1 && member_ == "seconds") seconds_ = value;
+    if (depth_ == 1 && wanted_.numbers.contains(member_)) *wanted_.numbers.at(member_) = value;
     return add(std::move(value));
   }
 
   bool descend(json::value_t type) {
     require_shape(type);
+    if (depth_ == 2 && length_ != nullptr) ++*length_;
     if (++depth_ > kDeepest) throw NoSummary("it is nested past the limit of 64 levels");
     if (!open_.empty()) {
       open_.push_back(&put(type));
@@ -198,6 +201,7 @@ class ItemParser : public json::json_sax_t {
   std::size_t depth_ = 0;
   std::string member_;              // the summary's member that is being read
   const TakeItem* take_ = nullptr;  // null unless that member is wanted
+  std::uint64_t* length_ = nullptr;
   bool is_list_ = false;
   std::size_t items_ = 0;
   json item_;

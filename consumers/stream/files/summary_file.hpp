@@ -13,6 +13,8 @@ using TakeItem = std::function<void(const nlohmann::json&)>;
 struct SummaryMembers {
   std::map<std::string, TakeItem> lists;  // each item, which is an object, goes to the function
   std::map<std::string, TakeItem> objects;
+  std::map<std::string, double*> numbers;         // left as they are if the member is no number
+  std::map<std::string, std::uint64_t*> lengths;  // of lists, whose items may be of any size
 };
 
 // Returns `seconds`. Throws if the file is no summary, or is over a limit.

@@ -104,9 +104,9 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
   typed.add(report, "-o,--output", "FILE", "The page to write (default report.html)");
   typed.add(report, "--json", "FILE", "Write the summary of hwtap run --json too");
 
-  CLI::App& compare =
-      add("compare", "Say whether two runs differ, and in what", "Only these metrics; may be repeated");
-  add_file(compare, "GOOD", "From hwtap run --json");
+  CLI::App& compare = add("compare", "Say whether two runs or jobs differ, and in what",
+                          "Only these metrics; may be repeated");
+  add_file(compare, "GOOD", "From hwtap run --json or hwtap mpi --json, or a job's directory of recordings");
   add_file(compare, "BAD", "The same, of the run to explain");
   typed.add(compare, "-n,--count", "N", "How many differences to show (default 15)");
   compare.add_flag("--json")->description("Print JSON, with every difference");
