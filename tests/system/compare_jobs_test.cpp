@@ -105,6 +105,21 @@ TEST_F(CompareJobs, GivesNoScalingForAJobThatIsNotWhole) {
   EXPECT_EQ(jobs["scaling_efficiency"], nullptr);
 }
 
+TEST_F(CompareJobs, TakesDirectoriesAndGivesTheSameAsForTheirJson) {
+  const std::string good = record_job(scratch_, "good", 1, {.length_ms = 6000});
+  const std::string bad = record_job(
+      scratch_, "bad", 2, {.share_outside_mpi = [](std::uint32_t rank, int) { return rank == 3 ? 1 : 0.2; }});
+  for (const std::string& job : {good, bad})
+    ASSERT_EQ(run({HWTAP, "report", job, "-o", scratch_ / "page.html", "--json", job + ".json"}).status, 0);
+  const Outcome outcome = run({HWTAP, "compare", good, bad});
+  EXPECT_THAT(unwrapped(outcome.out), HasSubstr("3.00x with 2.00x the ranks: a scaling efficiency of 150 %"))
+      << outcome.err;
+  EXPECT_THAT(outcome.out, ContainsRegex("load balance +100 % +40 %.*MPI_Allreduce +3.00 s +1.20 s.*"
+                                         "in the bad run alone.*ank 3.*No metric differs"));
+  EXPECT_EQ(run({HWTAP, "compare", good + ".json", bad}).out, outcome.out);
+  EXPECT_EQ(run({HWTAP, "compare", good, bad + ".json"}).out, outcome.out);
+}
+
 TEST_F(CompareJobs, RefusesASplitThatIsNoNumber) {
   json bad = job(8, 2, 4, 1);
   bad["verdict"]["split"]["mpi"] = "much";

@@ -99,11 +99,11 @@ TEST_F(JobPage, OfManyRanksKeepsTheOneSlowRankInTheMapAndTheTable) {
               }});
   EXPECT_EQ(seen(R"(
     sortBy("Outside MPI");
-    return [tip(100, 150, 0.5), tip(50, 150, 0.5).includes("most: 40 %"), column("Rank")[0], column("Rank").length < 2048,
+    return [tip(100, 150, 0.5), tip(50, 150, 0.5).includes("most: 40 %"), column("Rank")[0], column("Findings")[0], column("Rank").length < 2048,
             texts(".caveat").some((one) => one.startsWith(`These are ${column("Rank").length} of the 19200 ranks`))];)"),
             json({"128 ranks, 12800 to 12927, on 2 nodes, n200 to n201\n0 to 0.25 s\n"
                   "most: 96 % outside MPI, rank 12900\nleast: 40 %",
-                  true, "12900", true, true}));
+                  true, "12900", "imbalance", true, true}));
 }
 
 TEST_F(JobPage, OfTheFirstReleasesRecordingsHasOnlyWhatTheyMeasured) {

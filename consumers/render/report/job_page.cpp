@@ -36,6 +36,7 @@ std::string section_html(const Section& section, const char* first_class = "", c
 }  // namespace
 
 void JobPage::add_node(std::size_t node, const Summary& summary) {
+  analysis_.add(summary);
   heat_map_.add_node(node, summary);
   rank_rows_.add_node(node, summary);
 }
@@ -60,7 +61,7 @@ std::string JobPage::html(std::vector<Section> sections) {
   html += heat_map_html();
   // The terminal's few ranks give way to the whole table.
   take_section(sections, "Ranks");
-  html += rank_table_html(rank_rows_.finish(), rank_rows_.rank_count(), recordings_);
+  html += rank_table_html(rank_rows_.finish(analysis_.findings()), rank_rows_.rank_count(), recordings_);
   for (const Section& section : sections) html += section_html(section);
   return html;
 }

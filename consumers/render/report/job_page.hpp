@@ -21,6 +21,7 @@ class JobPage {
   std::string heat_map_html();
 
   const std::vector<RecordingIndex>& recordings_;
+  analysis::JobAnalysis analysis_;  // for the findings that only all the nodes together show
   HeatMap heat_map_;
   RankRows rank_rows_;
 };

@@ -41,8 +41,8 @@ void follow_recording(const RecordingIndex& index, const Patterns& patterns,
   take(follower.finish());
 }
 
-void follow_job(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
-                const Patterns& patterns, JobReport& job, const TakeSummary& take) {
+void follow_job(const std::vector<RecordingIndex>& recordings, const Patterns& patterns,
+                const TakeSummary& take) {
   std::map<std::string, std::size_t> hosts;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> ranks;  // with their nodes, in 8 bytes for each
   for (std::size_t node = 0; node < recordings.size(); ++node) {
@@ -51,12 +51,11 @@ void follow_job(const std::vector<RecordingIndex>& recordings, const std::vector
       if (const auto [first, is_new] = hosts.try_emplace(summary.start.host, node); !is_new)
         refuse_twice(recordings[first->second], index, "the node " + quote(summary.start.host));
       for (const Rank& rank : summary.ranks) ranks.emplace_back(rank.rank, node);
-      if (take) take(node, summary);
-      if (!index.is_apart) return job.add_node(summary);
+      if (!index.is_apart) return take(node, summary);
       Summary noted = summary;
       noted.start.notes.emplace_back(
           "It was recorded at another time than the rest, so it is of another job or its clock is wrong.");
-      job.add_node(noted);
+      take(node, noted);
     });
   }
   std::ranges::sort(ranks);
@@ -64,7 +63,6 @@ void follow_job(const std::vector<RecordingIndex>& recordings, const std::vector
   if (twice != ranks.end())
     refuse_twice(recordings[twice[0].second], recordings[twice[1].second],
                  "rank " + std::to_string(twice->first));
-  for (const Unreadable& one : unreadable) job.add_failed_node(escaped_name(one.host), one.why);
 }
 
 }  // namespace hwtap::render

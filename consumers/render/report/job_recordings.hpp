@@ -1,7 +1,9 @@
-// From a directory's recordings to summaries, and from those to the report on their job.
+// From a directory's recordings to summaries.
 #pragma once
 
-#include "consumers/render/job/job_report.hpp"
+#include <functional>
+
+#include "consumers/model/summary.hpp"
 #include "consumers/stream/files/recording_index.hpp"
 
 namespace hwtap::render {
@@ -15,8 +17,8 @@ using TakeSummary = std::function<void(std::size_t node, const Summary& summary)
 void follow_recording(const RecordingIndex& index, const Patterns& patterns,
                       const std::function<void(const Summary&)>& take);
 
-// Adds each node to `job`, and shows it to `take`. Throws if two recordings have the same node or rank.
-void follow_job(const std::vector<RecordingIndex>& recordings, const std::vector<Unreadable>& unreadable,
-                const Patterns& patterns, JobReport& job, const TakeSummary& take = {});
+// Takes each node in turn. Throws if two recordings have the same node or rank.
+void follow_job(const std::vector<RecordingIndex>& recordings, const Patterns& patterns,
+                const TakeSummary& take);
 
 }  // namespace hwtap::render

@@ -1,6 +1,7 @@
 #include "consumers/render/report/rank_rows.hpp"
 
 #include "base/cpu_text.hpp"
+#include "consumers/render/job/job_words.hpp"
 #include "consumers/render/table.hpp"
 
 namespace hwtap::render {
@@ -33,6 +34,12 @@ std::array<double, RankRow::kFigures> figures_of(const RankSummary& rank) {
       figures[RankRow::kPeakBytes] = static_cast<double>(rank.account->max_rss_bytes);
   }
   return figures;
+}
+
+bool names_as_late(const JobFinding& finding, std::uint32_t rank) {
+  if (finding.form != JobFinding::Form::imbalance && finding.form != JobFinding::Form::held_up) return false;
+  const auto after = finding.ranks.ranges().upper_bound(rank);
+  return after != finding.ranks.ranges().begin() && std::prev(after)->second >= rank;
 }
 
 }  // namespace
@@ -104,9 +111,15 @@ void RankRows::keep_those_that_stand_out() {
   rows_ = std::move(kept);
 }
 
-const std::vector<RankRow>& RankRows::finish() {
+const std::vector<RankRow>& RankRows::finish(const std::vector<JobFinding>& findings) {
   if (rank_count_ > kMostWhole) keep_those_that_stand_out();
   std::ranges::sort(rows_, {}, &RankRow::rank);
+  // The latest of the ranks that these name are among the extremes, so they have been kept.
+  for (RankRow& row : rows_) {
+    for (const JobFinding& finding : findings) {
+      if (names_as_late(finding, row.rank)) row.jobs_findings.emplace_back(job_finding_kind(finding));
+    }
+  }
   return rows_;
 }
 

@@ -1,7 +1,7 @@
 // The rows of a page's table of ranks: all of them, or for a large job those that stand out.
 #pragma once
 
-#include "consumers/model/summary.hpp"
+#include "consumers/model/job_findings.hpp"
 
 namespace hwtap::render {
 
@@ -27,6 +27,7 @@ struct RankRow {
   std::array<double, kFigures> figures{};  // no number where it is not known
   std::uint64_t own_findings = 0;          // a bit for each FindingKind
   std::uint64_t nodes_findings = 0;        // the same, of those that name no rank
+  std::vector<std::string> jobs_findings;  // the kinds of those that set it against the other ranks
 
   RankState::Fate fate{};
   std::int32_t code = 0;
@@ -44,7 +45,7 @@ class RankRows {
   void add_node(std::size_t node, const Summary& summary);
 
   // In the order of their ranks. Call it after the last node.
-  const std::vector<RankRow>& finish();
+  const std::vector<RankRow>& finish(const std::vector<JobFinding>& findings);
 
   std::uint64_t rank_count() const { return rank_count_; }
 

@@ -38,7 +38,7 @@ constexpr std::array<FigureColumn, RankRow::kFigures> kFigureColumns{{
 }};
 
 std::string findings_cell(const RankRow& row) {
-  std::vector<std::string> names;
+  std::vector<std::string> names = row.jobs_findings;
   for (std::uint64_t kinds = row.own_findings | row.nodes_findings; kinds != 0; kinds &= kinds - 1) {
     const int kind = std::countr_zero(kinds);
     names.push_back(kind_name(static_cast<FindingKind>(kind)) +

@@ -58,10 +58,12 @@ PageText text_of_job(const std::vector<RecordingIndex>& recordings, const std::v
   JobReport job(!patterns.empty());
   JobPage page(recordings);
   PageText text;
-  follow_job(recordings, unreadable, patterns, job, [&](std::size_t node, const Summary& summary) {
+  follow_job(recordings, patterns, [&](std::size_t node, const Summary& summary) {
+    job.add_node(summary);
     text.highlights.add(summary);
     page.add_node(node, summary);
   });
+  for (const Unreadable& one : unreadable) job.add_failed_node(escaped_name(one.host), one.why);
   if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
   text.above = page.html(job.sections()) + text.highlights.slow_marks_html();
   return text;

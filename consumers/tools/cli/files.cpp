@@ -7,6 +7,7 @@
 #include "consumers/analysis/compare.hpp"
 #include "consumers/render/commands/comparison.hpp"
 #include "consumers/render/exports/exports.hpp"
+#include "consumers/render/report/recorded_job.hpp"
 #include "consumers/render/report/report.hpp"
 #include "consumers/stream/files/saved_run.hpp"
 #include "consumers/tools/cli/commands.hpp"
@@ -46,6 +47,14 @@ std::vector<stream::RecordingIndex> open_recordings(const Arguments& args,
   return recordings;
 }
 
+model::SavedRun run_to_compare(Arguments args, const std::string& path) {
+  if (!std::filesystem::is_directory(path)) return stream::read_saved_run(path, args.patterns);
+  args.words = {path};
+  std::vector<stream::Unreadable> unreadable;
+  const std::vector<stream::RecordingIndex> recordings = open_recordings(args, unreadable);
+  return render::read_recorded_job(recordings, unreadable, args.patterns);
+}
+
 render::Export& export_for(Format format) {
   if (format != Format::pftrace) return format == Format::csv ? render::export_csv : render::export_perfetto;
 #ifdef HWTAP_PROTOZERO
@@ -81,9 +90,9 @@ int report(const Arguments& args) {
 
 int compare_runs(const Arguments& args) {
   refuse_if_memory_runs_out(args);
-  const model::SavedRun good = stream::read_saved_run(args.words[0], args.patterns);
+  const model::SavedRun good = run_to_compare(args, args.words[0]);
   const model::Comparison comparison =
-      analysis::compare(good, stream::read_saved_run(args.words[1], args.patterns), !args.patterns.empty());
+      analysis::compare(good, run_to_compare(args, args.words[1]), !args.patterns.empty());
   OutputFile out("-");
   if (args.format == Format::json) {
     render::write_comparison_json(comparison, [&](std::string_view piece) { out.add(piece); });
