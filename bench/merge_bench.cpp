@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::uint32_t kManyNodes = 10'000;
 constexpr std::uint32_t kFewNodes = 1000;
+constexpr std::uint32_t kRanksOfANode = 128;
 
 struct Cost {
   double seconds = 0;  // of CPU time
@@ -41,20 +42,22 @@ Cost cost_of(const std::function<void()>& work) {
 
 // Its ranks have accounts and MPI functions, and differ in their work.
 test::SimulatedNode busy_node() {
-  return {.ranks = 128, .metrics = 60, .share_outside_mpi = [](std::uint32_t rank, int ms) {
+  return {.ranks = kRanksOfANode, .metrics = 60, .share_outside_mpi = [](std::uint32_t rank, int ms) {
             return 0.5 + 0.004 * ((rank * 7919 + ms) % 101);
           }};
 }
 
 void merge(std::uint32_t nodes) {
   analysis::Follower follower({});
-  busy_node().play(follower);
+  test::SimulatedNode first = busy_node();
+  first.job = {.key = 1, .ranks = nodes * kRanksOfANode, .nodes = nodes};
+  first.play(follower);
   const std::string summary = stream::encode_summary(follower.finish());
   render::JobReport job(false);
   for (std::uint32_t number = 0; number < nodes; ++number) {
     model::Summary node = stream::decode_summary(summary).value();
     node.start.host = "n" + std::to_string(number);
-    for (model::RankSummary& rank : node.ranks) rank.last.rank = rank.rank += number * node.ranks.size();
+    for (model::RankSummary& rank : node.ranks) rank.last.rank = rank.rank += number * kRanksOfANode;
     job.add_node(node);
   }
   job.write_json([](std::string_view) {});

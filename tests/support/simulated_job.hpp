@@ -31,6 +31,8 @@ struct SimulatedNode {
   std::optional<std::uint32_t> killed_rank;
   int killed_ms = 0;
 
+  model::JobIdentity job;
+
   // A rank is on the CPU of its place on the node, always running, and has 100 MiB and one more for each
   // step.
   void play(stream::Sink& sink) const {
@@ -41,7 +43,7 @@ struct SimulatedNode {
                  [this](double ms) { return ms * ranks; });
     script.declare();
     script.sample(0);
-    sink.start({.time_ns = Script::ns(0), .host = host, .command = {"./solver"}});
+    sink.start({.time_ns = Script::ns(0), .host = host, .command = {"./solver"}, .job = job});
     std::vector<model::RankState> states(ranks);
     for (std::uint32_t i = 0; i < ranks; ++i) {
       states[i].rank = first_rank + i;
@@ -116,6 +118,7 @@ struct SimulatedNode {
 // Records `nodes` nodes like this one in a directory, named from n0 on, with their ranks in blocks.
 inline std::string record_job(const Scratch& scratch, const std::string& directory, std::uint32_t nodes,
                               SimulatedNode node) {
+  if (node.tells_states) node.job = {.key = 1, .ranks = nodes * node.ranks, .nodes = nodes};
   for (std::uint32_t number = 0; number < nodes; ++number) {
     node.host = "n" + std::to_string(number);
     node.first_rank = number * node.ranks;

@@ -62,7 +62,7 @@ TEST_F(CompareJobs, GivesTheScalingAndThenWhatChangedForEachRank) {
                           "efficiency of 50 % if the problem was the same, or 200 % if"));
   EXPECT_THAT(text, ContainsRegex("changed from 'cpu' to 'mpi'.*computing +8.00 s +2.00 s +-6.00 s.*"
                                   "load balance +80 % +40 % +-40 points.*MPI_Wait +1.00 s +2.00 s +2.00x.*"
-                                  "MPI_Send +1.00 s +1.00 s +\\+0 % +5.00 to 5.00 +64 B to 64 B.*"
+                                  "MPI_Send +1.00 s +1.00 s +\\+0 % +5 to 5 +64 B to 64 B.*"
                                   "Rank 3 is late.*means for each node.*No metric differs"));
   const json jobs = json::parse(compare(job(8, 2, 4, 1), bad, {"--json"}).out)["jobs"];
   EXPECT_EQ(jobs["speed_up"], 2);

@@ -98,7 +98,6 @@ TEST_F(JobPage, OfManyRanksKeepsTheOneSlowRankInTheMapAndTheTable) {
                 return rank == 12'900 ? 0.96 : 0.4;
               }});
   EXPECT_EQ(seen(R"(
-    sortBy("Outside MPI");
     return [tip(100, 150, 0.5), tip(50, 150, 0.5).includes("most: 40 %"), column("Rank")[0], column("Findings")[0], column("Rank").length < 2048,
             texts(".caveat").some((one) => one.startsWith(`These are ${column("Rank").length} of the 19200 ranks`))];)"),
             json({"128 ranks, 12800 to 12927, on 2 nodes, n200 to n201\n0 to 0.25 s\n"

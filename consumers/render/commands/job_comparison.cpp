@@ -113,7 +113,11 @@ std::string function_changes_text(const JobComparison& jobs, std::size_t most_ro
   Table table({"FOR EACH RANK", right_aligned("GOOD"), right_aligned("BAD"), right_aligned("CHANGE"),
                right_aligned("CALLS"), right_aligned("BYTES")});
   const auto from_to = [](double before, double after, const char* unit) {
-    return before + after == 0 ? "" : readable(before, unit) + " to " + readable(after, unit);
+    const auto text = [&](double number) {
+      return *unit == '\0' && number < 1000 && number == std::floor(number) ? exact(number)
+                                                                            : readable(number, unit);
+    };
+    return before + after == 0 ? "" : text(before) + " to " + text(after);
   };
   const std::size_t rows = std::min(most_rows, jobs.functions.size());
   for (const JobComparison::Function& one : std::span(jobs.functions).first(rows)) {

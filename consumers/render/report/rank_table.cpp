@@ -91,7 +91,7 @@ std::string selection_html(std::size_t shown, std::uint64_t rank_count) {
       fmt::format("These are {} of the {} ranks: the {} highest and lowest of each figure, and up to "
                   "{} for each kind of finding and of bad ending. The output of --json has all.",
                   shown, rank_count, RankRows::kExtremes, RankRows::kOfAKind),
-      "caveat");
+      "caveat selection");
 }
 
 }  // namespace
@@ -125,7 +125,10 @@ std::string rank_table_html(const std::vector<RankRow>& rows, std::uint64_t rank
   };
   return "<h2>Ranks</h2>\n" + selection_html(rows.size(), rank_count) +
          bounded(rows, row_html, head.c_str(), "</tbody></table></div>\n", 0, kMostRankTableBytes) +
-         element("p", "Choose a heading to sort by it. An empty figure was not measured.", "hint");
+         element("p",
+                 "Choose a heading to sort by it. An empty figure was not measured. A wait for a CPU counts "
+                 "as that within MPI too, so Outside MPI and MPI may add up to less than a rank's time.",
+                 "hint");
 }
 
 }  // namespace hwtap::render

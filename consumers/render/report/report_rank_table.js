@@ -20,5 +20,8 @@
   }
 
   headings[0].setAttribute("aria-sort", "ascending");
+  // A selection is of the ranks that stand out, so it opens with the largest of its first figure.
+  const firstFigure = headings.findIndex((heading) => heading.textContent === "Outside MPI");
+  if (document.querySelector(".selection") && firstFigure > 0) sortBy(headings[firstFigure], firstFigure);
   headings.forEach((heading, column) => heading.firstChild.addEventListener("click", () => sortBy(heading, column)));
 })();
