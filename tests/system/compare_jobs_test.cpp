@@ -97,7 +97,7 @@ TEST_F(CompareJobs, GivesNoScalingForAJobThatIsNotWhole) {
   json killed = job(1, 1, 8, 2);
   killed["ending"] = {{"text", "Rank 1 was killed."}};
   EXPECT_THAT(unwrapped(compare(job(8, 2, 4, 1), killed).out),
-              testing::AllOf(HasSubstr("The bad job did not run to the end"), Not(HasSubstr("scaling"))));
+              testing::AllOf(HasSubstr("The bad job ended badly"), Not(HasSubstr("scaling"))));
   json partial = job(4, 1, 4, 2);
   partial["not_checked"] = {{{"kind", "node"}}};
   const json jobs = json::parse(compare(job(8, 2, 4, 1), partial, {"--json"}).out)["jobs"];
@@ -118,6 +118,15 @@ TEST_F(CompareJobs, TakesDirectoriesAndGivesTheSameAsForTheirJson) {
                                          "in the bad run alone.*ank 3.*No metric differs"));
   EXPECT_EQ(run({HWTAP, "compare", good + ".json", bad}).out, outcome.out);
   EXPECT_EQ(run({HWTAP, "compare", good, bad + ".json"}).out, outcome.out);
+}
+
+TEST_F(CompareJobs, GivesNoSpeedUpForRecordingsThatWereCutShortBeforeTheyHadRanks) {
+  const std::string good = record_job(scratch_, "good", 1, {});
+  const std::string bad =
+      record_job(scratch_, "bad", 1, {.length_ms = 500, .tells_states = false, .killed_rank = 0});
+  EXPECT_EQ(json::parse(run({HWTAP, "compare", "--json", good, bad}).out)["jobs"].at("speed_up"), nullptr);
+  EXPECT_THAT(unwrapped(run({HWTAP, "compare", good, good}).out),
+              HasSubstr("1.00x with as many ranks, which is within"));
 }
 
 TEST_F(CompareJobs, RefusesASplitThatIsNoNumber) {

@@ -12,6 +12,8 @@
 namespace hwtap::render {
 namespace {
 
+using namespace model;
+
 // In the orders of kRankParts and kJobEfficiencies.
 constexpr std::array kRankPartLabels{"computing", "MPI", "I/O", "waiting for a CPU", "blocked", "throttled"};
 constexpr std::array kEfficiencyLabels{"load balance", "communication efficiency", "parallel efficiency"};
@@ -28,25 +30,25 @@ std::string job_size_text(const SavedJob& job) {
 
 std::string scaling_text(const Comparison& comparison, const JobComparison& jobs) {
   if (jobs.good.ended_badly || jobs.bad.ended_badly) {
-    return fmt::format("{} did not run to the end, so no speed-up is given.",
+    return fmt::format("{} ended badly or was not seen to end, so no speed-up is given.",
                        !jobs.bad.ended_badly   ? "The good job"
-                       : jobs.good.ended_badly ? "Both"
+                       : jobs.good.ended_badly ? "Each job"
                                                : "The bad job");
   }
   if (std::isnan(jobs.speed_up)) return "";
   const std::string speed_up = fmt::format("That is a speed-up of {}x", readable(jobs.speed_up, ""));
   if (std::isnan(jobs.size_ratio))
     return speed_up + ". Some nodes gave no summary, so the scaling efficiency is not known.";
+  const char* measure = jobs.is_sized_by_ranks ? "ranks" : "nodes";
   if (jobs.size_ratio == 1) {
-    return fmt::format("{} at the same size, which is {} the {} by which single runs may differ by chance.",
-                       speed_up, comparison.differs ? "beyond" : "within",
+    return fmt::format("{} with as many {}, which is {} the {} by which single runs may differ by chance.",
+                       speed_up, measure, comparison.differs ? "beyond" : "within",
                        readable(comparison.chance_seconds, "seconds"));
   }
   return fmt::format(
       "{} with {}x the {}: a scaling efficiency of {:.0f} % if the problem was the same, or {:.0f} % if its "
       "size followed theirs.",
-      speed_up, readable(jobs.size_ratio, ""), jobs.is_sized_by_ranks ? "ranks" : "nodes",
-      100 * jobs.scaling_efficiency(), 100 * jobs.speed_up);
+      speed_up, readable(jobs.size_ratio, ""), measure, 100 * jobs.scaling_efficiency(), 100 * jobs.speed_up);
 }
 
 std::string verdicts_text(const SavedJob& good, const SavedJob& bad) {

@@ -59,9 +59,11 @@ SavedRun read_recorded_job(const std::vector<RecordingIndex>& recordings,
                            const std::vector<Unreadable>& unreadable, const Patterns& patterns) {
   analysis::JobAnalysis analysis;
   JobRemarks remarks;
+  bool is_cut_short = false;  // with no ranks to tell how the job ended
   follow_job(recordings, patterns, [&](std::size_t, const Summary& node) {
     analysis.add(node);
     remarks.add(node);
+    is_cut_short |= node.cut_short && node.ranks.empty();
   });
   for (const Unreadable& one : unreadable) {
     analysis.add_failed();
@@ -78,6 +80,7 @@ SavedRun read_recorded_job(const std::vector<RecordingIndex>& recordings,
     run.unchecked_kinds.insert(one.kind);
   run.job = saved_job_of(analysis, findings);
   run.job->lacks_nodes = run.unchecked_kinds.contains(kLeftOutNodeKind);
+  run.job->ended_badly |= is_cut_short;
   return run;
 }
 

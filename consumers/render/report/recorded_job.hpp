@@ -6,7 +6,7 @@
 
 namespace hwtap::render {
 
-// The same as read_saved_run() would give for the job's JSON.
+// What read_saved_run() would give for the job's JSON.
 model::SavedRun read_recorded_job(const std::vector<stream::RecordingIndex>& recordings,
                                   const std::vector<stream::Unreadable>& unreadable,
                                   const model::Patterns& patterns);
