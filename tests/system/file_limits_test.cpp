@@ -55,7 +55,7 @@ TEST_F(FileLimits, CompareNamesWhatIsWrongWithASummary) {
            {'{' + sound_, "unexpected end of input"}}) {
     EXPECT_TRUE(refused(compare(text), 1, {"not a summary", cause}));
   }
-  EXPECT_TRUE(refused(run({HWTAP, "compare", scratch_.path(), scratch_.path()}), 1, {"Is a directory"}));
+  EXPECT_TRUE(refused(run({HWTAP, "compare", scratch_.path(), scratch_.path()}), 1, {"has no recordings"}));
 }
 
 TEST_F(FileLimits, ARecordingThatDeclaresGigabytesIsRefusedAloneAndLeftOutOfADirectory) {

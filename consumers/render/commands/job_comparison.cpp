@@ -23,7 +23,7 @@ std::string counted_text(std::uint64_t count, const char* noun) {
 }
 
 std::string job_size_text(const SavedJob& job) {
-  const std::string nodes = "on " + counted_text(job.nodes, "node");
+  std::string nodes = "on " + counted_text(job.nodes, "node");
   if (job.ranks == 0) return nodes;
   return (job.lacks_nodes ? "with at least " : "with ") + counted_text(job.ranks, "rank") + ' ' + nodes;
 }
