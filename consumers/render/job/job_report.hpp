@@ -35,6 +35,7 @@ class JobReport {
   std::vector<Section> sections() const;
   bool has_privileged_values() const { return totals().privileged; }
   const JobTotals& totals() const { return analysis_.totals(); }
+  std::vector<JobFinding> findings() const { return analysis_.findings(); }
   JobVerdict verdict() const { return analysis_.verdict(analysis_.findings()); }
 
  private:

@@ -36,7 +36,6 @@ std::string section_html(const Section& section, const char* first_class = "", c
 }  // namespace
 
 void JobPage::add_node(std::size_t node, const Summary& summary) {
-  analysis_.add(summary);
   heat_map_.add_node(node, summary);
   rank_rows_.add_node(node, summary);
 }
@@ -51,7 +50,8 @@ std::string JobPage::heat_map_html() {
          "</script>\n";
 }
 
-std::string JobPage::html(std::vector<Section> sections) {
+std::string JobPage::html(const JobReport& job) {
+  std::vector<Section> sections = job.sections();
   std::string html = "<h1>hwtap job report</h1>\n" + section_html(take_section(sections, "Verdict"), "lead");
   html += section_html(take_section(sections, ""));
   const Section findings = take_section(sections, "Findings");
@@ -61,7 +61,7 @@ std::string JobPage::html(std::vector<Section> sections) {
   html += heat_map_html();
   // The terminal's few ranks give way to the whole table.
   take_section(sections, "Ranks");
-  html += rank_table_html(rank_rows_.finish(analysis_.findings()), rank_rows_.rank_count(), recordings_);
+  html += rank_table_html(rank_rows_.finish(job.findings()), rank_rows_.rank_count(), recordings_);
   for (const Section& section : sections) html += section_html(section);
   return html;
 }

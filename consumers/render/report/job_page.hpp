@@ -14,14 +14,13 @@ class JobPage {
 
   void add_node(std::size_t node, const Summary& summary);
 
-  // Call it once, after the last node. `sections` are those of the job's report for a terminal.
-  std::string html(std::vector<Section> sections);
+  // Call it once, after the last node.
+  std::string html(const JobReport& job);
 
  private:
   std::string heat_map_html();
 
   const std::vector<RecordingIndex>& recordings_;
-  analysis::JobAnalysis analysis_;  // for the findings that only all the nodes together show
   HeatMap heat_map_;
   RankRows rank_rows_;
 };

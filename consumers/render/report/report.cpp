@@ -65,7 +65,7 @@ PageText text_of_job(const std::vector<RecordingIndex>& recordings, const std::v
   });
   for (const Unreadable& one : unreadable) job.add_failed_node(escaped_name(one.host), one.why);
   if (json != nullptr) job.write_json([&](std::string_view piece) { json->add(piece); });
-  text.above = page.html(job.sections()) + text.highlights.slow_marks_html();
+  text.above = page.html(job) + text.highlights.slow_marks_html();
   return text;
 }
 
