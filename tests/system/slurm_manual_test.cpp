@@ -69,11 +69,14 @@ TEST_F(Slurm, TheManualsRecipesForUsersWork) {
     if (before.empty()) EXPECT_THAT(hosts_in(job), ElementsAre("n1", "n2"));
     return job;
   };
-  follow("One report", 4);
+  json identity = follow("One report", 4)["job"];
+  EXPECT_EQ((Words{identity["id"], identity["step"], identity["user"]}), (Words{"1", "0", "nobody"}));
   follow("A batch job", 4);
   EXPECT_TRUE(exists(work_ / "runs/2/n1.hwtap") && exists(work_ / "runs/2/n2.hwtap"));
   EXPECT_THAT(contents(work_ / "job.html"), HasSubstr("</html>"));
-  follow("With mpirun", 4);
+  identity = follow("With mpirun", 4)["job"];
+  EXPECT_EQ(identity["id"], "3");
+  EXPECT_TRUE(identity["step"].is_null()) << identity;
   EXPECT_THAT(follow("With no MPI", 0).dump(), HasSubstr("train.py"));
   EXPECT_THAT(follow("Several steps", 4).dump(), Not(HasSubstr("train.py")));
   EXPECT_THAT(hosts_in(json_in("train.json")), ElementsAre("n1", "n2"));
