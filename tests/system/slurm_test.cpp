@@ -86,6 +86,11 @@ TEST_F(Slurm, MpiStepsThatRunAtOnceAreEachRecorded) {
       for step in 0 1; do hwtap report a/b --step $step -o /dev/null --json $step.json; done)sh"));
   EXPECT_EQ(commands_in(json_in("0.json")), Words(2, "sh meet ranks 4 first"));
   EXPECT_EQ(commands_in(json_in("1.json")), Words(2, "sh meet ranks 4 second"));
+
+  const Outcome compared = as_user("hwtap compare a/b a/b --step 0 --step 1");
+  EXPECT_EQ(compared.status, 0);
+  EXPECT_THAT(compared.err, testing::MatchesRegex("hwtap: this is step 1.0 .*hwtap: this is step 1.1 .*"));
+  EXPECT_TRUE(refused(as_user("hwtap report a/b --step 0 --step 1"), 2, {"--step", "one at most"}));
 }
 
 TEST_F(Slurm, AStepThatIsKilledWholeKeepsItsRecordingAndTheNextFreesItsMemory) {

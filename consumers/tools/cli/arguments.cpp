@@ -174,13 +174,13 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
   if (args.command == "export" && args.format == Format::table)
     throw UsageError("name a format: --csv, --perfetto or --pftrace");
   args.card = typed.last("--card");
-  args.step = typed.last("--step");
 
   for (const std::string& pattern : typed.patterns) args.patterns.emplace_back(pattern);
   if (const auto interval = typed.last("--interval")) args.interval = parse_interval(*interval, args.command);
   if (const auto count = typed.last("--count")) args.count = parse_count("--count", *count);
   args.engine.segment = typed.last("--segment");
   for (const auto& [name, value] : typed.options) {
+    if (name == "--step") args.steps.push_back(value);
     if (name == "--metric") args.patterns.emplace_back(value);
     if (std::ranges::count(kEngineOptions, name, &EngineOption::name) == 0) continue;
     if (args.engine.segment && name == "--period") {
@@ -193,6 +193,8 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
     }
     args.engine.options.insert(args.engine.options.end(), {name, value});
   }
+  if (args.steps.size() > args.words.size())
+    throw UsageError("--step: give one at most for each directory, since steps are never added up");
   return args;
 }
 

@@ -22,7 +22,7 @@ struct Arguments {
   std::chrono::nanoseconds interval = std::chrono::seconds(1);
   std::optional<std::uint64_t> count;
   std::optional<std::string> card;
-  std::optional<std::string> step;  // of those in a directory of recordings
+  std::vector<std::string> steps;  // of those in directories of recordings
   bool once = false;
   bool force = false;
   bool keeps_names = false;                 // of other users' processes, in a recording

@@ -26,7 +26,8 @@ void refuse_if_memory_runs_out(const Arguments& args) {
 std::vector<stream::RecordingIndex> open_recordings(const Arguments& args,
                                                     std::vector<stream::Unreadable>& unreadable) {
   refuse_if_memory_runs_out(args);
-  stream::StepChoice step{args.step};
+  stream::StepChoice step;
+  if (!args.steps.empty()) step.wanted = args.steps[0];
   std::vector<stream::RecordingIndex> recordings =
       stream::index_recordings(args.words[0], &unreadable, &step);
   for (const std::string& note : step.notes) tell("hwtap: " + note + '\n');
@@ -47,9 +48,11 @@ std::vector<stream::RecordingIndex> open_recordings(const Arguments& args,
   return recordings;
 }
 
-model::SavedRun run_to_compare(Arguments args, const std::string& path) {
+model::SavedRun run_to_compare(Arguments args, std::size_t side) {
+  const std::string path = args.words[side];
   if (!std::filesystem::is_directory(path)) return stream::read_saved_run(path, args.patterns);
   args.words = {path};
+  if (args.steps.size() > 1) args.steps = {args.steps[side]};
   std::vector<stream::Unreadable> unreadable;
   const std::vector<stream::RecordingIndex> recordings = open_recordings(args, unreadable);
   return render::read_recorded_job(recordings, unreadable, args.patterns);
@@ -90,9 +93,9 @@ int report(const Arguments& args) {
 
 int compare_runs(const Arguments& args) {
   refuse_if_memory_runs_out(args);
-  const model::SavedRun good = run_to_compare(args, args.words[0]);
+  const model::SavedRun good = run_to_compare(args, 0);
   const model::Comparison comparison =
-      analysis::compare(good, run_to_compare(args, args.words[1]), !args.patterns.empty());
+      analysis::compare(good, run_to_compare(args, 1), !args.patterns.empty());
   OutputFile out("-");
   if (args.format == Format::json) {
     render::write_comparison_json(comparison, [&](std::string_view piece) { out.add(piece); });

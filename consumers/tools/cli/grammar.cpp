@@ -108,6 +108,8 @@ void add_run_commands(CLI::App& app, TypedText& typed) {
                           "Only these metrics; may be repeated");
   add_file(compare, "GOOD", "From hwtap run --json or hwtap mpi --json, or a job's directory of recordings");
   add_file(compare, "BAD", "The same, of the run to explain");
+  typed.add(compare, "--step", "[JOB.]STEP",
+            "Which step of both directories; or twice, GOOD's and then BAD's");
   typed.add(compare, "-n,--count", "N", "How many differences to show (default 15)");
   compare.add_flag("--json")->description("Print JSON, with every difference");
 }
