@@ -1,4 +1,6 @@
 // MPI calls, and scrapes.
+#include <cmath>
+
 #include "peers.hpp"
 
 namespace hwtap::bench {
@@ -32,6 +34,42 @@ void mpi_through_hwtap(benchmark::State& state, const std::string& what) {
 BENCHMARK_CAPTURE(mpi_through_hwtap, call, "call")->Iterations(1);
 BENCHMARK_CAPTURE(mpi_through_hwtap, ping_pong, "ping-pong")->Iterations(1);
 BENCHMARK_CAPTURE(mpi_through_hwtap, job, "job")->Iterations(1);
+
+// A melt of 32,000 atoms on every CPU, with the job's private engine. The figure is the time of LAMMPS's own
+// loop. Floor: the same with no hwtap, which goes first in every other pair.
+void lammps_on_every_cpu(benchmark::State& state, bool with_json) {
+  unpin();
+  const test::Scratch scratch;
+  const std::string input = scratch.write(
+      "in.melt",
+      "lattice fcc 0.8442\nregion box block 0 20 0 20 0 20\ncreate_box 1 box\ncreate_atoms 1 box\nmass 1 1\n"
+      "velocity all create 1.44 1\npair_style lj/cut 2.5\npair_coeff 1 1 1 1\nfix move all nve\nrun 250\n");
+  const auto loop_seconds = [&](bool is_watched) {
+    test::Words words{"mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to",
+                      "hwthread"};
+    if (is_watched) words.insert(words.end(), {HWTAP, "mpi"});
+    if (is_watched && with_json) words.insert(words.end(), {"--json", scratch / "job.json"});
+    words.insert(words.end(), {"lmp", "-in", input, "-log", "none"});
+    const std::string out = test::run(words).out;
+    const std::string before = "Loop time of ";
+    return std::stod(out.substr(out.find(before) + before.size()));
+  };
+  std::array<Series, 2> times;
+  while (state.KeepRunning()) {
+    const bool watched_goes_first = times[0].size() % 2 == 0;
+    for (const bool is_watched : {watched_goes_first, !watched_goes_first})
+      times.at(is_watched ? 1 : 0).push_back(loop_seconds(is_watched));
+  }
+  report(state, "s", times[1], times[0]);
+  // The 95 % interval of the median ratio, from the ranks of the pairs' ratios.
+  Series ratios;
+  for (std::size_t i = 0; i < times[0].size(); ++i) ratios.push_back(times[1][i] / times[0][i]);
+  const double margin = 0.98 / std::sqrt(static_cast<double>(ratios.size()));
+  state.counters["ratio_at_least"] = quantile(ratios, 0.5 - margin);
+  state.counters["ratio_at_most"] = quantile(ratios, 0.5 + margin);
+}
+BENCHMARK_CAPTURE(lammps_on_every_cpu, plain, false)->Iterations(60);
+BENCHMARK_CAPTURE(lammps_on_every_cpu, json, true)->Iterations(60);
 
 // Floor: node_exporter with the same five sources, as it comes, which is only a few rows of vmstat.
 void cpu_for_a_scrape(benchmark::State& state, bool gzip) {
