@@ -82,7 +82,7 @@ __attribute__((noinline)) static int time_any(PARAMETERS) {
   }
 
 TIME_QUICKLY(time_wait, (void)0, NO_BYTES)
-TIME_QUICKLY(time_send, (void)0, (int)d == mpi.no_rank ? 0 : bytes_of((int)b, c))
+TIME_QUICKLY(time_send, (void)0, (int)d == mpi.no_rank ? NO_BYTES : bytes_of((int)b, c))
 TIME_QUICKLY(time_post, (void)0, bytes_of((int)b, c))
 TIME_QUICKLY(time_receive, struct status room;
              if (g == mpi.no_status && mpi.family != OTHER_FAMILY) g = (word)&room,

@@ -160,7 +160,7 @@ int64_t payload_of(unsigned function, enum binding binding, const word* words, i
   if (status != 0) return NO_BYTES;
   if (places->status >= 0 && mpi.family != OTHER_FAMILY) return bytes_received(words[places->status]);
   if (places->roots_count >= 0) return bytes_of_own_block(&call, places);
-  if (places->peer >= 0 && integer_at(&call, places->peer) == mpi.no_rank) return 0;
+  if (places->peer >= 0 && integer_at(&call, places->peer) == mpi.no_rank) return NO_BYTES;
   return bytes_of_blocks(&call, places);
 }
 

@@ -46,15 +46,21 @@ uint64_t start_noting_stalls(void) {
   return (uint64_t)(LONG_NS / tick_ns);
 }
 
-void note_long_stretch(uint64_t now, uint64_t length, bool was_outside) {
+uint64_t note_long_stretch(uint64_t began, bool was_outside) {
   const int callers_errno = errno;
+  const uint64_t ended = ledger_ticks();
   const int64_t cpu_now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  /* The kernel may end a time slice that has run out as it returns from this reading. That wait is outside
+   * MPI: it belongs to the stretch before a call, or to the one after. */
+  const uint64_t now = was_outside ? ledger_ticks() : ended;
   const double lost = (double)(int64_t)(now - read_at) - (double)(cpu_now_ns - cpu_ns) / tick_ns;
+  const int64_t length = (int64_t)(now - began);
   read_at = now;
   cpu_ns = cpu_now_ns;
-  if (lost * tick_ns > LONG_NS / 8. && (int64_t)length > 0) {
+  if (lost * tick_ns > LONG_NS / 8. && length > 0) {
     uint64_t* sum = has_slept() ? &ledger->asleep : &ledger->preempted;
-    if (was_outside) LEDGER_STORE(*sum, *sum + (lost < (double)length ? (uint64_t)lost : length));
+    if (was_outside) LEDGER_STORE(*sum, *sum + (uint64_t)(lost < (double)length ? lost : (double)length));
   }
   errno = callers_errno;
+  return now;
 }

@@ -41,8 +41,8 @@ __attribute__((cold)) struct ledger_cell* find_cell(struct tally* tally, unsigne
 __attribute__((cold)) void count_in_common(struct tally* tally, unsigned function, uint64_t ticks,
                                            int64_t bytes);
 
-/* stalls.c. The first thread has spent so many ticks on end, within MPI or outside it. */
-void note_long_stretch(uint64_t now, uint64_t length, bool was_outside);
+/* stalls.c. The first thread has been within MPI, or outside it, since that tick. Returns the present one. */
+uint64_t note_long_stretch(uint64_t began, bool was_outside);
 
 /* Takes the thread's first readings, and returns what counts as a long stretch. */
 uint64_t start_noting_stalls(void);
@@ -56,10 +56,9 @@ struct timing {
  * the rest. */
 static inline struct timing begin_call(struct tally* tally, unsigned function) {
   struct ledger_thread* record = tally->record;
-  const uint64_t now = ledger_ticks();
-  const uint64_t outside = now - record->left;
-  if (__builtin_expect(outside > tally->long_ticks, 0))
-    note_long_stretch(now, outside, record->function == 0);
+  uint64_t now = ledger_ticks();
+  if (__builtin_expect(now - record->left > tally->long_ticks, 0))
+    now = note_long_stretch(record->left, record->function == 0);
   LEDGER_STORE(record->entered, now);
   __atomic_store_n(&record->function, function, __ATOMIC_RELEASE);
   return (struct timing){now - record->ticks, record->calls};
@@ -82,7 +81,7 @@ static inline void end_call(struct tally* tally, unsigned function, struct timin
   /* A helper that sees these ticks must see the call closed, or it would count them twice. */
   __atomic_store_n(&record->ticks, record->ticks + rest, __ATOMIC_RELEASE);
   LEDGER_STORE(record->calls, start.calls + 1);
-  if (__builtin_expect(rest > tally->long_ticks, 0)) note_long_stretch(now, rest, false);
+  if (__builtin_expect(rest > tally->long_ticks, 0)) note_long_stretch(now - rest, false);
 
   struct ledger_cell* cell = tally->cells->of[function];
   if (__builtin_expect(cell == NULL || *tally->writer_place != tally->writer ||

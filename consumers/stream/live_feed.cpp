@@ -225,6 +225,12 @@ void LiveFeed::take_batch(std::int64_t now_ns) {
   next_batch_ns_ = now_ns + std::min(kBatchNs, longest_pause().count() / 2);
 }
 
+// Reading them a hundred times a second would hold up a job's ranks, so there it is only done for slow marks.
+std::vector<ThreadId> LiveFeed::threads_to_account() const {
+  const bool is_wanted = !account_ || !account_->is_of_ranks() || marks_.seen() == MarkFeed::Seen::slow_marks;
+  return is_wanted ? marks_.writers() : std::vector<ThreadId>();
+}
+
 std::chrono::nanoseconds LiveFeed::poll() {
   const std::int64_t now_ns = monotonic_ns();
   // The first mark may be a moment behind the doorbell.
@@ -233,7 +239,7 @@ std::chrono::nanoseconds LiveFeed::poll() {
   if (marks_.fullest() > shm::MarkRing::kEntries / 16) busy_until_ns_ = now_ns + kHoldNs;
   hold_periods();
   gather_evidence(now_ns - kExamineAfterNs);
-  const std::int64_t account_due_ns = account_ ? account_->collect(marks_.writers()) : kLatestNs;
+  const std::int64_t account_due_ns = account_ ? account_->collect(threads_to_account()) : kLatestNs;
   if (now_ns >= next_batch_ns_ || now_ns < busy_until_ns_) take_batch(now_ns);
   std::chrono::nanoseconds pause = now_ns < busy_until_ns_ ? 200us : 20ms;
   // A summary can be polled at its account's pace, where a recording must reach its file each second.
@@ -254,7 +260,7 @@ void LiveFeed::catch_up() {
 void LiveFeed::sample_end(std::int64_t end_ns) {
   if (account_) {
     marks_.collect();
-    account_->read_at_end(marks_.writers(), end_ns);
+    account_->read_at_end(threads_to_account(), end_ns);
   }
   sample_edge();
 }

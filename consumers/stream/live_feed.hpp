@@ -59,6 +59,7 @@ class LiveFeed {
   void hold_periods();
   void gather_evidence(std::int64_t until_ns);
   std::chrono::nanoseconds longest_pause() const;
+  std::vector<ThreadId> threads_to_account() const;
   void take_batch(std::int64_t now_ns);
   void collect();
   void deliver(std::int64_t until_ns);

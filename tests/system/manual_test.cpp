@@ -164,7 +164,6 @@ void follow_tutorial(const std::string& page, const Words& needs, const Words& c
 }
 
 const std::string kTwoCpus = "taskset -c 0 true && taskset -c 1 true";
-const std::string kPressure = "cat /proc/pressure/cpu";
 
 TEST(Alone, TheBenchmarkTutorialPrintsWhatItShows) {
   follow_tutorial(
@@ -173,9 +172,9 @@ TEST(Alone, TheBenchmarkTutorialPrintsWhatItShows) {
 }
 
 TEST(Alone, TheMpiTutorialPrintsWhatItShows) {
-  follow_tutorial(kTutorials[1],
-                  {kTwoCpus, kPressure, "command -v mpicc && command -v mpirun && command -v jq"},
-                  {R"(--uneven' took .*\nTime in MPI: .*\(rank 0\) to .*\(rank 1\))"});
+  follow_tutorial(
+      kTutorials[1], {kTwoCpus, "command -v mpicc && command -v mpirun && command -v jq"},
+      {"waited for rank 0 on [^ ]*, which had more to do", "waited for rank 0 on [^ ]*, which was itself"});
 }
 
 // The program fills 65,536 pages.

@@ -43,7 +43,7 @@ TEST_P(Mpi, EachFunctionHasTheBytesThatItsSignificantArgumentsGive) {
       EXPECT_EQ(function.contains("bytes_at_most"), name == "Irecv") << name;
     }
     const json sends = named(job["mpi_functions"], "MPI_Send");
-    EXPECT_EQ(sends["sizes"], json::parse(R"([{"min_bytes": 0, "max_bytes": 0, "calls": 2},
+    EXPECT_EQ(sends["sizes"], json::parse(R"([{"min_bytes": 0, "max_bytes": 0, "calls": 1},
                                               {"min_bytes": 2048, "max_bytes": 4095, "calls": 1}])"));
     EXPECT_EQ(json({sends["ranks"], sends["rank_seconds"]["max_at"]}), json({1, "rank 0"}));
     EXPECT_EQ(named(job["ranks"][1]["mpi_functions"], "MPI_Gatherv")["bytes"], 5 * 4);

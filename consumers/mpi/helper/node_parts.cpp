@@ -53,7 +53,12 @@ bool NodeParts::create() const {
 
 void NodeParts::remove() const {
   std::error_code error;
-  if (exists()) fs::remove_all(path_, error);
+  if (!exists()) return;
+  // It goes at one stroke, so that no other node finds it half empty, or renames a draft out of it.
+  std::string doomed = path_;
+  doomed.back() = '-';
+  fs::rename(path_, doomed, error);
+  fs::remove_all(doomed, error);
 }
 
 void NodeParts::remove_older() const {

@@ -37,7 +37,11 @@ constexpr std::int64_t kAnswerPatienceNs = 700'000'000;
 // Each look for the alarm is a request to a file server, so the nodes of a larger job do not look.
 constexpr std::int64_t kAlarmLookPauseNs = 400'000'000;
 constexpr std::uint32_t kMostAlarmedNodes = 64;
+
+// What nodes claim: to print the report of a bad end, to have read all for it, and to write the last JSON.
 constexpr const char* kAlarm = "alarm";
+constexpr const char* kPrinted = "printed";
+constexpr const char* kEnd = "end";
 
 // In a job of so few nodes, each may merge all the others.
 constexpr std::uint32_t kFewNodes = 8;
@@ -63,8 +67,6 @@ Path stem_of_parts(const Options& options, bool beside_json) {
   const Path json = resolved(*options.json_path);
   return json.parent_path() / ('.' + json.filename().native().substr(0, 200) + ".hwtap");
 }
-
-void print(const render::JobReport& job) { tell('\n' + render::sections_text(job.sections())); }
 
 }  // namespace
 
@@ -93,23 +95,25 @@ void Reporter::prepare_json() {
   json_path_ = path;
   if (!can_replace_json_) return;
   parts_.remove_older();
-  if (self_.job.nodes > 1) parts_.create();
+  has_parts_ = self_.job.nodes > 1 && parts_.create();
   render::JobReport nothing_yet(false);
   nothing_yet.expect(self_.job);
   try {
-    write_json(nothing_yet);
+    write_json(nothing_yet, false);
   } catch (const std::exception&) {
     std::filesystem::remove(resolved(path), error);
     throw;
   }
 }
 
-void Reporter::write_json(render::JobReport& job) const {
+void Reporter::write_json(render::JobReport& job, bool is_last) const {
   if (!json_path_) return;
   const Path target = resolved(*json_path_);
   // A job of one node has the directory only while it writes, so that none is left if it is killed.
   const bool is_alone = self_.job.nodes == 1;
   const bool has_draft = can_replace_json_ && (is_alone ? parts_.create() : parts_.exists());
+  // The directory goes once the last report is written, and no earlier one may then replace that.
+  if (!is_last && can_replace_json_ && !has_draft && (has_parts_ || self_.node != 0)) return;
   try {
     stream::OutputFile file(has_draft ? parts_.draft().native() : *json_path_);
     if (struct stat old{}; has_draft && stat(target.c_str(), &old) == 0)
@@ -123,6 +127,7 @@ void Reporter::write_json(render::JobReport& job) const {
     if (is_alone) parts_.remove();
     throw std::runtime_error("cannot write " + quote(*json_path_) + ": there is no room on its file system");
   }
+  if (has_draft && !is_last && (parts_.is_claimed(kEnd) || !parts_.exists())) return;
   // A file that is mounted by itself, as into a container, can only be written in place.
   if (has_draft && rename(parts_.draft().c_str(), target.c_str()) != 0)
     std::filesystem::copy_file(parts_.draft(), target, std::filesystem::copy_options::overwrite_existing);
@@ -138,10 +143,11 @@ void Reporter::save(const std::string& summary, Stage stage, bool merges) const 
   if (is_shared) parts_.put(summary, stage);
   if (!merges || !can_replace_json_ || (!is_shared && self_.job.nodes > 1)) return;
   const bool is_complete = !is_shared || parts_.count(Stage::ended) >= self_.job.nodes;
-  if (is_shared && is_complete && !parts_.claim("end")) return;
+  // While the node that prints is reading the directory, that one is to end it.
+  if (is_shared && is_complete && (!parts_.is_claimed(kPrinted) || !parts_.claim(kEnd))) return;
   render::JobReport job(!options_.patterns.empty());
   parts_.merge_into(job, summary);
-  write_json(job);
+  write_json(job, is_shared && is_complete);
   if (is_complete) parts_.remove();
 }
 
@@ -164,8 +170,8 @@ void Reporter::meet_and_print(const std::string& summary, Stage stage, bool has_
   render::JobReport job(!options_.patterns.empty());
   parts_.merge_into(job, summary);
   if (!can_replace_json_) parts_.remove();
-  print(job);
-  if (is_shared || self_.node == 0) write_json(job);
+  if (can_replace_json_) parts_.claim(kPrinted);
+  deliver(job, is_shared || self_.node == 0, false);
 }
 
 // In a child, so that a file system that hangs does not stop this helper.
@@ -245,13 +251,19 @@ void Reporter::raise_alarm(const Snapshot& snapshot, bool has_cause) {
   stop_saving();
 }
 
-void Reporter::report(render::JobReport& job) {
-  print(job);
+// The file comes first, since nobody may be reading the ranks' output any more.
+void Reporter::deliver(render::JobReport& job, bool with_json, bool is_last) const {
+  std::string text = '\n' + render::sections_text(job.sections());
   try {
-    write_json(job);
+    if (with_json) write_json(job, is_last);
   } catch (const std::exception& error) {
-    tell(fmt::format("hwtap: {}\n", error.what()));
+    text += fmt::format("hwtap: {}\n", error.what());
   }
+  tell(text);
+}
+
+void Reporter::report(render::JobReport& job) {
+  deliver(job, true, true);
   parts_.remove();
 }
 

@@ -42,7 +42,8 @@ class Reporter {
   using Stage = NodeParts::Stage;
 
   void prepare_json();
-  void write_json(render::JobReport& job) const;
+  void write_json(render::JobReport& job, bool is_last) const;
+  void deliver(render::JobReport& job, bool with_json, bool is_last) const;
   void start_saver(const std::function<void()>& save);
   void save(const std::string& summary, Stage stage, bool merges) const;
   void meet_and_print(const std::string& summary, Stage stage, bool has_cause) const;
@@ -54,6 +55,7 @@ class Reporter {
   std::optional<std::string> json_path_;
   bool can_replace_json_;  // it is a file, and no stream
   NodeParts parts_;
+  bool has_parts_ = false;  // rank 0's helper has made their directory
   Stage stage_ = Stage::running;
   bool has_failed_ = false;  // and has said so
   pid_t saver_ = 0;

@@ -40,6 +40,7 @@ class AccountFeed : public Drain {
   // Makes the last record, and returns the run's totals.
   UsageTotals finish(std::int64_t end_ns);
 
+  bool is_of_ranks() const { return !target_.ranks.empty(); }
   const ProcessTree& tree() const { return tree_; }
 
   std::int64_t next_ns() const override { return held_.empty() ? kNothing : held_.front().time_ns; }
