@@ -26,6 +26,7 @@ struct JobFinding {
   double mpi_share = kNoNumber;
   double others_mpi_share = kNoNumber;
 
+  bool is_of_imbalance = false;  // a straggler that `imbalance` explains
   RankSet ranks;
   std::string worst_host;
 
@@ -49,6 +50,9 @@ struct JobEnding {
     std::string host;
     RankState state;
     bool lacked_memory = false;
+
+    // The order in which a launcher kills says nothing.
+    bool is_to_blame() const { return state.fate != RankState::Fate::swept || lacked_memory; }
   };
 
   std::optional<First> first;              // none if no rank had ended when its node last wrote

@@ -80,6 +80,8 @@ struct RankState {
     exited,     // with the status `code`, and without MPI_Finalize
     signalled,  // by the signal `code`
     vanished,   // the kernel did not say how
+    failed,     // an error in MPI was fatal
+    swept,      // by a SIGKILL that was meant for its whole task, as a launcher sends
   };
 
   std::uint32_t rank = 0;

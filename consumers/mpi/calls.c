@@ -172,15 +172,29 @@ static int spawn(unsigned function, bool is_fortran, any_call behind, PARAMETERS
 WRAP_SPAWN(Comm_spawn, comm_spawn)
 WRAP_SPAWN(Comm_spawn_multiple, comm_spawn_multiple)
 
-static int abort_job(int code, any_call behind, PARAMETERS) {
-  note_fate(LEDGER_ABORTED, code);
+static int abort_job(enum ledger_fate fate, int code, any_call behind, PARAMETERS) {
+  note_fate(fate, code);
   await_report_of_abort();
   return behind(ARGUMENTS);
 }
 
-WRAP_C(Abort, return abort_job((int)b, behind, ARGUMENTS))
+WRAP_C(Abort, return abort_job(LEDGER_ABORTED, (int)b, behind, ARGUMENTS))
 /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-WRAP_FORTRAN(abort, return abort_job(*(const int*)b, behind, ARGUMENTS))
+WRAP_FORTRAN(abort, return abort_job(LEDGER_ABORTED, *(const int*)b, behind, ARGUMENTS))
+
+/* An error that is fatal has the launcher kill every rank at once, and passes through no function of the
+ * standard. These are each family's own. Open MPI's never returns. MPICH's does if the error is not fatal. */
+WRAP(ompi_mpi_abort, return abort_job(LEDGER_FAILED, (int)b, behind, ARGUMENTS))
+
+static int handle_error(any_call behind, PARAMETERS) {
+  if (ledger != NULL) LEDGER_STORE(ledger->error_began, ledger_ticks());
+  const int status = behind(ARGUMENTS);
+  if (ledger != NULL) LEDGER_STORE(ledger->error_began, 0);
+  return status;
+}
+
+WRAP(MPIR_Err_return_comm, return handle_error(behind, ARGUMENTS))
+WRAP(MPIR_Err_return_win, return handle_error(behind, ARGUMENTS))
 
 /* The innermost wrapper of MPI_Init starts the job, so that its hook is older than any of another tool's. */
 static int start(any_call behind, void* caller, PARAMETERS) {

@@ -1,5 +1,5 @@
 /* The rank's end of a socket to `hwtap mpi-helper`, which does all that could fail or hang. A message is its
- * length, in eight bytes, and then its bytes. */
+ * length, in eight bytes, and then its bytes. Before the first, the helper sends its pid. */
 #include "parts.h"
 
 #include <dlfcn.h>
@@ -16,6 +16,8 @@
 #include <unistd.h>
 
 static int channel = -1;
+
+static pid_t helper;
 
 static void give_up(void) {
   if (channel >= 0) close(channel);
@@ -87,6 +89,8 @@ static void spawn_unnoticed(struct launch* launch) {
   free(stack);
 }
 
+static bool transfer(char* bytes, size_t count, bool outward, int patience_seconds);
+
 void start_helper(int rank, const char* identity) {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
@@ -105,6 +109,8 @@ void start_helper(int rank, const char* identity) {
   free(launch.environment);
   close(ends[1]);
   channel = ends[0];
+  pid_t told = 0;
+  if (transfer((char*)&told, sizeof told, false, PATIENCE_SECONDS)) helper = told;
   if (launch.error != 0 && rank == 0)
     say("cannot run %s, so there will be no report; %s", program,
         launch.error == EAGAIN ? "raise the limit on processes" : "put hwtap on PATH");
@@ -122,6 +128,9 @@ static bool transfer(char* bytes, size_t count, bool outward, int patience_secon
       bytes += moved;
       count -= (size_t)moved;
     } else if (moved == 0 || errno != EINTR || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
+      /* A helper that does not answer would keep the rank's output open, and the launcher waits for that. Its
+       * end of the socket is still there, so the pid is still its own. */
+      if (moved < 0 && (errno == EAGAIN || errno == EINTR) && helper > 0) kill(helper, SIGKILL);
       give_up();
     }
   }

@@ -10,7 +10,7 @@
 
 #include "tally.h"
 
-enum { SLOT_BYTES = 4096, START_ROUNDS = 5, BATCH_BYTES = 4 << 20, PATIENCE_SECONDS = 20 };
+enum { SLOT_BYTES = 4096, START_ROUNDS = 5, BATCH_BYTES = 4 << 20 };
 
 static bool running;
 static word world, node, leaders;
@@ -135,7 +135,7 @@ static void finish_job(void) {
   if (node_rank == 0) gather_summaries();
   /* The node's first helper reads the others' engines until now. */
   mpi.barrier(node);
-  end_helper(rank == 0 ? 10 * PATIENCE_SECONDS : 3);
+  end_helper(rank == 0 ? 10 * PATIENCE_SECONDS : 5);
   free(slots);
   mpi.comm_free(&leaders);
   mpi.comm_free(&node);

@@ -67,7 +67,7 @@ void note_fate(enum ledger_fate fate, int abort_code) {
 /* Slurm answers MPI_Abort by killing every process of the job at once, the helpers too. */
 void await_report_of_abort(void) {
   const int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + 3000000000;
-  while (ledger != NULL && LEDGER_LOAD(ledger->fate) == LEDGER_ABORTED && LEDGER_LOAD(ledger->is_watched) &&
+  while (ledger != NULL && LEDGER_LOAD(ledger->fate) >= LEDGER_ABORTED && LEDGER_LOAD(ledger->is_watched) &&
          !LEDGER_LOAD(ledger->abort_is_reported) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
     nanosleep(&(struct timespec){0, 1000000}, NULL);
 }

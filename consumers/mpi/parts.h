@@ -195,6 +195,7 @@ void start_regions(const char* marks_directory);
 void take_pcontrol(int level, word name, word most_bytes, const void* caller, bool has_length);
 
 /* helper.c. After a failure, the helper is gone for good, and each of these returns at once. */
+enum { PATIENCE_SECONDS = 20 };
 void start_helper(int rank, const char* identity);
 void send_to_helper(const void* bytes, size_t count);
 char* receive_from_helper(int patience_seconds, size_t* count); /* to be freed; NULL for nothing */

@@ -2,7 +2,8 @@
  *
  *   steps, and work, sleep and leak: for each step, in milliseconds of CPU time, milliseconds, and KiB
  *   odd: the rank that has odd_work, odd_sleep and odd_leak instead
- *   abort, signal, exit and hog: what the odd rank does after the last step. It hogs so many MiB
+ *   abort, signal, exit, send and hog: what the odd rank does after the last step. It sends to the rank of
+ *   that number, and hogs so many MiB
  *   hang: after the last step the odd rank sleeps for ever, and the others wait for it in MPI_Recv
  *
  * Each rank prints the time that it measured around its calls, unless it does not get so far. */
@@ -42,6 +43,7 @@ static void end_oddly(void) {
   if (setting("", "abort", 0) != 0) MPI_Abort(MPI_COMM_WORLD, (int)setting("", "abort", 0));
   if (setting("", "signal", 0) != 0) (void)raise((int)setting("", "signal", 0));
   if (setting("", "exit", 0) != 0) _exit((int)setting("", "exit", 0));
+  if (setting("", "send", 0) != 0) MPI_Send("", 1, MPI_CHAR, (int)setting("", "send", 0), 0, MPI_COMM_WORLD);
   for (long mib = 0; mib < setting("", "hog", 0); ++mib) take_memory(1 << 20);
   if (setting("", "hang", 0) != 0) (void)!write(STDOUT_FILENO, "hanging\n", 8);
   while (setting("", "hang", 0) != 0) pause();

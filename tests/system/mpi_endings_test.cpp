@@ -22,7 +22,8 @@ TEST_P(Mpi, AnAbortACrashAndAnExitAreToldOnceWithWhereTheOthersWere) {
     const Words program{job_, "steps=3", "sleep=20", "odd=1", one.argument, "hang=1"};
     const Outcome outcome =
         run(mpirun() + hwtap(on_root() + Words{"--record", scratch_ / one.how}) + program);
-    EXPECT_NE(outcome.status, 0);
+    // Hydra may mix in the SIGKILL with which it ends the other rank.
+    EXPECT_THAT(outcome.status % 128, testing::AnyOf(one.code, GetParam() == "mpich" ? SIGKILL : one.code));
     EXPECT_THAT(outcome.err, ContainsRegex("Rank 1 on [^ ]+ ended first, after [^:]+: it " + one.words));
     EXPECT_EQ(outcome.err.find("ended first"), outcome.err.rfind("ended first"));
     EXPECT_TRUE(leaves_nothing());
@@ -39,6 +40,24 @@ TEST_P(Mpi, AnAbortACrashAndAnExitAreToldOnceWithWhereTheOthersWere) {
         EXPECT_THAT(job["ranks"][0]["call"], testing::AnyOf("MPI_Recv", "MPI_Allreduce"));
     }
   }
+}
+
+TEST_P(Mpi, AFatalErrorIsPutDownToItsRankAndCall) {
+  compile("mpicc", {kMpiSources + "steps.c"});
+  EXPECT_NE(run(mpirun() + hwtap(on_root()) + Words{job_, "odd=1", "send=99", "hang=1"}).status, 0);
+  ASSERT_TRUE(eventually([&] { return report()["ending"]["how"] == "mpi_error"; })) << report()["ending"];
+  EXPECT_THAT(report()["ending"]["text"], ContainsRegex("Rank 1 .* an error in MPI_Send was fatal"));
+}
+
+TEST_P(Mpi, NoRankIsBlamedWhenAllTasksAreKilled) {
+  compile("mpicc", {kMpiSources + "steps.c"});
+  const std::string tasks = scratch_ / "tasks";
+  Process job(mpirun() + Words{"sh", "-c", "echo $$ >>" + tasks + "; exec \"$@\"", "sh"} + hwtap(on_root()) +
+              Words{job_, "odd=1", "hang=1"});
+  ASSERT_EQ(job.line(), "hanging");
+  run({"sh", "-c", "kill -KILL $(cat " + tasks + ')'});
+  ASSERT_TRUE(eventually([&] { return report()["ending"]["how"] != "unseen"; }));
+  EXPECT_EQ(json({report()["ending"]["how"], report()["ending"].contains("rank")}), json({"killed", false}));
 }
 
 TEST_P(Mpi, AJobOfThreeNodesThatAbortsHasThemAllWithNoOption) {

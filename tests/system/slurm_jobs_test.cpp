@@ -110,14 +110,27 @@ TEST_F(SlurmJob, OfLammpsNamesRanksOnOneCpuAndTooManyThreadsAndALeak) {
   EXPECT_THAT(findings_of(job), ElementsAre("memory_growth [1]")) << job["findings"];
 }
 
+TEST_F(SlurmJob, EndsThoughAHelperIsStoppedAndNamesItsNode) {
+  if (!start()) return;
+  compile("job.c", {"-I" SOURCE_DIR "/consumers/api", "-L" BUILD_DIR "/lib", "-lhwtap", "-o", work_ / "job"});
+  // The helper's arguments begin with its rank. This Slurm's processes are alone in their pid namespace.
+  const Outcome outcome = as_user(
+      "timeout 100 srun -N2 -n2 -c2 hwtap mpi ./job '[ $RANK = 0 ] || pkill -STOP -f \"mpi-helpe[r] 1 \"'");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("n2: It is left out"));
+}
+
 TEST_F(SlurmJob, ThatEndsBadlyHasItsReportThoughSlurmKillsAllOfAStep) {
   if (!start({"--cgroups"})) return;
   compile("steps.c", {"-o", work_ / "steps"});
   const std::string job =
-      "srun -N2 -n2 --cpu-bind=none --mem=200 hwtap mpi --json job.json ./steps steps=2 sleep=50 odd=1 "
+      "srun -N2 -n2 -c2 --kill-on-bad-exit --mem=200 hwtap mpi --json job.json ./steps steps=2 sleep=50 "
+      "odd=1 "
       "hang=1 ";
-  for (const auto& [argument, how] :
-       {std::pair("abort=3", "abort"), {"signal=11", "signal"}, {"hog=1000", "out_of_memory"}}) {
+  for (const auto& [argument, how] : {std::pair("abort=3", "abort"),
+                                      {"signal=11", "signal"},
+                                      {"send=99", "mpi_error"},
+                                      {"hog=1000", "out_of_memory"}}) {
     EXPECT_THAT(as_user(job + argument).err, HasSubstr("Rank 1 on n2 ended first")) << how;
     json report = json_in("job.json");
     EXPECT_EQ(json({report["ending"]["how"], report["ending"]["rank"], report["ranks"][0]["call"]}),

@@ -15,11 +15,14 @@ constexpr std::int64_t kAsGoodAsFirstNs = 250'000'000;
 int suspicion_of(const JobEnding::First& end) {
   const RankState& state = end.state;
   if (state.fate == Fate::aborted) return 7;
+  // A rank whose peer has died may fail too.
+  if (state.fate == Fate::failed) return 2;
+  if (state.fate == Fate::swept && !end.lacked_memory) return -1;
   if (end.lacked_memory) return 6;
   if (state.fate == Fate::signalled && state.code != SIGTERM && state.code != SIGKILL)
     return state.call.empty() ? 5 : 4;
   if (state.fate == Fate::exited && state.call.empty()) return 3;
-  return state.fate == Fate::signalled && state.code == SIGKILL ? 1 : 0;
+  return state.fate == Fate::signalled && state.code == SIGKILL ? 3 : 0;
 }
 
 bool has_lost_tasks(const Summary& node) {
@@ -38,8 +41,8 @@ void EndingFold::add(const Summary& node) {
     return rank.account ? rank.account->max_rss_bytes : 0;
   };
   for (const RankSummary& rank : node.ranks) {
-    const bool may_be =
-        rank.last.fate == Fate::vanished || (rank.last.fate == Fate::signalled && rank.last.code == SIGKILL);
+    const bool may_be = rank.last.fate == Fate::vanished || rank.last.fate == Fate::swept ||
+                        (rank.last.fate == Fate::signalled && rank.last.code == SIGKILL);
     if (may_be && (victim == nullptr || bytes_of(rank) > bytes_of(*victim))) victim = &rank;
   }
   if (!has_lost_tasks(node)) victim = nullptr;

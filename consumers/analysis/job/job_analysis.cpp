@@ -22,6 +22,15 @@ Limit limit_of_job(const RankSplit& mean, const RankSplit& slowest) {
   return mean.blocked > mean.computing ? Limit::blocked : Limit::cpu;
 }
 
+// Binding is the better advice where it explains the same wait as too many threads do. A stranger also pushes
+// unbound ranks together, so it comes before both.
+double weight_of(const Finding& finding) {
+  const FindingKind kind = finding.kind;
+  return finding.seconds * (kind == FindingKind::other_processes ? 2
+                            : kind == FindingKind::binding       ? 1.2
+                                                                 : 1);
+}
+
 // The finding that says most about this limit.
 std::optional<JobFinding> cause_of(Limit limit, const std::vector<JobFinding>& findings) {
   const JobFinding* best = nullptr;
@@ -30,12 +39,7 @@ std::optional<JobFinding> cause_of(Limit limit, const std::vector<JobFinding>& f
                               ? (one.form == Form::on_ranks || one.form == Form::on_node) &&
                                     (is_of_waiting(one.finding) || one.finding.kind == FindingKind::steal)
                               : one.form == Form::imbalance || one.form == Form::held_up;
-    // Binding is the better advice where it explains the same wait as too many threads do.
-    const double weight = one.finding.kind == FindingKind::binding ? 1.2 : 1;
-    if (explains && (best == nullptr ||
-                     weight * one.finding.seconds >
-                         (best->finding.kind == FindingKind::binding ? 1.2 : 1) * best->finding.seconds))
-      best = &one;
+    if (explains && (best == nullptr || weight_of(one.finding) > weight_of(best->finding))) best = &one;
   }
   return best == nullptr ? std::nullopt : std::optional(*best);
 }
@@ -67,10 +71,12 @@ std::vector<JobFinding> JobAnalysis::findings() const {
   };
   append(odd_nodes_.findings());
   append(balance_.findings(totals_));
-  const bool is_explained = std::ranges::count(found, Form::held_up, &JobFinding::form) > 0;
-  if (const auto late = odd_nodes_.straggler(totals_.seconds());
-      late && !is_explained && RankBalance::can_judge(totals_))
+  const auto has = [&](Form form) { return std::ranges::count(found, form, &JobFinding::form) > 0; };
+  std::optional<JobFinding> late = odd_nodes_.straggler(totals_.seconds());
+  if (late && !has(Form::held_up) && RankBalance::can_judge(totals_)) {
+    late->is_of_imbalance = has(Form::imbalance);
     found.push_back(*late);
+  }
   return found;
 }
 

@@ -167,6 +167,8 @@ void detach() {
 }
 
 void help(const RankIdentity& self, const Options& options) {
+  const pid_t pid = getpid();
+  send(STDIN_FILENO, &pid, sizeof pid, MSG_NOSIGNAL);
   std::vector<LocalRank> ranks;
   std::set<unsigned> cpus;
   std::size_t own = 0;

@@ -28,7 +28,7 @@ enum {
   LEDGER_SIZE_BUCKETS = 33
 };
 
-enum ledger_fate { LEDGER_RUNNING, LEDGER_FINALIZED, LEDGER_ABORTED };
+enum ledger_fate { LEDGER_RUNNING, LEDGER_FINALIZED, LEDGER_ABORTED, LEDGER_FAILED };
 enum ledger_bytes { LEDGER_NO_BYTES, LEDGER_BYTES_MOVED, LEDGER_BYTES_AT_MOST };
 
 /* Functions count from 1. */
@@ -63,6 +63,7 @@ struct ledger {
   uint64_t ended;         /* the tick of its fate */
   uint32_t fate;          /* a ledger_fate, stored after `ended` and `abort_code` */
   int32_t abort_code;
+  uint64_t error_began; /* the tick at which MPICH began to handle an error, or 0 once it has returned */
 
   /* The only two that the helper writes. */
   uint32_t is_watched;

@@ -166,6 +166,8 @@ model::RankState LedgerReader::state(std::uint64_t now_ticks, bool with_function
   if (fate == LEDGER_FINALIZED) {
     state.fate = Fate::finalized;
     state.calls -= state.calls > 0;  // MPI_Finalize is not one of the rank's calls
+  } else if (fate == LEDGER_FAILED) {
+    state.fate = Fate::failed;
   } else if (fate != LEDGER_RUNNING) {
     state.fate = Fate::aborted;
     state.code = own.abort_code;
@@ -173,6 +175,12 @@ model::RankState LedgerReader::state(std::uint64_t now_ticks, bool with_function
     state.in_call_ns = 0;
   }
   return state;
+}
+
+// An error handler that is left by an exception leaves its tick behind, but later calls then begin after it.
+bool LedgerReader::died_in_error() const {
+  const std::uint64_t began = LEDGER_LOAD(ledger_->error_began);
+  return began != 0 && LEDGER_LOAD(ledger_->threads[0].entered) <= began;
 }
 
 std::map<std::vector<std::string>, std::vector<model::MpiFunction>> LedgerReader::functions_in_regions()

@@ -19,7 +19,10 @@ class LedgerReader {
 
   explicit operator bool() const { return ledger_ != nullptr; }
   bool has_fate() const { return __atomic_load_n(&ledger_->fate, __ATOMIC_ACQUIRE) != LEDGER_RUNNING; }
-  bool has_aborted() const { return LEDGER_LOAD(ledger_->fate) == LEDGER_ABORTED; }
+  bool has_aborted() const { return LEDGER_LOAD(ledger_->fate) >= LEDGER_ABORTED; }
+
+  // For a rank that has gone: whether it never came back from the handling of an error in its last call.
+  bool died_in_error() const;
 
   // The rank's state as of that tick, or as of its own end. With `with_functions`, it has what was added to
   // them since the last such call.

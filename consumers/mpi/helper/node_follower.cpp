@@ -79,14 +79,15 @@ NodeFollower::NodeFollower(const Options& options, std::set<unsigned> cpus, cons
   move_off_the_ranks(cpus_, cpus_of_launcher(static_cast<pid_t>(first.pid)));
   try {
     // A recording needs its timeline. Otherwise the job's own engine rests between the job's edges.
-    survey_engine(engine_.emplace(
-        options.engine, launch::EngineUse{.wants_details = options.patterns.empty() &&
-                                                           (options.json_path || options.record_directory),
-                                          .resting_period = options.record_directory ? nullptr : "1s"}));
+    const launch::EngineUse use{
+        .wants_details = options.patterns.empty() && (options.json_path || options.record_directory),
+        .resting_period = options.record_directory ? nullptr : "1s"};
+    engines_messages_.around([&] { survey_engine(engine_.emplace(options.engine, use)); });
   } catch (const std::exception& error) {
     if (engine_ && engine_->is_private()) engine_.reset();
     notes_.push_back(std::string("It has no engine: ") + error.what() + '.');
   }
+  engines_messages_.pass_on();
 }
 
 // A named engine that is missing may yet start. No other engine may stand in for a private one that failed.
@@ -277,6 +278,7 @@ std::string NodeFollower::summary_so_far() {
 
 std::string NodeFollower::finish(const std::vector<std::string>& totals) {
   model::End end = end_now();
+  engines_messages_.pass_on();
   end.follower_cpu_ns = stream::cpu_time_ns(RUSAGE_SELF) - cpu_before_ns_;
   if (overhead_) end.overhead = overhead_->so_far();
   // The children that have been reaped so far are those that saved the report.

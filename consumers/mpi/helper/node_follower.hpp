@@ -3,6 +3,7 @@
 
 #include "consumers/analysis/follower.hpp"
 #include "consumers/mpi/helper/gpus.hpp"
+#include "consumers/mpi/helper/held_messages.hpp"
 #include "consumers/mpi/helper/helper.hpp"
 #include "consumers/mpi/helper/late_names.hpp"
 #include "consumers/mpi/helper/rank_watch.hpp"
@@ -61,6 +62,7 @@ class NodeFollower {
   const RankIdentity& first_;
   std::set<unsigned> usable_cpus_;
   RankWatch& watch_;
+  HeldMessages engines_messages_;
   std::optional<launch::EngineConnection> engine_;
   std::vector<std::string> notes_;
   Gpus nvidia_;

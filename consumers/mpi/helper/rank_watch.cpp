@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <thread>
 
 #include "consumers/stream/process.hpp"
 
@@ -32,6 +33,14 @@ std::optional<int> wait_status_in(std::string_view stat) {
   const std::vector<std::int64_t> numbers =
       stream::numbers_in(stat.substr(std::min(stat.rfind(' '), stat.size())));
   return numbers.empty() ? std::nullopt : std::optional(static_cast<int>(numbers[0]));
+}
+
+// A launcher's SIGKILL takes the keeper too, though perhaps a moment later.
+bool outlives(pid_t keeper, bool after_a_moment) {
+  if (after_a_moment) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  const std::optional<stream::TaskStat> stat =
+      stream::parse_stat(stream::kernel_text(stream::proc_path(keeper, "stat")));
+  return stat && !stat->has_ended();
 }
 
 }  // namespace
@@ -64,7 +73,7 @@ std::vector<int> RankWatch::descriptors() const {
   return all;
 }
 
-bool RankWatch::notice_end(Watched& rank) {
+bool RankWatch::notice_end(Watched& rank, bool& may_linger) {
   const std::string text = rank.stat_file.read();
   const std::optional<stream::TaskStat> stat = stream::parse_stat(text);
   if (!rank.handle && stat && !(stat->has_ended() && stat->threads <= 1)) return false;
@@ -72,10 +81,14 @@ bool RankWatch::notice_end(Watched& rank) {
   rank.wait_status = stat && stat->has_ended() ? wait_status_in(text) : kept_wait_status(rank.handle.get());
   if (rank.ledger.has_fate()) return false;
   const int how = rank.wait_status.value_or(SIGKILL);
-  // A launcher's SIGKILL takes the keeper too, and then the rank is no zombie of its.
-  const bool is_kept = rank.keeper && stat && stat->parent == rank.keeper_pid;
   const int signal = WIFSIGNALED(how) ? WTERMSIG(how) : 0;
-  has_cause_ |= signal == SIGKILL ? is_kept : signal != SIGTERM && signal != SIGINT && signal != SIGHUP;
+  rank.was_swept =
+      signal == SIGKILL && rank.keeper && !outlives(rank.keeper_pid, std::exchange(may_linger, false));
+  // Only with an error's own ways to end does that count as the cause.
+  rank.has_failed = rank.ledger.died_in_error() && (signal == 0 || signal == SIGKILL || signal == SIGABRT);
+  const bool is_from_outside = signal == SIGKILL ? rank.was_swept || !rank.keeper
+                                                 : signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+  has_cause_ |= rank.has_failed || !is_from_outside;
   if (!status_ && rank.wait_status) status_ = WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
   return true;
 }
@@ -87,10 +100,12 @@ bool RankWatch::notice_ends() {
     handles.push_back({rank.gone_ticks == 0 ? rank.handle.get() : -1, POLLIN});
   poll(handles.data(), handles.size(), 0);
   bool has_news = false;
+  bool may_linger = true;
   for (std::size_t i = 0; i < ranks_.size(); ++i) {
     Watched& rank = ranks_[i];
     if (!rank.has_aborted && rank.ledger.has_aborted()) has_news = has_cause_ = rank.has_aborted = true;
-    if (rank.gone_ticks == 0 && (!rank.handle || handles[i].revents != 0)) has_news |= notice_end(rank);
+    if (rank.gone_ticks == 0 && (!rank.handle || handles[i].revents != 0))
+      has_news |= notice_end(rank, may_linger);
   }
   return has_news;
 }
@@ -124,6 +139,8 @@ void RankWatch::tell(stream::Sink& sink, bool with_functions) {
       const int how = rank.wait_status.value_or(0);
       state.fate = !rank.wait_status ? Fate::vanished : WIFSIGNALED(how) ? Fate::signalled : Fate::exited;
       state.code = WIFSIGNALED(how) ? WTERMSIG(how) : WEXITSTATUS(how);
+      if (rank.was_swept) state.fate = Fate::swept;
+      if (rank.has_failed) state.fate = Fate::failed;
     }
     sink.rank_state(state);
   }

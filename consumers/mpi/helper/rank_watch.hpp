@@ -20,7 +20,7 @@ class RankWatch {
   // Each becomes readable when a rank has gone.
   std::vector<int> descriptors() const;
 
-  // Returns whether a rank has newly gone, or called MPI_Abort.
+  // Returns whether a rank has newly gone, or has begun to abort the job.
   bool notice_ends();
   bool have_all_gone() const;
   bool have_all_finalized() const;
@@ -57,10 +57,12 @@ class RankWatch {
     std::uint64_t gone_ticks = 0;
     std::optional<int> wait_status;
     bool has_aborted = false;
+    bool has_failed = false;
+    bool was_swept = false;
     bool is_told = false;  // its end
   };
 
-  bool notice_end(Watched& rank);
+  bool notice_end(Watched& rank, bool& may_linger);
 
   std::uint64_t key_;
   std::vector<Watched> ranks_;

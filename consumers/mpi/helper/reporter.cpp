@@ -1,5 +1,6 @@
 #include "consumers/mpi/helper/reporter.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -66,6 +67,13 @@ Path stem_of_parts(const Options& options, bool beside_json) {
   if (!beside_json || !options.json_path) return Path(options.record_directory.value_or(".")) / ".hwtap";
   const Path json = resolved(*options.json_path);
   return json.parent_path() / ('.' + json.filename().native().substr(0, 200) + ".hwtap");
+}
+
+// Once a bad end has been told, there is no more to say. A launcher waits for whatever holds its ranks'
+// output, and Hydra then takes the ranks that it has killed meanwhile into the job's exit status.
+void let_go_of_streams() {
+  const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere.get(), fd);
 }
 
 }  // namespace
@@ -172,6 +180,8 @@ void Reporter::meet_and_print(const std::string& summary, Stage stage, bool has_
   if (!can_replace_json_) parts_.remove();
   if (can_replace_json_) parts_.claim(kPrinted);
   deliver(job, is_shared || self_.node == 0, false);
+  // Slurm drops what a task wrote just before its end.
+  std::this_thread::sleep_for(150ms);
 }
 
 // In a child, so that a file system that hangs does not stop this helper.
@@ -180,7 +190,7 @@ void Reporter::start_saver(const std::function<void()>& save) {
   saver_ = std::max(child, 0);
   if (child != 0) return;
   for (const int fd : open_descriptors()) {
-    if (fd != STDERR_FILENO) close(fd);
+    if (fd != STDOUT_FILENO && fd != STDERR_FILENO) close(fd);
   }
   reserve_standard_descriptors();
   try {
@@ -224,6 +234,7 @@ std::int64_t Reporter::save_if_due(const Snapshot& snapshot) {
       stage_ = Stage::alarmed;
       stop_saving();
       start_saver([&] { save(snapshot(), stage_, false); });
+      let_go_of_streams();
     }
   }
   const bool is_free = reap_saver();
@@ -249,6 +260,7 @@ void Reporter::raise_alarm(const Snapshot& snapshot, bool has_cause) {
             : save(snapshot(), stage_, speaks_for_job(has_cause));
   });
   stop_saving();
+  let_go_of_streams();
 }
 
 // The file comes first, since nobody may be reading the ranks' output any more.
@@ -277,6 +289,7 @@ void Reporter::report_bad_end(const std::string& summary, bool has_cause) {
     if (speaks_for_job(has_cause) || parts_.count(Stage::ended) >= self_.job.nodes)
       save(summary, Stage::ended, true);
   });
+  let_go_of_streams();
   // The keepers let go by themselves, and a large job takes a while to merge.
   if (saver_ != 0) waitpid(std::exchange(saver_, 0), nullptr, 0);
 }

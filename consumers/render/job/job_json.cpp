@@ -68,8 +68,8 @@ void add_ending(JsonWriter& json, const std::optional<JobEnding>& ending, const 
   if (const std::optional<JobEnding::First>& first = ending->first) {
     const RankState& state = first->state;
     json.add("how", first->lacked_memory ? "out_of_memory" : fate_name(state.fate));
-    json.add("rank", first->rank).add("host", first->host).add("seconds", seconds_of(state.age_ns));
-    json.add("code", state.fate == RankState::Fate::vanished ? kNoNumber : state.code);
+    json.add("seconds", seconds_of(state.age_ns)).add("code", code_of(state));
+    if (first->is_to_blame()) json.add("rank", first->rank).add("host", first->host);
   } else {
     json.add("how", fate_name(RankState::Fate::running));
   }

@@ -60,6 +60,10 @@ Section verdict_section(const JobVerdict& verdict, const JobTotals& job) {
                   readable(mpi.mean(), "seconds"), 100 * mpi.total / job.whole.rank_seconds.total,
                   mpi.max > job.whole.rank_seconds.max ? ", summed over a rank's threads" : "",
                   readable(mpi.min, "seconds"), mpi.min_at, readable(mpi.max, "seconds"), mpi.max_at));
+  if (verdict.split &&
+      (job.whole.rank_seconds.mean() - job.whole.outside_seconds.mean()) - verdict.split->mpi >=
+          0.05 * job.seconds())
+    section.sentences.back() += " The split counts some of that as waiting for a CPU, or as I/O.";
   return section;
 }
 

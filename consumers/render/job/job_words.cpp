@@ -26,7 +26,7 @@ std::string imbalance_text(const JobFinding& one) {
                       : split.blocked > late.seconds / 2 ? ", most of it asleep"
                                                          : "";
   return fmt::format(
-      "The others waited for {}, which had more to do{}: {}{} outside MPI{}, against a mean of {}. Sharing "
+      "The others waited for {}, which had more to do{}: {}{} of work{}, against a mean of {}. Sharing "
       "that "
       "evenly would win up to {} ({:.0f} % of the job).",
       place_text(one), late.region.empty() ? "" : " in " + quote(join(late.region, "/")),
@@ -116,8 +116,14 @@ std::string signal_text(int number) {
 
 std::string first_end_text(const JobEnding::First& first) {
   const RankState& state = first.state;
+  if (!first.is_to_blame()) {
+    return "The job ended badly after " + time_text(seconds_of(state.age_ns)) +
+           ": its tasks were killed by SIGKILL, and no rank was seen to end before that.";
+  }
   std::string how = "the kernel did not say how";
   if (state.fate == Fate::aborted) how = fmt::format("it called MPI_Abort with code {}", state.code);
+  if (state.fate == Fate::failed)
+    how = "an error in " + (state.call.empty() ? "MPI" : escaped_name(state.call)) + " was fatal";
   if (state.fate == Fate::exited)
     how = fmt::format("it exited with status {}, without MPI_Finalize", state.code);
   if (state.fate == Fate::signalled) how = "it was killed by " + signal_text(state.code);
@@ -159,8 +165,9 @@ std::string job_finding_text(const JobFinding& finding) {
   if (finding.form == Form::straggler) {
     return fmt::format(
         "The job waited for {}: ranks there spent as little as {:.0f} % of their time in MPI, and those of a "
-        "usual node {:.0f} %. If their work is the same, the machine is slower.",
-        hosts_text(finding.hosts), 100 * finding.mpi_share, 100 * finding.others_mpi_share);
+        "usual node {:.0f} %.{}",
+        hosts_text(finding.hosts), 100 * finding.mpi_share, 100 * finding.others_mpi_share,
+        finding.is_of_imbalance ? " That is the imbalance, seen by node." : "");
   }
   if (finding.form == Form::in_all)
     return fmt::format("In all, {} of {} nodes had a finding of the kind {}.", finding.hosts.count,
@@ -220,7 +227,7 @@ std::vector<std::string> ending_sentences(const JobEnding& ending, const JobTota
 }
 
 const char* fate_name(Fate fate) {
-  return std::array{"unseen", "finalize", "abort", "exit", "signal", "unknown"}.at(
+  return std::array{"unseen", "finalize", "abort", "exit", "signal", "unknown", "mpi_error", "killed"}.at(
       static_cast<std::size_t>(fate));
 }
 

@@ -52,6 +52,11 @@ JsonWriter& add_ranks(JsonWriter& json, const RankSet& ranks) {
   return json.end().add("rank_count", ranks.count());
 }
 
+double code_of(const RankState& state) {
+  using enum RankState::Fate;
+  return state.fate == running || state.fate == vanished || state.fate == failed ? kNoNumber : state.code;
+}
+
 void write_jobs_rank(JsonWriter& json, const RankSummary& rank, const Summary& node, bool in_full) {
   const RankState& last = rank.last;
   begin_rank(json, rank, node).add("outside_mpi_seconds", rank.outside_seconds());
@@ -61,8 +66,7 @@ void write_jobs_rank(JsonWriter& json, const RankSummary& rank, const Summary& n
   });
   json.add("ended", fate_name(last.fate));
   if (last.fate != RankState::Fate::finalized) {
-    const bool has_code = last.fate != RankState::Fate::running && last.fate != RankState::Fate::vanished;
-    json.add("code", has_code ? last.code : kNoNumber).key("call");
+    json.add("code", code_of(last)).key("call");
     last.call.empty() ? json.null() : json.value(escaped_name(last.call));
     json.add("call_seconds", last.call.empty() ? kNoNumber : seconds_of(last.in_call_ns));
   }

@@ -11,6 +11,9 @@ using namespace model;
 // With `in_full`, it has the rank's own functions too.
 void write_jobs_rank(JsonWriter& json, const RankSummary& rank, const Summary& node, bool in_full);
 
+// The code, status or signal with which a rank ended, if there is one.
+double code_of(const RankState& state);
+
 JsonWriter& add_spread(JsonWriter& json, std::string_view key, const Spread& spread);
 JsonWriter& add_split(JsonWriter& json, const std::optional<RankSplit>& split);
 JsonWriter& add_mpi_functions(JsonWriter& json, const ScopeTotals& scope);

@@ -57,7 +57,10 @@ std::string fate_words(const RankRow& row) {
       return fmt::format("aborted with code {}", row.code);
     case RankState::Fate::exited:
       return fmt::format("exited with status {}", row.code);
+    case RankState::Fate::failed:
+      return "ended by an error";
     case RankState::Fate::signalled:
+    case RankState::Fate::swept:
       return fmt::format("killed by signal {}", row.code);
     default:
       return "vanished";

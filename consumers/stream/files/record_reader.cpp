@@ -104,7 +104,7 @@ void RecordReader::read_record(std::uint64_t type, Decoder in) {
       return sink_.rank(decoded<Rank>(in));
     case RecordKind::rank_state: {
       const auto state = decoded<RankState>(in);
-      require(state.fate <= RankState::Fate::vanished && state.call.size() <= kLongestHost,
+      require(state.fate <= RankState::Fate::swept && state.call.size() <= kLongestHost,
               "a rank's state is out of range");
       return sink_.rank_state(state);
     }
