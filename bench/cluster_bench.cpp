@@ -43,7 +43,7 @@ void lammps_on_every_cpu(benchmark::State& state, bool with_json) {
   const std::string input = scratch.write(
       "in.melt",
       "lattice fcc 0.8442\nregion box block 0 20 0 20 0 20\ncreate_box 1 box\ncreate_atoms 1 box\nmass 1 1\n"
-      "velocity all create 1.44 1\npair_style lj/cut 2.5\npair_coeff 1 1 1 1\nfix move all nve\nrun 250\n");
+      "velocity all create 1.44 1\npair_style lj/cut 2.5\npair_coeff 1 1 1 1\nfix move all nve\nrun 600\n");
   const auto loop_seconds = [&](bool is_watched) {
     test::Words words{"mpirun.openmpi", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to",
                       "hwthread"};
@@ -68,8 +68,8 @@ void lammps_on_every_cpu(benchmark::State& state, bool with_json) {
   state.counters["ratio_at_least"] = quantile(ratios, 0.5 - margin);
   state.counters["ratio_at_most"] = quantile(ratios, 0.5 + margin);
 }
-BENCHMARK_CAPTURE(lammps_on_every_cpu, plain, false)->Iterations(60);
-BENCHMARK_CAPTURE(lammps_on_every_cpu, json, true)->Iterations(60);
+BENCHMARK_CAPTURE(lammps_on_every_cpu, plain, false)->Iterations(40);
+BENCHMARK_CAPTURE(lammps_on_every_cpu, json, true)->Iterations(40);
 
 // Floor: node_exporter with the same five sources, as it comes, which is only a few rows of vmstat.
 void cpu_for_a_scrape(benchmark::State& state, bool gzip) {

@@ -10,6 +10,7 @@ namespace {
 // The pause between looks is this part of the run's age, within these bounds.
 constexpr std::int64_t kAgeParts = 5;
 constexpr std::int64_t kShortestLookPauseNs = 10'000'000;
+constexpr std::int64_t kShortestLookPauseOfRanksNs = 100'000'000;
 constexpr std::int64_t kLongestLookPauseNs = 500'000'000;
 
 // An intruder must be met twice to be named, and a process that another reaps is lost since its last look.
@@ -45,6 +46,10 @@ AccountFeed::AccountFeed(AccountTarget target, Cpus launchers_cpus, Sink& sink)
   groups_.add(cgroups_of(target_.parent == nullptr ? target_.root : 0));
 }
 
+std::int64_t AccountFeed::shortest_pause_ns() const {
+  return is_of_ranks() ? kShortestLookPauseOfRanksNs : kShortestLookPauseNs;
+}
+
 void AccountFeed::look_at_tree(std::int64_t now_ns, bool is_edge) {
   if (!has_own_proc_) return;
   for (const ThreadStep& step : tree_.look(now_ns, is_edge)) {
@@ -58,7 +63,7 @@ std::int64_t AccountFeed::start() {
   look_budget_.spend([&] { look_at_tree(now_ns, true); });
   // A command waits for its start, where a process that was running goes on from the baseline.
   start_ns_ = recorded_ns_ = target_.parent == nullptr ? now_ns : monotonic_ns();
-  next_look_ns_ = start_ns_ + kShortestLookPauseNs;
+  next_look_ns_ = start_ns_ + shortest_pause_ns();
   Usage first{.begin_ns = start_ns_, .end_ns = start_ns_};
   tree_.describe(first);
   if (metrics_) held_.push_back({start_ns_, kShortestLookPauseNs, std::move(first)});
@@ -130,7 +135,7 @@ void AccountFeed::look(std::int64_t now_ns, bool is_last, bool must_inspect) {
 
   const bool is_watchful = !usage.intrusions.empty() || (intruders_ && intruders_->has_harm()) ||
                            (target_.parent == nullptr && target_.ranks.empty());
-  const std::int64_t pause_ns = std::clamp((now_ns - start_ns_) / kAgeParts, kShortestLookPauseNs,
+  const std::int64_t pause_ns = std::clamp((now_ns - start_ns_) / kAgeParts, shortest_pause_ns(),
                                            is_watchful ? kWatchfulPauseNs : kLongestLookPauseNs);
   next_look_ns_ = std::max(now_ns + std::llround(static_cast<double>(pause_ns) * jitter_of(++looks_)),
                            static_cast<long long>(look_budget_.due_ns()));

@@ -53,6 +53,7 @@ class AccountFeed : public Drain {
     std::variant<Usage, ThreadUsage, RankUsage> record;
   };
 
+  std::int64_t shortest_pause_ns() const;
   void read_markers(const std::vector<ThreadId>& markers, std::int64_t now_ns);
   void look_at_tree(std::int64_t now_ns, bool is_edge);
   bool take_inspection(std::int64_t now_ns, const Usage& usage);
