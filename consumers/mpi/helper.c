@@ -127,10 +127,12 @@ static bool transfer(char* bytes, size_t count, bool outward, int patience_secon
     if (moved > 0) {
       bytes += moved;
       count -= (size_t)moved;
-    } else if (moved == 0 || errno != EINTR || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
+    } else if (moved == 0) {
+      give_up();
+    } else if (errno != EINTR || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
       /* A helper that does not answer would keep the rank's output open, and the launcher waits for that. Its
        * end of the socket is still there, so the pid is still its own. */
-      if (moved < 0 && (errno == EAGAIN || errno == EINTR) && helper > 0) kill(helper, SIGKILL);
+      if ((errno == EAGAIN || errno == EINTR) && helper > 0) kill(helper, SIGKILL);
       give_up();
     }
   }

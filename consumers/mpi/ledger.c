@@ -16,7 +16,8 @@ static const char* const kNames[FUNCTION_COUNT] = {
     [ID_comm_spawn] = "MPI_Comm_spawn",
     [ID_comm_spawn_multiple] = "MPI_Comm_spawn_multiple",
     [ID_finalize] = "MPI_Finalize"};
-_Static_assert((int)FUNCTION_COUNT <= (int)LEDGER_FUNCTIONS, "the ledger must have room for every function");
+_Static_assert(sizeof kNames / sizeof *kNames <= LEDGER_FUNCTIONS,
+               "the ledger must have room for every function");
 
 /* Returns MAP_FAILED if the ledger cannot be shared. */
 static void* map_shared(uint64_t key) {

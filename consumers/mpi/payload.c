@@ -9,23 +9,23 @@
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
 
 static const char* const kForms[FUNCTION_COUNT] = {
-#define TIMED(Name, name, form) [ID_##name] = form,
+#define TIMED(Name, name, form) [ID_##name] = (form),
 #define LARGE TIMED
 #include "timed_calls.inc"
 };
 
 /* Where each argument is that the form has a letter for, or -1. */
 struct places {
-  signed char count, type, peer, communicator, status, roots_count, roots_type, error;
+  int count, type, peer, communicator, status, roots_count, roots_type, error;
   char count_letter, type_letter, communicator_letter, roots_letter;
 };
 
 static struct places all_places[FUNCTION_COUNT];
 
-static signed char place_of(const char* form, const char* letters, char* letter) {
+static int place_of(const char* form, const char* letters, char* letter) {
   const char* found = strpbrk(form, letters);
   if (found != NULL && letter != NULL) *letter = *found;
-  return (signed char)(found == NULL ? -1 : found - form);
+  return (int)(found == NULL ? -1 : found - form);
 }
 
 __attribute__((constructor)) static void read_forms(void) {
@@ -39,7 +39,7 @@ __attribute__((constructor)) static void read_forms(void) {
     places->status = place_of(form, "s", NULL);
     places->roots_count = place_of(form, "rR", &places->roots_letter);
     places->roots_type = place_of(form, "u", NULL);
-    places->error = (signed char)strlen(form);
+    places->error = (int)strlen(form);
   }
 }
 

@@ -12,7 +12,7 @@
 #include "tally.h"
 
 /* A reading costs about a thousandth of this. */
-enum { LONG_NS = 250000 };
+static const double kLongNs = 250e3;
 
 static struct ledger_moment loaded;
 static double tick_ns;
@@ -43,7 +43,7 @@ uint64_t start_noting_stalls(void) {
   has_slept();
   cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
   read_at = ledger_ticks();
-  return (uint64_t)(LONG_NS / tick_ns);
+  return (uint64_t)(kLongNs / tick_ns);
 }
 
 uint64_t note_long_stretch(uint64_t began, bool was_outside) {
@@ -57,7 +57,7 @@ uint64_t note_long_stretch(uint64_t began, bool was_outside) {
   const int64_t length = (int64_t)(now - began);
   read_at = now;
   cpu_ns = cpu_now_ns;
-  if (lost * tick_ns > LONG_NS / 8. && length > 0) {
+  if (lost * tick_ns > kLongNs / 8 && length > 0) {
     uint64_t* sum = has_slept() ? &ledger->asleep : &ledger->preempted;
     if (was_outside) LEDGER_STORE(*sum, *sum + (uint64_t)(lost < (double)length ? lost : (double)length));
   }

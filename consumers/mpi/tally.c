@@ -45,7 +45,8 @@ struct tally* take_tally(void) {
   struct tally* tally = unused;
   if (tally != NULL) unused = tally->next_unused;
   pthread_mutex_unlock(&unused_lock);
-  if (tally == NULL && (tally = new_tally()) == NULL) return NULL;
+  if (tally == NULL) tally = new_tally();
+  if (tally == NULL) return NULL;
   /* Each thread numbers its regions in its own way. */
   free(tally->by_number);
   tally->by_number = NULL;

@@ -84,11 +84,12 @@ static inline void end_call(struct tally* tally, unsigned function, struct timin
   if (__builtin_expect(rest > tally->long_ticks, 0)) note_long_stretch(now - rest, false);
 
   struct ledger_cell* cell = tally->cells->of[function];
-  if (__builtin_expect(cell == NULL || *tally->writer_place != tally->writer ||
-                           LEDGER_LOAD(*tally->innermost_place) != tally->innermost,
-                       0) &&
-      (cell = find_cell(tally, function)) == NULL)
-    return count_in_common(tally, function, rest, bytes);
+  const bool is_at_hand = cell != NULL && *tally->writer_place == tally->writer &&
+                          LEDGER_LOAD(*tally->innermost_place) == tally->innermost;
+  if (__builtin_expect(!is_at_hand, 0)) {
+    cell = find_cell(tally, function);
+    if (cell == NULL) return count_in_common(tally, function, rest, bytes);
+  }
   LEDGER_STORE(cell->calls, cell->calls + 1);
   LEDGER_STORE(cell->ticks, cell->ticks + rest);
   if (bytes == NO_BYTES) return;

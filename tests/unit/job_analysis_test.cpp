@@ -119,6 +119,7 @@ TEST(JobAnalysis, AHogBesideARankThatOnlySpinsHarmsNothing) {
 
 TEST(JobAnalysis, RanksWithTheSameFindingAreNamedOnceWithTheWorstFigures) {
   std::vector<model::Summary> nodes;
+  nodes.reserve(100);
   for (unsigned node = 0; node < 100; ++node) {
     nodes.push_back(
         node_with("n" + std::to_string(node), {rank_that(2 * node, 5, 5), rank_that(2 * node + 1, 5, 5)},

@@ -4,12 +4,12 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include <cstring>
 #include <sstream>
 
 #include "base/device_ids.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "consumers/mpi/helper/placement.hpp"
 #include "consumers/render/job/job_report.hpp"
 #include "consumers/stream/files/job_directory.hpp"
 #include "consumers/stream/files/summary_codec.hpp"
@@ -31,35 +31,6 @@ constexpr std::int64_t kShortestStatePauseNs = 25'000'000;
 constexpr std::int64_t kLongestStatePauseNs = 250'000'000;
 constexpr std::int64_t kFunctionsPauseNs = 1'000'000'000;
 
-std::set<unsigned> cpus_of_launcher(pid_t rank) {
-  const pid_t task = own_keeper().pid != 0 ? own_keeper().pid : rank;
-  const std::optional<stream::TaskStat> stat =
-      stream::parse_stat(stream::kernel_text(stream::proc_path(task, "stat")));
-  return stream::allowed_cpus(stat ? stat->parent : rank);
-}
-
-// Those to which the ranks could have been bound. Asked for every CPU, the kernel grants those of the cpuset.
-std::set<unsigned> cpus_of_own_cpuset() {
-  stream::CpuMask before{};
-  stream::CpuMask all{};
-  std::memset(all.data(), 0xff, sizeof all);
-  sched_getaffinity(0, sizeof before, before.data());
-  sched_setaffinity(0, sizeof all, all.data());
-  std::set<unsigned> cpus = stream::allowed_cpus(0);
-  sched_setaffinity(0, sizeof before, before.data());
-  return cpus;
-}
-
-// Moves this process to the CPUs that the launcher has and no rank does, if there are any. A private engine
-// inherits them.
-void move_off_the_ranks(const std::set<unsigned>& taken, const std::set<unsigned>& launchers) {
-  std::array<cpu_set_t, 8> spare{};
-  for (const unsigned cpu : launchers) {
-    if (!taken.contains(cpu)) CPU_SET_S(cpu, sizeof spare, spare.data());
-  }
-  sched_setaffinity(0, sizeof spare, spare.data());
-}
-
 std::optional<Gpu> gpu_of(const shm::Metric& metric) {
   if (metric.device.kind != shm::DeviceKind::gpu) return std::nullopt;
   return Gpu{bare_uuid(shm::label_of(metric, "uuid")), std::string(shm::label_of(metric, "pci"))};
@@ -76,7 +47,7 @@ NodeFollower::NodeFollower(const Options& options, std::set<unsigned> cpus, cons
       watch_(watch),
       follower_(options.patterns),
       named_(sinks_, options.record_directory ? kLongestUnrecordedNs : model::kLatestNs) {
-  move_off_the_ranks(cpus_, cpus_of_launcher(static_cast<pid_t>(first.pid)));
+  move_off_the_ranks(cpus_, static_cast<pid_t>(first.pid));
   try {
     // A recording needs its timeline. Otherwise the job's own engine rests between the job's edges.
     const launch::EngineUse use{

@@ -212,6 +212,7 @@ std::vector<std::string> ending_sentences(const JobEnding& ending, const JobTota
                                          time_text(std::fmax(job.seconds(), 0)) +
                                          ". Unless it is still running, it was killed together with hwtap.");
   std::vector<std::pair<std::uint64_t, std::string>> places;
+  places.reserve(ending.by_call.size());
   for (const auto& [call, ranks] : ending.by_call)
     places.emplace_back(ranks.count(),
                         ranks_text(ranks) + (call.empty() ? " outside MPI" : " in " + escaped_name(call)));
