@@ -124,15 +124,14 @@ static bool transfer(char* bytes, size_t count, bool outward, int patience_secon
   while (channel >= 0 && count > 0) {
     const ssize_t moved =
         outward ? send(channel, bytes, count, MSG_NOSIGNAL) : recv(channel, bytes, count, 0);
+    const int error = moved < 0 ? errno : 0;
     if (moved > 0) {
       bytes += moved;
       count -= (size_t)moved;
-    } else if (moved == 0) {
-      give_up();
-    } else if (errno != EINTR || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
+    } else if (error != EINTR || clock_ns(CLOCK_MONOTONIC) > deadline_ns) {
       /* A helper that does not answer would keep the rank's output open, and the launcher waits for that. Its
        * end of the socket is still there, so the pid is still its own. */
-      if ((errno == EAGAIN || errno == EINTR) && helper > 0) kill(helper, SIGKILL);
+      if ((error == EAGAIN || error == EINTR) && helper > 0) kill(helper, SIGKILL);
       give_up();
     }
   }
