@@ -134,19 +134,15 @@ void NodeFollower::start_recording() {
 }
 
 void NodeFollower::keep_accounts(stream::LiveFeed& feed) {
-  std::set<unsigned> unseen;
-  for (const LocalRank& local : ranks_) {
-    if (!watch_.add(local.rank, local.ledger_descriptor, local.keeper)) unseen.insert(local.rank.rank);
-  }
-  if (!unseen.empty()) {
-    notes_.emplace_back(
-        "Some ranks have no account and no functions, since their memory could not be shared with hwtap: "
-        "they are in "
-        "another pid namespace, are not dumpable, or have a ulimit -f under 9 MiB.");
-  }
+  for (const LocalRank& local : ranks_) watch_.add(local.rank, local.ledger_descriptor, local.keeper);
   const std::vector<stream::RankProcess> seen = watch_.processes();
   // With only some of them in the account, the others would pass for strangers.
-  if (!unseen.empty() || seen.empty()) return;
+  if (seen.size() < ranks_.size()) {
+    notes_.emplace_back(
+        "Some ranks have no account and no functions, since their memory could not be shared with hwtap: "
+        "they are in another pid namespace, are not dumpable, or have a ulimit -f under 9 MiB.");
+    return;
+  }
   const launch::PrivateEngine* engine = engine_ ? engine_->private_engine() : nullptr;
   feed.keep_account({.root = seen[0].pid,
                      .own_processes = {getpid(), engine == nullptr ? 0 : engine->pid()},

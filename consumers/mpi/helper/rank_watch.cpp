@@ -45,17 +45,16 @@ bool outlives(pid_t keeper, bool after_a_moment) {
 
 }  // namespace
 
-bool RankWatch::add(const model::Rank& rank, int ledger_descriptor, KeeperAddress keeper) {
+void RankWatch::add(const model::Rank& rank, int ledger_descriptor, KeeperAddress keeper) {
   const auto pid = static_cast<pid_t>(rank.pid);
   LedgerReader ledger(pid, ledger_descriptor, key_, rank.rank);
-  if (!ledger) return false;
+  if (!ledger) return;
   ranks_.push_back({{rank.rank, pid},
                     std::move(ledger),
                     stream::handle_of(pid),
                     {stream::proc_path(pid, "stat"), 0},
                     hold_keeper(keeper),
                     keeper.pid});
-  return true;
 }
 
 std::vector<stream::RankProcess> RankWatch::processes() const {

@@ -12,8 +12,8 @@ class RankWatch {
  public:
   explicit RankWatch(std::uint64_t key) : key_(key) {}
 
-  // Returns false if the rank's ledger is out of reach. Its pid may then be no pid of this namespace.
-  bool add(const model::Rank& rank, int ledger_descriptor, KeeperAddress keeper);
+  // Leaves out a rank whose ledger is out of reach. Its pid may then be no pid of this namespace.
+  void add(const model::Rank& rank, int ledger_descriptor, KeeperAddress keeper);
 
   std::vector<stream::RankProcess> processes() const;
 

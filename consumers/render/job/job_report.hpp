@@ -36,7 +36,6 @@ class JobReport {
   bool has_privileged_values() const { return totals().privileged; }
   const JobTotals& totals() const { return analysis_.totals(); }
   std::vector<JobFinding> findings() const { return analysis_.findings(); }
-  JobVerdict verdict() const { return analysis_.verdict(analysis_.findings()); }
 
  private:
   // A list that is written to a temporary file, item by item.
